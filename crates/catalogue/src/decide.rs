@@ -1,0 +1,105 @@
+//! A reviewer's decisions. Each takes all of its items or none, and may be repeated.
+
+use headwater_core::Time;
+use headwater_protocol::api::{Decision, ReviewItem, ReviewState};
+use headwater_protocol::{ErrorKind, Result};
+use headwater_store::{Tx, sql};
+use itertools::Itertools;
+use serde::Deserialize;
+
+use crate::{Catalogue, review};
+
+#[derive(Deserialize)]
+pub(crate) struct Subject {
+    pub id: i64,
+    pub state: ReviewState,
+    pub namespace: String,
+    pub source_id: i64,
+    /// The repository's identity.
+    pub identity: String,
+    pub path: String,
+    pub name: String,
+    pub skill_id: Option<i64>,
+    pub versions: u64,
+}
+
+/// Moves the items from one state to another, and returns those that were not there already.
+pub(crate) async fn decide(
+    tx: &mut Tx,
+    decision: &Decision,
+    (from, to): (ReviewState, ReviewState),
+    now: Time,
+) -> Result<Vec<Subject>> {
+    let ids = decision.ids.iter().copied().sorted().dedup().collect_vec();
+    let owners = "SELECT DISTINCT s.namespace, s.id FROM review_items i JOIN sources s ON s.id = i.source_id
+                  WHERE i.id IN ({rows})";
+    let (namespaces, sources): (Vec<String>, Vec<i64>) =
+        tx.all::<(String, i64)>(sql!(owners).list(&ids)).await?.into_iter().unzip();
+    tx.lock("namespaces", "name", &namespaces.into_iter().sorted().dedup().collect_vec()).await?;
+    tx.lock("sources", "id", &sources.into_iter().sorted().dedup().collect_vec()).await?;
+
+    let query = sql!(
+        "SELECT i.id, i.state, s.namespace, i.source_id, s.identity, i.path, i.name, k.id AS skill_id,
+                (SELECT COUNT(*) FROM versions WHERE skill_id = k.id) AS versions
+         FROM review_items i JOIN sources s ON s.id = i.source_id
+         LEFT JOIN skills k ON k.source_id = i.source_id AND k.path = i.path
+         WHERE i.id IN ({rows}) ORDER BY i.id"
+    );
+    let mut subjects: Vec<Subject> = tx.all(query.list(&ids)).await?;
+    if let Some(&id) = ids.iter().find(|id| subjects.binary_search_by_key(id, |subject| &subject.id).is_err())
+    {
+        return Err(review::no_such_item(id));
+    }
+    subjects.retain(|subject| subject.state != to);
+    if let Some(Subject { id, state, .. }) = subjects.iter().find(|subject| subject.state != from) {
+        let error = ErrorKind::Conflict
+            .error(format!("review item {id} is {state}, not {from}; nothing was changed"));
+        return Err(match state {
+            ReviewState::Rejected => {
+                error.hint(format!("Run `headwater review reopen {id}` to review it again"))
+            }
+            _ => error.hint("Run `headwater review list` to see what is pending now"),
+        });
+    }
+    let update = sql!(
+        "UPDATE review_items SET state = $1, decided_at = $2, reason = COALESCE($3, reason) WHERE id IN ({rows})",
+        to,
+        now,
+        decision.reason,
+    );
+    tx.execute(update.list(subjects.iter().map(|subject| subject.id))).await?;
+    Ok(subjects)
+}
+
+impl Catalogue {
+    /// Rejected content does not come back until it changes or is reopened.
+    pub async fn reject(&self, decision: &Decision) -> Result<Vec<ReviewItem>> {
+        let mut tx = self.store.db.begin().await?;
+        decide(&mut tx, decision, (ReviewState::Pending, ReviewState::Rejected), self.store.clock.now())
+            .await?;
+        let items = review::items(&mut tx, &decision.ids).await?;
+        tx.commit().await?;
+        Ok(items)
+    }
+
+    /// Lifts rejections. Content that upstream still holds is pending again at once, and is returned.
+    pub async fn reopen(&self, decision: &Decision) -> Result<Vec<ReviewItem>> {
+        let now = self.store.clock.now();
+        let mut tx = self.store.db.begin().await?;
+        let lifted = decide(&mut tx, decision, (ReviewState::Rejected, ReviewState::Reopened), now).await?;
+        let copy = sql!(
+            "INSERT INTO review_items (source_id, path, commit_id, fingerprint, content_hash, archive_digest,
+                 name, description, findings, files, created_at)
+             SELECT i.source_id, i.path, i.commit_id, i.fingerprint, i.content_hash, i.archive_digest,
+                 i.name, i.description, i.findings, i.files, $1
+             FROM review_items i JOIN packages p ON p.source_id = i.source_id AND p.path = i.path
+             WHERE i.id IN ({rows}) AND p.state = 'settled' AND p.fingerprint = i.fingerprint
+             RETURNING id",
+            now,
+        );
+        let ids: Vec<i64> = tx.all(copy.list(lifted.iter().map(|subject| subject.id))).await?;
+        let items = review::items(&mut tx, &ids).await?;
+        tx.commit().await?;
+        Ok(items)
+    }
+}

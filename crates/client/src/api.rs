@@ -1,0 +1,94 @@
+//! The calls under `/api/v1`.
+
+use axum::http::Method;
+use bytes::Bytes;
+use headwater_protocol::Result;
+use headwater_protocol::api::*;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::Client;
+
+impl Client {
+    pub async fn skills(&self) -> Result<Vec<Skill>> {
+        self.get("/api/v1/skills").await
+    }
+
+    pub async fn skill(&self, SkillRef { namespace, slug, version }: &SkillRef) -> Result<Skill> {
+        let version = version.as_ref().map(|version| format!("/versions/{version}")).unwrap_or_default();
+        self.get(&format!("/api/v1/skills/{namespace}/{slug}{version}")).await
+    }
+
+    pub async fn archive(&self, Skill { namespace, slug, version, .. }: &Skill) -> Result<Bytes> {
+        self.send(
+            Method::GET,
+            &format!("/skills/{namespace}/{slug}/versions/{version}/skill.zip"),
+            Bytes::new(),
+        )
+        .await
+    }
+
+    pub async fn pending(&self) -> Result<Vec<ReviewItem>> {
+        self.get("/api/v1/reviews").await
+    }
+
+    pub async fn review_item(&self, id: i64) -> Result<ReviewDetail> {
+        self.get(&format!("/api/v1/reviews/{id}")).await
+    }
+
+    pub async fn approve(&self, decision: &Decision) -> Result<Vec<Approved>> {
+        self.post("/api/v1/reviews/approve", decision).await
+    }
+
+    pub async fn reject(&self, decision: &Decision) -> Result<Vec<ReviewItem>> {
+        self.post("/api/v1/reviews/reject", decision).await
+    }
+
+    pub async fn reopen(&self, decision: &Decision) -> Result<Vec<ReviewItem>> {
+        self.post("/api/v1/reviews/reopen", decision).await
+    }
+
+    pub async fn sources(&self) -> Result<Vec<Source>> {
+        self.get("/api/v1/sources").await
+    }
+
+    pub async fn source(&self, id: i64) -> Result<SourceDetail> {
+        self.get(&format!("/api/v1/sources/{id}")).await
+    }
+
+    pub async fn add_sources(&self, request: &AddSources) -> Result<Vec<Source>> {
+        self.post("/api/v1/sources", request).await
+    }
+
+    pub async fn change_source(&self, id: i64, change: &SourceChange) -> Result<Source> {
+        self.post(&format!("/api/v1/sources/{id}"), change).await
+    }
+
+    pub async fn start_sync(&self, request: &AddSources) -> Result<SyncStarted> {
+        self.post("/api/v1/syncs", request).await
+    }
+
+    /// Returns when the progress differs from `seen`, or after some seconds.
+    pub async fn sync_progress(&self, id: &str, seen: Option<SyncProgress>) -> Result<SyncProgress> {
+        self.post(&format!("/api/v1/syncs/{id}/progress"), &seen).await
+    }
+
+    pub async fn sync_report(&self, id: &str) -> Result<SyncReport> {
+        self.get(&format!("/api/v1/syncs/{id}")).await
+    }
+
+    pub async fn settings(&self) -> Result<Vec<Setting>> {
+        self.get("/api/v1/settings").await
+    }
+
+    pub async fn setting(&self, key: &str) -> Result<Setting> {
+        self.get(&setting_path(key)).await
+    }
+
+    pub async fn set(&self, key: &str, value: &str) -> Result<Setting> {
+        self.post(&setting_path(key), &SetSetting { value: value.into() }).await
+    }
+}
+
+fn setting_path(key: &str) -> String {
+    format!("/api/v1/settings/{}", utf8_percent_encode(key, NON_ALPHANUMERIC))
+}

@@ -1,0 +1,81 @@
+//! The calls under `/internal/v1`. Each is safe to replay, so each is repeated if the hub does not answer.
+
+use std::time::Duration;
+
+use axum::http::Method;
+use bytes::Bytes;
+use headwater_protocol::work::*;
+use headwater_protocol::{ErrorKind, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Client;
+
+const PAUSES_MS: [u64; 4] = [50, 250, 1000, 3000];
+
+impl Client {
+    pub async fn heartbeat(&self, worker: &WorkerInfo) -> Result<()> {
+        self.post("/internal/v1/heartbeat", worker).await
+    }
+
+    pub async fn leave(&self, worker: &str) -> Result<()> {
+        self.post("/internal/v1/leave", &worker).await
+    }
+
+    pub async fn claim(&self, claim: &Claim) -> Result<Option<Lease>> {
+        persist(|| self.post("/internal/v1/claim", claim)).await
+    }
+
+    pub async fn renew(&self, run: i64) -> Result<()> {
+        self.in_run(run, "renew", &()).await
+    }
+
+    pub async fn identify(&self, run: i64, identity: &Identity) -> Result<Next> {
+        self.in_run(run, "identify", identity).await
+    }
+
+    pub async fn pin(&self, run: i64, pin: &Pin) -> Result<Next> {
+        self.in_run(run, "pin", pin).await
+    }
+
+    pub async fn list(&self, run: i64, listing: &Listing) -> Result<Paths> {
+        self.in_run(run, "list", listing).await
+    }
+
+    pub async fn admit(&self, run: i64, paths: &Paths) -> Result<Vec<Admission>> {
+        self.in_run(run, "admit", paths).await
+    }
+
+    pub async fn upload(&self, run: i64, upload_id: &str, zip: Bytes) -> Result<()> {
+        let path = format!("/internal/v1/runs/{run}/uploads/{upload_id}");
+        persist(|| self.send(Method::PUT, &path, zip.clone())).await.map(drop)
+    }
+
+    pub async fn report(&self, run: i64, report: &Report) -> Result<()> {
+        self.in_run(run, "report", report).await
+    }
+
+    pub async fn complete(&self, run: i64) -> Result<()> {
+        self.in_run(run, "complete", &()).await
+    }
+
+    pub async fn fail(&self, run: i64, fault: &Fault) -> Result<()> {
+        self.in_run(run, "fail", fault).await
+    }
+
+    async fn in_run<T: DeserializeOwned>(&self, run: i64, call: &str, body: &impl Serialize) -> Result<T> {
+        let path = format!("/internal/v1/runs/{run}/{call}");
+        persist(|| self.post(&path, body)).await
+    }
+}
+
+async fn persist<T, F: Future<Output = Result<T>>>(call: impl Fn() -> F) -> Result<T> {
+    for pause in PAUSES_MS {
+        match call().await {
+            Err(error) if error.kind == ErrorKind::Unavailable => {}
+            answer => return answer,
+        }
+        tokio::time::sleep(Duration::from_millis(pause)).await;
+    }
+    call().await
+}

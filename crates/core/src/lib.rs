@@ -1,0 +1,19 @@
+//! The vocabulary that every job shares. Nothing here touches a disk or a network.
+
+mod blocking;
+mod clock;
+mod coverage;
+mod digest;
+pub mod git;
+pub mod path;
+mod reconcile;
+mod secret;
+mod text;
+
+pub use blocking::blocking;
+pub use clock::{Clock, Time};
+pub use coverage::{Coverage, Subtrees};
+pub use digest::{Digest, InvalidHex};
+pub use reconcile::{Change, Versioned, reconcile};
+pub use secret::{Credentials, Secret, random_id};
+pub use text::one_line;

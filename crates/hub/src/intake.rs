@@ -1,0 +1,166 @@
+//! Verifies what workers have uploaded, and hands it to review.
+//!
+//! The intake needs no lease. Any number may run; a result counts only while its package still names
+//! that upload, so a slow one never supersedes a newer observation.
+
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use headwater_catalogue::queue::{self, Submission};
+use headwater_core::git::ObjectId;
+use headwater_core::{Digest, blocking, path};
+use headwater_protocol::Result;
+use headwater_protocol::api::Outcome;
+use headwater_skill::archive::Inflater;
+use headwater_skill::{Expected, IgnoreRules, Limits, Rejection, Verified, verify};
+use headwater_store::{Objects, UploadId, sql};
+use itertools::Itertools;
+use serde::Deserialize;
+
+use crate::Hub;
+use crate::package::{Package, standard};
+use crate::settings::Settings;
+use crate::source::Source;
+use crate::task::Task;
+
+/// How often to look for what another process received.
+const POLL: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Deserialize)]
+struct Upload {
+    source_id: i64,
+    path: String,
+    fingerprint: Digest,
+    upload_id: UploadId,
+    upload_size: u64,
+    upload_digest: Digest,
+    upload_commit: ObjectId,
+    ignored: IgnoreRules,
+}
+
+type Checked = (Upload, Result<Verified, Rejection>);
+
+impl Hub {
+    pub async fn run_intake(self) {
+        loop {
+            match self.take_in().await {
+                Ok(0) => {}
+                Ok(_) => continue,
+                Err(error) => tracing::error!("the intake failed, and will try again: {error}"),
+            }
+            let _ = tokio::time::timeout(POLL, self.received.notified()).await;
+        }
+    }
+
+    /// Takes in one batch, and says how many uploads it held.
+    pub async fn take_in(&self) -> Result<usize> {
+        let mut db = self.store.db.read().await?;
+        let waiting = "SELECT p.*, s.ignored FROM packages p JOIN sources s ON s.id = p.source_id
+                       WHERE p.state = 'received' LIMIT 256";
+        let uploads: Vec<Upload> = db.all(sql!(waiting)).await?;
+        if uploads.is_empty() {
+            return Ok(0);
+        }
+        let limits = Settings::load(&mut db).await?.limits;
+        drop(db);
+
+        let cores = std::thread::available_parallelism().map_or(1, usize::from).min(4);
+        let shares = uploads.chunks(uploads.len().div_ceil(cores)).map(|share| {
+            let (objects, share) = (self.store.objects.clone(), share.to_vec());
+            blocking(move || check_and_keep(&objects, share, &limits))
+        });
+        let checked = try_join_all(shares.collect_vec()).await?.into_iter().flatten();
+        let by_source = checked.into_group_map_by(|(upload, _)| upload.source_id);
+        for (source, checked) in by_source {
+            self.record(source, checked, &limits).await?;
+        }
+        Ok(uploads.len())
+    }
+
+    async fn record(&self, source: i64, checked: Vec<Checked>, limits: &Limits) -> Result<()> {
+        let now = self.store.clock.now();
+        let mut tx = self.store.db.begin().await?;
+        let source = Source::lock(&mut tx, source).await?;
+        let mut task = Task::of(&mut tx, source.id).await?;
+        let paths = checked.iter().map(|(upload, _)| &upload.path[..]).collect_vec();
+        let known = queue::known(&mut tx, source.id, &paths).await?;
+        let current = Package::at(&mut tx, source.id, &paths).await?.into_iter();
+        let mut current = current.into_group_map_by(|package| package.upload_id.clone());
+
+        let (mut packages, mut submissions, mut refused) = (Vec::new(), Vec::new(), Vec::new());
+        for (upload, result) in checked {
+            refused.extend(result.is_err().then(|| upload.upload_id.to_string()));
+            let Some(mut package) = current.remove(&Some(upload.upload_id)).and_then(|mut one| one.pop())
+            else {
+                continue;
+            };
+            match result {
+                Err(Rejection::Unproven(reason)) => package.retry(reason, now),
+                Err(Rejection::Verdict(problem)) => package.fail(problem.to_string(), standard(limits)),
+                Ok(content) => {
+                    let mut known = known.get(&package.path).into_iter().flatten();
+                    let same = known.find(|known| known.content_hash == content.content_hash);
+                    let outcome = match same {
+                        Some(_) => Outcome::Unchanged,
+                        None if package.ever_verified => Outcome::Changed,
+                        None => Outcome::New,
+                    };
+                    package.settle(
+                        outcome,
+                        same.and_then(|same| same.remark()),
+                        standard(limits),
+                        task.requested,
+                    );
+                    submissions.extend(same.is_none().then(|| Submission {
+                        fallback_name:
+                            path::name(&upload.path).or(path::name(&source.name)).unwrap_or("skill").into(),
+                        path: upload.path,
+                        commit: upload.upload_commit,
+                        fingerprint: upload.fingerprint,
+                        archive_digest: upload.upload_digest,
+                        content,
+                    }));
+                }
+            }
+            packages.push(package);
+        }
+        queue::submit(&mut tx, source.id, &submissions, now).await?;
+        tx.save(&packages).await?;
+        task.save(&mut tx, &source, now).await?;
+        self.commit(tx).await?;
+        refused.iter().for_each(|id| self.store.objects.discard(id));
+        Ok(())
+    }
+}
+
+/// Verifies each upload, and stores for good those that pass, before any row names them.
+fn check_and_keep(objects: &Objects, uploads: Vec<Upload>, limits: &Limits) -> Result<Vec<Checked>> {
+    let mut inflater = Inflater::default();
+    let checked = uploads.into_iter().map(|upload| {
+        let result = check(objects, &upload, limits, &mut inflater);
+        (upload, result)
+    });
+    let checked = checked.collect_vec();
+    let passed = checked.iter().filter(|(_, result)| result.is_ok());
+    objects.keep(passed.map(|(upload, _)| (&upload.upload_id, upload.upload_digest)))?;
+    Ok(checked)
+}
+
+fn check(
+    objects: &Objects,
+    upload: &Upload,
+    limits: &Limits,
+    inflater: &mut Inflater,
+) -> Result<Verified, Rejection> {
+    let zip = objects.read_staged(&upload.upload_id, upload.upload_digest);
+    let zip = zip.map_err(|error| Rejection::Unproven(error.to_string()))?;
+    let zip = zip.ok_or_else(|| Rejection::Unproven("its upload was lost before it was verified".into()))?;
+    if zip.len() as u64 != upload.upload_size || Digest::of(&zip) != upload.upload_digest {
+        return Err(Rejection::Unproven(
+            "the upload does not have the size and digest that were reported".into(),
+        ));
+    }
+    let Upload { path, fingerprint, ignored: ignore, .. } = upload;
+    let format = upload.upload_commit.format();
+    verify(&zip, &Expected { path, fingerprint: *fingerprint, format, limits, ignore }, inflater)
+}

@@ -1,0 +1,68 @@
+//! Getting content in: sources, their tasks, and the intake that verifies what workers bring.
+//!
+//! Whatever changes a source, its task or its packages first locks the source's row.
+
+mod backoff;
+mod intake;
+mod package;
+mod run;
+mod settings;
+mod source;
+mod sweep;
+mod sync;
+mod task;
+mod workers;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use headwater_protocol::Result;
+use headwater_store::Store;
+use headwater_upstream::github::Github;
+use tokio::sync::{Notify, watch};
+
+/// The longest that a call is held open waiting for something to happen.
+const LONG_POLL: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub struct Hub {
+    store: Store,
+    github: Arc<Github>,
+    /// Wakes this process's waiters at once. Other processes find out by polling.
+    changed: watch::Sender<()>,
+    received: Arc<Notify>,
+}
+
+impl Hub {
+    pub fn new(store: Store, github: Github) -> Self {
+        // The hub only needs to know where GitHub is. Workers hold the token.
+        let github = Arc::new(Github { token: None, ..github });
+        Self { store, github, changed: watch::Sender::new(()), received: Arc::default() }
+    }
+
+    pub async fn is_ready(&self) -> Result<()> {
+        self.settings().await.map(drop)
+    }
+
+    async fn commit(&self, tx: headwater_store::Tx) -> Result<()> {
+        tx.commit().await?;
+        self.changed.send_replace(());
+        Ok(())
+    }
+
+    /// Repeats `look` after each change, and every `interval`, until it finds something or the time is up.
+    async fn wait_for<T, F>(&self, interval: Duration, look: impl Fn() -> F) -> Result<Option<T>>
+    where
+        F: Future<Output = Result<Option<T>>>,
+    {
+        let mut changes = self.changed.subscribe();
+        let deadline = tokio::time::Instant::now() + LONG_POLL;
+        loop {
+            let found = look().await?;
+            if found.is_some() || tokio::time::Instant::now() >= deadline {
+                return Ok(found);
+            }
+            let _ = tokio::time::timeout(interval, changes.changed()).await;
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The repositories that the hub follows.
+
+mod add;
+mod change;
+mod view;
+
+pub(crate) use add::{Registered, lock_registry};
+use headwater_core::git::ObjectId;
+use headwater_core::{Credentials, Digest, Time};
+use headwater_protocol::api::SourceState;
+use headwater_protocol::{Error, ErrorKind, Result};
+use headwater_skill::IgnoreRules;
+use headwater_store::{Tx, record, sql, text_column};
+use serde::Deserialize;
+
+/// Where public GitHub repositories go by default.
+pub(crate) const PUBLIC_NAMESPACE: &str = "github";
+/// Where all others do. Only members see it.
+pub(crate) const PRIVATE_NAMESPACE: &str = "local";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Kind {
+    Github,
+    Git,
+    Local,
+}
+
+text_column!(Kind);
+
+record! {
+    pub(crate) struct Source in sources(id) {
+        id: i64,
+        namespace: String,
+        namespace_chosen: bool,
+        kind: Kind,
+        /// The stable key. For GitHub it is `github:HOST:ID`, and unknown until a worker has asked.
+        identity: Option<String>,
+        /// What its address comes to, however that is spelt. Unlike the identity, it can pass to another.
+        locator: String,
+        name: String,
+        url: String,
+        credentials: Option<Credentials>,
+        ignored: IgnoreRules,
+        state: SourceState,
+        branch: Option<String>,
+        /// The first commit of a local repository.
+        root_commit: Option<ObjectId>,
+        listed_commit: Option<ObjectId>,
+        /// A hash of the rules that the commit was listed under.
+        listed_under: Option<Digest>,
+        /// The subtrees that the listing lacks.
+        unread: Vec<String>,
+        note: Option<String>,
+        unreadable_since: Option<Time>,
+        unreachable: bool,
+    }
+}
+
+impl Source {
+    pub async fn lock(tx: &mut Tx, id: i64) -> Result<Self> {
+        tx.lock("sources", "id", &[id]).await?;
+        tx.optional(sql!("SELECT * FROM sources WHERE id = $1", id)).await?.ok_or_else(|| no_such_source(id))
+    }
+
+    /// The GitHub host and repository id in its identity.
+    pub fn github_id(&self) -> Option<(&str, u64)> {
+        let (host, id) = self.identity.as_ref()?.strip_prefix("github:")?.rsplit_once(':')?;
+        Some((host, id.parse().ok()?))
+    }
+
+    /// Follows a removed source again.
+    pub fn restore(&mut self) {
+        if self.state == SourceState::Removed {
+            self.state = SourceState::Enabled;
+        }
+    }
+}
+
+pub(crate) fn github_locator(web_url: &url::Url) -> String {
+    web_url.as_str().to_lowercase()
+}
+
+fn no_such_source(id: i64) -> Error {
+    ErrorKind::NotFound.error(format!("there is no source {id}")).hint("Run `headwater source list`")
+}

@@ -1,0 +1,71 @@
+use headwater_core::git::ObjectId;
+use headwater_core::{Digest, Time};
+use headwater_skill::{File, Finding, Severity};
+use serde::{Deserialize, Serialize};
+
+/// One content of one package, put before a reviewer. Its id names that content for ever.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReviewItem {
+    pub id: i64,
+    pub state: ReviewState,
+    pub namespace: String,
+    pub source: String,
+    pub path: String,
+    pub commit: ObjectId,
+    pub name: String,
+    pub description: String,
+    pub content_hash: Digest,
+    pub findings: Vec<Finding>,
+    /// The published version that this would follow.
+    pub updates: Option<String>,
+    pub created_at: Time,
+}
+
+impl ReviewItem {
+    /// Whether `approve --all` leaves it out.
+    pub fn is_flagged(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity == Severity::High)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ReviewState {
+    Pending,
+    Approved,
+    Rejected,
+    /// Upstream has newer content.
+    Superseded,
+    /// Upstream took the change back, or the package is gone, failing or ignored.
+    Withdrawn,
+    /// Rejected, and then put up for review again under a new id.
+    Reopened,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReviewDetail {
+    #[serde(flatten)]
+    pub item: ReviewItem,
+    pub files: Vec<File>,
+    /// The text of `SKILL.md`.
+    pub manifest: String,
+    pub decided_at: Option<Time>,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Decision {
+    pub ids: Vec<i64>,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Approved {
+    /// The review item.
+    pub id: i64,
+    pub namespace: String,
+    pub slug: String,
+    pub version: String,
+}

@@ -1,0 +1,92 @@
+use headwater_core::git::ObjectId;
+use headwater_core::{Secret, Time};
+use serde::{Deserialize, Serialize};
+
+use super::PackageResult;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AddSources {
+    /// `owner/repo`, a URL, or an absolute path. Secret, as a URL may hold credentials.
+    pub sources: Vec<Secret>,
+    pub namespace: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Source {
+    pub id: i64,
+    pub source: String,
+    pub url: String,
+    pub namespace: String,
+    pub state: SourceState,
+    pub branch: Option<String>,
+    pub commit: Option<ObjectId>,
+    pub ignore: Vec<String>,
+    /// When a worker may next take it; while one holds it, when that lease ends.
+    pub due_at: Option<Time>,
+    /// What went wrong in the last run.
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SourceState {
+    Enabled,
+    Disabled,
+    /// No longer listed. Its published skills keep their provenance.
+    Removed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SourceDetail {
+    #[serde(flatten)]
+    pub source: Source,
+    /// The latest result for each path.
+    pub packages: Vec<PackageResult>,
+    /// The latest runs, newest first.
+    pub runs: Vec<Run>,
+}
+
+/// One lease of a source's task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub id: i64,
+    pub commit: Option<ObjectId>,
+    pub started_at: Time,
+    pub finished_at: Option<Time>,
+    pub status: RunStatus,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RunStatus {
+    Running,
+    Finished,
+    Failed,
+    /// Its lease ran out, or its worker left. The next run goes on from it.
+    Interrupted,
+    Cancelled,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+pub enum SourceChange {
+    Enable,
+    Disable,
+    Remove,
+    /// Compare every path again, and try failed packages again.
+    Rescan {
+        /// Follow whichever repository and branch a local path holds now.
+        #[serde(default)]
+        adopt: bool,
+    },
+    Ignore {
+        paths: Vec<String>,
+    },
+    Unignore {
+        paths: Vec<String>,
+    },
+}

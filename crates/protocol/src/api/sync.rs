@@ -1,0 +1,73 @@
+use headwater_core::Time;
+use headwater_core::git::ObjectId;
+use serde::{Deserialize, Serialize};
+
+/// A request to bring sources up to date, which can be followed by its id.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SyncStarted {
+    pub id: String,
+    /// The sources that the request registered.
+    pub created: Vec<i64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SyncProgress {
+    /// Sources that a worker or the intake is busy with, or soon will be.
+    pub active: u64,
+    /// Sources with work to do and no live worker to do it.
+    pub stalled: u64,
+    pub packages_done: u64,
+    pub packages_left: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SyncReport {
+    pub sources: Vec<SourceResult>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SourceResult {
+    pub id: i64,
+    pub source: String,
+    pub namespace: String,
+    pub commit: Option<ObjectId>,
+    pub status: SyncStatus,
+    pub reason: Option<String>,
+    pub retry_at: Option<Time>,
+    /// Worth knowing, though nothing went wrong.
+    pub note: Option<String>,
+    pub packages: Vec<PackageResult>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SyncStatus {
+    Complete,
+    Partial,
+    Deferred,
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PackageResult {
+    pub path: String,
+    pub outcome: Outcome,
+    pub reason: Option<String>,
+    pub retry_at: Option<Time>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    New,
+    Changed,
+    Unchanged,
+    Missing,
+    Skipped,
+    Deferred,
+    Failed,
+}

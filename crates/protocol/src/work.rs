@@ -1,0 +1,189 @@
+//! Requests and replies under `/internal/v1`, in the order that a run uses them. Each is safe to replay.
+
+use headwater_core::git::ObjectId;
+use headwater_core::{Credentials, Digest, Time};
+use headwater_skill::{IgnoreRules, Limits, Skipped};
+use serde::{Deserialize, Serialize};
+
+pub const VERSION_HEADER: &str = "headwater-protocol";
+pub const VERSION: &str = "1";
+
+/// How often a live worker sends a heartbeat.
+pub const HEARTBEAT: std::time::Duration = std::time::Duration::from_secs(10);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorkerInfo {
+    pub id: String,
+    /// Whether it shares the hub's file system.
+    pub reads_local_paths: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Claim {
+    pub worker: WorkerInfo,
+    /// Chosen anew for each claim, so that a replay gets the same lease and not a second one.
+    pub key: String,
+    /// Take only the sources of this sync.
+    pub sync: Option<String>,
+    /// Hold the call for a while if nothing is due.
+    pub wait: bool,
+}
+
+/// The right to work on one source, until it is lost.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lease {
+    /// Names the lease in later calls. Run ids only grow, which fences off earlier holders.
+    pub run: i64,
+    /// Renew before this has passed.
+    pub duration_ms: u64,
+    pub location: Location,
+    /// Given with the source's URL. A worker's GitHub token is its own, and is never in a lease.
+    pub credentials: Option<Credentials>,
+    /// Go on at this commit, without looking at the head.
+    pub resume: Option<ObjectId>,
+    pub rules: Rules,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Location {
+    Github {
+        host: String,
+        name: String,
+        /// Look it up by this if given; the name may since have passed to another repository.
+        id: Option<u64>,
+    },
+    Git {
+        url: String,
+    },
+    Local {
+        path: String,
+        /// Commits seen there before. A repository with none of them is another repository.
+        landmarks: Vec<ObjectId>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rules {
+    pub limits: Limits,
+    pub ignore: IgnoreRules,
+}
+
+/// What GitHub says the repository is, today.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Identity {
+    pub id: u64,
+    pub name: String,
+    pub private: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pin {
+    /// Counts the pins of this run, so that a delayed call cannot undo a later one.
+    pub number: u32,
+    pub commit: ObjectId,
+    /// `None` for a detached head.
+    pub branch: Option<String>,
+    /// The first commit of a local repository.
+    pub root_commit: Option<ObjectId>,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Next {
+    Continue,
+    /// The hub has ended the run.
+    Stop,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listing {
+    pub commit: ObjectId,
+    pub packages: Vec<Listed>,
+    pub skipped: Vec<Skipped>,
+    /// Subtrees that could not be listed.
+    pub unread: Vec<String>,
+    /// Packages that reach into those subtrees.
+    pub incomplete: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listed {
+    pub path: String,
+    pub fingerprint: Digest,
+    /// Why it fails the checks that a tree allows.
+    pub problem: Option<String>,
+}
+
+/// The paths that the hub wants in reply to a listing, or that a worker asks admission for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Paths {
+    pub commit: ObjectId,
+    pub paths: Vec<String>,
+}
+
+/// Leave to fetch one package, and where to upload it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Admission {
+    pub path: String,
+    pub upload_id: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub commit: ObjectId,
+    pub packages: Vec<Reported>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reported {
+    pub path: String,
+    pub result: Collected,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Collected {
+    Uploaded {
+        upload_id: String,
+        size: u64,
+        digest: Digest,
+    },
+    /// The package itself is at fault.
+    Refused {
+        reason: String,
+    },
+    /// It could not be fetched this time.
+    Unavailable {
+        reason: String,
+    },
+}
+
+/// Why a whole run failed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub reason: String,
+    /// When the host said to come back.
+    pub retry_at: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum FaultKind {
+    RateLimited,
+    /// A server error, a time-out or a cut connection.
+    Passing,
+    /// Gone, private or blocked.
+    Unreadable,
+    /// Someone must act: a wrong address or token, an empty repository, another branch.
+    NeedsAttention,
+}
+
+impl FaultKind {
+    pub fn fault(self, reason: impl ToString) -> Fault {
+        Fault { kind: self, reason: reason.to_string(), retry_at: None }
+    }
+}

@@ -1,0 +1,66 @@
+//! The Agent Skills discovery index, and the archives that it names.
+//!
+//! Each skill has an index of its own. There is none at the root: older clients fall back to it, and
+//! would install everything there.
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE, ETAG};
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Json, Router};
+use headwater_protocol::api::SkillRef;
+use serde_json::{Value, json};
+
+use crate::App;
+use crate::caller::Anyone;
+use crate::extract::Path;
+use crate::reply::Reply;
+
+/// In UTF-16 units. Clients drop an entry with more, and do not say so.
+const LONGEST_DESCRIPTION: usize = 1024;
+
+pub(crate) fn routes() -> Router<App> {
+    Router::new()
+        .route("/skills/{namespace}/{slug}/.well-known/agent-skills/index.json", get(index))
+        .route("/skills/{namespace}/{slug}/versions/{version}/skill.zip", get(archive))
+}
+
+async fn index(
+    Anyone(role): Anyone,
+    State(app): State<App>,
+    Path(wanted): Path<SkillRef>,
+) -> Reply<Json<Value>> {
+    let skill = app.catalogue.skill(role, &wanted).await?;
+    let mut units = 0;
+    let description = skill.description.chars().take_while(|c| {
+        units += c.len_utf16();
+        units <= LONGEST_DESCRIPTION
+    });
+    Ok(Json(json!({
+        "$schema": "https://schemas.agentskills.io/discovery/0.2.0/schema.json",
+        "skills": [{
+            "name": skill.slug,
+            "type": "archive",
+            "description": description.collect::<String>(),
+            "url": format!("../../versions/{}/skill.zip", skill.version),
+            "digest": format!("sha256:{}", skill.archive_digest),
+        }],
+    })))
+}
+
+async fn archive(
+    Anyone(role): Anyone,
+    State(app): State<App>,
+    Path(wanted): Path<SkillRef>,
+) -> Reply<impl IntoResponse> {
+    let skill = app.catalogue.skill(role, &wanted).await?;
+    let (size, bytes) = app.catalogue.archive(&skill).await?;
+    let headers = [
+        (CONTENT_TYPE, "application/zip".to_owned()),
+        (CONTENT_LENGTH, size.to_string()),
+        (CONTENT_DISPOSITION, format!("attachment; filename=\"{}-{}.zip\"", skill.slug, skill.version)),
+        (ETAG, format!("\"{}\"", skill.archive_digest)),
+    ];
+    Ok((headers, Body::from_stream(bytes)))
+}

@@ -1,0 +1,27 @@
+//! What a Skill package is. Pure: bytes and listings in, verdicts out.
+
+pub mod archive;
+mod finding;
+mod front_matter;
+mod identity;
+mod ignore;
+mod limits;
+mod problem;
+mod safe_path;
+pub mod slug;
+mod specification;
+mod tree;
+mod verify;
+
+pub use finding::{Finding, Severity};
+pub use ignore::{IgnoreRules, InvalidIgnorePath};
+pub use limits::Limits;
+pub use problem::Problem;
+pub use tree::{Candidates, Package, Skipped, find_packages};
+pub use verify::{Expected, File, Rejection, Verified, verify};
+
+/// The file that makes its folder a package.
+pub const MANIFEST: &str = "SKILL.md";
+
+/// Raise this when a package could get another verdict than before, so that old verdicts lapse.
+pub const PARSER_VERSION: u32 = 1;

@@ -1,0 +1,95 @@
+//! Judges an uploaded archive from its bytes alone, trusting nothing that its sender claims.
+
+use headwater_core::git::{Leaf, Mode, ObjectFormat};
+use headwater_core::{Digest, path};
+use serde::{Deserialize, Serialize};
+
+use crate::archive::{self, Inflater};
+use crate::front_matter::FrontMatter;
+use crate::{Finding, IgnoreRules, Limits, MANIFEST, Problem, identity, specification, tree};
+
+/// What an archive must turn out to be.
+pub struct Expected<'a> {
+    /// The package's folder in its repository.
+    pub path: &'a str,
+    pub fingerprint: Digest,
+    pub format: ObjectFormat,
+    pub limits: &'a Limits,
+    pub ignore: &'a IgnoreRules,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct File {
+    pub path: String,
+    pub size: u64,
+    pub executable: bool,
+    pub sha256: Digest,
+}
+
+#[derive(Debug)]
+pub struct Verified {
+    pub content_hash: Digest,
+    pub name: Option<String>,
+    pub description: String,
+    pub files: Vec<File>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Rejection {
+    /// The archive is not shown to be the package that was listed, so it says nothing about that package.
+    #[error("{0}")]
+    Unproven(String),
+    /// The archive is that package, and the package is at fault.
+    #[error(transparent)]
+    Verdict(#[from] Problem),
+}
+
+pub fn verify(zip: &[u8], expected: &Expected<'_>, inflater: &mut Inflater) -> Result<Verified, Rejection> {
+    let unproven = |error: archive::Error| Rejection::Unproven(error.to_string());
+    let (mut leaves, mut files) = (Vec::new(), Vec::new());
+    let mut front_matter = Err(Problem::NoManifest);
+    let mut problem = None;
+    for entry in archive::read(zip, expected.limits).map_err(unproven)? {
+        let content = inflater.inflate(&entry).map_err(unproven)?;
+        let (path, executable) = (entry.path.to_owned(), entry.executable);
+        if path == MANIFEST {
+            front_matter = FrontMatter::parse(content);
+        }
+        if is_lfs_pointer(content) {
+            problem.get_or_insert(Problem::LfsPointer(path.clone()));
+        } else if roots_another_package(&path, expected) {
+            problem.get_or_insert(Problem::NestedPackage(path.clone()));
+        }
+        let mode = if executable { Mode::Executable } else { Mode::File };
+        leaves.push(Leaf { path: path.clone().into(), mode, id: expected.format.id_of(b"blob", content) });
+        files.push(File { path, size: entry.size, executable, sha256: Digest::of(content) });
+    }
+    if identity::fingerprint(&leaves) != expected.fingerprint {
+        return Err(Rejection::Unproven("the archive does not hold the files that the commit lists".into()));
+    }
+    let front_matter = problem.map_or(front_matter, Err)?;
+    Ok(Verified {
+        content_hash: identity::content_hash(&files),
+        findings: specification::departures(&front_matter, path::name(expected.path)),
+        name: front_matter.name,
+        description: front_matter.description,
+        files,
+    })
+}
+
+fn roots_another_package(file: &str, expected: &Expected<'_>) -> bool {
+    tree::manifest_folder(file.as_bytes()).filter(|folder| !folder.is_empty()).is_some_and(|folder| {
+        expected.ignore.reason_to_skip(&path::join(expected.path, &path::from_bytes(folder))).is_none()
+    })
+}
+
+/// By content: `.gitattributes` can mark files that are not pointers, and miss some that are.
+fn is_lfs_pointer(content: &[u8]) -> bool {
+    const VERSIONS: [&str; 2] =
+        ["version https://git-lfs.github.com/spec/v1", "version https://hawser.github.com/spec/v1"];
+    content.len() < 1024
+        && str::from_utf8(content).is_ok_and(|text| {
+            VERSIONS.iter().any(|version| text.starts_with(version)) && text.contains("\noid sha256:")
+        })
+}

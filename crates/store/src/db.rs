@@ -1,0 +1,76 @@
+use std::fs::File;
+use std::path::Path;
+use std::time::Duration;
+
+use headwater_core::Secret;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions, PgPool, SqlitePool};
+
+use crate::connection::Link;
+use crate::migrate::migrate;
+use crate::{Connection, Error, Result, Tx};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub struct Db(Pools);
+
+#[derive(Clone)]
+enum Pools {
+    /// SQLite takes one writer at a time; queueing here is cheaper than its busy loop.
+    Sqlite {
+        writer: SqlitePool,
+        readers: SqlitePool,
+    },
+    Postgres(PgPool),
+}
+
+impl Db {
+    pub(crate) async fn sqlite(folder: &Path) -> Result<Self> {
+        let file = SqliteConnectOptions::new().filename(folder.join("hub.db")).busy_timeout(LONGEST_WAIT);
+        let pool = |size| {
+            SqlitePoolOptions::new()
+                .max_connections(size)
+                .test_before_acquire(false)
+                .acquire_timeout(LONGEST_WAIT)
+        };
+        let durable = file.clone().journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Full);
+        let db = Self(Pools::Sqlite {
+            writer: pool(1).connect_lazy_with(durable.create_if_missing(true)),
+            readers: pool(4).connect_lazy_with(file.pragma("query_only", "on")),
+        });
+        // Switching to WAL does not wait for a busy file, so two first starts take turns.
+        let path = folder.join("hub.lock");
+        let lock = move || File::create(&path).and_then(|f| f.lock().map(|()| f)).map_err(Error::at(&path));
+        let _turn = headwater_core::blocking(lock).await?;
+        migrate(&db).await?;
+        Ok(db)
+    }
+
+    pub(crate) async fn postgres(url: &Secret) -> Result<Self> {
+        let options = Some(url.expose()).filter(|url| url.starts_with("postgres"));
+        let options: PgConnectOptions = options.and_then(|url| url.parse().ok()).ok_or(Error::NotPostgres)?;
+        // A pool retries a refused connection until it times out, and then does not say why.
+        sqlx::Connection::close(options.connect().await?).await?;
+        let pool = PgPoolOptions::new().max_connections(8).acquire_timeout(LONGEST_WAIT);
+        let db = Self(Pools::Postgres(pool.connect_lazy_with(options)));
+        migrate(&db).await?;
+        Ok(db)
+    }
+
+    /// For reading only. Each statement sees what was committed before it began.
+    pub async fn read(&self) -> Result<Connection> {
+        Ok(Connection(match &self.0 {
+            Pools::Sqlite { readers, .. } => Link::Sqlite(readers.acquire().await?),
+            Pools::Postgres(pool) => Link::Postgres(pool.acquire().await?),
+        }))
+    }
+
+    pub async fn begin(&self) -> Result<Tx> {
+        Ok(Tx(Connection(match &self.0 {
+            Pools::Sqlite { writer, .. } => Link::SqliteTx(writer.begin_with("BEGIN IMMEDIATE").await?),
+            Pools::Postgres(pool) => Link::PostgresTx(pool.begin().await?),
+        })))
+    }
+}

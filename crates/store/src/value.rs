@@ -1,0 +1,95 @@
+//! Rust values as SQL parameters.
+
+use headwater_core::git::ObjectId;
+use headwater_core::{Credentials, Digest, Time};
+use headwater_protocol::api::{Outcome, ReviewState, RunStatus, SourceState};
+use headwater_protocol::work::{FaultKind, Rules};
+use headwater_skill::IgnoreRules;
+use serde::Serialize;
+
+use crate::UploadId;
+
+/// A null has a type too, as PostgreSQL fixes each parameter's type when it prepares a statement.
+#[derive(Clone, Debug)]
+pub enum Value {
+    Bool(Option<bool>),
+    Int(Option<i64>),
+    Text(Option<String>),
+}
+
+pub trait Column {
+    const NULL: Value = Value::Text(None);
+
+    fn value(&self) -> Value;
+}
+
+impl<T: Column + ?Sized> Column for &T {
+    const NULL: Value = T::NULL;
+
+    fn value(&self) -> Value {
+        T::value(self)
+    }
+}
+
+impl<T: Column> Column for Option<T> {
+    const NULL: Value = T::NULL;
+
+    fn value(&self) -> Value {
+        self.as_ref().map_or(T::NULL, T::value)
+    }
+}
+
+impl Column for bool {
+    const NULL: Value = Value::Bool(None);
+
+    fn value(&self) -> Value {
+        Value::Bool(Some(*self))
+    }
+}
+
+macro_rules! integer_column {
+    ($($type:ty => $convert:expr),+) => {$(
+        impl Column for $type {
+            const NULL: Value = Value::Int(None);
+
+            fn value(&self) -> Value {
+                Value::Int(Some($convert(*self)))
+            }
+        }
+    )+};
+}
+
+integer_column!(i64 => i64::from, u32 => i64::from, u64 => |n| i64::try_from(n).unwrap_or(i64::MAX), Time => Time::millis);
+
+impl Column for str {
+    fn value(&self) -> Value {
+        // PostgreSQL cannot store a NUL.
+        Value::Text(Some(self.replace('\0', "\u{fffd}")))
+    }
+}
+
+/// Stores these types as they are displayed.
+#[macro_export]
+macro_rules! text_column {
+    ($($type:ty),+) => {$(
+        impl $crate::Column for $type {
+            fn value(&self) -> $crate::Value {
+                $crate::Column::value(self.to_string().as_str())
+            }
+        }
+    )+};
+}
+
+text_column!(String, Digest, ObjectId, UploadId, FaultKind, Outcome, ReviewState, RunStatus, SourceState);
+
+macro_rules! json_column {
+    ($($type:ty $(where $item:ident)?),+) => {$(
+        impl$(<$item: Serialize>)? Column for $type {
+            fn value(&self) -> Value {
+                Value::Text(serde_json::to_string(self).ok())
+            }
+        }
+    )+};
+}
+
+json_column!(Vec<T> where T, Credentials, IgnoreRules, Rules);

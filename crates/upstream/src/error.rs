@@ -1,0 +1,39 @@
+use std::time::Duration;
+
+use headwater_core::Time;
+use headwater_core::git::ObjectId;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a read failed. The kinds matter: only some of them say anything about the source.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{message}")]
+    RateLimited { message: String, wait: Option<Duration>, reset: Option<Time> },
+    /// A server error, a time-out, a cut connection or a garbled reply.
+    #[error("{0}")]
+    Passing(String),
+    #[error("{0}")]
+    Unreadable(String),
+    /// The host wants credentials, or other ones.
+    #[error("{0}")]
+    Denied(String),
+    /// Nothing answers at the address, or what answers cannot be used.
+    #[error("{0}")]
+    Unusable(String),
+    #[error("the host does not have object {0}")]
+    NoSuchObject(ObjectId),
+    /// The host's git gave up on this request; a smaller one may work.
+    #[error("the host's git failed: {0}")]
+    Remote(String),
+    #[error("the download is larger than the {} allowed for it", bytesize::ByteSize(*.0))]
+    TooLarge(u64),
+    #[error("cannot write to the workspace: {0}")]
+    Workspace(#[from] std::io::Error),
+}
+
+impl Error {
+    pub(crate) fn garbled(what: impl std::fmt::Display) -> Self {
+        Self::Passing(format!("the host's reply is garbled: {what}"))
+    }
+}

@@ -1,0 +1,13 @@
+//! A client for git's protocol version 2. It fetches trees and chosen blobs, and checks nothing out.
+
+mod listing;
+mod local;
+mod pack;
+mod packets;
+mod remote;
+mod transport;
+
+pub use listing::Tree;
+pub use local::LocalRepository;
+pub use pack::{Blob, Pack, Scratch};
+pub use remote::{Head, Remote, Room};

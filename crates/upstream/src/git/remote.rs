@@ -1,0 +1,157 @@
+//! The two commands of the protocol: `ls-refs` and `fetch`.
+
+use std::path::Path;
+
+use headwater_core::Credentials;
+use headwater_core::git::{ObjectFormat, ObjectId};
+use tokio::io::{AsyncWriteExt, BufWriter};
+use tokio::sync::OnceCell;
+use url::Url;
+
+use super::packets::{self, Reply};
+use super::transport::Transport;
+use super::{LocalRepository, Pack};
+use crate::{Error, Result};
+
+pub struct Remote {
+    transport: Transport,
+    /// Known without asking for GitHub and for local paths, which saves a round trip.
+    always_filters: bool,
+    capabilities: OnceCell<Capabilities>,
+}
+
+#[derive(Clone, Copy)]
+struct Capabilities {
+    filter: bool,
+    format: ObjectFormat,
+}
+
+/// The default branch and its commit, from one answer.
+#[derive(Clone, Debug)]
+pub struct Head {
+    pub commit: ObjectId,
+    /// `None` if the head is detached.
+    pub branch: Option<String>,
+}
+
+/// Where a download may be kept, and how large it may be.
+#[derive(Clone, Copy, Debug)]
+pub struct Room<'a> {
+    pub folder: &'a Path,
+    pub pack_size: u64,
+    /// Larger objects are passed over without being held in memory.
+    pub object_size: u64,
+}
+
+impl Remote {
+    pub fn http(url: Url, credentials: Option<Credentials>) -> Self {
+        Self::over(Transport::http(url, credentials), false)
+    }
+
+    pub(crate) fn github(url: Url, credentials: Option<Credentials>) -> Self {
+        Self::over(Transport::http(url, credentials), true)
+    }
+
+    pub fn local(repository: LocalRepository) -> Self {
+        Self::over(Transport::Local(repository), true)
+    }
+
+    fn over(transport: Transport, always_filters: bool) -> Self {
+        Self { transport, always_filters, capabilities: OnceCell::new() }
+    }
+
+    /// `None` if the default branch has no commit yet. Usually one request.
+    pub async fn head(&self) -> Result<Option<Head>> {
+        match self.ls_refs(ObjectFormat::Sha1).await {
+            // The advertisement knows of redirects and SHA-256, and fails with a better reason.
+            Err(error) if !matches!(error, Error::RateLimited { .. }) => {
+                self.ls_refs(self.capabilities().await?.format).await
+            }
+            answer => answer,
+        }
+    }
+
+    async fn ls_refs(&self, format: ObjectFormat) -> Result<Option<Head>> {
+        let request = packets::request("ls-refs", format, &["symrefs".into(), "ref-prefix HEAD".into()])?;
+        let mut reply = self.transport.request(request).await?;
+        let lines = reply.section().await?;
+        reply.finish().await;
+        let Some(line) = lines.iter().find(|line| line.split(' ').nth(1) == Some("HEAD")) else {
+            return Ok(None);
+        };
+        let commit = line.split(' ').next().unwrap_or_default().parse().map_err(Error::garbled)?;
+        let branch = line.split(' ').find_map(|part| part.strip_prefix("symref-target:refs/heads/"));
+        Ok(Some(Head { commit, branch: branch.map(Into::into) }))
+    }
+
+    pub(super) async fn can_filter(&self) -> Result<bool> {
+        Ok(self.always_filters || self.capabilities().await?.filter)
+    }
+
+    async fn capabilities(&self) -> Result<Capabilities> {
+        let ask = || async {
+            let mut reply = self.transport.advertisement().await?;
+            let mut first = reply.line().await?.unwrap_or_default();
+            // GitHub opens with a `# service` section; stock git does not.
+            if first.starts_with(b"#") {
+                reply.section().await?;
+                first = reply.line().await?.unwrap_or_default();
+            }
+            if !first.starts_with(b"version 2") {
+                let advice =
+                    "this host does not speak git protocol version 2; clone it and sync the local path";
+                return Err(Error::Unusable(advice.into()));
+            }
+            let lines = reply.section().await?;
+            reply.finish().await;
+            let offers = |key: &str, feature: &str| {
+                lines
+                    .iter()
+                    .filter_map(|line| line.strip_prefix(key))
+                    .any(|v| v.split(' ').any(|f| f == feature))
+            };
+            let format =
+                if offers("object-format=", "sha256") { ObjectFormat::Sha256 } else { ObjectFormat::Sha1 };
+            Ok(Capabilities { filter: offers("fetch=", "filter"), format })
+        };
+        self.capabilities.get_or_try_init(ask).await.copied()
+    }
+
+    /// Fetches these blobs and nothing else.
+    pub async fn blobs(&self, ids: &[ObjectId], room: Room<'_>) -> Result<Pack> {
+        self.fetch(ids, &[], room).await
+    }
+
+    pub(super) async fn fetch(&self, wants: &[ObjectId], options: &[&str], room: Room<'_>) -> Result<Pack> {
+        let format = wants.first().map_or(ObjectFormat::Sha1, ObjectId::format);
+        let mut arguments: Vec<_> = wants.iter().map(|id| format!("want {id}")).collect();
+        arguments
+            .extend(options.iter().chain(&["ofs-delta", "no-progress", "done"]).map(|&option| option.into()));
+        let reply = self.transport.request(packets::request("fetch", format, &arguments)?).await?;
+
+        let (file, path) = tempfile::NamedTempFile::new_in(room.folder)?.into_parts();
+        receive_pack(reply, file.into(), room.pack_size).await?;
+        let object_size = room.object_size;
+        headwater_core::blocking(move || Pack::index(path, format, object_size)).await
+    }
+}
+
+/// Writes the reply's pack to `file`. Every byte counts against `cap`, so no reply is endless.
+async fn receive_pack(mut reply: Reply, file: tokio::fs::File, cap: u64) -> Result<()> {
+    let mut file = BufWriter::with_capacity(256 << 10, file);
+    let (mut received, mut in_pack) = (0, false);
+    while let Some(line) = reply.line().await? {
+        received += line.len() as u64;
+        if received > cap {
+            return Err(Error::TooLarge(cap));
+        }
+        match line.split_first().filter(|_| in_pack) {
+            None => in_pack = line.starts_with(b"packfile"),
+            Some((1, data)) => file.write_all(data).await?,
+            Some((3, message)) => return Err(packets::remote_error(message)),
+            Some(_progress) => {}
+        }
+    }
+    reply.finish().await;
+    Ok(file.flush().await?)
+}

@@ -1,0 +1,126 @@
+//! One pooled HTTP client for the process, and what its failures mean.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use headwater_core::Time;
+use reqwest::header::{LOCATION, RETRY_AFTER};
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use url::Url;
+
+use crate::{Error, Result};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The longest silence in the middle of a reply.
+pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(60);
+const MOST_REDIRECTS: usize = 5;
+
+/// The client for `url`. It follows no redirect by itself.
+pub fn client(url: &Url) -> Result<&'static Client> {
+    // Loading the system's certificates takes longer than a small sync, so plain HTTP goes without.
+    static CLIENTS: [OnceLock<Result<Client, String>>; 2] = [OnceLock::new(), OnceLock::new()];
+    let secure = url.scheme() == "https";
+    let client = CLIENTS[usize::from(secure)].get_or_init(|| {
+        // This fails only if a provider is installed already.
+        #[allow(deprecated, reason = "the other provider is a large C library")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let builder = Client::builder()
+            .user_agent(concat!("headwater/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(READ_TIMEOUT);
+        if secure { builder } else { builder.tls_certs_only([]) }.build().map_err(|error| root_cause(&error))
+    });
+    client.as_ref().map_err(|cause| Error::Unusable(format!("cannot set up HTTPS: {cause}")))
+}
+
+/// Sends the request that `build` makes for `url`, and again for each place that it is redirected to.
+///
+/// `build` is told whether the place is still the first one's origin; credentials go nowhere else.
+pub(crate) async fn send(url: Url, build: impl Fn(&Client, Url, bool) -> RequestBuilder) -> Result<Response> {
+    let mut place = url.clone();
+    for _ in 0..=MOST_REDIRECTS {
+        let request = build(client(&place)?, place.clone(), place.origin() == url.origin());
+        let response = request.send().await.map_err(transport_error)?;
+        let Some(target) =
+            header(&response, LOCATION.as_str()).filter(|_| response.status().is_redirection())
+        else {
+            return Ok(response);
+        };
+        place = place.join(target).map_err(Error::garbled)?;
+        if url.scheme() == "https" && place.scheme() != "https" {
+            return Err(Error::Unusable("the host redirects from HTTPS to plain HTTP".into()));
+        }
+    }
+    Err(Error::Unusable("the host redirects in a loop".into()))
+}
+
+pub fn transport_error(error: reqwest::Error) -> Error {
+    let host = error.url().map_or("the host", Url::authority);
+    if error.is_connect() {
+        Error::Unusable(format!(
+            "cannot connect to {host}: {}; check the address and the network",
+            root_cause(&error)
+        ))
+    } else {
+        Error::Passing(format!("the connection to {host} failed: {}", root_cause(&error)))
+    }
+}
+
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
+pub(crate) fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+/// Reads a body of at most `cap` bytes.
+pub(crate) async fn body(mut response: Response, cap: usize) -> Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(transport_error)? {
+        if body.len() + chunk.len() > cap {
+            return Err(Error::TooLarge(cap as u64));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// Passes a successful reply through, and says what any other means.
+///
+/// A limit may arrive as 403 or as 429, so the status alone never shows that a source is unreadable.
+pub(crate) async fn successful(response: Response) -> Result<Response> {
+    let status = response.status();
+    if status.is_success() {
+        return Ok(response);
+    }
+    let number = |name| header(&response, name).and_then(|value| value.parse::<u32>().ok());
+    let wait = number(RETRY_AFTER.as_str()).map(|seconds| Duration::from_secs(seconds.into()));
+    let exhausted = number("x-ratelimit-remaining") == Some(0);
+    let reset =
+        number("x-ratelimit-reset").filter(|_| exhausted).map(|s| Time::from_millis(i64::from(s) * 1000));
+    let host = response.url().authority().to_owned();
+    let detail = explanation(&body(response, 64 << 10).await.unwrap_or_default());
+    let message = format!("{host} answered {}{detail}", status.as_u16());
+    let limited = exhausted || wait.is_some() || detail.to_lowercase().contains("rate limit");
+    Err(match status.as_u16() {
+        429 => Error::RateLimited { message, wait, reset },
+        403 if limited => Error::RateLimited { message, wait, reset },
+        403 if detail.contains("access blocked") || detail.contains("takedown") => Error::Unreadable(message),
+        401 | 403 => Error::Denied(message),
+        404 | 410 | 451 => Error::Unreadable(format!("{message}; it does not exist, or is private")),
+        _ if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => Error::Passing(message),
+        _ => Error::Unusable(message),
+    })
+}
+
+/// The gist of an error body: GitHub's `message`, or the first line of plain text.
+fn explanation(body: &[u8]) -> String {
+    let json: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    let text = String::from_utf8_lossy(body);
+    match json["message"].as_str().or(text.trim().lines().next()) {
+        Some(line) if !line.starts_with(['<', '{']) => format!(" ({line:.200})"),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,10 @@
+//! Everything that Headwater reads from the outside world.
+
+mod address;
+mod error;
+pub mod git;
+pub mod github;
+pub mod http;
+
+pub use address::{Address, InvalidAddress, Place};
+pub use error::{Error, Result};

@@ -1,0 +1,45 @@
+//! Each worker has a folder named after it, and holds a lock in it for as long as it lives.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+const LOCK: &str = "worker.lock";
+
+/// Deleted when dropped.
+pub(crate) struct Workspace {
+    folder: PathBuf,
+    _lock: File,
+}
+
+impl Workspace {
+    /// Makes this worker's folder, and takes over those whose workers have died.
+    pub fn create(root: &Path, worker: &str) -> io::Result<(Self, Vec<Self>)> {
+        let folder = root.join(worker);
+        fs::create_dir_all(&folder)?;
+        // Locked before it has its name, or a worker starting now could take it for abandoned.
+        let lock = tempfile::NamedTempFile::new_in(&folder)?;
+        lock.as_file().lock()?;
+        let own = Self { _lock: lock.persist(folder.join(LOCK))?, folder };
+        let abandoned = fs::read_dir(root)?.flatten().filter_map(|entry| {
+            let lock = File::open(entry.path().join(LOCK)).ok()?;
+            lock.try_lock().ok().map(|()| Self { folder: entry.path(), _lock: lock })
+        });
+        Ok((own, abandoned.collect()))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn worker(&self) -> &str {
+        self.folder.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        // What stays is cleared at the next start.
+        let _ = fs::remove_dir_all(&self.folder);
+    }
+}

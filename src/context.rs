@@ -1,0 +1,86 @@
+//! The options that every command shares, and the hub that they lead to.
+
+use std::path::PathBuf;
+
+use headwater_catalogue::Catalogue;
+use headwater_client::Client;
+use headwater_core::{Clock, Secret};
+use headwater_hub::Hub;
+use headwater_server::App;
+use headwater_store::Store;
+use headwater_upstream::github::Github;
+use serde::Serialize;
+use url::Url;
+
+use crate::output::{self, Exit, Failure, Result, Text};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Context {
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Where the hub keeps its data [default: the platform's data directory]
+    #[arg(long, global = true, value_name = "DIR", env = "HEADWATER_DATA")]
+    data: Option<std::ffi::OsString>,
+    /// Call the hub at this URL, with the token in HEADWATER_TOKEN, instead of opening the data
+    #[arg(long, global = true, value_name = "URL", env = "HEADWATER_HUB", hide_env_values = true)]
+    hub: Option<String>,
+}
+
+impl Context {
+    pub fn print<T: Serialize>(&self, value: &T, describe: impl FnOnce(&mut Text)) -> Result<Exit> {
+        output::print(self.json, value, describe)
+    }
+
+    pub fn data(&self) -> Result<PathBuf> {
+        let given = self.data.clone().filter(|path| !path.is_empty()).map(PathBuf::from);
+        let data = given.or_else(|| Some(dirs::data_local_dir()?.join("headwater")));
+        data.ok_or_else(|| {
+            Failure::usage("there is no home directory to keep data in").hint("Give --data DIR")
+        })
+    }
+
+    pub fn hub_url(&self) -> Result<Option<Url>> {
+        let Some(text) = self.hub.as_deref().map(str::trim).filter(|text| !text.is_empty()) else {
+            return Ok(None);
+        };
+        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Some).ok_or_else(|| {
+            Failure::usage("--hub is not an http(s) URL").hint("Write it as http://127.0.0.1:7878")
+        })
+    }
+
+    /// The hub in the data directory.
+    pub async fn open(&self) -> Result<App> {
+        let database = secret("HEADWATER_DATABASE_URL");
+        let store = Store::open(&self.data()?, database.as_ref(), Clock::system()).await;
+        let store = store.map_err(headwater_protocol::Error::from)?;
+        Ok(App {
+            hub: Hub::new(store.clone(), github()?),
+            catalogue: Catalogue::new(store),
+            worker_key: secret("HEADWATER_WORKER_KEY"),
+        })
+    }
+
+    /// The same calls reach a remote hub, or the one in the data directory.
+    pub async fn client(&self) -> Result<Client> {
+        Ok(match self.hub_url()? {
+            Some(url) => Client::remote(url, secret("HEADWATER_TOKEN")),
+            None => Client::in_process(self.open().await?.in_process_router()),
+        })
+    }
+}
+
+pub fn github() -> Result<Github> {
+    Github::from_env().map_err(Failure::usage)
+}
+
+/// A blank variable counts as unset.
+pub fn secret(variable: &str) -> Option<Secret> {
+    std::env::var(variable)
+        .ok()
+        .map(|text| text.trim().to_owned())
+        .filter(|text| !text.is_empty())
+        .map(Secret::from)
+}

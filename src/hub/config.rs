@@ -1,0 +1,41 @@
+use crate::context::Context;
+use crate::output::{Exit, Result};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List every setting
+    List,
+    /// Print one setting's value
+    Get { key: String },
+    /// Change a setting; it takes effect at once
+    Set {
+        key: String,
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let client = context.client().await?;
+        match self {
+            Self::List => {
+                let settings = client.settings().await?;
+                context.print(&settings, |text| {
+                    text.row(&[&"KEY", &"VALUE", &"DEFAULT", &"ABOUT"]);
+                    settings
+                        .iter()
+                        .for_each(|one| text.row(&[&one.key, &one.value, &one.default, &one.about]));
+                })
+            }
+            Self::Get { key } => {
+                let setting = client.setting(&key).await?;
+                context.print(&setting, |text| text.line(&setting.value))
+            }
+            Self::Set { key, value } => {
+                let setting = client.set(&key, &value).await?;
+                context.print(&setting, |text| text.line(format!("{} = {}", setting.key, setting.value)))
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+use std::io::{self, IsTerminal, Write};
+
+use bytesize::ByteSize;
+use headwater_client::Client;
+use headwater_protocol::api::{Approved, Decision, ReviewDetail, ReviewItem};
+use itertools::Itertools;
+
+use crate::context::Context;
+use crate::output::{Exit, Failure, Result, Text, count, excerpt, remark};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the items that await review
+    List,
+    /// Show an item: its findings, its files and its SKILL.md
+    Show { id: i64 },
+    /// Publish items
+    Approve(Approve),
+    /// Refuse items; their content does not come back until it changes
+    Reject(Items),
+    /// Put rejected items up for review again
+    Reopen(Items),
+}
+
+#[derive(clap::Args)]
+pub struct Items {
+    #[arg(value_name = "ID", required = true)]
+    ids: Vec<i64>,
+    /// Kept with the decision
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("ids", |ids| ids.required(false).required_unless_present("all")))]
+pub struct Approve {
+    #[command(flatten)]
+    items: Items,
+    /// Every pending item that has no high finding; on a terminal, asks first
+    #[arg(long, conflicts_with = "ids")]
+    all: bool,
+    /// With --all, those with a high finding too
+    #[arg(long, conflicts_with = "ids")]
+    include_flagged: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let client = context.client().await?;
+        match self {
+            Self::List => {
+                let items = client.pending().await?;
+                context.print(&items, |text| {
+                    list(text, &items);
+                    if !items.is_empty() {
+                        text.line("");
+                        text.line(
+                            "Next: `headwater review show ID`, then `headwater review approve ID` (or --all)",
+                        );
+                    }
+                })
+            }
+            Self::Show { id } => {
+                let detail = client.review_item(id).await?;
+                context.print(&detail, |text| show(text, &detail))
+            }
+            Self::Approve(approve) => approve.run(context, &client).await,
+            Self::Reject(Items { ids, reason }) => {
+                let items = client.reject(&Decision { ids, reason }).await?;
+                context.print(&items, |text| text.line(format!("Rejected {}.", count(items.len(), "item"))))
+            }
+            Self::Reopen(Items { ids, reason }) => {
+                let items = client.reopen(&Decision { ids, reason }).await?;
+                context.print(&items, |text| match &items[..] {
+                    [] => text.line(
+                        "The rejection is lifted. The content is up for review when upstream holds it.",
+                    ),
+                    items => list(text, items),
+                })
+            }
+        }
+    }
+}
+
+impl Approve {
+    async fn run(self, context: &Context, client: &Client) -> Result<Exit> {
+        let Items { mut ids, reason } = self.items;
+        if self.all {
+            let pending = client.pending().await?.into_iter();
+            let (flagged, chosen): (Vec<_>, Vec<_>) =
+                pending.partition(|item| item.is_flagged() && !self.include_flagged);
+            if !flagged.is_empty() {
+                remark(format!(
+                    "Leaving out {} with a high finding; --include-flagged takes them.",
+                    count(flagged.len(), "item")
+                ));
+            }
+            if !self.yes && !chosen.is_empty() && io::stdin().is_terminal() && !confirm(&chosen)? {
+                return Err(Failure::new("nothing was approved")
+                    .hint("Approve single items with `headwater review approve ID`"));
+            }
+            // By id, so that what arrives after this look is not approved unseen.
+            ids = chosen.iter().map(|item| item.id).collect();
+        }
+        let approved = client.approve(&Decision { ids, reason }).await?;
+        context.print(&approved, |text| {
+            let Some(Approved { namespace, slug, .. }) = approved.first() else {
+                return text.line("Nothing was approved.");
+            };
+            for one in &approved {
+                text.line(format!("Published @{}/{}@{}", one.namespace, one.slug, one.version));
+            }
+            text.line("");
+            text.line(format!("Next: `headwater install @{namespace}/{slug} --dir .claude/skills`"));
+        })
+    }
+}
+
+fn confirm(items: &[ReviewItem]) -> io::Result<bool> {
+    let mut text = Text::default();
+    list(&mut text, items);
+    text.write_to(io::stderr())?;
+    write!(io::stderr(), "\nPublish {}? [y/N] ", count(items.len(), "item"))?;
+    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+fn list(text: &mut Text, items: &[ReviewItem]) {
+    if items.is_empty() {
+        return text.line("Nothing awaits review. `headwater sync` looks for new content.");
+    }
+    text.row(&[&"ID", &"NAME", &"SOURCE", &"PATH", &"CHANGE", &"FINDINGS"]);
+    for item in items {
+        let change = item.updates.as_ref().map_or("new".into(), |version| format!("updates {version}"));
+        let findings = item.findings.iter().map(|finding| &finding.rule).unique().join(", ");
+        text.row(&[&item.id, &excerpt(&item.name), &item.source, &item.path, &change, &findings]);
+    }
+}
+
+fn show(text: &mut Text, ReviewDetail { item, files, manifest, decided_at, reason }: &ReviewDetail) {
+    text.line(format!("{} (item {}, for @{}), {}", item.name, item.id, item.namespace, item.state));
+    text.field("from", Some(format!("{}, {}, at {}", item.source, item.path, item.commit)));
+    text.field("content", Some(item.content_hash));
+    text.field("updates", item.updates.as_ref());
+    text.field("decided", *decided_at);
+    text.field("reason", reason.as_ref());
+    for finding in &item.findings {
+        let place = format!("{}:{}: {}", finding.file, finding.line, finding.message);
+        text.field(&finding.severity.to_string(), Some(place));
+    }
+    text.line("");
+    for file in files {
+        text.row(&[&file.path, &ByteSize(file.size), &if file.executable { "executable" } else { "" }]);
+    }
+    text.line("");
+    // The bar keeps the skill's own text from passing for ours.
+    manifest.lines().for_each(|line| text.line(format!("│ {line}")));
+}

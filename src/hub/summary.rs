@@ -1,0 +1,49 @@
+//! A sync's report, for people.
+
+use headwater_protocol::api::{Outcome, SourceResult, SyncReport, SyncStatus};
+use itertools::Itertools;
+
+use crate::output::{Text, count};
+
+const MOST_PATHS: usize = 10;
+
+pub fn describe(text: &mut Text, report: &SyncReport, pending: usize) {
+    if report.sources.is_empty() {
+        text.line("There are no sources yet. Add one with `headwater sync OWNER/REPO`, a URL or a path.");
+    }
+    report.sources.iter().for_each(|source| describe_source(text, source));
+    if pending > 0 {
+        text.line("");
+        text.line(format!("Awaiting review: {}. Next: `headwater review list`", count(pending, "item")));
+    }
+}
+
+fn describe_source(text: &mut Text, source: &SourceResult) {
+    let SourceResult { id, source: name, namespace, status, .. } = source;
+    let counts = source.packages.iter().counts_by(|package| package.outcome);
+    let counts =
+        counts.into_iter().sorted().map(|(outcome, number)| format!("{number} {outcome}")).join(", ");
+    match (status, source.commit) {
+        (SyncStatus::Complete | SyncStatus::Partial, Some(commit)) => {
+            let counts = if counts.is_empty() { "no `SKILL.md` in this commit" } else { &counts };
+            text.line(format!("{name} at {commit:.8}, in @{namespace}: {counts}"));
+        }
+        _ => text.line(format!("{name}: {status}")),
+    }
+    text.field("  reason", source.reason.as_ref());
+    text.field("  next try", source.retry_at);
+    text.field("  note", source.note.as_ref());
+    let notable = source
+        .packages
+        .iter()
+        .filter(|package| matches!(package.outcome, Outcome::Failed | Outcome::Missing));
+    for package in notable.clone().take(MOST_PATHS) {
+        let reason = package.reason.as_deref().unwrap_or_default();
+        text.row(&[&format!("  {}", package.outcome), &format!("{}: {reason}", package.path)]);
+    }
+    if notable.count() > MOST_PATHS
+        || source.packages.iter().any(|package| package.outcome == Outcome::Skipped)
+    {
+        text.line(format!("  `headwater source show {id}` gives every path and reason"));
+    }
+}

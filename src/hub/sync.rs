@@ -1,0 +1,83 @@
+use std::time::Duration;
+
+use headwater_client::Client;
+use headwater_protocol::api::{SourceChange, SyncReport, SyncStarted, SyncStatus};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::process::{embedded_worker, log_to_stderr, stop_signal, with_worker};
+use super::source::Sources;
+use super::summary;
+use crate::context::Context;
+use crate::output::{Exit, Result, count, remark};
+
+#[derive(clap::Args)]
+#[command(after_help = "With no SOURCE, every source is checked.\n\
+    Exits with 0 if all are complete, 1 if all failed, and 4 otherwise.")]
+pub struct Args {
+    #[command(flatten)]
+    sources: Sources,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        log_to_stderr(tracing::Level::WARN);
+        let stop = stop_signal()?;
+        let request = self.sources.request()?;
+        let (client, worker) = if context.hub_url()?.is_some() {
+            (context.client().await?, None)
+        } else {
+            let app = context.open().await?;
+            tokio::spawn(app.hub.clone().run_intake());
+            tokio::spawn(app.hub.clone().run_sweeper());
+            (Client::in_process(app.in_process_router()), Some(embedded_worker(context, &app).await?))
+        };
+        let started = client.start_sync(&request).await?;
+        let waiting = async {
+            tokio::select! {
+                report = follow(&client, &started) => conclude(context, &client, report?).await,
+                () = stop => {
+                    remark("Stopped. The next `headwater sync` goes on from here.");
+                    Ok(Exit::Interrupted)
+                }
+            }
+        };
+        with_worker(worker, Some(started.id.clone()), waiting).await
+    }
+}
+
+/// Waits until nothing more will happen to the sync's sources for now.
+pub async fn follow(client: &Client, sync: &SyncStarted) -> Result<SyncReport> {
+    let style = ProgressStyle::with_template("{spinner} {msg} {bar:30} {pos}/{len} packages");
+    let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let bar = bar.with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(100));
+    let mut progress = client.sync_progress(&sync.id, None).await?;
+    while progress.active > 0 {
+        bar.set_message(format!("Reading {}", count(progress.active as usize, "source")));
+        bar.set_length(progress.packages_done + progress.packages_left);
+        bar.set_position(progress.packages_done);
+        progress = client.sync_progress(&sync.id, Some(progress)).await?;
+    }
+    let mut report = client.sync_report(&sync.id).await?;
+    // A mistyped address would otherwise fail every later sync too.
+    for source in report.sources.iter_mut().filter(|source| sync.created.contains(&source.id)) {
+        if source.status == SyncStatus::Failed && source.commit.is_none() {
+            client.change_source(source.id, &SourceChange::Remove).await?;
+            source.note = Some("it was not added as a source".into());
+        }
+    }
+    Ok(report)
+}
+
+async fn conclude(context: &Context, client: &Client, report: SyncReport) -> Result<Exit> {
+    let pending = if context.json { 0 } else { client.pending().await?.len() };
+    context.print(&report, |text| summary::describe(text, &report, pending))?;
+    let all_are = |status| report.sources.iter().all(|source| source.status == status);
+    Ok(if all_are(SyncStatus::Complete) {
+        Exit::Done
+    } else if all_are(SyncStatus::Failed) {
+        Exit::Failed
+    } else {
+        Exit::InPart
+    })
+}

@@ -1,0 +1,204 @@
+//! Real processes.
+
+use std::fs;
+use std::process::Command;
+use std::sync::{Mutex, mpsc};
+
+use headwater_testkit::{Github, Repo};
+use serde_json::{Value, json};
+
+use super::database::Schema;
+use crate::program::{Running, Shell, files_in};
+
+struct Desk {
+    shell: Shell,
+    github: Github,
+    repo: Repo,
+    _schema: Option<Schema>,
+}
+
+fn desk() -> Desk {
+    let (mut shell, github, schema) = (Shell::new(), Github::start(), Schema::if_on_postgres());
+    shell.variables.insert("GITHUB_SERVER_URL", github.url());
+    shell.variables.extend(schema.as_ref().map(|schema| ("HEADWATER_DATABASE_URL", schema.url())));
+    let repo = github.create("acme/tea");
+    repo.skill("skills/pdf", "").entry("100755", "skills/pdf/scripts/fill", "#!/bin/sh\n").commit();
+    Desk { shell, github, repo, _schema: schema }
+}
+
+/// A running hub, and a shell on another machine that holds its operator's token.
+fn serve(shell: &Shell, options: &str) -> (Running, Shell) {
+    let mut hub = shell.start(&format!("serve --listen 127.0.0.1:0 --json {options}"));
+    let (started, mut remote) = (hub.json(), Shell::new());
+    remote.variables.insert("HEADWATER_HUB", started["url"].as_str().unwrap().into());
+    remote
+        .variables
+        .insert("HEADWATER_TOKEN", fs::read_to_string(started["token_file"].as_str().unwrap()).unwrap());
+    (hub, remote)
+}
+
+#[test]
+fn sync_review_and_install() {
+    let Desk { shell, repo, .. } = &desk();
+    let commit = repo.git(&["rev-parse", "HEAD"]);
+    assert_eq!(
+        shell.ok("sync acme/tea"),
+        format!(
+            "acme/tea at {commit:.8}, in @github: 1 new\n\nAwaiting review: 1 item. Next: `headwater review list`\n"
+        )
+    );
+    assert_eq!(shell.ok("review list").lines().nth(1), Some("1   pdf   acme/tea  skills/pdf  new"));
+    shell.run("install @github/pdf").exits(1).says("not published");
+    shell.run("review approve --all --reason first").exits(0).says("Published @github/pdf@1.0.0");
+    assert_eq!(shell.json("review show 1")["reason"], "first");
+
+    let skill = &shell.json("skill list")[0];
+    let fields = ["namespace", "slug", "name", "version", "source", "path", "commit", "upstream"]
+        .map(|key| &skill[key]);
+    assert_eq!(
+        json!(fields),
+        json!(["github", "pdf", "pdf", "1.0.0", "acme/tea", "skills/pdf", commit, "present"])
+    );
+    shell.ok("install @github/pdf --dir .claude/skills");
+    assert_eq!(files_in(&shell.path(".claude/skills/pdf"))["scripts/fill"], (true, b"#!/bin/sh\n".into()));
+}
+
+#[test]
+fn exit_codes_tell_done_from_partial_from_failed() {
+    let Desk { shell, repo, .. } = &desk();
+    shell.run("sync acme/typo").exits(1).says("does not exist");
+    shell.run("sync acme/tea acme/typo").exits(4);
+    shell.run("sync").exits(0).says("1 unchanged");
+    repo.file("bad/SKILL.md", "").commit();
+    assert_eq!(shell.run("sync --json").exits(4).json()["sources"][0]["packages"][0]["outcome"], "failed");
+    shell.run("source ignore acme/tea bad").exits(0);
+    shell.run("sync").exits(0).says("1 skipped");
+    for (line, hint) in [
+        ("sync tea", "owner/repo"),
+        ("sync --bogus", "--bogus"),
+        ("config set limits.file 1", "limits.files"),
+        ("config set lease.duration soon", "5m"),
+        ("install pdf", "@github/pdf"),
+        ("review approve", "ID"),
+    ] {
+        shell.run(line).exits(2).says(hint);
+    }
+}
+
+#[test]
+fn a_folder_that_is_no_repository_and_uncommitted_edits_are_explained() {
+    let (Desk { shell, .. }, repo) = (&desk(), Repo::init(&[]));
+    fs::create_dir(shell.path("plain")).unwrap();
+    shell.run("sync plain").exits(1).says("not a git repository; run `git init`");
+    repo.skill("a", "").commit();
+    repo.git(&["reset", "--hard"]);
+    let sync = format!("sync {}", repo.path().display());
+    assert!(!shell.ok(&sync).contains("uncommitted"));
+    fs::write(repo.path().join("a/SKILL.md"), "edited").unwrap();
+    shell.run(&sync).exits(0).says("uncommitted edits");
+}
+
+#[test]
+fn after_ctrl_c_or_a_kill_the_next_sync_goes_on_at_once() {
+    for (signal, exit) in [("INT", Some(130)), ("KILL", None)] {
+        let Desk { shell, github, .. } = &desk();
+        let ((arrived, arrival), (_release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+        let released = Mutex::new(released);
+        github.intercept(move |request| {
+            if !request.wanted_blobs().is_empty() {
+                arrived.send(()).unwrap();
+                let _ = released.lock().unwrap().recv();
+            }
+            None
+        });
+        let sync = shell.start("sync acme/tea");
+        arrival.recv().unwrap();
+        assert_eq!(sync.signal(signal), exit);
+        github.stop_intercepting();
+        shell.run("sync acme/tea").exits(0).says("1 new");
+    }
+}
+
+#[test]
+fn sync_works_beside_serve_and_through_it() {
+    let Desk { shell, repo, .. } = &desk();
+    let (mut hub, mut remote) = serve(shell, "acme/tea");
+    hub.wait_until_it_says("Awaiting review: 1 item");
+    for (body, shell) in [("Second", shell), ("Third", &remote)] {
+        repo.skill("skills/pdf", body).commit();
+        shell.run("sync acme/tea").exits(0).says("1 changed");
+    }
+    remote.ok("review approve --all");
+    remote.variables.remove("HEADWATER_TOKEN");
+    remote.ok("install @github/pdf");
+    remote.run("review list").exits(1).says("HEADWATER_TOKEN");
+    assert_eq!(hub.signal("TERM"), Some(0));
+}
+
+#[test]
+fn a_worker_on_the_network_answers_a_deferred_sync() {
+    let mut desk = desk();
+    desk.shell.variables.insert("HEADWATER_WORKER_KEY", "key".into());
+    let (_hub, mut remote) = serve(&desk.shell, "--no-worker");
+    assert_eq!(remote.run("sync acme/tea --json").exits(4).json()["sources"][0]["status"], "deferred");
+
+    remote
+        .variables
+        .extend([("GITHUB_SERVER_URL", desk.github.url()), ("HEADWATER_WORKER_KEY", "wrong".into())]);
+    remote.run("worker").exits(1).says("worker key");
+    remote.variables.insert("HEADWATER_WORKER_KEY", "key".into());
+    let mut worker = remote.start("worker");
+    worker.wait_until_it_says("Working for");
+    remote.ok("sync acme/tea");
+    assert_eq!(remote.json("review list")[0]["name"], "pdf");
+}
+
+#[test]
+fn a_skills_text_cannot_drive_the_terminal() {
+    let Desk { shell, repo, .. } = &desk();
+    repo.file(
+        "evil\x1b[2J/SKILL.md",
+        "---\nname: \"a\\e[2J\\nb\\0\"\ndescription: \x1b]0;x\x07\n---\n\x1b[1A",
+    )
+    .commit();
+    shell.ok("sync acme/tea");
+    let items = shell.json("review list");
+    let id =
+        items.as_array().unwrap().iter().find(|item| item["name"] != "pdf").map(|item| &item["id"]).unwrap();
+    for line in
+        ["review list", &format!("review show {id}"), "source show 1", "review approve --all", "skill list"]
+    {
+        assert!(!shell.ok(line).contains(['\x1b', '\x07', '\0']), "{line}");
+    }
+}
+
+#[test]
+#[ignore = "needs the `skills` client on PATH"]
+fn the_skills_client_installs_from_the_hub() {
+    let Desk { shell, .. } = &desk();
+    shell.ok("sync acme/tea");
+    shell.ok("review approve --all");
+    let (_hub, remote) = serve(shell, "");
+    let mut skills = Command::new("skills");
+    skills.args([
+        "add",
+        &format!("{}/skills/github/pdf", remote.variables["HEADWATER_HUB"]),
+        "-a",
+        "codex",
+        "-y",
+    ]);
+    skills
+        .current_dir(remote.path(""))
+        .env("HOME", remote.path(""))
+        .envs([("DISABLE_TELEMETRY", "1"), ("DO_NOT_TRACK", "1")]);
+    let output = skills.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+
+    remote.ok("install @github/pdf --dir ours");
+    let bytes = |folder| {
+        files_in(&remote.path(folder)).into_iter().map(|(name, file)| (name, file.1)).collect::<Vec<_>>()
+    };
+    assert_eq!(bytes(".agents/skills/pdf"), bytes("ours/pdf"));
+    let lock: Value = serde_json::from_slice(&fs::read(remote.path("skills-lock.json")).unwrap()).unwrap();
+    assert!(lock["skills"]["pdf"].is_object());
+}

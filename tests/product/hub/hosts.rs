@@ -1,0 +1,78 @@
+//! Sources that are not on GitHub.
+
+use headwater_protocol::api::{SourceChange, SyncStatus};
+use headwater_testkit::{Github, Repo};
+
+use super::world::{World, gist, noise, reason};
+use crate::program::assert_has;
+
+#[tokio::test]
+async fn any_git_host_works_with_filters_or_without() {
+    for (filters, format) in [(true, "sha1"), (false, "sha1"), (true, "sha256")] {
+        let (world, host) = (World::new().await, Github::start());
+        let repo = Repo::init(&["--bare", &format!("--object-format={format}")]);
+        host.host("team/skills", &repo);
+        if !filters {
+            host.refuse_filters();
+        }
+        world.client.set("limits.file_size", "10kB").await.unwrap();
+        repo.skill("a", "").skill("wide", "").file("wide/zeros", vec![0; 20_000]).commit();
+        let result = world.sync_of(&format!("{}/team/skills.git", host.url())).await;
+        assert_eq!((gist(&result), &result.namespace[..]), ("partial: a new, wide failed".into(), "local"));
+        assert_has(reason(&result, "wide"), "`zeros` is over the limit");
+    }
+}
+
+#[tokio::test]
+async fn a_download_past_the_cap_is_halved_until_one_package_fails_alone() {
+    let (world, host) = (World::new().await, Github::start());
+    for (key, value) in [("limits.file_size", "10kB"), ("limits.files", "3"), ("limits.package_size", "20kB")]
+    {
+        world.client.set(key, value).await.unwrap();
+    }
+    let repo = host.create("team/skills");
+    repo.git(&["config", "core.compression", "0"]);
+    repo.skill("a", "").skill("b", "").skill("c", "").file("b/film", noise(1, 34 << 20)).commit();
+    let result = world.sync_of(&format!("{}/team/skills", host.url())).await;
+    assert_eq!(gist(&result), "partial: a new, b failed, c new");
+    assert_has(reason(&result, "b"), "`film` is over the limit");
+}
+
+#[tokio::test]
+async fn credentials_in_a_url_are_used_and_never_shown() {
+    let (mut world, host) = (World::new().await, Github::start());
+    host.create("team/skills").skill("a", "").commit();
+    host.set_private("team/skills", true);
+    let plain = format!("{}/team/skills", host.url());
+    world.has_token = true;
+    assert_has(world.sync_of(&plain).await.reason, "401");
+    assert!(host.take_requests().iter().all(|request| request.header("authorization").is_none()));
+
+    let result = world.sync_of(&plain.replace("://", &format!("://bot:{}@", Github::TOKEN))).await;
+    assert_eq!(gist(&result), "complete: a new");
+    assert_eq!(world.sync_of(&plain).await.status, SyncStatus::Complete);
+    let shown = format!("{result:?} {:?} {:?}", world.source().await, world.pending().await);
+    assert!(!shown.contains(Github::TOKEN) && !shown.contains("bot"));
+}
+
+#[tokio::test]
+async fn a_local_source_refuses_another_branch_or_repository_until_told() {
+    let (world, repo, stranger) = (World::new().await, Repo::default(), Repo::default());
+    let path = repo.path().display().to_string();
+    repo.skill("a", "").commit();
+    world.sync_of(&path).await;
+    world.approve_all().await;
+
+    repo.git(&["symbolic-ref", "HEAD", "refs/heads/experiment"]);
+    repo.remove("a").commit();
+    assert_has(world.sync_of(&path).await.reason, "follows the branch `main`");
+
+    stranger.skill("b", "").commit();
+    std::fs::remove_dir_all(&path).unwrap();
+    std::fs::rename(stranger.path(), &path).unwrap();
+    assert_has(world.sync_of(&path).await.reason, "another repository");
+    assert_eq!(world.upstream().await, "a present");
+
+    world.change(SourceChange::Rescan { adopt: true }).await;
+    assert_eq!(gist(&world.sync_of(&path).await), "complete: a missing, b new");
+}

@@ -1,0 +1,11 @@
+mod access;
+mod cases;
+mod commands;
+mod database;
+mod github;
+mod hosts;
+mod intake;
+mod leases;
+mod packages;
+mod review;
+mod world;

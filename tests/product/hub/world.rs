@@ -1,0 +1,265 @@
+//! A hub, a worker and a GitHub, on a clock that only the test moves.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, to_bytes};
+use axum::extract::Request;
+use axum::middleware::{self, Next};
+use headwater_catalogue::Catalogue;
+use headwater_client::Client;
+use headwater_core::{Clock, random_id};
+use headwater_hub::Hub;
+use headwater_protocol::api::*;
+use headwater_protocol::work::{Claim, Lease, WorkerInfo};
+use headwater_server::App;
+use headwater_store::Store;
+use headwater_testkit::{Github, Repo};
+use headwater_worker::{DEFAULT_DISK_BUDGET, Worker};
+use itertools::Itertools;
+use tempfile::TempDir;
+use tokio::sync::Notify;
+
+use super::database::Schema;
+
+pub const MINUTE: Duration = Duration::from_secs(60);
+pub const DAY: Duration = Duration::from_secs(24 * 3600);
+pub const TEA: &str = "acme/tea";
+
+pub struct World {
+    pub github: Github,
+    /// Hosted as [`TEA`].
+    pub repo: Repo,
+    pub clock: Clock,
+    pub store: Store,
+    pub app: App,
+    pub client: Client,
+    /// Whether workers have a GitHub token.
+    pub has_token: bool,
+    data: TempDir,
+    schema: Option<Schema>,
+}
+
+/// What happens to one call from a worker to the hub.
+pub enum Wire {
+    Pass,
+    Twice,
+    /// The worker is never heard from again.
+    Die,
+}
+
+impl World {
+    pub async fn new() -> Self {
+        let (github, data, schema) = (Github::start(), TempDir::new().unwrap(), Schema::if_on_postgres());
+        let clock = Clock::stopped_at(Clock::system().now());
+        let url = schema.as_ref().map(|schema| schema.url().into());
+        let store = Store::open(data.path(), url.as_ref(), clock.clone()).await.unwrap();
+        let app = app_on(&store, &github);
+        let client = Client::in_process(app.in_process_router());
+        Self { repo: github.create(TEA), github, clock, store, app, client, has_token: false, data, schema }
+    }
+
+    /// With these packages committed.
+    pub async fn with(skills: &[&str]) -> Self {
+        let world = Self::new().await;
+        skills.iter().fold(&world.repo, |repo, path| repo.skill(path, &format!("First of {path}"))).commit();
+        world
+    }
+
+    pub async fn open_store(&self) -> headwater_store::Result<Store> {
+        Store::open(
+            self.data.path(),
+            self.schema.as_ref().map(|s| s.url().into()).as_ref(),
+            self.clock.clone(),
+        )
+        .await
+    }
+
+    /// Forgets all that is not stored.
+    pub async fn restart(&mut self) {
+        self.store = self.open_store().await.unwrap();
+        self.app = app_on(&self.store, &self.github);
+        self.client = Client::in_process(self.app.in_process_router());
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.data.path().join(name)
+    }
+
+    pub fn staged(&self) -> Vec<PathBuf> {
+        self.path("staging").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
+    }
+
+    pub async fn request(&self, sources: &[&str]) -> String {
+        let sources = sources.iter().map(|&source| source.to_owned().into()).collect();
+        self.client.start_sync(&AddSources { sources, namespace: None }).await.unwrap().id
+    }
+
+    pub async fn sync(&self) -> SourceResult {
+        self.sync_of(TEA).await
+    }
+
+    pub async fn sync_of(&self, source: &str) -> SourceResult {
+        self.finish(&self.request(&[source]).await).await
+    }
+
+    pub async fn finish(&self, sync: &str) -> SourceResult {
+        self.drain().await;
+        self.client.sync_report(sync).await.unwrap().sources.into_iter().exactly_one().unwrap()
+    }
+
+    /// Runs all that is due.
+    pub async fn drain(&self) {
+        self.collect().await;
+        while self.app.hub.take_in().await.unwrap() > 0 {
+            self.collect().await;
+        }
+    }
+
+    /// Lets a worker do what is due. Nothing is verified.
+    pub async fn collect(&self) {
+        self.collect_through(|_, _| Wire::Pass).await;
+    }
+
+    /// The same, with `wire` between worker and hub. It is given each call's name, and may alter its body.
+    pub async fn collect_through(&self, wire: impl Fn(&str, &mut Vec<u8>) -> Wire + Send + Sync + 'static) {
+        let (wire, died) = (Arc::new(wire), Arc::new(Notify::new()));
+        let death = died.clone();
+        let tap = move |request: Request, next: Next| {
+            let (wire, death) = (wire.clone(), death.clone());
+            async move {
+                let (parts, body) = request.into_parts();
+                let mut body = to_bytes(body, usize::MAX).await.unwrap().into();
+                let call = if parts.method == "PUT" {
+                    "upload"
+                } else {
+                    parts.uri.path().rsplit('/').next().unwrap()
+                };
+                match wire(call, &mut body) {
+                    Wire::Pass => {}
+                    Wire::Twice => {
+                        drop(next.clone().run(Request::from_parts(parts.clone(), body.clone().into())).await)
+                    }
+                    Wire::Die => {
+                        death.notify_one();
+                        return std::future::pending().await;
+                    }
+                }
+                next.run(Request::from_parts(parts, Body::from(body))).await
+            }
+        };
+        let hub = Client::in_process(self.app.in_process_router().layer(middleware::from_fn(tap)));
+        let mut github = github_at(&self.github);
+        github.token = self.has_token.then(|| Github::TOKEN.to_owned().into());
+        let workspace = TempDir::new().unwrap();
+        let worker = Worker::join(hub, github, self.clock.clone(), workspace.path(), DEFAULT_DISK_BUDGET)
+            .await
+            .unwrap();
+        tokio::select! {
+            idle = worker.work_until_idle() => idle.and(worker.leave().await).unwrap(),
+            () = died.notified() => {}
+        }
+    }
+
+    /// A lease for the test itself to use.
+    pub async fn claim(&self) -> Option<Lease> {
+        let worker = WorkerInfo { id: random_id(), reads_local_paths: true };
+        self.client.heartbeat(&worker).await.unwrap();
+        self.client.claim(&Claim { worker, key: random_id(), sync: None, wait: false }).await.unwrap()
+    }
+
+    pub async fn after(&self, span: Duration) {
+        self.clock.advance(span);
+        self.drain().await;
+    }
+
+    /// Commits new content for one package, and syncs.
+    pub async fn push(&self, path: &str, body: &str) -> SourceResult {
+        self.repo.skill(path, body).commit();
+        self.sync().await
+    }
+
+    pub async fn pending(&self) -> Vec<ReviewItem> {
+        self.client.pending().await.unwrap()
+    }
+
+    pub async fn pending_paths(&self) -> String {
+        self.pending().await.iter().map(|item| &item.path).join(" ")
+    }
+
+    /// The one pending item.
+    pub async fn item(&self) -> ReviewItem {
+        self.pending().await.into_iter().exactly_one().unwrap()
+    }
+
+    pub async fn state_of(&self, item: &ReviewItem) -> ReviewState {
+        self.client.review_item(item.id).await.unwrap().item.state
+    }
+
+    /// Returns `slug@version` for each.
+    pub async fn approve_all(&self) -> String {
+        let approved = self.client.approve(&decision(&self.pending().await)).await.unwrap();
+        approved.iter().map(|one| format!("{}@{}", one.slug, one.version)).join(" ")
+    }
+
+    /// `slug upstream` for each published skill.
+    pub async fn upstream(&self) -> String {
+        self.client
+            .skills()
+            .await
+            .unwrap()
+            .iter()
+            .map(|skill| format!("{} {}", skill.slug, skill.upstream))
+            .join(", ")
+    }
+
+    pub async fn source(&self) -> SourceDetail {
+        self.client.source(self.client.sources().await.unwrap()[0].id).await.unwrap()
+    }
+
+    pub async fn change(&self, change: SourceChange) {
+        self.client.change_source(self.source().await.source.id, &change).await.unwrap();
+    }
+
+    /// The blobs that were fetched since the last look.
+    pub fn fetched(&self) -> Vec<String> {
+        self.github.take_requests().iter().flat_map(|request| request.wanted_blobs()).collect()
+    }
+}
+
+fn app_on(store: &Store, github: &Github) -> App {
+    App {
+        hub: Hub::new(store.clone(), github_at(github)),
+        catalogue: Catalogue::new(store.clone()),
+        worker_key: None,
+    }
+}
+
+fn github_at(stand_in: &Github) -> headwater_upstream::github::Github {
+    let (server, api) =
+        (stand_in.url().parse().unwrap(), format!("{}/api/v3", stand_in.url()).parse().unwrap());
+    headwater_upstream::github::Github { server, api, token: None }
+}
+
+pub fn decision(items: &[ReviewItem]) -> Decision {
+    Decision { ids: items.iter().map(|item| item.id).collect(), reason: None }
+}
+
+/// `complete: a new, b unchanged`.
+pub fn gist(result: &SourceResult) -> String {
+    let packages =
+        result.packages.iter().map(|package| format!("{} {}", package.path, package.outcome)).join(", ");
+    format!("{}: {packages}", result.status).trim_end().into()
+}
+
+pub fn reason<'a>(result: &'a SourceResult, path: &str) -> &'a str {
+    result.packages.iter().find(|package| package.path == path).unwrap().reason.as_deref().unwrap()
+}
+
+/// Bytes that do not compress.
+pub fn noise(seed: u64, size: usize) -> Vec<u8> {
+    let mut bytes = vec![0; size];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}

@@ -1,0 +1,6 @@
+//! The whole product, against real git. One binary, so that it links once.
+
+#![allow(clippy::unwrap_used, reason = "helpers fail their test by panicking")]
+
+mod hub;
+mod program;
