@@ -39,6 +39,14 @@ async fn a_download_past_the_cap_is_halved_until_one_package_fails_alone() {
 }
 
 #[tokio::test]
+async fn a_damaged_folder_of_a_local_repository_holds_back_no_sibling() {
+    let (world, repo) = (World::new().await, Repo::default());
+    repo.skill("skills/a", "").skill("skills/b", "").commit();
+    let _repair = repo.damage("skills/a");
+    assert_eq!(gist(&world.sync_of(repo.path().to_str().unwrap()).await), "partial: skills/b new");
+}
+
+#[tokio::test]
 async fn credentials_in_a_url_are_used_and_never_shown() {
     let (mut world, host) = (World::new().await, Github::start());
     host.create("team/skills").skill("a", "").commit();

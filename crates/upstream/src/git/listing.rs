@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use gix_object::tree::EntryKind;
+use gix_object::tree::{EntryKind, EntryMode};
 use gix_object::{CommitRefIter, Kind, TreeRefIter};
 use headwater_core::git::{Leaf, Mode, ObjectId};
 
@@ -33,6 +33,20 @@ pub struct Tree {
 }
 
 type Folder = (Vec<u8>, ObjectId);
+
+/// One entry of a folder, listed by other means than a fetch.
+pub(crate) struct Entry {
+    name: Vec<u8>,
+    mode: EntryMode,
+    id: ObjectId,
+}
+
+impl Entry {
+    pub fn new(name: &[u8], octal_mode: &str, id: ObjectId) -> Option<Self> {
+        let mode = u32::from_str_radix(octal_mode, 8).ok()?.try_into().ok()?;
+        Some(Self { name: name.into(), mode, id })
+    }
+}
 
 impl Remote {
     pub async fn tree(&self, commit: ObjectId, room: Room<'_>) -> Result<Tree> {
@@ -78,7 +92,15 @@ impl Remote {
                     Err(error) => return Err(error),
                 }
             }
-            tree.unread.push(folder.0);
+            // Git cannot even send the parent of a damaged tree. Some hosts have another way to list it.
+            let entries = if requests.next().is_some() { self.entries(folder.1).await? } else { None };
+            match entries {
+                Some(entries) => {
+                    let entries = entries.iter().map(|entry| (&entry.name[..], entry.mode, entry.id));
+                    tree.add(folder, entries, &mut absent)?;
+                }
+                None => tree.unread.push(folder.0),
+            }
         }
         Ok(())
     }
@@ -99,36 +121,47 @@ impl Tree {
         let mut scratch = Scratch::default();
         while let Some((folder, id)) = pending.pop() {
             let content = pack.read(&id, Kind::Tree, &mut scratch);
-            let entries =
-                content.and_then(|c| TreeRefIter::from_bytes(c, hash_kind(id.format())).entries().ok());
-            let Some(entries) = entries else {
-                absent.push((folder, id));
-                continue;
-            };
-            for entry in entries {
-                let Some(id) = ObjectId::from_bytes(entry.oid.as_bytes()) else { continue };
-                let separator: &[u8] = if folder.is_empty() { b"" } else { b"/" };
-                let path = [&folder[..], separator, entry.filename].concat();
-                self.path_bytes += path.len() + 1;
-                if self.leaves.len() + self.folders.len() > MOST_PATHS || self.path_bytes > MOST_PATH_BYTES {
-                    return Err(Error::Unusable(format!(
-                        "the commit is too large to list (limit: {MOST_PATHS} paths)"
-                    )));
+            match content.and_then(|c| TreeRefIter::from_bytes(c, hash_kind(id.format())).entries().ok()) {
+                Some(entries) => {
+                    let entries = entries.iter().filter_map(|entry| {
+                        Some((&**entry.filename, entry.mode, ObjectId::from_bytes(entry.oid.as_bytes())?))
+                    });
+                    self.add((folder, id), entries, &mut pending)?;
                 }
-                let mode = match entry.mode.kind() {
-                    EntryKind::Tree => {
-                        pending.push((path, id));
-                        continue;
-                    }
-                    EntryKind::Blob => Mode::File,
-                    EntryKind::BlobExecutable => Mode::Executable,
-                    EntryKind::Link => Mode::Symlink,
-                    EntryKind::Commit => Mode::Submodule,
-                };
-                self.leaves.push(Leaf { path, mode, id });
+                None => absent.push((folder, id)),
             }
-            self.folders.insert(folder, id);
         }
         Ok(absent)
+    }
+
+    fn add<'a>(
+        &mut self,
+        (folder, id): Folder,
+        entries: impl Iterator<Item = (&'a [u8], EntryMode, ObjectId)>,
+        subfolders: &mut Vec<Folder>,
+    ) -> Result<()> {
+        for (name, mode, id) in entries {
+            let separator: &[u8] = if folder.is_empty() { b"" } else { b"/" };
+            let path = [&folder[..], separator, name].concat();
+            self.path_bytes += path.len() + 1;
+            if self.leaves.len() + self.folders.len() > MOST_PATHS || self.path_bytes > MOST_PATH_BYTES {
+                return Err(Error::Unusable(format!(
+                    "the commit is too large to list (limit: {MOST_PATHS} paths)"
+                )));
+            }
+            let mode = match mode.kind() {
+                EntryKind::Tree => {
+                    subfolders.push((path, id));
+                    continue;
+                }
+                EntryKind::Blob => Mode::File,
+                EntryKind::BlobExecutable => Mode::Executable,
+                EntryKind::Link => Mode::Symlink,
+                EntryKind::Commit => Mode::Submodule,
+            };
+            self.leaves.push(Leaf { path, mode, id });
+        }
+        self.folders.insert(folder, id);
+        Ok(())
     }
 }

@@ -10,6 +10,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio_util::io::ReaderStream;
 
+use super::Entry;
 use super::packets::Reply;
 use crate::{Error, Result};
 
@@ -48,6 +49,15 @@ impl LocalRepository {
 
     pub async fn root_commit(&self) -> Option<ObjectId> {
         self.ask(&["rev-list", "--max-parents=0", "--first-parent", "HEAD"]).await?.trim().parse().ok()
+    }
+
+    pub(super) async fn entries(&self, tree: ObjectId) -> Option<Vec<Entry>> {
+        let listing = self.ask(&["ls-tree", "-z", &tree.to_string()]).await?;
+        let entries = listing.split_terminator('\0').map(|line| {
+            let (facts, name) = line.split_once('\t')?;
+            Entry::new(name.as_bytes(), facts.split(' ').next()?, facts.rsplit(' ').next()?.parse().ok()?)
+        });
+        entries.collect()
     }
 
     /// What a git command prints, if it succeeds.

@@ -7,6 +7,7 @@ mod packets;
 mod remote;
 mod transport;
 
+pub(crate) use listing::Entry;
 pub use listing::Tree;
 pub use local::LocalRepository;
 pub use pack::{Blob, Pack, Scratch};

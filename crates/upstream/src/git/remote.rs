@@ -10,13 +10,14 @@ use url::Url;
 
 use super::packets::{self, Reply};
 use super::transport::Transport;
-use super::{LocalRepository, Pack};
+use super::{Entry, LocalRepository, Pack};
+use crate::github::Github;
 use crate::{Error, Result};
 
 pub struct Remote {
     transport: Transport,
-    /// Known without asking for GitHub and for local paths, which saves a round trip.
-    always_filters: bool,
+    /// The API and the repository's name, if it is on GitHub.
+    github: Option<(Github, String)>,
     capabilities: OnceCell<Capabilities>,
 }
 
@@ -45,19 +46,22 @@ pub struct Room<'a> {
 
 impl Remote {
     pub fn http(url: Url, credentials: Option<Credentials>) -> Self {
-        Self::over(Transport::http(url, credentials), false)
+        Self::over(Transport::http(url, credentials), None)
     }
 
-    pub(crate) fn github(url: Url, credentials: Option<Credentials>) -> Self {
-        Self::over(Transport::http(url, credentials), true)
+    pub(crate) fn github(api: Github, name: &str, credentials: Option<Credentials>) -> Self {
+        Self::over(
+            Transport::http(api.web_url(&format!("{name}.git")), credentials),
+            Some((api, name.into())),
+        )
     }
 
     pub fn local(repository: LocalRepository) -> Self {
-        Self::over(Transport::Local(repository), true)
+        Self::over(Transport::Local(repository), None)
     }
 
-    fn over(transport: Transport, always_filters: bool) -> Self {
-        Self { transport, always_filters, capabilities: OnceCell::new() }
+    fn over(transport: Transport, github: Option<(Github, String)>) -> Self {
+        Self { transport, github, capabilities: OnceCell::new() }
     }
 
     /// `None` if the default branch has no commit yet. Usually one request.
@@ -85,7 +89,18 @@ impl Remote {
     }
 
     pub(super) async fn can_filter(&self) -> Result<bool> {
-        Ok(self.always_filters || self.capabilities().await?.filter)
+        // Not asking saves a round trip.
+        let is_known_to = self.github.is_some() || matches!(self.transport, Transport::Local(_));
+        Ok(is_known_to || self.capabilities().await?.filter)
+    }
+
+    /// Lists one folder without a fetch, where the host allows it.
+    pub(super) async fn entries(&self, tree: ObjectId) -> Result<Option<Vec<Entry>>> {
+        match (&self.github, &self.transport) {
+            (Some((api, name)), _) => api.entries(name, tree).await,
+            (None, Transport::Local(repository)) => Ok(repository.entries(tree).await),
+            (None, Transport::Http(_)) => Ok(None),
+        }
     }
 
     async fn capabilities(&self) -> Result<Capabilities> {

@@ -1,6 +1,6 @@
 //! GitHub's REST API: the two things that git cannot tell, a repository's id and the sizes of its files.
 
-mod sizes;
+mod trees;
 
 use headwater_core::{Credentials, Secret};
 use reqwest::header::ACCEPT;
@@ -56,7 +56,7 @@ impl Github {
     pub fn remote(&self, name: &str) -> Remote {
         let user = Secret::from("x-access-token".to_owned());
         let credentials = self.token.clone().map(|password| Credentials { user, password });
-        Remote::github(self.web_url(&format!("{name}.git")), credentials)
+        Remote::github(self.clone(), name, credentials)
     }
 
     /// Follows renames and transfers.

@@ -4,7 +4,7 @@ use headwater_core::git::{Leaf, ObjectId};
 use serde::Deserialize;
 
 use super::{Github, beneath};
-use crate::git::Tree;
+use crate::git::{Entry, Tree};
 use crate::{Error, Result};
 
 /// Past this, sizes are left unknown and counted while downloading, which spares the quota.
@@ -12,12 +12,14 @@ const MOST_CALLS: usize = 50;
 
 #[derive(Deserialize)]
 struct Listing {
-    tree: Vec<Entry>,
+    tree: Vec<Listed>,
     truncated: bool,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct Listed {
+    path: String,
+    mode: String,
     sha: ObjectId,
     size: Option<u64>,
 }
@@ -33,13 +35,7 @@ impl Github {
             let Some((files, recursive)) = questions.pop() else { break };
             let folder = common_folder(&files);
             let Some(id) = tree.folders.get(folder) else { continue };
-            let mut url = beneath(&self.api, &format!("repos/{name}/git/trees/{id}"));
-            url.set_query(recursive.then_some("recursive=1"));
-            let listing: Listing = match self.get(url).await {
-                Ok(listing) => listing,
-                Err(limit @ Error::RateLimited { .. }) => return Err(limit),
-                Err(_) => continue,
-            };
+            let Some(listing) = self.listing(name, *id, recursive).await? else { continue };
             // A size belongs to a blob, so even a truncated answer is true as far as it goes.
             sizes.extend(listing.tree.iter().filter_map(|entry| Some((entry.sha, entry.size?))));
             if listing.truncated && recursive {
@@ -52,6 +48,23 @@ impl Github {
             }
         }
         Ok(sizes)
+    }
+
+    /// One folder's entries, if GitHub gives all of them.
+    pub(crate) async fn entries(&self, name: &str, tree: ObjectId) -> Result<Option<Vec<Entry>>> {
+        let whole = self.listing(name, tree, false).await?.filter(|listing| !listing.truncated);
+        Ok(whole.and_then(|listing| {
+            listing.tree.iter().map(|e| Entry::new(e.path.as_bytes(), &e.mode, e.sha)).collect()
+        }))
+    }
+
+    async fn listing(&self, name: &str, tree: ObjectId, recursive: bool) -> Result<Option<Listing>> {
+        let mut url = beneath(&self.api, &format!("repos/{name}/git/trees/{tree}"));
+        url.set_query(recursive.then_some("recursive=1"));
+        match self.get(url).await {
+            Err(limit @ Error::RateLimited { .. }) => Err(limit),
+            listing => Ok(listing.ok()),
+        }
     }
 }
 

@@ -1,0 +1,33 @@
+"""The clone baseline: a shallow clone, then a zip of each package. No checks, no database."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+
+def packages_in(clone: Path) -> dict[str, list[str]]:
+    """Each folder with a SKILL.md, and its files. A nested package is no part of its parent."""
+    packages: dict[str, list[str]] = {}
+    owners: dict[str, str | None] = {}
+    for folder, subfolders, files in os.walk(clone):
+        subfolders[:] = [name for name in subfolders if name != ".git"]
+        owner = folder if "SKILL.md" in files else owners.get(os.path.dirname(folder))
+        owners[folder] = owner
+        if owner is not None:
+            packages.setdefault(owner, []).extend(os.path.join(folder, name) for name in files)
+    return packages
+
+
+def main(url: str, scratch: Path) -> None:
+    clone = scratch / "clone"
+    subprocess.run(["git", "clone", "--quiet", "--depth", "1", url, clone], check=True)
+    for number, (root, files) in enumerate(packages_in(clone).items()):
+        with ZipFile(scratch / f"{number}.zip", "w", ZIP_DEFLATED) as archive:
+            for file in filter(os.path.isfile, files):
+                archive.write(file, file[len(root) + 1 :])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))
