@@ -5,11 +5,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use headwater_core::one_line;
-use headwater_protocol::ErrorKind;
+pub use headwater_core::{Failure, Result};
 use serde::Serialize;
 use tabwriter::TabWriter;
-
-pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
@@ -26,47 +24,12 @@ impl From<Exit> for ExitCode {
     }
 }
 
-/// Why a command failed, and the next step.
-#[derive(Debug)]
-pub struct Failure {
-    exit: Exit,
-    message: String,
-    hint: Option<String>,
-}
-
-impl Failure {
-    pub fn new(message: impl Display) -> Self {
-        Self { exit: Exit::Failed, message: message.to_string(), hint: None }
-    }
-
-    pub fn usage(message: impl Display) -> Self {
-        Self { exit: Exit::Usage, ..Self::new(message) }
-    }
-
-    pub fn hint(self, hint: impl Display) -> Self {
-        Self { hint: Some(hint.to_string()), ..self }
-    }
-}
-
-impl From<headwater_protocol::Error> for Failure {
-    fn from(error: headwater_protocol::Error) -> Self {
-        let exit = if error.kind == ErrorKind::Invalid { Exit::Usage } else { Exit::Failed };
-        Self { exit, message: error.message, hint: error.hint }
-    }
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::new(error)
-    }
-}
-
 pub fn explain(failure: Failure) -> Exit {
     remark(format!("error: {}", one_line(&failure.message)));
     if let Some(hint) = failure.hint {
         remark(format!("\nhint: {}", one_line(&hint)));
     }
-    failure.exit
+    if failure.is_usage { Exit::Usage } else { Exit::Failed }
 }
 
 pub fn remark(text: impl Display) {

@@ -71,6 +71,7 @@ fn absolute(typed: &str) -> Result<String> {
         return Ok(typed.into());
     }
     let path = std::fs::canonicalize(typed).or_else(|_| std::path::absolute(typed))?;
+    let path = if path.ends_with(".git") { path.parent().unwrap_or(&path).into() } else { path };
     path.into_os_string()
         .into_string()
         .map_err(|_| Failure::usage(format!("the path of `{typed}` is not UTF-8")))

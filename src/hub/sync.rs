@@ -48,13 +48,15 @@ impl Args {
 /// Waits until nothing more will happen to the sync's sources for now.
 pub async fn follow(client: &Client, sync: &SyncStarted) -> Result<SyncReport> {
     let style = ProgressStyle::with_template("{spinner} {msg} {bar:30} {pos}/{len} packages");
-    let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     let bar = bar.with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(100));
     let mut progress = client.sync_progress(&sync.id, None).await?;
     while progress.active > 0 {
         bar.set_message(format!("Reading {}", count(progress.active as usize, "source")));
-        bar.set_length(progress.packages_done + progress.packages_left);
+        if progress.packages_left > 0 {
+            bar.set_length(progress.packages_done + progress.packages_left);
+        }
         bar.set_position(progress.packages_done);
         progress = client.sync_progress(&sync.id, Some(progress)).await?;
     }

@@ -14,8 +14,8 @@ use crate::{Catalogue, Role};
 const VERSIONS: &str = r#"
     SELECT k.namespace, k.slug, v.version, i.name, i.description, s.name AS source, i.path,
            i.commit_id AS "commit", n.public, i.content_hash, i.archive_digest, i.decided_at AS published_at,
-           CASE WHEN s.unreachable THEN 'unreachable' WHEN p.state = 'missing' THEN 'missing'
-                ELSE 'present' END AS upstream
+           CASE WHEN s.unreachable OR s.state = 'removed' THEN 'unreachable'
+                WHEN p.state = 'missing' THEN 'missing' ELSE 'present' END AS upstream
     FROM skills k
     JOIN namespaces n ON n.name = k.namespace
     JOIN versions v ON v.skill_id = k.id

@@ -75,6 +75,8 @@ fn unpack(zip: &[u8], folder: &Path) -> Result<()> {
 
 fn swap_in(aside: &Path, dir: &Path, installed: &Installed, force: bool) -> Result<()> {
     let (new, old, target) = (aside.join("new"), aside.join("old"), &installed.path);
+    // Installs into one folder take turns with its record, on systems where a folder can be locked.
+    let _turn = fs::File::open(dir).and_then(|folder| folder.lock().map(|()| folder));
     let record = fs::read(dir.join(RECORD)).unwrap_or_default();
     let mut receipts: BTreeMap<String, Receipt> = serde_json::from_slice(&record).unwrap_or_default();
     let folder = hash_folder(&new).map_err(cannot_write(&new))?;

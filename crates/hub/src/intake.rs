@@ -26,6 +26,9 @@ use crate::task::Task;
 /// How often to look for what another process received.
 const POLL: Duration = Duration::from_secs(1);
 
+/// After this many failures in a row, those who wait for the intake are told.
+const LASTING_FAILURES: u64 = 3;
+
 #[derive(Clone, Deserialize)]
 struct Upload {
     source_id: i64,
@@ -42,11 +45,17 @@ type Checked = (Upload, Result<Verified, Rejection>);
 
 impl Hub {
     pub async fn run_intake(self) {
+        let mut failures = 0;
         loop {
-            match self.take_in().await {
-                Ok(0) => {}
-                Ok(_) => continue,
-                Err(error) => tracing::error!("the intake failed, and will try again: {error}"),
+            let taken = self.take_in().await;
+            failures = if taken.is_ok() { 0 } else { failures + 1 };
+            self.intake_fault.send_replace(taken.clone().err().filter(|_| failures >= LASTING_FAILURES));
+            match taken {
+                Ok(1..) => continue,
+                Err(error) if failures == 1 => {
+                    tracing::error!("the intake failed, and will try again: {error}")
+                }
+                _ => {}
             }
             let _ = tokio::time::timeout(POLL, self.received.notified()).await;
         }

@@ -31,13 +31,21 @@ pub struct Hub {
     /// Wakes this process's waiters at once. Other processes find out by polling.
     changed: watch::Sender<()>,
     received: Arc<Notify>,
+    /// Set while the intake keeps failing.
+    intake_fault: watch::Sender<Option<headwater_protocol::Error>>,
 }
 
 impl Hub {
     pub fn new(store: Store, github: Github) -> Self {
         // The hub only needs to know where GitHub is. Workers hold the token.
         let github = Arc::new(Github { token: None, ..github });
-        Self { store, github, changed: watch::Sender::new(()), received: Arc::default() }
+        Self {
+            store,
+            github,
+            changed: watch::Sender::new(()),
+            received: Arc::default(),
+            intake_fault: watch::Sender::new(None),
+        }
     }
 
     pub async fn is_ready(&self) -> Result<()> {

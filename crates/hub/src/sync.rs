@@ -96,6 +96,9 @@ impl Hub {
         let look = || async {
             let mut progress = SyncProgress::default();
             for source in self.standings(&mut self.store.db.read().await?, sync).await? {
+                if let Some(fault) = self.intake_fault.borrow().clone().filter(|_| source.unverified > 0) {
+                    return Err(fault);
+                }
                 progress.active += u64::from(source.is_active());
                 progress.stalled += u64::from(source.needs_a_worker() && !source.is_active());
                 progress.packages_done += source.done;

@@ -39,3 +39,9 @@ impl Error {
         Self { hint: Some(hint.into()), ..self }
     }
 }
+
+impl From<Error> for headwater_core::Failure {
+    fn from(Error { kind, message, hint }: Error) -> Self {
+        Self { message, hint, is_usage: kind == ErrorKind::Invalid }
+    }
+}

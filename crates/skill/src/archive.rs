@@ -49,8 +49,14 @@ pub fn write(entries: &[Entry<'_>]) -> Result<Vec<u8>, Error> {
 fn write_to<W: Write>(output: W, entries: &[Entry<'_>]) -> Result<W, rawzip::Error> {
     let mut zip = ZipArchiveWriter::new(output);
     for entry in entries {
+        // The library would take all before a colon for a drive, and drop it.
+        let has_colon = entry.path.contains(':');
         let (mut file, _) = zip
-            .new_file(EntryPath::conformant(entry.path))
+            .new_file(if has_colon {
+                EntryPath::verbatim(entry.path.as_bytes())
+            } else {
+                EntryPath::conformant(entry.path)
+            })
             .compression_method(CompressionMethod::DEFLATE)
             .last_modified(UtcDateTime::from_unix(MODIFIED))
             .unix_permissions(if entry.executable { 0o100755 } else { 0o100644 })
@@ -160,12 +166,12 @@ mod tests {
 
     #[test]
     fn keeps_names_bytes_and_execute_bits() {
-        let zip = write(&[Entry { executable: true, ..entry("run", b"#!") }, entry("茶/空", b"")]).unwrap();
+        let zip = write(&[Entry { executable: true, ..entry("10:30", b"#!") }, entry("茶/空", b"")]).unwrap();
         let entries = read(&zip, &Limits::default()).unwrap();
         let unpack =
             |e: &Entry| (e.path.to_owned(), e.executable, Inflater::default().inflate(e).unwrap().to_vec());
         let files: Vec<_> = entries.iter().map(unpack).collect();
-        assert_eq!(files, [("run".into(), true, b"#!".to_vec()), ("茶/空".into(), false, vec![])]);
+        assert_eq!(files, [("10:30".into(), true, b"#!".to_vec()), ("茶/空".into(), false, vec![])]);
     }
 
     #[test]

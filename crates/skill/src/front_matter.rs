@@ -77,7 +77,10 @@ fn parse_yaml(lines: &[&str]) -> Option<Map<String, Value>> {
 
 fn split_fields<'a>(block: &[&'a str], first_line: usize) -> Vec<Field<'a>> {
     let mut fields: Vec<Field<'a>> = Vec::new();
+    let first = block.iter().find(|line| !line.trim().is_empty()).copied().unwrap_or_default();
+    let indent = &first[..first.len() - first.trim_start().len()];
     for (&text, line) in block.iter().zip(first_line..) {
+        let text = text.strip_prefix(indent).unwrap_or(text);
         let key = text.split_once(':').map(|(key, _)| key.trim_end().trim_matches(['"', '\'']));
         let is_key = |key: &&str| {
             key.starts_with(char::is_alphanumeric)
@@ -131,6 +134,7 @@ mod tests {
             ("description: 1.10", "1.10"),
             ("description: no", "no"),
             ("description:tight", "tight"),
+            ("  name: x\n  description: For: tea", "For: tea"),
             ("{name: x, description: flow}", "flow"),
         ] {
             assert_eq!(description(block).as_deref(), Ok(expected), "{block}");

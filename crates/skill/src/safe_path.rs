@@ -30,6 +30,9 @@ fn plain(path: &[u8]) -> Result<&str, &'static str> {
     if text.contains(|c: char| c == '\\' || c.is_control()) {
         return Err("its name has a backslash or a control character");
     }
+    if text.contains(':') && !text.is_ascii() {
+        return Err("its path has both a colon and characters outside ASCII");
+    }
     if text.len() > LONGEST_PATH || text.split('/').any(|name| name.len() > LONGEST_NAME) {
         return Err("its name is too long");
     }

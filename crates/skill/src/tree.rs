@@ -1,6 +1,6 @@
 //! Finds the packages in a repository's tree, and checks what a tree alone can show.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use headwater_core::git::{Leaf, Mode};
 use headwater_core::{Digest, path};
@@ -34,6 +34,7 @@ pub struct Candidates {
 /// Every `SKILL.md` that is not ignored roots a package, which ends where a nested one begins.
 pub fn find_packages(leaves: &[Leaf], unread: &[Vec<u8>], ignore: &IgnoreRules) -> Candidates {
     let mut found = Candidates::default();
+    let mut links = HashSet::new();
     // A root without files is a boundary that yields no package.
     let mut roots: HashMap<&[u8], Option<Vec<Leaf>>> = HashMap::new();
     for leaf in leaves.iter().filter(|leaf| leaf.mode != Mode::Submodule) {
@@ -43,7 +44,7 @@ pub fn find_packages(leaves: &[Leaf], unread: &[Vec<u8>], ignore: &IgnoreRules) 
             found.skipped.push(Skipped { path, reason });
         } else if leaf.mode == Mode::Symlink {
             found.skipped.push(Skipped { path, reason: "its `SKILL.md` is a symlink".into() });
-            roots.insert(folder, None);
+            links.insert(&leaf.path);
         } else {
             roots.insert(folder, Some(Vec::new()));
         }
@@ -54,7 +55,7 @@ pub fn find_packages(leaves: &[Leaf], unread: &[Vec<u8>], ignore: &IgnoreRules) 
             found.incomplete.push(path::from_bytes(root));
         }
     }
-    for leaf in leaves {
+    for leaf in leaves.iter().filter(|leaf| leaf.mode != Mode::Symlink || !links.contains(&leaf.path)) {
         let Some(root) = folders_above(&leaf.path).find(|folder| roots.contains_key(folder)) else {
             continue;
         };
@@ -150,8 +151,8 @@ mod tests {
 
     #[test]
     fn a_linked_manifest_is_skipped_and_fails_no_parent() {
-        let found = find(&["a/SKILL.md", "a/alias/SKILL.md@"], &[]);
-        assert_eq!(contents(&found), ["a: SKILL.md"]);
+        let found = find(&["a/SKILL.md", "a/alias/SKILL.md@", "a/alias/guide.md"], &[]);
+        assert_eq!(contents(&found), ["a: SKILL.md alias/guide.md"]);
         assert_eq!(found.skipped[0].path, "a/alias");
     }
 

@@ -13,6 +13,13 @@ use crate::{Connection, Error, Result, Tx};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
+fn open_private(path: &Path) -> std::io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.append(true).create(true).open(path)
+}
+
 #[derive(Clone)]
 pub struct Db(Pools);
 
@@ -42,8 +49,12 @@ impl Db {
         });
         // Switching to WAL does not wait for a busy file, so two first starts take turns.
         let path = folder.join("hub.lock");
-        let lock = move || File::create(&path).and_then(|f| f.lock().map(|()| f)).map_err(Error::at(&path));
+        let lock = move || open_private(&path).and_then(|f| f.lock().map(|()| f)).map_err(Error::at(&path));
         let _turn = headwater_core::blocking(lock).await?;
+        // SQLite would make it readable by all, and it holds the credentials of sources.
+        if !folder.join("hub.db").exists() {
+            open_private(&folder.join("hub.db")).map_err(Error::at(folder))?;
+        }
         migrate(&db).await?;
         Ok(db)
     }

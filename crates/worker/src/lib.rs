@@ -52,13 +52,19 @@ impl Worker {
             error.hint("Check its permissions and free space")
         };
         let info = WorkerInfo { id: random_id(), reads_local_paths: hub.is_local() };
-        let (own, abandoned) = Workspace::create(workspace, &info.id).map_err(unusable)?;
-        hub.heartbeat(&info).await?;
-        for dead in abandoned {
-            hub.leave(dead.worker()).await?;
-        }
+        let workspace = Workspace::create(workspace, &info.id).map_err(unusable)?;
         let batches = Semaphore::new(batch::IN_FLIGHT);
-        Ok(Arc::new(Self { hub, github, clock, info, workspace: own, disk_budget, batches }))
+        let worker = Self { hub, github, clock, info, workspace, disk_budget, batches };
+        worker.check_in().await?;
+        Ok(Arc::new(worker))
+    }
+
+    async fn check_in(&self) -> Result<()> {
+        self.hub.heartbeat(&self.info).await?;
+        for dead in self.workspace.abandoned_neighbours() {
+            self.hub.leave(dead.worker()).await?;
+        }
+        Ok(())
     }
 
     /// Works on every source, or on those of one `sync`. Returns only if the hub turns it away.
@@ -67,7 +73,7 @@ impl Worker {
             loop {
                 tokio::time::sleep(HEARTBEAT).await;
                 // The next claim meets the same fault, and reports it.
-                let _ = self.hub.heartbeat(&self.info).await;
+                let _ = self.check_in().await;
             }
         };
         tokio::select! {

@@ -13,19 +13,23 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
-    /// Makes this worker's folder, and takes over those whose workers have died.
-    pub fn create(root: &Path, worker: &str) -> io::Result<(Self, Vec<Self>)> {
+    pub fn create(root: &Path, worker: &str) -> io::Result<Self> {
         let folder = root.join(worker);
         fs::create_dir_all(&folder)?;
         // Locked before it has its name, or a worker starting now could take it for abandoned.
         let lock = tempfile::NamedTempFile::new_in(&folder)?;
         lock.as_file().lock()?;
-        let own = Self { _lock: lock.persist(folder.join(LOCK))?, folder };
-        let abandoned = fs::read_dir(root)?.flatten().filter_map(|entry| {
+        Ok(Self { _lock: lock.persist(folder.join(LOCK))?, folder })
+    }
+
+    /// Takes over the folders beside this one whose workers have died.
+    pub fn abandoned_neighbours(&self) -> Vec<Self> {
+        let neighbours = self.folder.parent().and_then(|root| fs::read_dir(root).ok()).into_iter().flatten();
+        let abandoned = neighbours.flatten().filter_map(|entry| {
             let lock = File::open(entry.path().join(LOCK)).ok()?;
             lock.try_lock().ok().map(|()| Self { folder: entry.path(), _lock: lock })
         });
-        Ok((own, abandoned.collect()))
+        abandoned.collect()
     }
 
     pub fn folder(&self) -> &Path {

@@ -64,6 +64,16 @@ async fn credentials_in_a_url_are_used_and_never_shown() {
 }
 
 #[tokio::test]
+async fn a_local_source_first_seen_detached_adopts_no_branch_unasked() {
+    let (world, repo) = (World::new().await, Repo::default());
+    repo.git(&["update-ref", "--no-deref", "HEAD", &repo.skill("a", "").commit()]);
+    world.sync_of(repo.path().to_str().unwrap()).await;
+    repo.git(&["symbolic-ref", "HEAD", "refs/heads/old"]);
+    repo.remove("a").commit();
+    assert_has(world.sync_of(repo.path().to_str().unwrap()).await.reason, "follows a detached head");
+}
+
+#[tokio::test]
 async fn a_local_source_refuses_another_branch_or_repository_until_told() {
     let (world, repo, stranger) = (World::new().await, Repo::default(), Repo::default());
     let path = repo.path().display().to_string();

@@ -134,7 +134,10 @@ async fn removing_a_source_keeps_its_skills_and_adding_it_again_goes_on() {
     let world = with_a_published().await;
     world.push("tea", "B").await;
     world.change(SourceChange::Remove).await;
-    assert_eq!((world.pending_paths().await, world.upstream().await), (String::new(), "tea present".into()));
+    assert_eq!(
+        (world.pending_paths().await, world.upstream().await),
+        (String::new(), "tea unreachable".into())
+    );
     assert!(world.client.sources().await.unwrap().is_empty());
     world.sync().await;
     assert_eq!(world.approve_all().await, "tea@1.0.1");

@@ -13,13 +13,18 @@ impl Hub {
             return Ok(Next::Continue);
         }
         // A work tree changes branch all the time, and another branch's tree would look like deletions.
-        if let (Kind::Local, Some(followed)) = (held.source.kind, &held.source.branch)
-            && pin.branch.as_ref() != Some(followed)
+        if held.source.kind == Kind::Local
+            && held.source.listed_commit.is_some()
+            && pin.branch != held.source.branch
         {
+            let shown = |head: &Option<_>| {
+                head.as_ref().map_or("a detached head".into(), |b| format!("the branch `{b}`"))
+            };
             let reason = format!(
-                "it follows the branch `{followed}`, but {} is checked out; switch back, or run \
+                "it follows {}, but {} is checked out; switch back, or run \
                  `headwater source rescan --adopt {}` to follow that",
-                pin.branch.as_ref().map_or("a detached commit".into(), |branch| format!("`{branch}`")),
+                shown(&held.source.branch),
+                shown(&pin.branch),
                 held.source.id,
             );
             held.fail(&FaultKind::NeedsAttention.fault(reason)).await?;
