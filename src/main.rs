@@ -3,17 +3,19 @@
 mod context;
 mod hub;
 mod output;
+mod snapshot;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use tokio::runtime::Builder;
 
 use crate::context::Context;
 use crate::output::{Exit, Result};
 
 /// Mirror, review and serve agent Skills, in step with where they come from.
 #[derive(Parser)]
-#[command(name = "headwater", version, max_term_width = 100)]
+#[command(name = "headwater", version, args_override_self = true, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -43,6 +45,16 @@ enum Command {
     /// Read and change the hub's settings
     #[command(subcommand)]
     Config(hub::config::Command),
+    /// Turn a chat, mail, feed or issue export into rows, with evidence of what they cover
+    #[command(subcommand)]
+    Normalize(snapshot::normalize::Command),
+    /// Prove what rows held, and plan what changed
+    #[command(subcommand)]
+    Manifest(snapshot::manifest::Command),
+    /// Write chat rows as readable text, a file a day
+    Transcript(snapshot::transcript::Args),
+    /// Remember snapshots, and what each consumer has ingested
+    Journal(snapshot::journal::Args),
 }
 
 fn main() -> ExitCode {
@@ -51,20 +63,35 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command, context: &Context) -> Result<Exit> {
-    let runtime = tokio::runtime::Runtime::new()?;
-    let exit = runtime.block_on(async {
-        match command {
-            Command::Serve(args) => args.run(context).await,
-            Command::Sync(args) => args.run(context).await,
-            Command::Worker(args) => args.run(context).await,
-            Command::Source(command) => command.run(context).await,
-            Command::Review(command) => command.run(context).await,
-            Command::Skill(command) => command.run(context).await,
-            Command::Install(args) => args.run(context).await,
-            Command::Config(command) => command.run(context).await,
-        }
-    });
+    match command {
+        Command::Serve(args) => on_every_core(args.run(context)),
+        Command::Sync(args) => on_every_core(args.run(context)),
+        Command::Worker(args) => on_every_core(args.run(context)),
+        Command::Source(command) => briefly(command.run(context)),
+        Command::Review(command) => briefly(command.run(context)),
+        Command::Skill(command) => briefly(command.run(context)),
+        Command::Install(args) => briefly(args.run(context)),
+        Command::Config(command) => briefly(command.run(context)),
+        Command::Normalize(command) => command.run(context),
+        Command::Manifest(command) => command.run(),
+        Command::Transcript(args) => args.run(context),
+        Command::Journal(args) => args.run(context),
+    }
+}
+
+fn on_every_core<T>(job: impl Future<Output = Result<T>>) -> Result<T> {
+    finish(Builder::new_multi_thread(), job)
+}
+
+/// For a few calls, one after another, which need no threads of their own.
+fn briefly<T>(job: impl Future<Output = Result<T>>) -> Result<T> {
+    finish(Builder::new_current_thread(), job)
+}
+
+fn finish<T>(mut runtime: Builder, job: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = runtime.enable_all().build()?;
+    let result = runtime.block_on(job);
     // All that matters is durable by now. A download that was given up on need not finish.
     runtime.shutdown_background();
-    exit
+    result
 }

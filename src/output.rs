@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use headwater_core::one_line;
-pub use headwater_core::{Failure, Result};
+pub use headwater_core::{Failure, Result, excerpt};
 use serde::Serialize;
 use tabwriter::TabWriter;
 
@@ -67,17 +67,21 @@ impl Text {
 
 /// Prints `value` as JSON, or as `describe` puts it.
 pub fn print<T: Serialize>(json: bool, value: &T, describe: impl FnOnce(&mut Text)) -> Result<Exit> {
-    let mut stdout = io::BufWriter::new(io::stdout().lock());
-    let written = if json {
-        serde_json::to_writer_pretty(&mut stdout, value)
-            .map_err(io::Error::from)
-            .and_then(|()| writeln!(stdout))
-    } else {
+    to_stdout(|stdout| {
+        if json {
+            serde_json::to_writer_pretty(&mut *stdout, value)?;
+            return writeln!(stdout);
+        }
         let mut text = Text::default();
         describe(&mut text);
-        text.write_to(&mut stdout)
-    };
-    match written.and_then(|()| stdout.flush()) {
+        text.write_to(stdout)
+    })
+}
+
+/// A reader that stops early, as `head` does, is no error.
+pub fn to_stdout(write: impl FnOnce(&mut io::BufWriter<io::StdoutLock>) -> io::Result<()>) -> Result<Exit> {
+    let mut stdout = io::BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    match write(&mut stdout).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(Exit::Done),
     }
@@ -86,9 +90,4 @@ pub fn print<T: Serialize>(json: bool, value: &T, describe: impl FnOnce(&mut Tex
 /// `1 package`, `2 packages`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// The start of `text`, for a column of a table.
-pub fn excerpt(text: &str) -> String {
-    text.char_indices().nth(60).map_or(text.into(), |(end, _)| format!("{}…", text[..end].trim_end()))
 }

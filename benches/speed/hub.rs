@@ -5,7 +5,7 @@ use std::process::Command;
 
 use headwater_testkit::{Github, corpus};
 
-use crate::timing::{compare, headwater, scratch, script, time};
+use crate::timing::{Run, compare, headwater, scratch, script, time};
 
 pub fn run(repositories: Option<&Path>) {
     let github = Github::start();
@@ -45,7 +45,7 @@ pub fn run(repositories: Option<&Path>) {
     compare("Sync after a commit to 1 of 900 generated skills", after_an_edit, || clone(&github, "edited"));
 }
 
-fn sync(github: &Github, name: &str, data: &Path) -> f64 {
+fn sync(github: &Github, name: &str, data: &Path) -> Run {
     let mut command = headwater();
     time(
         command
@@ -56,7 +56,7 @@ fn sync(github: &Github, name: &str, data: &Path) -> f64 {
     )
 }
 
-fn clone(github: &Github, name: &str) -> f64 {
+fn clone(github: &Github, name: &str) -> Run {
     let url = format!("{}/bench/{name}.git", github.url());
     time(Command::new("python3").arg(script("clone_and_zip.py")).arg(url).arg(scratch().path()))
 }

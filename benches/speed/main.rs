@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
 
 mod hub;
+mod snapshot;
 mod timing;
 
 use std::path::PathBuf;
@@ -14,11 +15,14 @@ use clap::Parser;
 #[derive(Parser)]
 struct Args {
     /// The jobs to time [default: all]
-    #[arg(value_parser = ["hub"])]
+    #[arg(value_parser = ["hub", "snapshot"])]
     jobs: Vec<String>,
     /// A folder of git repositories, to use in place of generated ones
     #[arg(long)]
     repositories: Option<PathBuf>,
+    /// How many rows a snapshot has
+    #[arg(long, default_value_t = 1_000_000)]
+    rows: usize,
     /// Passed by cargo
     #[arg(long, hide = true)]
     bench: bool,
@@ -27,7 +31,10 @@ struct Args {
 fn main() {
     let args = Args::parse();
     let chosen = |job: &str| args.jobs.is_empty() || args.jobs.iter().any(|chosen| chosen == job);
-    println!("| Work | Headwater | Baseline | Ratio |\n|---|--:|--:|--:|");
+    println!("| Work | Headwater | Baseline | Ratio | Peak memory |\n|---|--:|--:|--:|--:|");
+    if chosen("snapshot") {
+        snapshot::run(args.rows);
+    }
     if chosen("hub") {
         hub::run(args.repositories.as_deref());
     }

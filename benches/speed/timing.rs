@@ -2,7 +2,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use wait4::Wait4;
+
 const ROUNDS: usize = 7;
+
+#[derive(Clone, Copy)]
+pub struct Run {
+    seconds: f64,
+    peak_bytes: u64,
+}
 
 pub fn headwater() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_headwater"));
@@ -19,22 +27,32 @@ pub fn scratch() -> tempfile::TempDir {
     tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
 }
 
-/// The seconds that a command takes. It must end done, or done in part.
-pub fn time(command: &mut Command) -> f64 {
+/// The command must end done, or done in part.
+pub fn time(command: &mut Command) -> Run {
     // One side's unwritten files must not slow the other side's flushes.
     Command::new("sync").status().unwrap();
     let start = Instant::now();
-    let status = command.stdout(Stdio::null()).status().unwrap();
-    assert!(matches!(status.code(), Some(0 | 4)), "{command:?} ended with {status}");
-    start.elapsed().as_secs_f64()
+    let ended = command.stdout(Stdio::null()).spawn().unwrap().wait4().unwrap();
+    assert!(matches!(ended.status.code(), Some(0 | 4)), "{command:?} ended with {}", ended.status);
+    Run { seconds: start.elapsed().as_secs_f64(), peak_bytes: ended.rusage.maxrss }
+}
+
+pub fn median(mut runs: Vec<Run>) -> Run {
+    runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    Run { peak_bytes: runs.iter().map(|run| run.peak_bytes).max().unwrap(), ..runs[runs.len() / 2] }
+}
+
+pub fn row(work: &str, ours: Run, baseline: Run) {
+    let (Run { seconds, peak_bytes }, theirs) = (ours, baseline.seconds);
+    println!(
+        "| {work} | {seconds:.3} s | {theirs:.3} s | {:.1}× | {} MiB |",
+        theirs / seconds,
+        peak_bytes >> 20
+    );
 }
 
 /// Takes turns between the two sides, and prints their medians as a row of the table.
-pub fn compare(work: &str, mut ours: impl FnMut() -> f64, mut baseline: impl FnMut() -> f64) {
-    let (ours, baseline): (Vec<_>, Vec<_>) = (0..ROUNDS).map(|_| (ours(), baseline())).unzip();
-    let [ours, baseline] = [ours, baseline].map(|mut times| {
-        times.sort_by(f64::total_cmp);
-        times[times.len() / 2]
-    });
-    println!("| {work} | {ours:.3} s | {baseline:.3} s | {:.1}× |", baseline / ours);
+pub fn compare(work: &str, mut ours: impl FnMut() -> Run, mut baseline: impl FnMut() -> Run) {
+    let (ours, baseline) = (0..ROUNDS).map(|_| (ours(), baseline())).unzip();
+    row(work, median(ours), median(baseline));
 }

@@ -83,7 +83,7 @@ macro_rules! written_in_hex {
 
         impl<'de> serde::Deserialize<'de> for $hash {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+                crate::deserialize_parsed(deserializer)
             }
         }
     };

@@ -1,7 +1,19 @@
+use std::fmt;
+use std::io::{self, Read};
+use std::marker::PhantomData;
+use std::str::FromStr;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::Deserializer;
+use serde::de::{Error, Visitor};
+
 /// Makes another party's text safe to print on one line of a terminal or a log.
 ///
 /// Line breaks and tabs become spaces. Characters that move the cursor or reorder text are shown escaped.
 pub fn one_line(text: &str) -> String {
+    if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {
         match c {
@@ -12,4 +24,38 @@ pub fn one_line(text: &str) -> String {
         }
     }
     line
+}
+
+/// The first 60 characters of `text`.
+pub fn excerpt(text: &str) -> String {
+    text.char_indices().nth(60).map_or(text.into(), |(end, _)| format!("{}…", text[..end].trim_end()))
+}
+
+/// Obeys and removes a byte-order mark. Other bytes pass unchecked.
+pub fn as_utf8<R: Read>(input: R) -> impl Read + use<R> {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+}
+
+pub fn read_text(input: impl Read) -> io::Result<String> {
+    io::read_to_string(as_utf8(input))
+}
+
+/// Deserialises a string through `FromStr`, without copying it.
+pub fn deserialize_parsed<'de, D: Deserializer<'de>, T: FromStr<Err: fmt::Display>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    struct Parsed<T>(PhantomData<T>);
+
+    impl<T: FromStr<Err: fmt::Display>> Visitor<'_> for Parsed<T> {
+        type Value = T;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a string")
+        }
+
+        fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
+            text.parse().map_err(E::custom)
+        }
+    }
+    deserializer.deserialize_str(Parsed(PhantomData))
 }

@@ -71,7 +71,7 @@ impl Address {
     }
 }
 
-fn take_credentials(url: &mut Url) -> Option<Credentials> {
+pub(crate) fn take_credentials(url: &mut Url) -> Option<Credentials> {
     let decoded = |text| Secret::from(percent_decode_str(text).decode_utf8_lossy().into_owned());
     let given = !url.username().is_empty() || url.password().is_some();
     let credentials =

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use headwater_core::Time;
+use headwater_core::{Credentials, Time};
 use reqwest::header::{LOCATION, RETRY_AFTER};
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use url::Url;
@@ -53,6 +53,13 @@ pub(crate) async fn send(url: Url, build: impl Fn(&Client, Url, bool) -> Request
         }
     }
     Err(Error::Unusable("the host redirects in a loop".into()))
+}
+
+pub(crate) fn with_credentials(request: RequestBuilder, credentials: Option<&Credentials>) -> RequestBuilder {
+    match credentials {
+        Some(Credentials { user, password }) => request.basic_auth(user.expose(), Some(password.expose())),
+        None => request,
+    }
 }
 
 pub fn transport_error(error: reqwest::Error) -> Error {

@@ -2,6 +2,7 @@
 
 mod address;
 mod error;
+pub mod feed;
 pub mod git;
 pub mod github;
 pub mod http;

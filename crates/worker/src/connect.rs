@@ -52,16 +52,14 @@ impl Repository {
         name: &str,
         id: Option<u64>,
     ) -> Result<Self, Stop> {
-        let mut api = Box::new(worker.github.clone());
+        let api = Box::new(worker.github.clone().signed_in_with(lease.credentials.clone()));
         if api.server.authority() != host {
             let own = api.server.authority();
             return Err(Stop::needs_attention(format!(
                 "it is on {host}, but the worker's GITHUB_SERVER_URL is {own}"
             )));
         }
-        if let Some(given) = lease.credentials.clone() {
-            api.token = Some(if given.password.expose().is_empty() { given.user } else { given.password });
-        }
+
         let found = match id {
             Some(id) => api.repository(id).await?,
             None => api.repository_named(name).await?,

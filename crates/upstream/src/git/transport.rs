@@ -71,13 +71,7 @@ impl SmartHttp {
     async fn send(&self, url: Url, start: impl Fn(&Client, Url) -> RequestBuilder) -> Result<Response> {
         let response = http::send(url, |client, url, _| {
             let credentials = self.credentials.as_ref().filter(|_| url.origin() == self.url.origin());
-            let request = start(client, url).header("git-protocol", "version=2");
-            match credentials {
-                Some(Credentials { user, password }) => {
-                    request.basic_auth(user.expose(), Some(password.expose()))
-                }
-                None => request,
-            }
+            http::with_credentials(start(client, url).header("git-protocol", "version=2"), credentials)
         });
         http::successful(response.await?).await
     }

@@ -1,4 +1,4 @@
-//! GitHub's REST API: the two things that git cannot tell, a repository's id and the sizes of its files.
+//! GitHub's API, for what git cannot tell.
 
 mod trees;
 
@@ -68,8 +68,29 @@ impl Github {
         self.get(beneath(&self.api, &format!("repositories/{id}"))).await
     }
 
+    /// Uses the token from a source's URL, if it had one.
+    pub fn signed_in_with(self, credentials: Option<Credentials>) -> Self {
+        let given = credentials
+            .map(|given| if given.password.expose().is_empty() { given.user } else { given.password });
+        Self { token: given.or(self.token), ..self }
+    }
+
+    /// `path` may have a query.
+    pub fn api_url(&self, path: &str) -> Url {
+        let (path, query) = path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
+        let mut url = beneath(&self.api, path);
+        url.set_query(query);
+        url
+    }
+
     async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<T> {
-        let response = http::send(url, |client, url, same_origin| {
+        Ok(self.page(url).await?.0)
+    }
+
+    /// One page of a list, and the address of the next.
+    pub async fn page<T: DeserializeOwned>(&self, url: Url) -> Result<(T, Option<Url>)> {
+        let response = http::send(url.clone(), |client, url, _| {
+            let same_origin = url.origin() == self.api.origin();
             let request = client.get(url).header(ACCEPT, "application/vnd.github+json");
             let request = request.header("x-github-api-version", "2022-11-28");
             match self.token.as_ref().filter(|_| same_origin) {
@@ -78,7 +99,15 @@ impl Github {
             }
         });
         let response = http::successful(response.await?).await.map_err(|error| self.with_advice(error))?;
-        serde_json::from_slice(&http::body(response, LARGEST_REPLY).await?).map_err(Error::garbled)
+        let link = http::header(&response, "link")
+            .and_then(|links| links.split('<').find(|link| link.contains("rel=\"next\"")));
+        let next = link
+            .map(|link| url.join(link.split('>').next().unwrap_or_default()))
+            .transpose()
+            .map_err(Error::garbled)?;
+        let page =
+            serde_json::from_slice(&http::body(response, LARGEST_REPLY).await?).map_err(Error::garbled)?;
+        Ok((page, next))
     }
 
     fn with_advice(&self, error: Error) -> Error {

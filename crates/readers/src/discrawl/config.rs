@@ -1,0 +1,50 @@
+//! Finds the archive as Discrawl does.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use headwater_core::{AtPath, Failure, Result};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+struct Config {
+    #[serde(default)]
+    db_path: String,
+    remote: Option<Remote>,
+}
+
+#[derive(Deserialize)]
+struct Remote {
+    mode: Option<String>,
+}
+
+pub fn database_path(config: Option<&Path>) -> Result<PathBuf> {
+    let usual = |folder: Option<PathBuf>, name: &str| {
+        let places = [
+            folder.map(|folder| folder.join("discrawl")),
+            dirs::home_dir().map(|home| home.join(".discrawl")),
+        ];
+        places.into_iter().flatten().map(|place| place.join(name)).find(|path| path.exists())
+    };
+    let path = config.map(PathBuf::from).or_else(|| usual(dirs::config_dir(), "config.toml"));
+    let path = path.ok_or_else(|| {
+        Failure::usage("Discrawl's config is in none of its usual places").hint("Give --config FILE")
+    })?;
+    let text = File::open(&path).and_then(headwater_core::read_text).at(&path)?;
+    let config: Config = toml::from_str(&text).map_err(|error: toml::de::Error| {
+        // The parser's own message quotes the line, which may hold a token.
+        let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
+        Failure::new(format!("{}:{line}: {}", path.display(), error.message()))
+            .hint("Discrawl's config is TOML, whatever its name: db_path = \"~/.discrawl/discrawl.db\"")
+    })?;
+    if config.remote.and_then(|remote| remote.mode).as_deref() == Some("cloud") {
+        return Err(Failure::new(format!("{}: the archive is in the cloud", path.display()))
+            .hint("Give a local copy with --input"));
+    }
+    if config.db_path.trim().is_empty() {
+        return usual(dirs::data_dir(), "discrawl.db")
+            .ok_or("there is no `db_path`, and no archive in the usual places")
+            .at(&path);
+    }
+    Ok(shellexpand::full(config.db_path.trim()).at(&path)?.into_owned().into())
+}

@@ -1,0 +1,106 @@
+//! An mbox, a Maildir, or `.eml` files.
+
+mod mbox;
+mod message;
+
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use headwater_core::{AtPath, Failure, Result};
+use headwater_snapshot::{Completeness, files, parallel};
+use itertools::Itertools;
+use mbox::Messages;
+use rayon::slice::ParallelSliceMut;
+
+use crate::row::Row;
+use crate::{Export, Window};
+
+const BATCH_BYTES: usize = 512 << 10;
+
+pub fn read(input: &Path, source_key: Option<String>, window: &Window) -> Result<Export> {
+    let paths = if input.is_dir() { mail_files(input)? } else { vec![input.into()] };
+    // Removing a mail from a Maildir touches only its folder.
+    let folders = ["cur", "new"].iter().filter_map(|name| input.join(name).metadata().ok()?.modified().ok());
+    let touched =
+        folders.map(headwater_snapshot::Instant::of_file).max().filter(|_| window.captured_at.is_none());
+    let captured_at =
+        touched.into_iter().fold(window.capture_of(paths.iter().map(PathBuf::as_path)), Ord::max);
+
+    let open = |path: &PathBuf| {
+        Ok(Messages::new(
+            BufReader::with_capacity(64 << 10, headwater_core::as_utf8(files::open(path)?)),
+            path,
+        ))
+    };
+    let mut messages = paths.iter().map(open).flatten_ok().map(|message: Result<_>| message?);
+    let batches = std::iter::from_fn(|| {
+        let mut size = 0;
+        let batch = messages.by_ref().take_while_inclusive(|message| {
+            size += message.as_ref().map_or(BATCH_BYTES, Vec::len);
+            size < BATCH_BYTES
+        });
+        batch
+            .collect::<Result<Vec<_>>>()
+            .map(|batch| Some(batch).filter(|batch| !batch.is_empty()))
+            .transpose()
+    });
+    let mut rows = Vec::new();
+    let parse = |batch: Vec<Vec<u8>>| {
+        batch
+            .iter()
+            .filter_map(|raw| message::row_of(raw, |date| window.keeps(date, captured_at)).transpose())
+            .collect::<Result<Vec<_>>>()
+    };
+    parallel::map_in_order(batches, parse, |more| {
+        rows.extend(more);
+        Ok(())
+    })?;
+
+    let shared = tell_apart(&mut rows);
+    // A mailbox has no id of its own.
+    let name = std::path::absolute(input)?.file_stem().unwrap_or_default().display().to_string();
+    let mut export =
+        Export::new("mail", source_key.unwrap_or(format!("mail:{name}")), window, captured_at, rows)?;
+    export.warnings.extend(
+        (shared > 0)
+            .then(|| format!("mails that reuse another's Message-ID have a hash added to it: {shared}")),
+    );
+    Ok(export.judged((
+        Completeness::Unknown,
+        "a mailbox does not say what was moved out of it, or never reached it",
+    )))
+}
+
+/// Copies of one mail are one row. Of different mails with one id the earliest keeps it. Counts the others.
+fn tell_apart(rows: &mut Vec<Row>) -> usize {
+    rows.par_sort_by(|a, b| (&a.id, a.occurred_at, a.sha256).cmp(&(&b.id, b.occurred_at, b.sha256)));
+    let mut seen = std::collections::HashSet::new();
+    rows.retain(|row| seen.insert((row.id.clone(), row.sha256)));
+    let later = rows.chunk_by_mut(|a, b| a.id == b.id).flat_map(|namesakes| &mut namesakes[1..]);
+    later.map(|row| row.id += &format!("#{:.12}", row.sha256)).count()
+}
+
+fn mail_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_mail = |path: &Path| {
+        let in_maildir =
+            path.parent().is_some_and(|parent| parent.ends_with("cur") || parent.ends_with("new"));
+        let has_suffix = path
+            .extension()
+            .is_some_and(|suffix| ["eml", "mbox"].iter().any(|known| suffix.eq_ignore_ascii_case(known)));
+        let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        (in_maildir || has_suffix || path.ends_with("mbox")) && !is_hidden
+    };
+    let entries: Vec<_> = walkdir::WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .try_collect()
+        .at(folder)?;
+    let files = entries.into_iter().filter(|entry| entry.file_type().is_file() && is_mail(entry.path()));
+    let paths = files.map(walkdir::DirEntry::into_path).collect_vec();
+    if paths.is_empty() && !folder.join("cur").is_dir() {
+        return Err(Failure::new(format!("{} holds no mail", folder.display()))
+            .hint("Give an mbox, a Maildir, or a folder of .eml files"));
+    }
+    Ok(paths)
+}

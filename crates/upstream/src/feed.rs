@@ -1,0 +1,145 @@
+//! RSS, Atom and JSON Feed. A feed is a sliding window: what it lacks may well exist.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use feed_rs::model::{self, Link};
+use feed_rs::parser::Builder;
+use headwater_core::{Credentials, Time};
+use url::Url;
+
+use crate::address::take_credentials;
+use crate::{Error, Result, http};
+
+const LARGEST: usize = 256 << 20;
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug)]
+pub enum Location {
+    File(PathBuf),
+    Web { url: Url, credentials: Option<Credentials> },
+}
+
+#[derive(Debug)]
+pub struct Feed {
+    /// Where it says that it lives, or else its site, or its id.
+    pub home: Option<String>,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub guid: Option<String>,
+    /// Absolute, unless there is nothing to resolve it against.
+    pub link: Option<String>,
+    pub title: Option<String>,
+    pub published: Option<Time>,
+    pub updated: Option<Time>,
+    pub summary: Option<String>,
+    pub content: Option<String>,
+    pub author_id: Option<String>,
+    pub author_name: Option<String>,
+    pub enclosures: Vec<String>,
+}
+
+impl Location {
+    pub fn parse(text: &str) -> Result<Self> {
+        if !text.contains("://") {
+            return Ok(Self::File(text.into()));
+        }
+        // What does not parse is not echoed: there may be a password in it.
+        let unusable = || Error::Unusable("a feed must be an http(s) URL or a file".into());
+        let mut url = Url::parse(text.trim()).map_err(|_| unusable())?;
+        match url.scheme() {
+            "file" => url.to_file_path().map(Self::File).map_err(|()| unusable()),
+            "http" | "https" => Ok(Self::Web { credentials: take_credentials(&mut url), url }),
+            _ => Err(unusable()),
+        }
+    }
+
+    /// Relative links are resolved against `site`, or the feed's own address, or the site that it names.
+    pub async fn read(&self, site: Option<&Url>) -> Result<Feed> {
+        match self {
+            Self::File(path) => {
+                let bytes = match path.metadata() {
+                    Ok(file) if file.len() > LARGEST as u64 => return Err(Error::TooLarge(LARGEST as u64)),
+                    _ if path == "-" => std::fs::read("/dev/stdin"),
+                    _ => std::fs::read(path),
+                };
+                let named =
+                    |cause: &dyn std::fmt::Display| Error::Unusable(format!("{}: {cause}", path.display()));
+                parse(&bytes.map_err(|cause| named(&cause))?, site).map_err(|cause| named(&cause))
+            }
+            Self::Web { url, credentials } => {
+                let download = async {
+                    let response = http::send(url.clone(), |client, url, same_origin| {
+                        http::with_credentials(client.get(url), credentials.as_ref().filter(|_| same_origin))
+                    });
+                    http::body(http::successful(response.await?).await?, LARGEST).await
+                };
+                let late =
+                    |_| Error::Passing(format!("{} took over a minute to send the feed", url.authority()));
+                parse(&tokio::time::timeout(TIME_LIMIT, download).await.map_err(late)??, site.or(Some(url)))
+            }
+        }
+    }
+}
+
+fn parse(bytes: &[u8], base: Option<&Url>) -> Result<Feed> {
+    // The parser would make up ids, some of them at random.
+    let parser = Builder::new().id_generator(|_, _, _| String::new()).sanitize_content(false).build();
+    // XML declares its own encoding; JSON has only a byte-order mark.
+    let parsed = match bytes.iter().find(|byte| matches!(byte, b'<' | b'{')) {
+        Some(b'{') => parser.parse(headwater_core::as_utf8(bytes)),
+        _ => parser.parse(bytes),
+    };
+    let feed =
+        parsed.map_err(|cause| Error::Unusable(format!("not a whole RSS, Atom or JSON feed ({cause})")))?;
+    let site = page_link(&feed.links).and_then(|link| Url::parse(link).ok());
+    let own = feed
+        .links
+        .iter()
+        .find(|link| link.rel.as_deref() == Some("self"))
+        .map(|link| link.href.trim().to_owned());
+    let entries = feed.entries.into_iter().map(|item| entry(item, base.or(site.as_ref()))).collect();
+    Ok(Feed { home: own.or(site.map(Into::into)).or(tidy(&feed.id)), entries })
+}
+
+fn page_link(links: &[Link]) -> Option<&str> {
+    let is_page =
+        |link: &&Link| link.rel.as_deref().is_none_or(|rel| rel == "alternate") && link.target.is_none();
+    links.iter().filter(is_page).map(|link| link.href.trim()).find(|href| !href.is_empty())
+}
+
+fn tidy(text: &str) -> Option<String> {
+    Some(text.trim().replace("\r\n", "\n")).filter(|text| !text.is_empty())
+}
+
+fn entry(entry: model::Entry, base: Option<&Url>) -> Entry {
+    let resolve = |link: &str| Url::options().base_url(base).parse(link).map_or(link.into(), String::from);
+    let text = |text: &Option<model::Text>| tidy(&text.as_ref()?.content);
+    let author = entry.authors.first();
+    let attached = entry
+        .links
+        .iter()
+        .filter(|link| link.rel.as_deref() == Some("enclosure"))
+        .map(|link| resolve(&link.href));
+    let media = entry
+        .media
+        .iter()
+        .flat_map(|media| &media.content)
+        .filter_map(|file| Some(file.url.as_ref()?.to_string()));
+    Entry {
+        guid: tidy(&entry.id),
+        link: page_link(&entry.links).map(resolve),
+        title: text(&entry.title),
+        published: entry.published.map(|time| Time::from_millis(time.timestamp_millis())),
+        updated: entry.updated.map(|time| Time::from_millis(time.timestamp_millis())),
+        summary: text(&entry.summary)
+            .or_else(|| entry.media.iter().find_map(|media| text(&media.description))),
+        content: entry.content.as_ref().and_then(|content| tidy(content.body.as_ref()?)),
+        author_id: author.and_then(|author| author.email.clone().or(author.uri.clone())),
+        author_name: author.and_then(|author| author.name.clone()),
+        enclosures: attached.chain(media).collect(),
+    }
+}

@@ -1,0 +1,86 @@
+//! The snapshot commands. None of them needs a hub.
+
+pub mod journal;
+pub mod manifest;
+pub mod normalize;
+pub mod transcript;
+
+use std::path::PathBuf;
+
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use headwater_core::{Clock, one_line};
+use headwater_snapshot::{Completeness, Declared, Instant};
+
+use crate::output::remark;
+
+/// Rows, and what is known about them.
+#[derive(clap::Args)]
+pub struct Rows {
+    /// JSON Lines; `-` is stdin, and a name ending in .gz is decompressed
+    #[arg(long, value_name = "FILE")]
+    input: PathBuf,
+    /// The kind of source, such as discord [default: from the evidence]
+    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+    provider: Option<String>,
+    /// The source's stable key [default: from the evidence]
+    #[arg(long, value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
+    source_key: Option<String>,
+    /// The start of the interval, with an offset [default: from the evidence]
+    #[arg(long, value_name = "TIME")]
+    coverage_start: Option<Instant>,
+    /// Its end, which is not included [default: from the evidence]
+    #[arg(long, value_name = "TIME")]
+    coverage_end: Option<Instant>,
+    /// When the source was captured [default: from the evidence]
+    #[arg(long, value_name = "TIME")]
+    observed_at: Option<Instant>,
+    /// Only `complete` proves deletions [default: from the evidence, else unknown]
+    #[arg(long, value_parser = PossibleValuesParser::new(["complete", "partial", "unknown"]).try_map(|text| text.parse::<Completeness>()))]
+    completeness: Option<Completeness>,
+    /// Kept in the header
+    #[arg(long, value_name = "TEXT")]
+    watermark: Option<String>,
+    /// Kept in the header
+    #[arg(long, value_name = "TEXT")]
+    source_revision: Option<String>,
+    /// What `normalize` wrote about the rows [default: INPUT.evidence.json, if it exists]
+    #[arg(long, value_name = "FILE")]
+    evidence: Option<PathBuf>,
+}
+
+impl From<Rows> for Declared {
+    fn from(rows: Rows) -> Self {
+        let Rows {
+            input,
+            provider,
+            source_key,
+            observed_at,
+            completeness,
+            watermark,
+            source_revision,
+            evidence,
+            ..
+        } = rows;
+        let (start, end) = (rows.coverage_start, rows.coverage_end);
+        Self {
+            input,
+            evidence,
+            provider,
+            source_key,
+            start,
+            end,
+            observed_at,
+            completeness,
+            watermark,
+            source_revision,
+        }
+    }
+}
+
+fn now() -> Instant {
+    Clock::system().now().into()
+}
+
+fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| remark(format!("warning: {}", one_line(warning))));
+}

@@ -1,0 +1,178 @@
+use std::path::{Path, PathBuf};
+
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use headwater_readers::{Export, Window, discord, discrawl, feed, issues, mail, slack};
+use headwater_snapshot::{Completeness, Evidence, Instant, Interval, files};
+
+use super::{now, warn};
+use crate::context::{Context, github};
+use crate::output::{Exit, Failure, Result, count, remark};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// One channel of a Discrawl archive
+    #[command(mut_arg("since", |a| a.required(true)), mut_arg("before", |a| a.required(true)))]
+    Discrawl {
+        /// Discrawl's config, which names the archive [default: its usual places]
+        #[arg(long, value_name = "FILE", env = "DISCRAWL_CONFIG")]
+        config: Option<PathBuf>,
+        /// The archive itself, in place of --config
+        #[arg(long, value_name = "FILE")]
+        input: Option<PathBuf>,
+        /// An id or a name
+        #[arg(long)]
+        channel: String,
+        /// The guild's id, if several have a channel of that name
+        #[arg(long, value_name = "ID")]
+        guild: Option<String>,
+        /// Read the channel's threads too
+        #[arg(long, value_parser = ["include"])]
+        threads: Option<String>,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// A DiscordChatExporter JSON file
+    Discord {
+        #[arg(long, value_name = "FILE")]
+        input: PathBuf,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// A Slack workspace export
+    Slack {
+        /// The zip, or its folder
+        #[arg(long, value_name = "PATH")]
+        input: PathBuf,
+        /// An id or a name [default: every channel]
+        #[arg(long)]
+        channel: Option<String>,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// An mbox, a Maildir or .eml files
+    Mail {
+        #[arg(long, value_name = "PATH")]
+        input: PathBuf,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// An RSS, Atom or JSON feed
+    Feed {
+        #[arg(long, value_name = "FILE|URL")]
+        input: String,
+        /// What identifies an item
+        #[arg(long, default_value = "link", value_parser = PossibleValuesParser::new(["link", "guid"]).try_map(|key| key.parse::<feed::Key>()))]
+        key: feed::Key,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// A GitHub repository's issues and their comments
+    Issues {
+        #[arg(long, value_name = "OWNER/REPO", visible_alias = "repo")]
+        input: String,
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Common {
+    /// The start of the interval, with an offset
+    #[arg(long, value_name = "TIME")]
+    since: Option<Instant>,
+    /// Its end, which is not included
+    #[arg(long, value_name = "TIME")]
+    before: Option<Instant>,
+    /// The rows; `-` is stdout, and a name ending in .gz is compressed
+    #[arg(long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// Where the evidence goes [default: OUTPUT.evidence.json]
+    #[arg(long, value_name = "FILE")]
+    evidence: Option<PathBuf>,
+    /// The source's stable key, in place of the one that the export gives
+    #[arg(long, value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
+    source_key: Option<String>,
+    /// When the source was captured, if its files have been copied since
+    #[arg(long, value_name = "TIME")]
+    captured_at: Option<Instant>,
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let (export, common) = match self {
+            Self::Discrawl { config, input, channel, guild, threads, common } => {
+                let database = input.map_or_else(|| discrawl::database_path(config.as_deref()), Ok)?;
+                let selection = discrawl::Selection {
+                    channel: &channel,
+                    guild: guild.as_deref(),
+                    threads: threads.is_some(),
+                };
+                let (export, summary) =
+                    discrawl::read(&database, &selection, &common.window(context, &database)?)?;
+                // Scripts written for the reference read this line, and expect no other.
+                return common.write(context, export).map(|_| remark(summary)).map(|()| Exit::Done);
+            }
+            Self::Discord { input, common } => {
+                (discord::read(&input, &common.window(context, &input)?)?, common)
+            }
+            Self::Slack { input, channel, common } => (
+                slack::read(
+                    &input,
+                    channel.as_deref(),
+                    common.source_key.clone(),
+                    &common.window(context, &input)?,
+                )?,
+                common,
+            ),
+            Self::Mail { input, common } => {
+                (mail::read(&input, common.source_key.clone(), &common.window(context, &input)?)?, common)
+            }
+            Self::Feed { input, key, common } => {
+                let window = common.window(context, input.as_ref())?;
+                (crate::briefly(feed::read(&input, key, common.source_key.clone(), &window))?, common)
+            }
+            Self::Issues { input, common } => {
+                let export =
+                    crate::briefly(issues::read(&github()?, &input, &common.window(context, "".as_ref())?))?;
+                let is_whole = tell(&common.write(context, export)?) == Completeness::Complete;
+                return Ok(if is_whole { Exit::Done } else { Exit::InPart });
+            }
+        };
+        tell(&common.write(context, export)?);
+        Ok(Exit::Done)
+    }
+}
+
+impl Common {
+    /// Checks the options, before anything is read.
+    fn window(&self, context: &Context, input: &Path) -> Result<Window> {
+        if context.json && files::is_standard(&self.output) {
+            return Err(Failure::usage("--json prints the evidence, so the rows need a file")
+                .hint("Give --output FILE"));
+        }
+        self.evidence
+            .iter()
+            .chain([&self.output])
+            .try_for_each(|output| files::keep_apart(output, [input]))?;
+        self.since.zip(self.before).map(|(since, before)| Interval::new(since, before)).transpose()?;
+        Ok(Window { since: self.since, before: self.before, captured_at: self.captured_at, now: now() })
+    }
+
+    fn write(self, context: &Context, mut export: Export) -> Result<Evidence> {
+        export.source.key = self.source_key.unwrap_or(export.source.key);
+        warn(&export.warnings);
+        let is_file =
+            !files::is_standard(&self.output) && self.output.metadata().map_or(true, |found| found.is_file());
+        let beside = is_file.then(|| Evidence::path_beside(&self.output));
+        let evidence = export.write(&self.output, self.evidence.or(beside).as_deref())?;
+        context.print(&evidence, |_| {}).map(|_| evidence)
+    }
+}
+
+fn tell(Evidence { item_count, source_key, completeness, reason, .. }: &Evidence) -> Completeness {
+    remark(headwater_core::one_line(&format!(
+        "{} from {source_key}; {completeness}: {reason}",
+        count(*item_count, "row")
+    )));
+    *completeness
+}

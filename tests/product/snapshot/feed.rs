@@ -1,0 +1,92 @@
+use axum::response::IntoResponse;
+use headwater_testkit::Github;
+
+use super::{WEEK, ids, normalize, plan, saved_forms};
+use crate::program::{Shell, case};
+
+fn plan_of_polls(name: &str, options: &str) -> String {
+    let shell = Shell::new();
+    for (poll, day) in [("poll1", 1), ("poll2", 2)] {
+        let file = case(name).join(format!("{poll}.xml"));
+        normalize(
+            &shell,
+            poll,
+            &format!(
+                "feed --input {} {WEEK} --captured-at 2026-10-0{day}T00:00:00Z {options}",
+                file.display()
+            ),
+        );
+    }
+    plan(&shell, "poll1", "poll2").replace("https://blog.example/", "")
+}
+
+#[test]
+fn items_with_one_guid_are_told_apart_by_link() {
+    assert_eq!(plan_of_polls("09-feed-shared-guid", ""), "added: leeks; unchanged: beans peas");
+    assert_eq!(
+        plan_of_polls("09-feed-shared-guid", "--key guid"),
+        "added: garden#leeks; unchanged: garden#beans garden#peas"
+    );
+    let line = format!("normalize feed --input {}", case("09-feed-shared-guid/poll1.xml").display());
+    assert_eq!(
+        Shell::new().run(&line).says("warning: several items have the guid").stdout.lines().count(),
+        2
+    );
+}
+
+#[test]
+fn a_rewritten_guid_is_an_edit_by_link_and_never_a_deletion() {
+    assert_eq!(plan_of_polls("10-feed-guid-churn", "--key link"), "changed: p/7");
+    assert_eq!(
+        plan_of_polls("10-feed-guid-churn", "--key guid"),
+        "added: 7-sowing-beans; unresolved_missing: 7-sowing-bens"
+    );
+}
+
+fn rss(encoding: &str) -> String {
+    format!(
+        "<?xml version=\"1.0\" encoding=\"{encoding}\"?>\n<rss version=\"2.0\"><channel><link>https://blog.example/</link>\n\
+         <item><title>Thé</title><link>/undated</link><description>one\ntwo</description></item>\n\
+         <item><link>/future</link><pubDate>Thu, 01 Jan 2099 00:00:00 GMT</pubDate></item>\n\
+         <item><link>/old</link><pubDate>Thu, 01 Jan 2015 00:00:00 GMT</pubDate></item>\n</channel></rss>\n"
+    )
+}
+
+#[test]
+fn undated_and_future_items_are_kept_in_any_charset() {
+    let shell = Shell::new();
+    let rows = |content: &[u8]| {
+        shell.write("feed", content);
+        normalize(&shell, "rows", &format!("feed --input feed {WEEK}")).0
+    };
+    let expected = rows(rss("UTF-8").as_bytes());
+    assert_eq!(ids(&expected), "https://blog.example/undated https://blog.example/future");
+    let latin1 = rss("ISO-8859-1").chars().map(|c| c as u8).collect();
+    let [utf16, ..] = saved_forms(&rss("UTF-16"));
+    for form in
+        saved_forms(&rss("UTF-8")).into_iter().chain([latin1, utf16, format!("\n {}", rss("UTF-8")).into()])
+    {
+        assert_eq!(rows(&form), expected);
+    }
+
+    let json = r#"{"version": "https://jsonfeed.org/version/1.1", "title": "t", "home_page_url": "https://blog.example/", "items": [{"id": "1", "content_text": "x"}]}"#;
+    let atom = r#"<feed xmlns="http://www.w3.org/2005/Atom"><id>urn:f</id><entry><id>1</id></entry></feed>"#;
+    assert!([json, atom].iter().flat_map(|clean| saved_forms(clean)).all(|form| ids(&rows(&form)) == "1"));
+    shell.write("feed", &rss("UTF-8")[..200]);
+    shell.run("normalize feed --input feed").exits(1).says("not a whole");
+}
+
+#[test]
+fn a_private_feeds_secrets_reach_no_page() {
+    let (shell, host) = (Shell::new(), Github::start());
+    host.intercept(|request| request.header("authorization").map(|_| rss("UTF-8").into_response()));
+    let url = host.url().replace("://", "://me:secret1@") + "/secret2/rss?key=secret3";
+    normalize(&shell, "rows", &format!("feed --input {url}"));
+    shell.ok("journal init");
+    shell.ok("journal record --input rows.jsonl");
+    let pages = crate::program::files_in(&shell.path("journal/sources"));
+    assert_eq!(pages.len(), 3);
+    for (name, (_, content)) in pages {
+        assert!(!format!("{name}{}", String::from_utf8_lossy(&content)).contains("secret"));
+    }
+}
