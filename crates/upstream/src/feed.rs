@@ -1,5 +1,6 @@
 //! RSS, Atom and JSON Feed. A feed is a sliding window: what it lacks may well exist.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -66,8 +67,7 @@ impl Location {
                     _ if path == "-" => std::fs::read("/dev/stdin"),
                     _ => std::fs::read(path),
                 };
-                let named =
-                    |cause: &dyn std::fmt::Display| Error::Unusable(format!("{}: {cause}", path.display()));
+                let named = |cause: &dyn Display| Error::Unusable(format!("{}: {cause}", path.display()));
                 parse(&bytes.map_err(|cause| named(&cause))?, site).map_err(|cause| named(&cause))
             }
             Self::Web { url, credentials } => {
@@ -86,15 +86,19 @@ impl Location {
 }
 
 fn parse(bytes: &[u8], base: Option<&Url>) -> Result<Feed> {
+    let not_a_feed =
+        |cause: &dyn Display| Error::Unusable(format!("not a whole RSS, Atom or JSON feed ({cause})"));
     // The parser would make up ids, some of them at random.
-    let parser = Builder::new().id_generator(|_, _, _| String::new()).sanitize_content(false).build();
-    // XML declares its own encoding; JSON has only a byte-order mark.
-    let parsed = match bytes.iter().find(|byte| matches!(byte, b'<' | b'{')) {
-        Some(b'{') => parser.parse(headwater_core::as_utf8(bytes)),
-        _ => parser.parse(bytes),
+    let parser = || Builder::new().id_generator(|_, _, _| String::new()).sanitize_content(false).build();
+    // It panics on an XML declaration past its first 64 bytes, so it gets UTF-8 and no declaration.
+    let declared = match quick_xml::Reader::from_reader(bytes.trim_ascii_start()).read_event() {
+        Ok(quick_xml::events::Event::Decl(declaration)) => declaration.encoder(),
+        _ => None,
     };
-    let feed =
-        parsed.map_err(|cause| Error::Unusable(format!("not a whole RSS, Atom or JSON feed ({cause})")))?;
+    let (text, ..) = declared.unwrap_or(encoding_rs::UTF_8).output_encoding().decode(bytes);
+    let body = text.trim_start().strip_prefix("<?xml ").and_then(|rest| Some(rest.split_once("?>")?.1));
+    let parsed = std::panic::catch_unwind(|| parser().parse(body.unwrap_or(&text).as_bytes()));
+    let feed = parsed.map_err(|_| not_a_feed(&"a stray declaration"))?.map_err(|cause| not_a_feed(&cause))?;
     let site = page_link(&feed.links).and_then(|link| Url::parse(link).ok());
     let own = feed
         .links
