@@ -11,11 +11,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::row::{self, Attachment, MessageLabels, Row};
+use crate::unsigned::{steady, unsigned};
 use crate::{Export, Window};
-
-const MEDIA_HOSTS: [&str; 2] = [".discordapp.com/", ".discordapp.net/"];
-/// They expire, so each export has new ones.
-const SIGNATURE: [&str; 3] = ["ex=", "is=", "hm="];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -77,6 +74,13 @@ struct Reference {
     message_id: Option<String>,
 }
 
+impl File<'_> {
+    fn range(&self) -> Option<(Option<Instant>, Option<Instant>)> {
+        let bound = |text: &Option<String>| text.as_deref().map(str::parse).transpose().ok();
+        self.date_range.as_ref().and_then(|range| Some((bound(&range.after)?, bound(&range.before)?)))
+    }
+}
+
 pub fn read(input: &Path, window: &Window) -> Result<Export> {
     let (paths, has_gap) = parts_of(input);
     let texts: Vec<_> =
@@ -86,11 +90,16 @@ pub fn read(input: &Path, window: &Window) -> Result<Export> {
             .at(path)
             .map_err(|f| f.hint("Give one channel's whole export, in JSON format"))
     };
-    let files: Vec<_> = texts.iter().map(String::as_str).zip(&paths).map(parse).try_collect()?;
+    let mut files: Vec<_> = texts.iter().map(String::as_str).zip(&paths).map(parse).try_collect()?;
+    // Parts that an earlier, longer export left behind would bring deleted messages back.
+    let made_at = |file: &File| file.exported_at.as_ref().and_then(|time| time.parse::<Instant>().ok());
+    let exported_at = files.first().and_then(made_at);
+    files.retain(|file| made_at(file) >= exported_at);
     let Some(first) = files.first().filter(|_| files.iter().map(|file| &file.channel.id).all_equal()) else {
         return Err(Failure::new(format!("the parts of {} are of different channels", input.display())));
     };
-    let exported_at = first.exported_at.as_ref().and_then(|time| time.parse().ok());
+    let (after, before) = first.range().unwrap_or_default();
+    let window = &Window { since: window.since.or(after), before: window.before.or(before), ..*window };
     let captured_at = window
         .captured_at
         .or(exported_at)
@@ -135,10 +144,7 @@ fn parts_of(input: &Path) -> (Vec<PathBuf>, bool) {
 
 fn judge(files: &[File], exported_at: Option<Instant>, wanted: Interval) -> (Completeness, &'static str) {
     for file in files {
-        let bound = |text: &Option<String>| text.as_deref().map(str::parse::<Instant>).transpose().ok();
-        let range =
-            file.date_range.as_ref().and_then(|range| Some((bound(&range.after)?, bound(&range.before)?)));
-        let (Some((after, before)), Some(exported_at)) = (range, exported_at) else {
+        let (Some((after, before)), Some(exported_at)) = (file.range(), exported_at) else {
             return (Completeness::Unknown, "the export does not give its date range and its time");
         };
         if file.message_count.is_some_and(|count| count != file.messages.len()) {
@@ -160,7 +166,7 @@ fn row_of(message: &Message, channel: &Named) -> Result<Row> {
     let names = message.mentions.iter().filter_map(|person| Some((shown(person)?, &person.id)));
     // The exporter writes a mention as the name of the day. Longest first, so that `Jo` does not take `Joan`.
     let mention_names = names.sorted_by_key(|(name, _)| std::cmp::Reverse(name.len())).map(|(name, id)| {
-        content = content.replace(&format!("@{name}"), &format!("<@{id}>")).into();
+        content = replace_whole(&content, &format!("@{name}"), &format!("<@{id}>")).into();
         (id.to_string(), name)
     });
     let mention_names = mention_names.collect();
@@ -173,7 +179,7 @@ fn row_of(message: &Message, channel: &Named) -> Result<Row> {
         edited_at: message.timestamp_edited,
         reply_to_message_id: message.reference.as_ref().and_then(|reference| reference.message_id.as_deref()),
         attachments: files.map(|file| Attachment { id: &file.id, name: file.name.as_deref() }).collect(),
-        embeds: message.embeds.iter().chain(&message.forwarded_message).map(all_unsigned).collect(),
+        embeds: message.embeds.iter().chain(&message.forwarded_message).map(steady).collect(),
         ..Default::default()
     };
     let labels = MessageLabels {
@@ -191,32 +197,11 @@ fn row_of(message: &Message, channel: &Named) -> Result<Row> {
     Row::new(message.id.into(), Some(message.timestamp), &said, &labels)
 }
 
-fn all_unsigned(value: &Value) -> Value {
-    match value {
-        Value::String(text) => unsigned(text).into(),
-        Value::Array(values) => values.iter().map(all_unsigned).collect(),
-        Value::Object(members) => members.iter().map(|(key, value)| (key, all_unsigned(value))).collect(),
-        other => other.clone(),
-    }
-}
-
-/// Takes the signature off each Discord media URL in `text`.
-fn unsigned(text: &str) -> Cow<'_, str> {
-    let is_media = |text: &str| MEDIA_HOSTS.iter().any(|host| text.contains(host));
-    if !text.contains('?') || !is_media(text) {
-        return text.into();
-    }
-    let ends_url = |c: char| c.is_whitespace() || ")>".contains(c);
-    let words = text.split_inclusive(ends_url).map(|word| {
-        let url = word.trim_end_matches(ends_url);
-        let Some((address, query)) = url.split_once('?').filter(|(address, _)| is_media(address)) else {
-            return word.into();
-        };
-        let kept = query
-            .split('&')
-            .filter(|pair| !pair.is_empty() && !SIGNATURE.iter().any(|key| pair.starts_with(key)))
-            .join("&");
-        format!("{address}{}{kept}{}", if kept.is_empty() { "" } else { "?" }, &word[url.len()..])
-    });
-    words.collect::<String>().into()
+/// Replaces `name` where it is not the start of a longer word.
+fn replace_whole(text: &str, name: &str, with: &str) -> String {
+    let mut pieces = text.split(name);
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |done, piece| {
+        done + if piece.starts_with(|c: char| c.is_ascii_alphanumeric()) { name } else { with } + piece
+    })
 }

@@ -29,12 +29,15 @@ impl Window {
 
     /// When a source that does not say so was captured: when its newest file was written.
     pub(crate) fn capture_of<'a>(&self, files: impl IntoIterator<Item = &'a Path>) -> Instant {
-        self.captured_at.or_else(|| files.into_iter().filter_map(files::modified).max()).unwrap_or(self.now)
+        self.captured_at
+            .or_else(|| Some(files.into_iter().filter_map(files::modified).max()?.min(self.now)))
+            .unwrap_or(self.now)
     }
 
-    /// An open end is the capture.
+    /// An open end is the capture, or now for a source that has been quiet since before the start.
     pub(crate) fn interval(&self, captured_at: Instant) -> Result<Interval> {
-        Interval::new(self.since.unwrap_or(Instant::EPOCH), self.before.unwrap_or(captured_at))
+        let start = self.since.unwrap_or(Instant::EPOCH);
+        Interval::new(start, self.before.unwrap_or(if captured_at > start { captured_at } else { self.now }))
     }
 }
 
@@ -69,7 +72,8 @@ impl Export {
             captured_at,
             completeness: Completeness::Unknown,
             reason: String::new(),
-            watermark: rows.last().map(|row| row.id.clone()),
+            // A watermark goes on pages, and an id can be a private link or name a machine.
+            watermark: rows.last().and_then(|row| row.occurred_at).map(|time| time.to_string()),
             lines: rows.into_par_iter().map(|row| row.line()).collect(),
             warnings: Vec::new(),
         })

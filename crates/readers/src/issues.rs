@@ -104,10 +104,11 @@ async fn read_until_settled(
             pages += 1;
             let is_past_the_end = |post: &Post| window.before.is_some_and(|before| post.created_at >= before);
             next = next.filter(|_| !page.iter().all(is_past_the_end));
-            for post in page.into_iter().filter(|post| window.contains(post.created_at)) {
-                ids.push(post.id);
-                posts.insert(post.id, post);
-            }
+            // Those before the interval shift the pages too.
+            ids.extend(page.iter().filter(|post| !is_past_the_end(post)).map(|post| post.id));
+            posts.extend(
+                page.into_iter().filter(|post| window.contains(post.created_at)).map(|post| (post.id, post)),
+            );
         }
         ids.sort_unstable();
         if pages == 1 || before.as_ref() == Some(&ids) {

@@ -10,5 +10,6 @@ pub mod issues;
 pub mod mail;
 mod row;
 pub mod slack;
+mod unsigned;
 
 pub use export::{Export, Window};

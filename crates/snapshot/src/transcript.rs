@@ -43,6 +43,8 @@ struct Message {
     #[serde(default)]
     attachments: Value,
     #[serde(default)]
+    embeds: Vec<Value>,
+    #[serde(default)]
     mention_names: BTreeMap<String, String>,
 }
 
@@ -153,6 +155,20 @@ impl Chat<'_> {
     }
 }
 
+/// What a card, a block or a forwarded message says.
+fn words_in(value: &Value) -> Vec<&str> {
+    const SAYING: [&str; 9] =
+        ["title", "description", "content", "pretext", "text", "fields", "value", "blocks", "elements"];
+    match value {
+        Value::String(text) if !text.is_empty() => vec![text],
+        Value::Array(values) => values.iter().flat_map(words_in).collect(),
+        Value::Object(members) => {
+            SAYING.iter().filter_map(|key| members.get(*key)).flat_map(words_in).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
 impl Message {
     fn text(&self) -> String {
         if self.deleted || self.deleted_at.is_some() {
@@ -171,6 +187,7 @@ impl Message {
             Value::String(_) => text += " [attachment]",
             _ => {}
         }
+        text.extend(self.embeds.iter().map(|embed| format!(" [embed: {}]", words_in(embed).join(" "))));
         if text.trim().is_empty() { "[no text]".into() } else { text.trim().into() }
     }
 }

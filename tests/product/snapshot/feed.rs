@@ -77,6 +77,28 @@ fn undated_and_future_items_are_kept_in_any_charset() {
 }
 
 #[test]
+fn episodes_that_share_the_sites_link_stay_apart_and_a_signature_is_no_edit() {
+    let shell = Shell::new();
+    for (poll, day) in [("old", 1), ("new", 2)] {
+        let item = |n| {
+            format!(
+                r#"<item><guid>{n}</guid><link>https://pod.example/</link><enclosure url="https://pod.example/get?file={n}&amp;token={poll}"/></item>"#
+            )
+        };
+        shell.write(
+            "feed",
+            format!(
+                r#"<rss version="2.0"><channel><link>https://pod.example</link>{}{}</channel></rss>"#,
+                item(day),
+                item(day + 1)
+            ),
+        );
+        normalize(&shell, poll, &format!("feed --input feed --captured-at 2026-10-0{day}T00:00:00Z"));
+    }
+    assert_eq!(plan(&shell, "old", "new"), "added: 3; unchanged: 2; unresolved_missing: 1");
+}
+
+#[test]
 fn a_private_feeds_secrets_reach_no_page() {
     let (shell, host) = (Shell::new(), Github::start());
     host.intercept(|request| request.header("authorization").map(|_| rss("UTF-8").into_response()));

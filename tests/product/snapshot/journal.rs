@@ -192,7 +192,9 @@ fn damage_is_found_and_never_planned_on() {
             "recording 1 is missing",
         ),
         (
-            |shell| fs::remove_file(shell.path(&file_named(shell, "20261002", ".md"))).unwrap(),
+            |shell| {
+                _ = [".md", ".gz"].map(|end| fs::remove_file(shell.path(&file_named(shell, "20261002", end))))
+            },
             "names the snapshot",
         ),
         (|shell| fs::remove_file(shell.path(&file_named(shell, "source", ".md"))).unwrap(), "source.md"),
@@ -219,6 +221,22 @@ fn damage_is_found_and_never_planned_on() {
             shell.run(line).exits(1).says(why);
         }
     }
+}
+
+#[test]
+fn a_lost_last_page_stops_everything_until_it_is_recorded_again() {
+    let shell = journal();
+    record(&shell, 1, "a=1");
+    fs::remove_file(shell.path(&file_named(&shell, "20261001", ".md"))).unwrap();
+    for line in ["journal verify", "journal pending --consumer c", &recording(&shell, 2, "")] {
+        shell.run(line).exits(1).says("though its manifest is there");
+    }
+    record(&shell, 1, "a=1");
+    shell.ok("journal verify");
+    shell
+        .run(&(recording(&shell, 2, "") + " --observed-at 2999-01-01T00:00:00Z"))
+        .exits(1)
+        .says("in the future");
 }
 
 #[test]

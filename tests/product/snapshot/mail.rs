@@ -50,6 +50,20 @@ fn a_mail_is_the_same_in_any_charset_and_any_container() {
 }
 
 #[test]
+fn an_id_does_not_depend_on_the_window_and_raw_headers_keep_their_letters() {
+    let shell = Shell::new();
+    let mail = |day| {
+        format!(
+            "From x\nMessage-ID: <1@x>\nSubject: Thé\nDate: {day} Sep 2026 08:00:00 +0000\n\nText\n\nFrom here on\nFrom: a\nTo: b\n\n"
+        )
+    };
+    shell.write("in.mbox", (mail(1) + &mail(22)).chars().map(|c| c as u8).collect_vec());
+    let [all, week] =
+        ["", WEEK].map(|window| normalize(&shell, "rows", &format!("mail --input in.mbox {window}")).0);
+    assert_eq!((&all[1..], text(&week[0]["payload"]["subject"])), (&week[..], "Thé"));
+}
+
+#[test]
 fn no_mail_is_lost_for_its_id_or_its_date() {
     let shell = Shell::new();
     let with_id = format!("{DATE}Message-ID: <same@mail.example>\n");

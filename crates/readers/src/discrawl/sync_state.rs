@@ -10,6 +10,8 @@ pub(super) struct SyncState {
     cursors: HashMap<String, String>,
     /// The channel, and its threads if they are wanted.
     channels: Vec<String>,
+    /// When a message last changed. The live tail goes on writing between syncs.
+    written_at: Option<Instant>,
 }
 
 pub(super) fn read(db: &Connection, channel: &str, threads: bool) -> rusqlite::Result<SyncState> {
@@ -21,16 +23,28 @@ pub(super) fn read(db: &Connection, channel: &str, threads: bool) -> rusqlite::R
     // A forum holds only threads, and has no history of its own.
     let mut query = db.prepare("SELECT id FROM channels WHERE (id = ?1 AND NOT (?2 AND kind = 'forum')) OR (?2 AND thread_parent_id = ?1)")?;
     let channels = query.query_map(params![channel, threads], |row| row.get(0))?.try_collect()?;
-    Ok(SyncState { cursors, channels })
+    let mut written_at = None;
+    if db.column_exists(None, "messages", "updated_at")? {
+        let latest = "SELECT CAST(MAX(updated_at) AS TEXT) FROM messages
+                      WHERE channel_id IN (SELECT id FROM channels WHERE id = ?1 OR thread_parent_id = ?1)";
+        written_at = db
+            .query_one(latest, [channel], |row| row.get::<_, Option<String>>(0))?
+            .and_then(|time| time.parse().ok());
+    }
+    Ok(SyncState { cursors, channels, written_at })
 }
 
 impl SyncState {
     pub fn captured_at(&self) -> Option<Instant> {
+        Some(self.synced_at()?).max(self.written_at)
+    }
+
+    fn synced_at(&self) -> Option<Instant> {
         self.cursors.get("sync:last_success")?.parse().ok()
     }
 
     pub fn judge(&self, interval: Interval) -> (Completeness, String) {
-        let Some(synced) = self.captured_at() else {
+        let Some(synced) = self.synced_at() else {
             return (Completeness::Unknown, "the archive records no successful sync".into());
         };
         let has = |channel: &str, mark: &str| {

@@ -77,6 +77,9 @@ impl<R: BufRead> Messages<R> {
         while matches!(self.peek(0)?, line @ [_, ..] if line.trim_ascii().is_empty()) {
             self.ahead.pop_front();
         }
+        if self.peek(0)?.trim_ascii().contains(&b'\r') {
+            return Err("its lines end in CR alone; save it with LF or CRLF").at(&self.path);
+        }
         let is_mbox = is_from_line(self.peek(0)?);
         if is_mbox {
             self.ahead.pop_front();
@@ -107,8 +110,9 @@ impl<R: BufRead> Messages<R> {
                 let has_time = line
                     .array_windows()
                     .any(|part| matches!(part, [b'0'..=b'9', b':', _, _, b':', b'0'..=b'9']));
-                let follows_blank = message[..start].ends_with(b"\n\n");
-                if (follows_blank || has_time) && self.headers_ahead()? > usize::from(!has_time) {
+                // With no time it must be bare, or an address alone; more words are a sentence.
+                let is_bare = message[..start].ends_with(b"\n\n") && !line[4..].trim_ascii().contains(&b' ');
+                if (is_bare || has_time) && self.headers_ahead()? > usize::from(!has_time) {
                     message.truncate(start);
                     break;
                 }

@@ -1,4 +1,7 @@
+use std::borrow::Cow;
 use std::sync::LazyLock;
+
+use encoding_rs::{Encoding, WINDOWS_1252};
 
 use headwater_core::{Digest, Result};
 use headwater_snapshot::Instant;
@@ -36,20 +39,27 @@ struct Labels<'a> {
     author_name: Option<&'a str>,
 }
 
-/// `None` if its date is not `wanted`.
-pub(super) fn row_of(raw: &[u8], wanted: impl Fn(Option<Instant>) -> bool) -> Result<Option<Row>> {
+pub(super) enum Mail {
+    Wanted(Row),
+    /// Its Message-ID and date.
+    Unwanted(String, Option<Instant>),
+}
+
+pub(super) fn read(raw: &[u8], wanted: impl Fn(Option<Instant>) -> bool) -> Result<Mail> {
     // The blank line before the next separator is no part of the mail.
     let raw = &raw[..(raw.trim_ascii_end().len() + 1).min(raw.len())];
+    let raw = &*with_utf8_headers(raw);
     let mail = PARSER.parse(raw).unwrap_or_default();
     let instant = |date: &DateTime| Instant::from_unix(date.to_timestamp(), 0).filter(|_| date.is_valid());
     let has_parts = !mail.parts.is_empty();
     let date = has_parts.then(|| mail.date()).flatten().and_then(instant);
+    let id = has_parts.then(|| mail.message_id()).flatten().map(str::trim).unwrap_or_default();
     if !wanted(date) {
-        return Ok(None);
+        return Ok(Mail::Unwanted(id.into(), date));
     }
     if !has_parts {
         let content = serde_json::json!({ "content": String::from_utf8_lossy(raw) });
-        return Row::new(format!("sha256:{}", Digest::of(raw)), None, &content, &()).map(Some);
+        return Row::new(format!("sha256:{}", Digest::of(raw)), None, &content, &()).map(Mail::Wanted);
     }
     let sender = mail.from().and_then(Address::first);
     let addresses = |list: Option<&Address>| {
@@ -78,11 +88,23 @@ pub(super) fn row_of(raw: &[u8], wanted: impl Fn(Option<Instant>) -> bool) -> Re
             .map(|part| Attachment { name: part.attachment_name(), sha256: Digest::of(part.contents()) })
             .collect(),
     };
-    let id = mail.message_id().map(str::trim).unwrap_or_default();
+
     let mut row =
         Row::new(id.into(), date, &content, &Labels { author_name: sender.and_then(|one| one.name()) })?;
     if id.is_empty() {
         row.id = format!("sha256:{}", row.sha256);
     }
-    Ok(Some(row))
+    Ok(Mail::Wanted(row))
+}
+
+/// Old mailers write headers raw, in the charset of the body.
+fn with_utf8_headers(raw: &[u8]) -> Cow<'_, [u8]> {
+    let (headers, body) = raw.split_at(memchr::memmem::find(raw, b"\n\n").unwrap_or(raw.len()));
+    if str::from_utf8(headers).is_ok() {
+        return raw.into();
+    }
+    let mail = PARSER.parse(raw).unwrap_or_default();
+    let label = mail.parts.iter().find_map(|part| part.content_type()?.attribute("charset"));
+    let charset = label.and_then(|label| Encoding::for_label(label.as_bytes())).unwrap_or(WINDOWS_1252);
+    [charset.decode(headers).0.as_bytes(), body].concat().into()
 }

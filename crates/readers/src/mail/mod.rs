@@ -3,13 +3,15 @@
 mod mbox;
 mod message;
 
+use std::collections::{HashMap, HashSet};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use headwater_core::{AtPath, Failure, Result};
-use headwater_snapshot::{Completeness, files, parallel};
+use headwater_snapshot::{Completeness, Instant, files, parallel};
 use itertools::Itertools;
 use mbox::Messages;
+use message::Mail;
 use rayon::slice::ParallelSliceMut;
 
 use crate::row::Row;
@@ -21,8 +23,7 @@ pub fn read(input: &Path, source_key: Option<String>, window: &Window) -> Result
     let paths = if input.is_dir() { mail_files(input)? } else { vec![input.into()] };
     // Removing a mail from a Maildir touches only its folder.
     let folders = ["cur", "new"].iter().filter_map(|name| input.join(name).metadata().ok()?.modified().ok());
-    let touched =
-        folders.map(headwater_snapshot::Instant::of_file).max().filter(|_| window.captured_at.is_none());
+    let touched = folders.map(Instant::of_file).max().filter(|_| window.captured_at.is_none());
     let captured_at =
         touched.into_iter().fold(window.capture_of(paths.iter().map(PathBuf::as_path)), Ord::max);
 
@@ -44,19 +45,26 @@ pub fn read(input: &Path, source_key: Option<String>, window: &Window) -> Result
             .map(|batch| Some(batch).filter(|batch| !batch.is_empty()))
             .transpose()
     });
-    let mut rows = Vec::new();
+    let (mut rows, mut elsewhere) = (Vec::new(), HashMap::new());
     let parse = |batch: Vec<Vec<u8>>| {
         batch
             .iter()
-            .filter_map(|raw| message::row_of(raw, |date| window.keeps(date, captured_at)).transpose())
+            .map(|raw| message::read(raw, |date| window.keeps(date, captured_at)))
             .collect::<Result<Vec<_>>>()
     };
     parallel::map_in_order(batches, parse, |more| {
-        rows.extend(more);
+        for mail in more {
+            match mail {
+                Mail::Wanted(row) => rows.push(row),
+                Mail::Unwanted(id, date) => {
+                    _ = elsewhere.entry(id).and_modify(|first| *first = date.min(*first)).or_insert(date)
+                }
+            }
+        }
         Ok(())
     })?;
 
-    let shared = tell_apart(&mut rows);
+    let shared = tell_apart(&mut rows, &elsewhere);
     // A mailbox has no id of its own.
     let name = std::path::absolute(input)?.file_stem().unwrap_or_default().display().to_string();
     let mut export =
@@ -72,11 +80,16 @@ pub fn read(input: &Path, source_key: Option<String>, window: &Window) -> Result
 }
 
 /// Copies of one mail are one row. Of different mails with one id the earliest keeps it. Counts the others.
-fn tell_apart(rows: &mut Vec<Row>) -> usize {
+///
+/// `elsewhere` has the earliest date of each id outside the window, so that no id depends on the window.
+fn tell_apart(rows: &mut Vec<Row>, elsewhere: &HashMap<String, Option<Instant>>) -> usize {
     rows.par_sort_by(|a, b| (&a.id, a.occurred_at, a.sha256).cmp(&(&b.id, b.occurred_at, b.sha256)));
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     rows.retain(|row| seen.insert((row.id.clone(), row.sha256)));
-    let later = rows.chunk_by_mut(|a, b| a.id == b.id).flat_map(|namesakes| &mut namesakes[1..]);
+    let later = rows.chunk_by_mut(|a, b| a.id == b.id).flat_map(|namesakes| {
+        let is_first = elsewhere.get(&namesakes[0].id).is_none_or(|date| *date > namesakes[0].occurred_at);
+        &mut namesakes[usize::from(is_first)..]
+    });
     later.map(|row| row.id += &format!("#{:.12}", row.sha256)).count()
 }
 

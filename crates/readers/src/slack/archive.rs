@@ -96,7 +96,9 @@ impl Archive {
             });
             self.written_at = self.written_at.max(at.and_then(|at| at.parse().ok()));
         }
-        (self.zip, self.written_at) = (Some(zip), self.written_at.or(files::modified(&self.path)));
+        // A zip has local times, which can seem to lie ahead; nothing in it is newer than it is.
+        (self.zip, self.written_at) =
+            (Some(zip), self.written_at.into_iter().chain(files::modified(&self.path)).min());
         Ok(())
     }
 

@@ -15,11 +15,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::row::{self, Attachment, MessageLabels, Row};
+use crate::unsigned::steady;
 use crate::{Export, Window};
 
 const CHANNEL_LISTS: [&str; 4] = ["channels.json", "groups.json", "mpims.json", "dms.json"];
 /// The fields of a link preview or a bot's card that say something.
-const CARD_FIELDS: [&str; 5] = ["pretext", "title", "text", "fields", "fallback"];
+const CARD_FIELDS: [&str; 5] = ["pretext", "title", "text", "fields", "blocks"];
 
 #[derive(Deserialize)]
 struct Channel {
@@ -57,7 +58,10 @@ struct Message {
     edited: Option<Edit>,
     files: Option<Vec<File>>,
     attachments: Option<Vec<Value>>,
-    blocks: Option<Box<serde_json::value::RawValue>>,
+    blocks: Option<Vec<Box<serde_json::value::RawValue>>>,
+    /// In exports that record deletions, the message that went.
+    #[serde(alias = "original_ts")]
+    deleted_ts: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -67,6 +71,7 @@ struct Edit {
 
 #[derive(Deserialize)]
 struct File {
+    #[serde(default)]
     id: String,
     name: Option<String>,
 }
@@ -104,8 +109,17 @@ pub fn read(
     for channel in &channels {
         // A reply is filed under its own day, so every day is read for the threads that replies belong to.
         let days = archive.days_of(channel.name.as_ref().unwrap_or(&channel.id));
-        let messages =
+        let mut messages =
             days.into_par_iter().map(|day| archive.list::<Message>(day)).collect::<Result<Vec<_>>>()?;
+        for record in messages
+            .iter_mut()
+            .flatten()
+            .filter(|record| record.subtype.as_deref() == Some("message_deleted"))
+        {
+            if let Some(ts) = record.deleted_ts.take() {
+                (record.ts, record.subtype) = (ts, Some("tombstone".into()));
+            }
+        }
         let by_ts: HashMap<_, _> =
             messages.iter().flatten().map(|message| (&message.ts[..], message)).collect();
         if !has_users {
@@ -128,7 +142,8 @@ pub fn read(
             .hint("Give --source-key, such as `slack:T0123`, and keep to it")
     })?;
 
-    let captured_at = window.captured_at.or(archive.written_at).unwrap_or(window.now);
+    let captured_at =
+        window.captured_at.unwrap_or(archive.written_at.map_or(window.now, |at| at.min(window.now)));
     let mut export = Export::new("slack", key, window, captured_at, rows)?;
     let is_listed =
         |folder: &&str| all.iter().any(|channel| channel.name.as_ref().unwrap_or(&channel.id) == folder);
@@ -181,11 +196,17 @@ fn row_of(
     let parent_ts = message.thread_ts.as_deref().filter(|parent| *parent != message.ts);
     let parent = parent_ts.map(|ts| format!("{}/{ts}", channel.id));
     let (content, mention_names) = plain_text(message.text.as_deref().unwrap_or_default(), names);
-    let card =
-        |card: &Value| CARD_FIELDS.iter().filter_map(|&key| Some((key, card.get(key)?.clone()))).collect();
-    // Blocks repeat the text, except in some bots' messages, which have none.
-    let blocks =
-        message.blocks.as_ref().filter(|_| content.is_empty()).and_then(|blocks| blocks.get().parse().ok());
+    let card = |card: &Value| match CARD_FIELDS.iter().any(|key| card.get(key).is_some()) {
+        true => CARD_FIELDS.iter().filter_map(|&key| Some((key, steady(card.get(key)?)))).collect(),
+        false => serde_json::json!({ "text": card["fallback"] }),
+    };
+    // A person's rich text only repeats `text`. A bot's `text` is often a stand-in for its blocks.
+    let blocks = message
+        .blocks
+        .iter()
+        .flatten()
+        .filter(|block| content.is_empty() || !block.get().contains("\"rich_text\""));
+    let blocks = blocks.filter_map(|block| Some(steady(&block.get().parse().ok()?)));
     let author = message.user.as_deref().or(message.bot_id.as_deref());
     let said = row::Message {
         channel_id: &channel.id,
@@ -224,7 +245,9 @@ fn plain_text<'a>(text: &'a str, names: &HashMap<&str, &str>) -> (Cow<'a, str>, 
         return (text.into(), mentioned);
     }
     let pieces = text.split('<').enumerate().map(|(n, piece)| {
-        let Some((mention, rest)) = piece.split_once('>').filter(|_| n > 0 && piece.starts_with(['@', '#']))
+        let Some((mention, rest)) = piece
+            .split_once('>')
+            .filter(|_| n > 0 && (piece.starts_with(['@', '#']) || piece.starts_with("!subteam")))
         else {
             return piece.into();
         };

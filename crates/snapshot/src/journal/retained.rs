@@ -26,6 +26,12 @@ struct FirstLine {
     leans_on: Vec<String>,
 }
 
+pub(super) struct NewRows {
+    /// Their line numbers in the input.
+    pub lines: Vec<u32>,
+    pub leans_on: Vec<String>,
+}
+
 impl Journal {
     fn rows_file(&self, snapshot: &str) -> PathBuf {
         self.folder.join("private").join(format!("{snapshot}.jsonl"))
@@ -49,9 +55,8 @@ impl Journal {
     pub(super) fn retain(
         &self,
         snapshot: &str,
-        leans_on: Vec<String>,
+        NewRows { mut lines, leans_on }: NewRows,
         rows: &Rereadable,
-        mut lines: Vec<u32>,
     ) -> Result<()> {
         let (path, folder) = (self.rows_file(snapshot), self.folder.join("private"));
         if !folder.join(".gitignore").exists() {

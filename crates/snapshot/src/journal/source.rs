@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use headwater_core::{AtPath, Digest, Failure, Hasher, Result};
+use headwater_cursor::Replacement;
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -43,8 +44,9 @@ impl Journal {
 
     /// Every source, or the one with this key.
     pub(super) fn chronicles(&self, key: Option<&str>) -> Result<Vec<Chronicle>> {
-        let all: Vec<_> =
-            self.source_folders()?.iter().map(|folder| self.chronicle(folder)).flatten_ok().try_collect()?;
+        let folders = self.source_folders()?;
+        let all: Vec<_> = folders.iter().map(|folder| self.chronicle(folder)).flatten_ok().try_collect()?;
+        folders.iter().try_for_each(|folder| check_no_page_is_lost(folder, None))?;
         let Some(key) = key else { return Ok(all) };
         let (found, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|one| one.source.key == key);
         if found.is_empty() {
@@ -133,6 +135,37 @@ impl Snapshot {
         }
         Ok(manifest.in_file_order(Default::default()))
     }
+}
+
+/// While this exists, the manifest may lack its page: the recording is under way, or was killed.
+pub(super) fn unfinished_mark(manifest: &Path) -> PathBuf {
+    manifest.with_file_name(format!(
+        "{}{}",
+        Replacement::UNFINISHED,
+        manifest.file_name().unwrap_or_default().display()
+    ))
+}
+
+/// `None` unless `path` is a manifest.
+pub(super) fn page_of(path: &Path) -> Option<PathBuf> {
+    let name = path.file_name()?.to_str()?.strip_suffix(".manifest.jsonl.gz")?;
+    Some(path.with_file_name(format!("{}.md", name.trim_start_matches(Replacement::UNFINISHED))))
+}
+
+/// `about_to_write` is a page that is excused, as recording its rows again restores it.
+pub(super) fn check_no_page_is_lost(folder: &Path, about_to_write: Option<&Path>) -> Result<()> {
+    for manifest in entries(folder)?.iter().filter(|path| !super::record::is_unfinished(path)) {
+        // The mark is looked for first: it goes only when the page is there, or the manifest is not.
+        let is_lost =
+            |page: &PathBuf| !unfinished_mark(manifest).exists() && !page.exists() && manifest.exists();
+        if let Some(page) =
+            page_of(manifest).filter(|page| Some(page.as_path()) != about_to_write && is_lost(page))
+        {
+            return Err(Failure::new(format!("{} is missing, though its manifest is there", page.display()))
+                .hint(RESTORE));
+        }
+    }
+    Ok(())
 }
 
 /// Sorted; none if the folder is absent.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::Journal;
-use super::source::Snapshot;
+use super::source::{Snapshot, check_no_page_is_lost};
 use crate::item::Item;
 
 #[derive(Default, Serialize)]
@@ -27,6 +27,9 @@ impl Journal {
             sources.extend(self.chronicle(&folder).map_err(|failure| failures.push(failure)).ok().flatten());
         }
         let has_all_sources = failures.is_empty();
+        failures.extend(
+            self.source_folders()?.iter().filter_map(|folder| check_no_page_is_lost(folder, None).err()),
+        );
         for snapshot in sources.iter().flat_map(|source| &source.snapshots) {
             failures.extend(self.verify_snapshot(snapshot).err());
             verified.snapshots += 1;
