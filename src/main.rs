@@ -4,6 +4,7 @@ mod context;
 mod hub;
 mod output;
 mod snapshot;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -45,6 +46,8 @@ enum Command {
     /// Read and change the hub's settings
     #[command(subcommand)]
     Config(hub::config::Command),
+    /// Detect changes in a git tree and a feed, with a cursor for each consumer
+    Watch(watch::Args),
     /// Turn a chat, mail, feed or issue export into rows, with evidence of what they cover
     #[command(subcommand)]
     Normalize(snapshot::normalize::Command),
@@ -72,6 +75,7 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Skill(command) => briefly(command.run(context)),
         Command::Install(args) => briefly(args.run(context)),
         Command::Config(command) => briefly(command.run(context)),
+        Command::Watch(args) => briefly(args.run(context)),
         Command::Normalize(command) => command.run(context),
         Command::Manifest(command) => command.run(),
         Command::Transcript(args) => args.run(context),

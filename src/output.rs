@@ -14,6 +14,7 @@ pub enum Exit {
     Done = 0,
     Failed = 1,
     Usage = 2,
+    NoAnswer = 3,
     InPart = 4,
     Interrupted = 130,
 }
@@ -30,6 +31,10 @@ pub fn explain(failure: Failure) -> Exit {
         remark(format!("\nhint: {}", one_line(&hint)));
     }
     if failure.is_usage { Exit::Usage } else { Exit::Failed }
+}
+
+pub fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| remark(format!("warning: {}", one_line(warning))));
 }
 
 pub fn remark(text: impl Display) {

@@ -7,6 +7,7 @@
 mod hub;
 mod snapshot;
 mod timing;
+mod watch;
 
 use std::path::PathBuf;
 
@@ -15,7 +16,7 @@ use clap::Parser;
 #[derive(Parser)]
 struct Args {
     /// The jobs to time [default: all]
-    #[arg(value_parser = ["hub", "snapshot"])]
+    #[arg(value_parser = ["hub", "snapshot", "watch"])]
     jobs: Vec<String>,
     /// A folder of git repositories, to use in place of generated ones
     #[arg(long)]
@@ -34,6 +35,9 @@ fn main() {
     println!("| Work | Headwater | Baseline | Ratio | Peak memory |\n|---|--:|--:|--:|--:|");
     if chosen("snapshot") {
         snapshot::run(args.rows);
+    }
+    if chosen("watch") {
+        watch::run();
     }
     if chosen("hub") {
         hub::run(args.repositories.as_deref());

@@ -1,12 +1,12 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use headwater_core::one_line;
+use headwater_core::{one_line, quote_field, unquote_field};
 use headwater_snapshot::journal::{Journal, Keep, Pending, Recorded, SourceStatus};
 use headwater_snapshot::{Counts, Interval};
 use itertools::Itertools;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Rows, now, warn};
 use crate::context::Context;
@@ -166,10 +166,7 @@ fn print_pending(pending: &Pending) -> Result<Exit> {
     remark(format!("{} pending for {}", count(pending.total, "item"), pending.consumer));
     output::to_stdout(|stdout| {
         pending.items.iter().try_for_each(|item| {
-            let mut name = format!("{}@{}", item.id, item.version);
-            if one_line(&name) != name || name.starts_with(['"', '{']) || name.trim() != name {
-                name = Value::from(name).to_string();
-            }
+            let name = quote_field(&format!("{}@{}", item.id, item.version), &[]);
             let row = match (&item.row, item.export_again) {
                 (Some(row), _) => row.get().replace(['\t', '\r'], " "),
                 (None, Some(interval)) => format!("export again: {interval}"),
@@ -181,7 +178,7 @@ fn print_pending(pending: &Pending) -> Result<Exit> {
 }
 
 fn parse_version(text: &str) -> Result<(String, String)> {
-    let text = serde_json::from_str(text).unwrap_or_else(|_| text.to_owned());
+    let text = unquote_field(text);
     let (id, version) = text.rsplit_once('@').ok_or_else(|| {
         Failure::usage(format!("`{text}` names no version"))
             .hint("Give ID@VERSION as `headwater journal pending` printed it")

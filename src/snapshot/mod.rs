@@ -8,10 +8,10 @@ pub mod transcript;
 use std::path::PathBuf;
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
-use headwater_core::{Clock, one_line};
+use headwater_core::Clock;
 use headwater_snapshot::{Completeness, Declared, Instant};
 
-use crate::output::remark;
+use crate::output::warn;
 
 /// Rows, and what is known about them.
 #[derive(clap::Args)]
@@ -79,8 +79,4 @@ impl From<Rows> for Declared {
 
 fn now() -> Instant {
     Clock::system().now().into()
-}
-
-fn warn(warnings: &[String]) {
-    warnings.iter().for_each(|warning| remark(format!("warning: {}", one_line(warning))));
 }

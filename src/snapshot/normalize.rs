@@ -109,8 +109,12 @@ impl Command {
                 };
                 let (export, summary) =
                     discrawl::read(&database, &selection, &common.window(context, &database)?)?;
-                // Scripts written for the reference read this line, and expect no other.
-                return common.write(context, export).map(|_| remark(summary)).map(|()| Exit::Done);
+                let evidence = common.write(context, export)?;
+                remark(summary);
+                if evidence.completeness == Completeness::Partial {
+                    tell(&evidence);
+                }
+                return Ok(Exit::Done);
             }
             Self::Discord { input, common } => {
                 (discord::read(&input, &common.window(context, &input)?)?, common)

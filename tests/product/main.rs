@@ -5,3 +5,4 @@
 mod hub;
 mod program;
 mod snapshot;
+mod watch;

@@ -46,9 +46,10 @@ impl Add<Duration> for Time {
     }
 }
 
+/// The precision is the number of fraction digits; none by default.
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.0}", self.timestamp())
+        write!(f, "{:.*}", f.precision().unwrap_or(0), self.timestamp())
     }
 }
 

@@ -18,4 +18,4 @@ pub use digest::{Digest, Hasher, InvalidHex};
 pub use failure::{AtPath, Failure, Result};
 pub use reconcile::{Change, Versioned, reconcile};
 pub use secret::{Credentials, Secret, random_id};
-pub use text::{as_utf8, deserialize_parsed, excerpt, one_line, read_text};
+pub use text::{as_utf8, deserialize_parsed, excerpt, one_line, quote_field, read_text, unquote_field};

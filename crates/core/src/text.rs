@@ -26,6 +26,24 @@ pub fn one_line(text: &str) -> String {
     line
 }
 
+/// The first field of a line that is read back. If it could break the line, or begins with a `reserved`
+/// word, it becomes a JSON string.
+pub fn quote_field(text: &str, reserved: &[&str]) -> String {
+    let is_misleading = reserved.iter().chain(&["\"", "{"]).any(|start| text.starts_with(start));
+    if !is_misleading && text.trim() == text && one_line(text) == text {
+        return text.into();
+    }
+    let escaped = text.chars().map(|c| match c.to_string() {
+        plain if c != '"' && c != '\\' && one_line(&plain) == plain => plain,
+        _ => format!("\\u{:04x}", u32::from(c)),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}
+
+pub fn unquote_field(field: &str) -> String {
+    serde_json::from_str(field).unwrap_or_else(|_| field.into())
+}
+
 /// The first 60 characters of `text`.
 pub fn excerpt(text: &str) -> String {
     text.char_indices().nth(60).map_or(text.into(), |(end, _)| format!("{}…", text[..end].trim_end()))

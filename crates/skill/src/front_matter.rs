@@ -37,13 +37,7 @@ impl FrontMatter {
         let (first_line, block) = fenced_block(text).ok_or(Problem::NoFrontMatter)?;
         let strict = parse_yaml(&block);
         let fields = split_fields(&block, first_line + 1);
-        let text_of = |key: &str| {
-            let text = match strict.as_ref().and_then(|map| map.get(key)) {
-                Some(Value::String(text)) => text.clone(),
-                _ => fields.iter().rfind(|field| field.key == key)?.lenient_text(),
-            };
-            Some(text.trim().chars().take(LONGEST_TEXT).collect::<String>()).filter(|text| !text.is_empty())
-        };
+        let text_of = |key| text_of(key, strict.as_ref(), &fields);
         Ok(Self {
             name: text_of("name"),
             description: text_of("description").ok_or(Problem::NoDescription)?,
@@ -54,6 +48,21 @@ impl FrontMatter {
             first_line,
         })
     }
+}
+
+/// The text of some keys in any Markdown file's front matter, and the number of lines that it takes.
+pub fn read_front_matter<const N: usize>(text: &str, keys: [&str; N]) -> ([Option<String>; N], usize) {
+    let Some((first_line, block)) = fenced_block(text) else { return ([const { None }; N], 0) };
+    let (strict, fields) = (parse_yaml(&block), split_fields(&block, first_line + 1));
+    (keys.map(|key| text_of(key, strict.as_ref(), &fields)), first_line + block.len() + 1)
+}
+
+fn text_of(key: &str, strict: Option<&Map<String, Value>>, fields: &[Field]) -> Option<String> {
+    let text = match strict.and_then(|map| map.get(key)) {
+        Some(Value::String(text)) => text.clone(),
+        _ => fields.iter().rfind(|field| field.key == key)?.lenient_text(),
+    };
+    Some(text.trim().chars().take(LONGEST_TEXT).collect::<String>()).filter(|text| !text.is_empty())
 }
 
 /// The number of the opening fence's line, and the lines up to the closing one.

@@ -14,6 +14,7 @@ mod tree;
 mod verify;
 
 pub use finding::{Finding, Severity};
+pub use front_matter::read_front_matter;
 pub use ignore::{IgnoreRules, InvalidIgnorePath};
 pub use limits::Limits;
 pub use problem::Problem;

@@ -72,3 +72,14 @@ pub fn chat_rows(count: usize, edition: usize, mut output: impl Write) {
         writeln!(output, r#"{{"id":"{id}","occurred_at":"{time}","payload":{payload}}}"#).unwrap();
     }
 }
+
+/// Markdown pages, fifty to a folder.
+pub fn blog(pages: usize) -> Repo {
+    let (mut rng, repo) = (Rng::with_seed(1), Repo::default());
+    for number in 0..pages {
+        let page = format!("---\ntitle: Page {number}\n---\n{}", prose(&mut rng, 600));
+        repo.file(format!("docs/{}/{}/page-{number}.md", number / 2500, number / 50), page);
+    }
+    repo.commit();
+    repo
+}

@@ -33,6 +33,10 @@ pub enum Error {
 }
 
 impl Error {
+    /// One oversize or absent object fails a whole fetch. A smaller one without it may work.
+    pub fn may_be_one_objects_fault(&self) -> bool {
+        matches!(self, Self::TooLarge(_) | Self::NoSuchObject(_) | Self::Remote(_))
+    }
     pub(crate) fn garbled(what: impl std::fmt::Display) -> Self {
         Self::Passing(format!("the host's reply is garbled: {what}"))
     }

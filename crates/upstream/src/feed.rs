@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use encoding_rs::{Encoding, UTF_8};
 use feed_rs::model::{self, Link};
 use feed_rs::parser::Builder;
 use headwater_core::{Credentials, Time};
@@ -25,10 +26,11 @@ pub enum Location {
 pub struct Feed {
     /// Where it says that it lives, or else its site, or its id.
     pub home: Option<String>,
+    pub site: Option<Url>,
     pub entries: Vec<Entry>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Entry {
     pub guid: Option<String>,
     /// Absolute, unless there is nothing to resolve it against.
@@ -68,24 +70,30 @@ impl Location {
                     _ => std::fs::read(path),
                 };
                 let named = |cause: &dyn Display| Error::Unusable(format!("{}: {cause}", path.display()));
-                parse(&bytes.map_err(|cause| named(&cause))?, site).map_err(|cause| named(&cause))
+                parse(&bytes.map_err(|cause| named(&cause))?, None, site).map_err(|cause| named(&cause))
             }
             Self::Web { url, credentials } => {
                 let download = async {
                     let response = http::send(url.clone(), |client, url, same_origin| {
                         http::with_credentials(client.get(url), credentials.as_ref().filter(|_| same_origin))
                     });
-                    http::body(http::successful(response.await?).await?, LARGEST).await
+                    let response = http::successful(response.await?).await?;
+                    let label =
+                        http::header(&response, "content-type").and_then(|kind| kind.split_once("charset="));
+                    let charset = label.and_then(|(_, label)| {
+                        Encoding::for_label(label.trim_matches(['"', ';']).as_bytes())
+                    });
+                    parse(&http::body(response, LARGEST).await?, charset, site.or(Some(url)))
                 };
                 let late =
                     |_| Error::Passing(format!("{} took over a minute to send the feed", url.authority()));
-                parse(&tokio::time::timeout(TIME_LIMIT, download).await.map_err(late)??, site.or(Some(url)))
+                tokio::time::timeout(TIME_LIMIT, download).await.map_err(late)?
             }
         }
     }
 }
 
-fn parse(bytes: &[u8], base: Option<&Url>) -> Result<Feed> {
+fn parse(bytes: &[u8], served_as: Option<&'static Encoding>, base: Option<&Url>) -> Result<Feed> {
     let not_a_feed =
         |cause: &dyn Display| Error::Unusable(format!("not a whole RSS, Atom or JSON feed ({cause})"));
     // The parser would make up ids, some of them at random.
@@ -95,7 +103,14 @@ fn parse(bytes: &[u8], base: Option<&Url>) -> Result<Feed> {
         Ok(quick_xml::events::Event::Decl(declaration)) => declaration.encoder(),
         _ => None,
     };
-    let (text, ..) = declared.unwrap_or(encoding_rs::UTF_8).output_encoding().decode(bytes);
+    let (text, charset, is_malformed) =
+        declared.or(served_as).unwrap_or(UTF_8).output_encoding().decode(bytes);
+    if is_malformed {
+        return Err(Error::Unusable(format!(
+            "the feed is not valid {}; it must declare its real encoding",
+            charset.name()
+        )));
+    }
     let body = text.trim_start().strip_prefix("<?xml ").and_then(|rest| Some(rest.split_once("?>")?.1));
     let parsed = std::panic::catch_unwind(|| parser().parse(body.unwrap_or(&text).as_bytes()));
     let feed = parsed.map_err(|_| not_a_feed(&"a stray declaration"))?.map_err(|cause| not_a_feed(&cause))?;
@@ -106,7 +121,7 @@ fn parse(bytes: &[u8], base: Option<&Url>) -> Result<Feed> {
         .find(|link| link.rel.as_deref() == Some("self"))
         .map(|link| link.href.trim().to_owned());
     let entries = feed.entries.into_iter().map(|item| entry(item, base.or(site.as_ref()))).collect();
-    Ok(Feed { home: own.or(site.map(Into::into)).or(tidy(&feed.id)), entries })
+    Ok(Feed { home: own.or(site.clone().map(Into::into)).or(tidy(&feed.id)), site, entries })
 }
 
 fn page_link(links: &[Link]) -> Option<&str> {

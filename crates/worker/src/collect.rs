@@ -99,8 +99,8 @@ impl Collector {
                 group.iter().flat_map(|one| &one.package.files).map(|file| file.id).unique().collect_vec();
             match self.fetch(&blobs, cap).await {
                 Ok(pack) => results.extend(self.send(pack, group).await?),
-                // One oversize or absent blob fails a whole request, so halve it until that package is alone.
-                Err(error @ (Error::TooLarge(_) | Error::NoSuchObject(_) | Error::Remote(_))) => {
+                // Halve it until the package at fault is alone.
+                Err(error) if error.may_be_one_objects_fault() => {
                     if matches!(error, Error::NoSuchObject(_)) && self.commit_has_gone().await {
                         return Err(Stop::CommitGone);
                     } else if let [alone] = &group[..] {

@@ -74,10 +74,10 @@ impl Repository {
     pub async fn head(&self, number: u32) -> Result<Pin, Stop> {
         let local = async {
             let Host::Local { repository, is_known } = &self.host else { return (None, false) };
-            let root = async { if *is_known { None } else { repository.root_commit().await } };
+            let root = async { if *is_known { None } else { repository.root_commit(None).await } };
             tokio::join!(root, repository.has_uncommitted_edits())
         };
-        let (head, (root_commit, has_edits)) = tokio::join!(self.remote.head(), local);
+        let (head, (root_commit, has_edits)) = tokio::join!(self.remote.head(None), local);
         let head = head?.ok_or_else(|| {
             Stop::needs_attention("its default branch has no commit; commit something first")
         })?;

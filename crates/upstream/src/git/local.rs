@@ -47,8 +47,15 @@ impl LocalRepository {
         self.ask(&["cat-file", "-e", &commit.to_string()]).await.is_some()
     }
 
-    pub async fn root_commit(&self) -> Option<ObjectId> {
-        self.ask(&["rev-list", "--max-parents=0", "--first-parent", "HEAD"]).await?.trim().parse().ok()
+    /// A shallow clone lacks old commits, so their absence says nothing.
+    pub fn is_shallow(&self) -> bool {
+        [".git/shallow", "shallow"].iter().any(|file| self.path.join(file).is_file())
+    }
+
+    /// The first commit of `branch`, or of the head.
+    pub async fn root_commit(&self, branch: Option<&str>) -> Option<ObjectId> {
+        let tip = branch.map_or("HEAD".into(), |branch| format!("refs/heads/{branch}"));
+        self.ask(&["rev-list", "--max-parents=0", "--first-parent", &tip, "--"]).await?.trim().parse().ok()
     }
 
     pub(super) async fn entries(&self, tree: ObjectId) -> Option<Vec<Entry>> {
@@ -67,13 +74,18 @@ impl LocalRepository {
     }
 
     fn git(&self) -> Command {
-        let mut git = Command::new("git");
+        let mut git = Command::from(Self::git_in(&self.path));
+        git.stdin(Stdio::null()).kill_on_drop(true);
+        git
+    }
+
+    pub fn git_in(folder: &Path) -> std::process::Command {
+        let mut git = std::process::Command::new("git");
         // Inside a git hook these would point at the caller's repository.
         for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE"] {
             git.env_remove(name);
         }
-        git.arg("-C").arg(&self.path).args(["--no-optional-locks", "-c", "core.fsmonitor=false"]);
-        git.stdin(Stdio::null()).kill_on_drop(true);
+        git.arg("-C").arg(folder).args(["--no-optional-locks", "-c", "core.fsmonitor=false"]);
         git
     }
 

@@ -2,6 +2,7 @@
 
 mod listing;
 mod local;
+mod outline;
 mod pack;
 mod packets;
 mod remote;
@@ -10,5 +11,6 @@ mod transport;
 pub(crate) use listing::Entry;
 pub use listing::Tree;
 pub use local::LocalRepository;
+pub use outline::Outline;
 pub use pack::{Blob, Pack, Scratch};
 pub use remote::{Head, Remote, Room};

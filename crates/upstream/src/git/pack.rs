@@ -129,6 +129,10 @@ impl Pack {
         (outcome.kind == kind).then_some(&scratch.content)
     }
 
+    pub fn content(&self, id: &ObjectId) -> Option<Vec<u8>> {
+        self.read(id, Kind::Blob, &mut Scratch::default()).map(Vec::from)
+    }
+
     /// A blob, deflated: as the host sent it, unless it came as a delta.
     pub fn blob(&self, id: &ObjectId, scratch: &mut Scratch) -> Option<Blob<'_>> {
         let object = self.objects.get(id)?;

@@ -64,28 +64,29 @@ impl Remote {
         Self { transport, github, capabilities: OnceCell::new() }
     }
 
-    /// `None` if the default branch has no commit yet. Usually one request.
-    pub async fn head(&self) -> Result<Option<Head>> {
-        match self.ls_refs(ObjectFormat::Sha1).await {
+    /// The tip of `branch`, or of the default one; `None` if it has no commit. Usually one request.
+    pub async fn head(&self, branch: Option<&str>) -> Result<Option<Head>> {
+        match self.ls_refs(branch, ObjectFormat::Sha1).await {
             // The advertisement knows of redirects and SHA-256, and fails with a better reason.
             Err(error) if !matches!(error, Error::RateLimited { .. }) => {
-                self.ls_refs(self.capabilities().await?.format).await
+                self.ls_refs(branch, self.capabilities().await?.format).await
             }
             answer => answer,
         }
     }
 
-    async fn ls_refs(&self, format: ObjectFormat) -> Result<Option<Head>> {
-        let request = packets::request("ls-refs", format, &["symrefs".into(), "ref-prefix HEAD".into()])?;
+    async fn ls_refs(&self, named: Option<&str>, format: ObjectFormat) -> Result<Option<Head>> {
+        let name = named.map_or("HEAD".into(), |branch| format!("refs/heads/{branch}"));
+        let request = packets::request("ls-refs", format, &["symrefs".into(), format!("ref-prefix {name}")])?;
         let mut reply = self.transport.request(request).await?;
         let lines = reply.section().await?;
         reply.finish().await;
-        let Some(line) = lines.iter().find(|line| line.split(' ').nth(1) == Some("HEAD")) else {
+        let Some(line) = lines.iter().find(|line| line.split(' ').nth(1) == Some(&name)) else {
             return Ok(None);
         };
         let commit = line.split(' ').next().unwrap_or_default().parse().map_err(Error::garbled)?;
         let branch = line.split(' ').find_map(|part| part.strip_prefix("symref-target:refs/heads/"));
-        Ok(Some(Head { commit, branch: branch.map(Into::into) }))
+        Ok(Some(Head { commit, branch: named.or(branch).map(Into::into) }))
     }
 
     pub(super) async fn can_filter(&self) -> Result<bool> {
@@ -138,10 +139,18 @@ impl Remote {
     }
 
     pub(super) async fn fetch(&self, wants: &[ObjectId], options: &[&str], room: Room<'_>) -> Result<Pack> {
+        self.negotiate(wants, &[options, &["done"]].concat(), room).await
+    }
+
+    pub(super) async fn negotiate(
+        &self,
+        wants: &[ObjectId],
+        options: &[&str],
+        room: Room<'_>,
+    ) -> Result<Pack> {
         let format = wants.first().map_or(ObjectFormat::Sha1, ObjectId::format);
         let mut arguments: Vec<_> = wants.iter().map(|id| format!("want {id}")).collect();
-        arguments
-            .extend(options.iter().chain(&["ofs-delta", "no-progress", "done"]).map(|&option| option.into()));
+        arguments.extend(options.iter().chain(&["ofs-delta", "no-progress"]).map(|&option| option.into()));
         let reply = self.transport.request(packets::request("fetch", format, &arguments)?).await?;
 
         let (file, path) = tempfile::NamedTempFile::new_in(room.folder)?.into_parts();

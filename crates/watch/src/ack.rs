@@ -1,0 +1,93 @@
+use headwater_core::{Failure, Result};
+use headwater_cursor::Lock;
+use headwater_upstream::git::Tree;
+
+use crate::cursor::{Cursor, Seen};
+use crate::rules::Consumer;
+use crate::{Version, Watch};
+
+impl Watch {
+    /// Records exactly these versions, all or none, without looking at any source.
+    pub fn ack(&self, consumer: &str, items: &[(String, Version)]) -> Result<()> {
+        let consumer = self.rules.consumer(consumer)?;
+        let (lock, mut cursor) = self.hold(consumer)?;
+        let site = self.rules.sources.rss.as_ref();
+        for (path, version) in items {
+            let is_its_own = match version {
+                Version::Post(url) | Version::Noted(url) => {
+                    site.is_some_and(|site| site.guess_file(url, consumer).is_some())
+                }
+                _ => consumer.wants(path) || cursor.started.contains_key(path),
+            };
+            if !is_its_own {
+                let failure = Failure::new(format!(
+                    "`{}` does not watch `{path}@{version}`; nothing was acked",
+                    consumer.name
+                ));
+                return Err(failure.hint("Give PATH@VERSION as `headwater watch status` printed it"));
+            }
+        }
+        self.catch_up(consumer, &mut cursor);
+        items.iter().for_each(|(path, version)| cursor.record(path, version, site));
+        cursor.save(&lock)
+    }
+
+    /// Acks every advisory that the sources show now. Returns how many, and any warnings.
+    pub async fn ack_advisories(&self, consumer: &str) -> Result<(usize, Vec<String>)> {
+        let consumer = self.rules.consumer(consumer)?;
+        let (lock, mut cursor) = self.hold(consumer)?;
+        let sources = self.read_sources(&[consumer], None).await?;
+        let mut items = self.detect(consumer, &cursor, &self.reading(&sources)).await?;
+        items.retain(|item| !item.actionable);
+        self.catch_up(consumer, &mut cursor);
+        items
+            .iter()
+            .for_each(|item| cursor.record(&item.path, &item.version, self.rules.sources.rss.as_ref()));
+        cursor.save(&lock).map(|()| (items.len(), sources.warnings))
+    }
+
+    fn hold(&self, consumer: &Consumer) -> Result<(Lock, Cursor)> {
+        let lock = self.cursor_file(consumer)?.lock()?;
+        Ok((lock, self.cursor(consumer)?))
+    }
+
+    /// Takes into the cursor what `status` has learnt, and could only cache.
+    pub(crate) fn catch_up(&self, consumer: &Consumer, cursor: &mut Cursor) {
+        let site = self.rules.sources.rss.as_ref();
+        for (path, blob) in self.first_sightings(&consumer.name) {
+            let key = site.and_then(|site| site.key_of_file(&path));
+            if key.and_then(|key| cursor.posts.get(&key)) == Some(&Seen::Done)
+                && !cursor.entries.contains_key(&path)
+            {
+                cursor.record(&path, &Version::Blob(blob), site);
+            }
+        }
+        // Once a mirror has existed, losing it is news again.
+        if let Some(mirror) = consumer.mirror.as_ref().filter(|_| !cursor.unmirrored.is_empty())
+            && let Some(tree) =
+                self.cached_outline().and_then(|(label, outline)| Tree::from_outline(&outline, label.commit))
+        {
+            let files: std::collections::HashSet<_> = tree.leaves.iter().map(|leaf| &leaf.path[..]).collect();
+            cursor
+                .unmirrored
+                .retain(|page, _| mirror.path_for(page).is_some_and(|path| !files.contains(path.as_bytes())));
+        }
+    }
+
+    /// The bytes of a file at a reported version, or at the head.
+    pub async fn show(&self, path: &str, version: Option<&Version>) -> Result<Vec<u8>> {
+        let cannot = |why: String| Failure::new(format!("cannot show `{path}`: {why}"));
+        let (repository, blob) = match version {
+            Some(version) => (
+                self.repository().map_err(cannot)?,
+                version.blob().ok_or_else(|| cannot("that version has no file".into()))?,
+            ),
+            None => {
+                let tree = self.read_tree().await.map_err(cannot)?;
+                let blob = tree.blob(path).ok_or_else(|| cannot("the tree has no such file".into()))?;
+                (tree.repository, blob)
+            }
+        };
+        self.download(&repository, vec![blob]).await.remove(0).1.map_err(cannot)
+    }
+}

@@ -1,0 +1,98 @@
+//! Writes rules for a repository, after checking that they see something in it.
+
+use std::path::Path;
+
+use headwater_core::{Failure, Result};
+use headwater_upstream::Address;
+use headwater_upstream::feed::Location;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::rules::{FeedSource, Rules};
+use crate::seed::pages;
+use crate::tree::Listing;
+use crate::{Surroundings, Watch};
+
+pub struct Draft {
+    pub repo: String,
+    pub branch: Option<String>,
+    pub feed: Option<String>,
+    pub consumer: String,
+    /// By default the Markdown files, or every file if there are none.
+    pub include: Vec<String>,
+}
+
+/// Returns the rules, and how many files they match.
+pub async fn init(file: &Path, draft: Draft, surroundings: Surroundings) -> Result<(Value, usize)> {
+    if file.exists() {
+        return Err(Failure::new(format!("{} exists already", file.display()))
+            .hint("Edit it, or give another --rules FILE"));
+    }
+    if Address::parse(&draft.repo, &surroundings.github.server)
+        .is_ok_and(|address| address.credentials.is_some())
+    {
+        let failure = Failure::usage("the URL has credentials, which would be written into the rules");
+        return Err(
+            failure.hint("Leave them out, and set GITHUB_TOKEN or, for another host, HEADWATER_GIT_TOKEN")
+        );
+    }
+    let folder = file.with_file_name("");
+    // Paths in the rules start at their folder, not at this process's.
+    let from_rules = |path: String| match Path::new(&path).canonicalize() {
+        Ok(absolute) if folder != Path::new("") => absolute.display().to_string(),
+        _ => path,
+    };
+    let mut rules = json!({
+        "sources": { "tree": { "repo": from_rules(draft.repo) } },
+        "consumers": { &draft.consumer: { "include": ["**/*.md"], "merge": ["tree"], "act": ["new", "modified"] } },
+    });
+    draft.branch.into_iter().for_each(|branch| rules["sources"]["tree"]["branch"] = branch.into());
+    let open = |rules: &Value| {
+        let rules = Rules::parse(&rules.to_string()).map_err(Failure::usage)?;
+        Ok::<_, Failure>(Watch { rules, folder: folder.clone(), surroundings: surroundings.clone() })
+    };
+    let watch = open(&rules)?;
+    let tree =
+        watch.read_tree().await.map_err(|why| Failure::new(format!("cannot read the repository: {why}")))?;
+    let matches =
+        |rules: &Value| Ok::<_, Failure>(pages(&tree, open(rules)?.rules.consumer(&draft.consumer)?).count());
+    if !draft.include.is_empty() || matches(&rules)? == 0 {
+        rules["consumers"][&draft.consumer]["include"] =
+            if draft.include.is_empty() { json!(["**"]) } else { json!(draft.include) };
+    }
+    if let Some(feed) = draft.feed {
+        let (site, root) = locate_site(&watch, &feed, &tree)
+            .await
+            .map_err(|why| Failure::new(format!("cannot use the feed: {why}")))?;
+        rules["sources"]["rss"] = json!({ "feed": from_rules(feed), "site": site, "root": root });
+        rules["consumers"][&draft.consumer]["merge"] = json!(["tree", "rss"]);
+    }
+    let count = matches(&rules)?;
+    headwater_cursor::replace(file, format!("{rules:#}\n"))?;
+    Ok((rules, count))
+}
+
+/// The site that the feed names, and the folder under which most of its posts have a file.
+async fn locate_site(watch: &Watch, feed: &str, tree: &Listing) -> Result<(url::Url, String), String> {
+    let feed = watch.within(1, Location::parse(feed).map_err(|error| error.to_string())?.read(None)).await?;
+    let site = feed.site.ok_or("it names no site; add `sources.rss` to the rules by hand")?;
+    let folders =
+        tree.files.iter().flat_map(|(path, _)| path.match_indices('/').take(2).map(|(end, _)| &path[..=end]));
+    let score = |root: &&str| {
+        let source =
+            FeedSource { feed: None, blogwatcher: None, site: site.clone(), root: root.to_string().into() };
+        let keys = feed.entries.iter().filter_map(|entry| source.key_of_url(entry.link.as_ref()?)).counts();
+        let beneath = tree.files[tree.files.partition_point(|(path, _)| path.as_str() < *root)..]
+            .iter()
+            .take_while(|(path, _)| path.starts_with(root));
+        beneath
+            .filter(|(path, _)| source.key_of_file(path).is_some_and(|key| keys.contains_key(&key)))
+            .count()
+    };
+    let root = folders
+        .chain([""])
+        .unique()
+        .max_by_key(score)
+        .filter(|root| score(root) > 0 || feed.entries.is_empty());
+    Ok((site.clone(), root.ok_or("none of its posts matches a file in the repository")?.into()))
+}

@@ -1,0 +1,94 @@
+//! Runs a consumer's job on each actionable item, and acks those that it finishes.
+
+use std::fs;
+use std::path::Path;
+
+use headwater_core::{Failure, Result, path};
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::{Item, Version, Watch};
+
+const FILES_AT_ONCE: usize = 32;
+
+#[derive(Serialize)]
+pub struct Ran {
+    pub warnings: Vec<String>,
+    pub items: Vec<Outcome>,
+}
+
+#[derive(Serialize)]
+pub struct Outcome {
+    #[serde(flatten)]
+    pub item: Item,
+    /// Why it was not acked.
+    pub failure: Option<String>,
+}
+
+impl Watch {
+    /// `job` gets each item with a file of its content, and says why if it fails.
+    pub async fn run(
+        &self,
+        consumer: &str,
+        mut job: impl FnMut(&Item, &Path) -> Result<(), String>,
+    ) -> Result<Ran> {
+        let consumer = self.rules.consumer(consumer)?;
+        let busy =
+            || Failure::new(format!("consumer-busy another process holds the cursor of `{}`", consumer.name));
+        let lock = self
+            .cursor_file(consumer)?
+            .try_lock()?
+            .ok_or_else(|| busy().hint("Let it finish; what it leaves stays pending"))?;
+        let mut cursor = self.cursor(consumer)?;
+        let sources = self.read_sources(&[consumer], None).await?;
+        let mut items = self.detect(consumer, &cursor, &self.reading(&sources)).await?;
+        items.retain(|item| item.actionable);
+        self.catch_up(consumer, &mut cursor);
+
+        let mut outcomes = Vec::new();
+        for batch in items.chunks(FILES_AT_ONCE) {
+            let contents = match &sources.tree {
+                Some(tree) => {
+                    self.contents(tree, &batch.iter().filter_map(|item| item.version.blob()).collect_vec())
+                        .await
+                }
+                None => Default::default(),
+            };
+            for mut item in batch.iter().cloned() {
+                let content = match item.version.blob().and_then(|blob| contents.get(&blob)) {
+                    Some(content) => {
+                        content.as_deref().map_err(|why| format!("its content cannot be read: {why}"))
+                    }
+                    None if item.version == Version::Deleted => Ok(&[][..]),
+                    None => Err("only the feed shows it, so there is no content".into()),
+                };
+                item.describe(content.as_ref().ok().copied(), sources.tree.as_ref());
+                let mut result = content.clone().map(drop);
+                if let Ok(content) = content {
+                    let (_folder, file) = temporary_copy(&item.path, content)?;
+                    // Before the job: if we die during it, the item stays pending whatever upstream does.
+                    cursor.started.insert(item.path.clone(), item.kind.clone());
+                    cursor.save(&lock)?;
+                    result = job(&item, &file);
+                }
+                if result.is_ok() {
+                    cursor.record(&item.path, &item.version, self.rules.sources.rss.as_ref());
+                    cursor.save(&lock)?;
+                }
+                outcomes.push(Outcome { item, failure: result.err() });
+            }
+        }
+        Ok(Ran { warnings: sources.warnings, items: outcomes })
+    }
+}
+
+/// Keeps the suffix, which tools go by, and nothing else that upstream chose.
+fn temporary_copy(original: &str, content: &[u8]) -> Result<(tempfile::TempDir, std::path::PathBuf)> {
+    let suffix = path::name(original).and_then(|name| name.rsplit_once('.')).map(|(_, suffix)| suffix);
+    let suffix =
+        suffix.filter(|suffix| suffix.len() < 16 && suffix.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+    let folder = tempfile::tempdir()?;
+    let file = folder.path().join("content").with_extension(suffix.unwrap_or_default());
+    fs::write(&file, content)?;
+    Ok((folder, file))
+}

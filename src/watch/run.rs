@@ -1,0 +1,67 @@
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use headwater_core::{Clock, one_line};
+use headwater_watch::{Item, Watch};
+
+use crate::context::Context;
+use crate::output::{Exit, Result};
+
+pub const CONSUMER: &str = "HEADWATER_CONSUMER";
+pub const FILE: &str = "HEADWATER_FILE";
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "The command gets HEADWATER_PATH, HEADWATER_KIND and HEADWATER_FILE, a file of the content,\n\
+    and also HEADWATER_VERSION, HEADWATER_TITLE and HEADWATER_CONSUMER.\n\
+    Exits with 0 if every item was acked, 1 if none was, and 4 if some were."
+)]
+pub struct Args {
+    #[arg(long, value_name = "NAME")]
+    consumer: String,
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context, watch: Result<Watch>) -> Result<Exit> {
+        let job = |item: &Item, file: &Path| self.execute(item, file, context.json);
+        let ran = match async { watch?.run(&self.consumer, job).await }.await {
+            Ok(ran) => ran,
+            Err(failure) => return super::status::unanswered(context, failure),
+        };
+        context.print(&ran, |text| {
+            ran.warnings
+                .iter()
+                .for_each(|warning| text.line(format!("WARN {warning} ({:.3})", Clock::system().now())));
+            for outcome in &ran.items {
+                let (word, why) = outcome.failure.as_ref().map_or(("acked", ""), |why| ("failed", why));
+                text.row(&[&word, &outcome.item.kind, &outcome.item.path, &why]);
+            }
+        })?;
+        Ok(match ran.items.iter().filter(|outcome| outcome.failure.is_some()).count() {
+            0 => Exit::Done,
+            all if all == ran.items.len() => Exit::Failed,
+            _ => Exit::InPart,
+        })
+    }
+
+    /// Upstream's text goes only in the environment, never through a shell.
+    fn execute(&self, item: &Item, file: &Path, keeps_stdout: bool) -> Result<(), String> {
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]).stdin(Stdio::null()).env(FILE, file).env(CONSUMER, &item.consumer);
+        command.env("HEADWATER_PATH", &item.path).env("HEADWATER_KIND", item.kind.to_string());
+        command
+            .env("HEADWATER_VERSION", item.version.to_string())
+            .env("HEADWATER_TITLE", format!("{:.1000}", one_line(&item.title)));
+        if keeps_stdout {
+            command.stdout(io::stderr());
+        }
+        let status = command
+            .status()
+            .map_err(|cause| format!("cannot run `{}`: {cause}", self.command[0].display()))?;
+        if status.success() { Ok(()) } else { Err(format!("the command ended with {status}")) }
+    }
+}

@@ -1,0 +1,104 @@
+use std::io::Write;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use headwater_core::Clock;
+use headwater_watch::monitor::State;
+use headwater_watch::{Kind, Query, SourceName, Status, Watch};
+use itertools::Itertools;
+
+use crate::context::Context;
+use crate::output::{self, Exit, Failure, Result, Text, count};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Prints `idle`, or a line for each item: path, kind, source, time, title, version, consumer.\n\
+    WARN means that one source failed. ERROR means that there is no answer, and exits with 3."
+)]
+pub struct Args {
+    #[arg(long, value_name = "NAME|all", default_value = "all")]
+    consumer: String,
+    /// Read only this source
+    #[arg(long, value_parser = PossibleValuesParser::new(["tree", "rss"]).try_map(|name| name.parse::<SourceName>()))]
+    source: Option<SourceName>,
+    /// Leave out advisories
+    #[arg(long)]
+    act_only: bool,
+    /// Only these kinds, separated by commas
+    #[arg(long, value_delimiter = ',')]
+    kinds: Vec<Kind>,
+    /// Print for people
+    #[arg(long, conflicts_with_all = ["gate", "json"])]
+    report: bool,
+    /// End with the line that this scheduler's pre-run gate reads
+    #[arg(long, value_parser = ["hermes"], conflicts_with = "json")]
+    gate: Option<String>,
+}
+
+impl Args {
+    pub async fn run(self, context: &Context, watch: Result<Watch>) -> Result<Exit> {
+        let query = Query {
+            consumer: Some(self.consumer),
+            source: self.source,
+            act_only: self.act_only,
+            kinds: self.kinds,
+        };
+        let status = match async { watch?.status(&query).await }.await {
+            Ok(status) => status,
+            Err(failure) => return unanswered(context, failure),
+        };
+        if context.json || self.report {
+            context.print(&status, |text| report(text, &status))?;
+        } else {
+            let gate = self.gate.map(|_| format!("{{\"wakeAgent\": {}}}\n", status.needs_attention()));
+            output::to_stdout(|stdout| {
+                write!(stdout, "{}{}", status.for_monitor(), gate.unwrap_or_default())
+            })?;
+        }
+        Ok(if status.status == State::Error { Exit::NoAnswer } else { Exit::Done })
+    }
+}
+
+/// A scheduler reads stdout only, so even broken rules are an `ERROR` there.
+pub fn unanswered(context: &Context, failure: Failure) -> Result<Exit> {
+    if failure.is_usage {
+        return Err(failure);
+    }
+    let status = Status::of_failure(&failure, Clock::system().now());
+    context.print(&status, |text| text.line(status.for_monitor())).map(|_| Exit::NoAnswer)
+}
+
+fn report(text: &mut Text, status: &Status) {
+    status.errors.iter().for_each(|error| text.line(format!("Error: {error}")));
+    status.warnings.iter().for_each(|warning| text.line(format!("Warning: {warning}")));
+    if status.status == State::Idle {
+        text.line("Every source was read, and nothing is pending.");
+    }
+    for (consumer, items) in status
+        .items
+        .iter()
+        .into_group_map_by(|item| &item.consumer)
+        .into_iter()
+        .sorted_by_key(|(name, _)| *name)
+    {
+        let work = items.iter().filter(|item| item.actionable).count();
+        text.line(format!("{consumer}: {work} to do, {} advisory", items.len() - work));
+        for item in items {
+            let day = item
+                .time
+                .map(|time| time.to_string().chars().take(10).collect::<String>())
+                .unwrap_or_default();
+            text.row(&[
+                &if item.actionable { "  do" } else { "  note" },
+                &item.kind,
+                &item.path,
+                &day,
+                &item.title,
+            ]);
+        }
+        status
+            .more
+            .get(consumer)
+            .into_iter()
+            .for_each(|more| text.line(format!("  and {}, past max_items", count(*more, "item"))));
+    }
+}
