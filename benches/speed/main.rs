@@ -32,7 +32,8 @@ struct Args {
 fn main() {
     let args = Args::parse();
     let chosen = |job: &str| args.jobs.is_empty() || args.jobs.iter().any(|chosen| chosen == job);
-    println!("| Work | Headwater | Baseline | Ratio | Peak memory |\n|---|--:|--:|--:|--:|");
+    println!("| Work | Headwater | Baseline | Ratio |\n|---|--:|--:|--:|");
+    // First, while this process is small enough for its children's memory to show.
     if chosen("snapshot") {
         snapshot::run(args.rows);
     }

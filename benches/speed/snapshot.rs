@@ -9,8 +9,6 @@ use headwater_testkit::corpus;
 
 use crate::timing::{Run, headwater, median, row, scratch, time};
 
-const ROUNDS: usize = 3;
-
 pub fn run(count: usize) {
     let folder = scratch();
     let folder = folder.path();
@@ -37,13 +35,21 @@ pub fn run(count: usize) {
         time(headwater().current_dir(folder).args(arguments.split(' ')))
     };
     let jq = || time(Command::new("jq").args(["-cS", ".payload"]).arg(folder.join("rows.jsonl")));
-    let rounds: Vec<[Run; 3]> = (0..ROUNDS).map(|_| [snapshot(3), plan(), jq()]).collect();
+    let rounds: Vec<[Run; 3]> =
+        (0..if count > 1_000_000 { 1 } else { 3 }).map(|_| [snapshot(3), plan(), jq()]).collect();
     let [snapshot, plan, jq] = [0, 1, 2].map(|side| median(rounds.iter().map(|round| round[side]).collect()));
 
     let megabytes = folder.join("rows.jsonl").metadata().unwrap().len() / 1_000_000;
     let size = 100.0 * (size_ratio(&folder.join("3.gz")) - 1.0);
-    row(&format!("`snapshot` of {count} rows, {megabytes} MB; gzip {size:+.0}% on level 9"), snapshot, jq);
-    row(&format!("`plan` of {count} items against two priors"), plan, jq);
+    row(
+        &format!(
+            "`snapshot` of {count} rows, {megabytes} MB, in {} MiB; gzip {size:+.0}% on level 9",
+            snapshot.peak_bytes >> 20
+        ),
+        snapshot,
+        jq,
+    );
+    row(&format!("`plan` of {count} items against two priors, in {} MiB", plan.peak_bytes >> 20), plan, jq);
 }
 
 fn size_ratio(gzip: &Path) -> f64 {

@@ -9,7 +9,8 @@ const ROUNDS: usize = 7;
 #[derive(Clone, Copy)]
 pub struct Run {
     seconds: f64,
-    peak_bytes: u64,
+    /// At least this process's own, which a child inherits.
+    pub peak_bytes: u64,
 }
 
 pub fn headwater() -> Command {
@@ -43,12 +44,8 @@ pub fn median(mut runs: Vec<Run>) -> Run {
 }
 
 pub fn row(work: &str, ours: Run, baseline: Run) {
-    let (Run { seconds, peak_bytes }, theirs) = (ours, baseline.seconds);
-    println!(
-        "| {work} | {seconds:.3} s | {theirs:.3} s | {:.1}× | {} MiB |",
-        theirs / seconds,
-        peak_bytes >> 20
-    );
+    let (ours, theirs) = (ours.seconds, baseline.seconds);
+    println!("| {work} | {ours:.3} s | {theirs:.3} s | {:.1}× |", theirs / ours);
 }
 
 /// Takes turns between the two sides, and prints their medians as a row of the table.

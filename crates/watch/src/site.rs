@@ -54,10 +54,11 @@ impl FeedSource {
 
 /// Blind to what generators change: case, spaces, and the characters that VuePress replaces.
 fn key(page: &str) -> String {
+    let page = page.trim_end_matches('/');
     let (folder, name) = page.rsplit_once('/').unwrap_or(("", page));
     let page = if FOLDER_PAGES.iter().any(|known| name.eq_ignore_ascii_case(known)) { folder } else { page };
     let mut key = String::with_capacity(page.len());
-    for c in page.trim_end_matches('/').chars() {
+    for c in page.chars() {
         match c {
             '/' | 'a'..='z' | '0'..='9' | '-' => key.push(c),
             ' ' => key.push('-'),
