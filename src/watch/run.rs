@@ -16,7 +16,7 @@ pub const FILE: &str = "HEADWATER_FILE";
 #[command(
     after_help = "The command gets HEADWATER_PATH, HEADWATER_KIND and HEADWATER_FILE, a file of the content,\n\
     and also HEADWATER_VERSION, HEADWATER_TITLE and HEADWATER_CONSUMER.\n\
-    Exits with 0 if every item was acked, 1 if none was, and 4 if some were."
+    Exits with 0 if every item was acked, 1 if none was, and 4 if some were or the tree was not read."
 )]
 pub struct Args {
     #[arg(long, value_name = "NAME")]
@@ -42,7 +42,8 @@ impl Args {
             }
         })?;
         Ok(match ran.items.iter().filter(|outcome| outcome.failure.is_some()).count() {
-            0 => Exit::Done,
+            0 if ran.saw_all => Exit::Done,
+            0 => Exit::InPart,
             all if all == ran.items.len() => Exit::Failed,
             _ => Exit::InPart,
         })

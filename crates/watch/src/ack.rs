@@ -4,7 +4,7 @@ use headwater_upstream::git::Tree;
 
 use crate::cursor::{Cursor, Seen};
 use crate::rules::Consumer;
-use crate::{Version, Watch};
+use crate::{Item, Version, Watch};
 
 impl Watch {
     /// Records exactly these versions, all or none, without looking at any source.
@@ -38,7 +38,8 @@ impl Watch {
         let (lock, mut cursor) = self.hold(consumer)?;
         let sources = self.read_sources(&[consumer], None).await?;
         let mut items = self.detect(consumer, &cursor, &self.reading(&sources)).await?;
-        items.retain(|item| !item.actionable);
+        let is_acked = |item: &Item| matches!(item.version, Version::Unmirrored(id) if cursor.unmirrored.get(&item.path) == Some(&id));
+        items.retain(|item| !item.actionable && !is_acked(item));
         self.catch_up(consumer, &mut cursor);
         items
             .iter()
@@ -51,8 +52,9 @@ impl Watch {
         Ok((lock, self.cursor(consumer)?))
     }
 
-    /// Takes into the cursor what `status` has learnt, and could only cache.
-    pub(crate) fn catch_up(&self, consumer: &Consumer, cursor: &mut Cursor) {
+    /// Takes into the cursor what `status` has learnt, and could only cache. Says if there was any.
+    pub(crate) fn catch_up(&self, consumer: &Consumer, cursor: &mut Cursor) -> bool {
+        let before = (cursor.entries.len(), cursor.unmirrored.len());
         let site = self.rules.sources.rss.as_ref();
         for (path, blob) in self.first_sightings(&consumer.name) {
             let key = site.and_then(|site| site.key_of_file(&path));
@@ -72,6 +74,7 @@ impl Watch {
                 .unmirrored
                 .retain(|page, _| mirror.path_for(page).is_some_and(|path| !files.contains(path.as_bytes())));
         }
+        before != (cursor.entries.len(), cursor.unmirrored.len())
     }
 
     /// The bytes of a file at a reported version, or at the head.

@@ -80,7 +80,7 @@ impl Cursor {
         let local = listing.repository.local.as_ref().filter(|local| !local.is_shallow());
         let is_same = match (known.github_id.zip(found.github_id), local.zip(known.first_commit)) {
             (Some((known, found)), _) => known == found,
-            (_, Some((local, first))) => local.has_commit(first).await,
+            (_, Some((local, first))) => known.repo == found.repo && local.has_commit(first).await,
             _ => known.repo == found.repo,
         };
         if is_same && known.branch == found.branch {
@@ -88,7 +88,7 @@ impl Cursor {
         }
         let shown =
             |origin: &Origin| format!("{} ({})", origin.repo, origin.branch.as_deref().unwrap_or("detached"));
-        let other = if is_same { "branch" } else { "repository" };
+        let other = if is_same { "branch" } else { "repository, or has another history" };
         Err(Failure::new(format!("cursor-mismatch `{consumer}` follows {}, and {} is another {other}", shown(known), shown(found)))
             .hint(format!("If that is meant, run `headwater watch seed --consumer {consumer} --force --from cursors/{consumer}.json`")))
     }

@@ -85,7 +85,7 @@ impl Detector<'_> {
                 continue;
             }
             let Some(blob) = blob else {
-                items.push(self.item(path, Kind::Deleted, Version::Deleted));
+                items.push(self.deletion(path));
                 continue;
             };
             let kind = if kind == Some(Kind::New) { self.kind_of_unlisted(path, blob) } else { kind };
@@ -109,13 +109,13 @@ impl Detector<'_> {
         let is_gone = |path: &&String| {
             !cursor.entries.contains_key(*path) && tree.blob(path).is_none() && tree.covers(path)
         };
-        items.extend(
-            cursor
-                .started
-                .keys()
-                .filter(is_gone)
-                .map(|path| self.item(path, Kind::Deleted, Version::Deleted)),
-        );
+        items.extend(cursor.started.keys().filter(is_gone).map(|path| self.deletion(path)));
+    }
+
+    /// If a job was started on the page, it has that to undo, whatever the rules say of deletions.
+    fn deletion(&self, path: &str) -> Item {
+        let item = self.item(path, Kind::Deleted, Version::Deleted);
+        Item { actionable: item.actionable || self.cursor.started.contains_key(path), ..item }
     }
 
     fn lacks_mirror(&self, path: &str, tree: &Listing) -> bool {
@@ -126,7 +126,10 @@ impl Detector<'_> {
     /// A page that the cursor lacks is new, unless it was taken from the feed.
     fn kind_of_unlisted(&mut self, path: &str, blob: ObjectId) -> Option<Kind> {
         let key = self.site.filter(|_| !self.cursor.posts.is_empty()).and_then(|site| site.key_of_file(path));
-        if key.and_then(|key| self.cursor.posts.get(&key)) != Some(&Seen::Done) {
+        let key_of = |other: &String| self.site?.key_of_file(other);
+        // One post stands for one file, though several can have its key.
+        let is_taken = || self.first_sightings.keys().any(|other| other != path && key_of(other) == key);
+        if key.as_ref().and_then(|key| self.cursor.posts.get(key)) != Some(&Seen::Done) || is_taken() {
             return Some(Kind::New);
         }
         (*self.first_sightings.entry(path.into()).or_insert(blob) != blob).then_some(Kind::Modified)

@@ -36,6 +36,12 @@ pub async fn init(file: &Path, draft: Draft, surroundings: Surroundings) -> Resu
             failure.hint("Leave them out, and set GITHUB_TOKEN or, for another host, HEADWATER_GIT_TOKEN")
         );
     }
+    if let Some(Ok(Location::Web { credentials: Some(_), .. })) = draft.feed.as_deref().map(Location::parse) {
+        let failure = Failure::usage("the feed's URL has credentials, which would be written into the rules");
+        return Err(
+            failure.hint("Give a saved copy of the feed; then put the URL in the rules if they stay private")
+        );
+    }
     let folder = file.with_file_name("");
     // Paths in the rules start at their folder, not at this process's.
     let from_rules = |path: String| match Path::new(&path).canonicalize() {

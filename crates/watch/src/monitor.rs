@@ -75,7 +75,7 @@ pub fn parse_lines(text: &str, consumer: &str) -> Result<Vec<(String, Version)>>
 /// `PATH@VERSION`, or a post's URL alone. Either half may hold an `@`.
 pub fn parse_pair(text: &str) -> Result<(String, Version)> {
     let split = text
-        .match_indices('@')
+        .rmatch_indices('@')
         .find_map(|(at, _)| Some((unquote_field(&text[..at]), text[at + 1..].parse().ok()?)));
     let url = || {
         text.parse()

@@ -8,7 +8,7 @@ use globset::{GlobBuilder, GlobSet};
 use headwater_core::{AtPath, Failure, Result};
 use headwater_cursor::CursorFile;
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use url::Url;
 
 use crate::Kind;
@@ -17,7 +17,34 @@ use crate::Kind;
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rules {
     pub sources: Sources,
+    #[serde(deserialize_with = "without_repeats")]
     pub consumers: BTreeMap<String, Consumer>,
+}
+
+/// A block that was copied and not renamed would otherwise replace its original.
+fn without_repeats<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, Consumer>, D::Error> {
+    struct Consumers;
+
+    impl<'de> de::Visitor<'de> for Consumers {
+        type Value = BTreeMap<String, Consumer>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("consumers by name")
+        }
+
+        fn visit_map<M: de::MapAccess<'de>>(self, mut map: M) -> Result<Self::Value, M::Error> {
+            let mut consumers = BTreeMap::new();
+            while let Some((name, consumer)) = map.next_entry::<String, _>()? {
+                if consumers.insert(name.clone(), consumer).is_some() {
+                    return Err(de::Error::custom(format!("there are two consumers named `{name}`")));
+                }
+            }
+            Ok(consumers)
+        }
+    }
+    deserializer.deserialize_map(Consumers)
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -112,12 +139,19 @@ impl TryFrom<Vec<String>> for Globs {
     type Error = globset::Error;
 
     fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
-        let glob = |typed: &String| {
-            let pattern = typed.trim_start_matches("./").trim_start_matches('/');
-            let beneath = if pattern.ends_with('/') { "**" } else { "" };
-            GlobBuilder::new(&format!("{pattern}{beneath}")).literal_separator(true).build()
-        };
-        GlobSet::new(patterns.iter().map(glob).collect::<Result<Vec<_>, _>>()?).map(Self)
+        // With no wildcard at its end, a pattern may name a folder.
+        let patterns = patterns.iter().flat_map(|typed| {
+            let pattern = typed.trim_start_matches("./").trim_matches('/');
+            let may_be_folder = typed.ends_with('/')
+                || !pattern.rsplit('/').next().is_some_and(|name| name.contains(['*', '?']));
+            [pattern.to_owned()].into_iter().chain(may_be_folder.then(|| format!("{pattern}/**")))
+        });
+        GlobSet::new(
+            patterns
+                .map(|pattern| GlobBuilder::new(&pattern).literal_separator(true).build())
+                .collect::<Result<Vec<_>, _>>()?,
+        )
+        .map(Self)
     }
 }
 

@@ -14,6 +14,8 @@ const FILES_AT_ONCE: usize = 32;
 #[derive(Serialize)]
 pub struct Ran {
     pub warnings: Vec<String>,
+    /// Whether the tree was read in full. If not, there may be work that was not seen.
+    pub saw_all: bool,
     pub items: Vec<Outcome>,
 }
 
@@ -43,7 +45,9 @@ impl Watch {
         let sources = self.read_sources(&[consumer], None).await?;
         let mut items = self.detect(consumer, &cursor, &self.reading(&sources)).await?;
         items.retain(|item| item.actionable);
-        self.catch_up(consumer, &mut cursor);
+        if self.catch_up(consumer, &mut cursor) {
+            cursor.save(&lock)?;
+        }
 
         let mut outcomes = Vec::new();
         for batch in items.chunks(FILES_AT_ONCE) {
@@ -78,7 +82,8 @@ impl Watch {
                 outcomes.push(Outcome { item, failure: result.err() });
             }
         }
-        Ok(Ran { warnings: sources.warnings, items: outcomes })
+        let saw_all = sources.tree.is_some_and(|tree| tree.unread.is_empty());
+        Ok(Ran { saw_all, warnings: sources.warnings, items: outcomes })
     }
 }
 

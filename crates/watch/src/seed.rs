@@ -39,11 +39,14 @@ impl Watch {
         let mut chosen = Vec::new();
         for consumer in self.rules.chosen(choice)? {
             let file = self.cursor_file(consumer)?;
-            let lock = file.lock()?;
-            chosen.extend((force || !file.path().exists()).then_some((consumer, lock)));
+            let may_write = || force || !file.path().exists();
+            if may_write() {
+                let lock = file.lock()?;
+                chosen.extend(may_write().then_some((consumer, lock)));
+            }
         }
         if chosen.is_empty() {
-            let failure = Failure::new(format!("`{choice}` has a cursor already"));
+            let failure = Failure::new("there is a cursor already");
             return Err(failure.hint("--force replaces it, and so forgets whatever is pending"));
         }
         let tree =
@@ -93,6 +96,11 @@ impl Watch {
         let json: Value =
             serde_json::from_str(&File::open(file).and_then(headwater_core::read_text).at(file)?).at(file)?;
         if let Ok(ours) = Cursor::deserialize(&json) {
+            if json["consumer"] != consumer.name {
+                let failure =
+                    Failure::new(format!("{} is not the cursor of `{}`", file.display(), consumer.name));
+                return Err(failure.hint("Give the consumer that it belongs to as --consumer"));
+            }
             return Ok(Cursor { origin: cursor.origin, ..ours });
         }
         let expected = |problem: String| {

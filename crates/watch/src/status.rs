@@ -130,14 +130,10 @@ impl Watch {
         let is_wanted = |source| {
             only.is_none_or(|only| only == source) && consumers.iter().any(|consumer| consumer.reads(source))
         };
-        // A cross-check says nothing without the tree, so it must not pass for a source that was read.
-        if let Some(blind) = consumers
-            .iter()
-            .find(|consumer| only.is_some_and(|only| !consumer.merges(only)))
-            .filter(|_| consumers.len() == 1)
-        {
-            return Err(Failure::new(format!("no-source `{}` does not merge that source", blind.name))
-                .hint("Leave out --source"));
+        let blind =
+            consumers.iter().filter(|consumer| only.is_some_and(|only| !consumer.merges(only))).collect_vec();
+        if blind.len() == consumers.len() {
+            return Err(Failure::new("no-source that source is not in `merge`").hint("Leave out --source"));
         }
         let tree = async { if is_wanted(SourceName::Tree) { Some(self.read_tree().await) } else { None } };
         let posts = async { if is_wanted(SourceName::Rss) { Some(self.read_posts().await) } else { None } };
@@ -154,6 +150,11 @@ impl Watch {
                 .flat_map(|tree| &tree.unread)
                 .map(|folder| format!("tree: `{folder}` could not be listed")),
         );
+        warnings.extend(
+            blind.iter().map(|consumer| {
+                format!("`{}` does not merge that source, and was not checked", consumer.name)
+            }),
+        );
         Ok(Sources { tree, posts, warnings })
     }
 
@@ -169,6 +170,14 @@ impl Watch {
     ) -> Result<Vec<Item>> {
         if let Some(tree) = reading.tree {
             cursor.check_origin(tree, &consumer.name).await?;
+            let mut paths = cursor.entries.keys().chain(tree.files.iter().map(|(path, _)| path));
+            if !cursor.entries.is_empty() && !paths.any(|path| consumer.includes(path)) {
+                let failure = Failure::new(format!(
+                    "rules-match-nothing `{}` no longer includes any file",
+                    consumer.name
+                ));
+                return Err(failure.hint("Check `include`"));
+            }
         }
         let (site, first_sightings) = (self.rules.sources.rss.as_ref(), self.first_sightings(&consumer.name));
         let mut detector = Detector { consumer, cursor, reading, site, first_sightings };

@@ -121,6 +121,10 @@ fn rules_that_could_blind_a_consumer_are_an_error() {
         assert_error(&blog, "rules.json: ");
         blog.shell.run("watch status").says(why);
     }
+    blog.edit_rules(|rules| rules["consumers"]["wiki"]["include"][0] = "doc".into());
+    assert_error(&blog, "rules-match-nothing");
+    blog.shell.write("rules.json", super::rules().to_string().replace("\"en\":{", "\"wiki\":{"));
+    assert_error(&blog, "rules.json: there are two consumers");
     blog.shell.write("rules.json", format!("\u{feff}{:#}", super::rules()).replace('\n', "\r\n"));
     assert_eq!(blog.gist("all"), "idle");
     blog.shell.run("watch status --consumer wiky").exits(2).says("en, wiki");

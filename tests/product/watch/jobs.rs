@@ -44,6 +44,17 @@ fn an_item_that_was_killed_half_way_outlasts_a_revert() {
 }
 
 #[test]
+fn a_started_page_that_is_deleted_is_still_work() {
+    let blog = Blog::new();
+    blog.push("docs/diary/e.md", "");
+    run(&blog, "wiki", "false").exits(1);
+    blog.repo.remove("docs/diary/e.md").commit();
+    assert_eq!(blog.gist("wiki"), "pending: deleted e.md");
+    blog.take_tree_down();
+    run(&blog, "en", "true").exits(4).says("WARN tree");
+}
+
+#[test]
 fn an_item_without_content_is_neither_run_nor_acked() {
     let blog = Blog::new();
     blog.repo.file("docs/diary/e.md", "lost").file("docs/diary/f.md", "there").commit();

@@ -55,7 +55,7 @@ impl Watch {
         let matched = posts.iter().filter(|post| keys.contains(&post.key)).count();
         (
             format!("the real feed's posts match files ({matched} of {})", posts.len()),
-            matched * 2 >= posts.len(),
+            matched > 0 && matched * 2 >= posts.len(),
         )
     }
 }
