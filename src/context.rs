@@ -60,6 +60,7 @@ impl Context {
             hub: Hub::new(store.clone(), github()?),
             catalogue: Catalogue::new(store),
             worker_key: secret("HEADWATER_WORKER_KEY"),
+            webhook_secret: secret("HEADWATER_WEBHOOK_SECRET"),
         })
     }
 

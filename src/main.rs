@@ -35,6 +35,9 @@ enum Command {
     /// Manage the repositories that the hub follows
     #[command(subcommand)]
     Source(hub::source::Command),
+    /// Find repositories with skills on GitHub
+    #[command(subcommand)]
+    Discover(hub::discover::Command),
     /// Decide what gets published
     #[command(subcommand)]
     Review(hub::review::Command),
@@ -43,6 +46,17 @@ enum Command {
     Skill(hub::skill::Command),
     /// Write published skills into a folder
     Install(hub::install::Args),
+    /// Show what is running, what waits, why, and until when
+    Status,
+    /// Stop collecting for @github; teams, review and installs go on
+    Pause(hub::status::PauseArgs),
+    /// End a pause
+    Resume(hub::status::Reason),
+    /// Manage namespaces
+    #[command(subcommand)]
+    Team(hub::team::Command),
+    /// Show who decided what, when and why
+    Audit(hub::status::AuditArgs),
     /// Read and change the hub's settings
     #[command(subcommand)]
     Config(hub::config::Command),
@@ -71,6 +85,12 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Sync(args) => on_every_core(args.run(context)),
         Command::Worker(args) => on_every_core(args.run(context)),
         Command::Source(command) => briefly(command.run(context)),
+        Command::Discover(command) => briefly(command.run(context)),
+        Command::Status => briefly(hub::status::show(context)),
+        Command::Pause(args) => briefly(args.run(context)),
+        Command::Resume(reason) => briefly(hub::status::resume(context, reason)),
+        Command::Team(command) => briefly(command.run(context)),
+        Command::Audit(args) => briefly(args.run(context)),
         Command::Review(command) => briefly(command.run(context)),
         Command::Skill(command) => briefly(command.run(context)),
         Command::Install(args) => briefly(args.run(context)),

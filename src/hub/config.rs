@@ -1,3 +1,5 @@
+use headwater_protocol::api::SetSetting;
+
 use crate::context::Context;
 use crate::output::{Exit, Result};
 
@@ -12,6 +14,9 @@ pub enum Command {
         key: String,
         #[arg(allow_hyphen_values = true)]
         value: String,
+        /// Kept in the audit log
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
     },
 }
 
@@ -32,8 +37,8 @@ impl Command {
                 let setting = client.setting(&key).await?;
                 context.print(&setting, |text| text.line(&setting.value))
             }
-            Self::Set { key, value } => {
-                let setting = client.set(&key, &value).await?;
+            Self::Set { key, value, reason } => {
+                let setting = client.set(&key, &SetSetting { value, reason }).await?;
                 context.print(&setting, |text| text.line(format!("{} = {}", setting.key, setting.value)))
             }
         }

@@ -1,12 +1,15 @@
 //! The hub's commands.
 
 pub mod config;
+pub mod discover;
 pub mod install;
 mod process;
 pub mod review;
 pub mod serve;
 pub mod skill;
 pub mod source;
+pub mod status;
 mod summary;
 pub mod sync;
+pub mod team;
 pub mod worker;

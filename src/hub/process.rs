@@ -1,17 +1,41 @@
 //! What the long-running commands have in common.
 
 use std::io;
+use std::num::NonZeroU16;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytesize::ByteSize;
+
 use headwater_client::Client;
-use headwater_core::Clock;
+use headwater_core::{Clock, Digest};
 use headwater_server::App;
-use headwater_worker::{DEFAULT_DISK_BUDGET, Worker};
+use headwater_worker::{Capacity, Worker};
 use tracing::Level;
 
 use crate::context::{Context, github};
 use crate::output::{Exit, Result};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The worker's disk")]
+pub struct Disk {
+    /// Where downloads are kept until they are uploaded [default: the platform's cache directory]
+    #[arg(long, value_name = "DIR", env = "HEADWATER_WORKSPACE")]
+    workspace: Option<PathBuf>,
+    /// The most that all downloads may take together
+    #[arg(long, value_name = "SIZE", default_value_t = ByteSize(Capacity::default().total))]
+    disk_budget: ByteSize,
+    /// The most that one repository may take
+    #[arg(long, value_name = "SIZE", default_value_t = ByteSize(Capacity::default().per_repository))]
+    repository_budget: ByteSize,
+    /// The free space to leave on the workspace's disk
+    #[arg(long, value_name = "SIZE", default_value_t = ByteSize(Capacity::default().min_free))]
+    min_free: ByteSize,
+    /// How many repositories are read at once
+    #[arg(long, value_name = "N", default_value = "8")]
+    max_workspaces: NonZeroU16,
+}
 
 pub fn log_to_stderr(level: Level) {
     tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).with_target(false).init();
@@ -31,9 +55,25 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-pub async fn embedded_worker(context: &Context, app: &App) -> Result<Arc<Worker>> {
-    let (hub, workspace) = (Client::in_process(app.in_process_router()), context.data()?.join("workspace"));
-    Ok(Worker::join(hub, github()?, Clock::system(), &workspace, DEFAULT_DISK_BUDGET).await?)
+impl Disk {
+    /// Each hub, named by its `address`, has its own folder: only it can take back a dead worker's leases.
+    pub async fn worker(&self, hub: Client, address: &str) -> Result<Arc<Worker>> {
+        let cache = || dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("headwater/workspace");
+        let workspace =
+            self.workspace.clone().unwrap_or_else(cache).join(format!("{:.16}", Digest::of(address)));
+        let capacity = Capacity {
+            total: self.disk_budget.0,
+            per_repository: self.repository_budget.0,
+            min_free: self.min_free.0,
+            workspaces: self.max_workspaces.get().into(),
+        };
+        Ok(Worker::join(hub, github()?, Clock::system(), &workspace, capacity).await?)
+    }
+
+    pub async fn embedded_worker(&self, context: &Context, app: &App) -> Result<Arc<Worker>> {
+        let data = std::fs::canonicalize(context.data()?)?;
+        self.worker(Client::in_process(app.in_process_router()), &data.to_string_lossy()).await
+    }
 }
 
 /// Lets the worker work until `job` ends, and then gives back its leases.

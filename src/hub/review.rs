@@ -2,7 +2,7 @@ use std::io::{self, IsTerminal, Write};
 
 use bytesize::ByteSize;
 use headwater_client::Client;
-use headwater_protocol::api::{Approved, Decision, ReviewDetail, ReviewItem};
+use headwater_protocol::api::{Approved, Decision, Resolution, ReviewDetail, ReviewItem, ReviewState};
 use itertools::Itertools;
 
 use crate::context::Context;
@@ -20,6 +20,19 @@ pub enum Command {
     Reject(Items),
     /// Put rejected items up for review again
     Reopen(Items),
+    /// Say whether an item in conflict is a skill that is published already
+    Resolve {
+        id: i64,
+        /// It is the next version of this skill
+        #[arg(long, visible_alias = "bind", value_name = "SLUG", required_unless_present = "keep_both")]
+        same_as: Option<String>,
+        /// It is a skill of its own
+        #[arg(long, conflicts_with = "same_as")]
+        keep_both: bool,
+        /// Kept in the audit log
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -68,6 +81,18 @@ impl Command {
                 context.print(&detail, |text| show(text, &detail))
             }
             Self::Approve(approve) => approve.run(context, &client).await,
+            Self::Resolve { id, same_as, reason, .. } => {
+                let item = client.resolve(id, &Resolution { same_as, reason }).await?;
+                context.print(&item, |text| match item.state {
+                    ReviewState::Pending => {
+                        text.line(format!("Item {id} is pending. Next: `headwater review approve {id}`"))
+                    }
+                    _ => text.line(format!(
+                        "The skill is now at `{}`. Its content is the same, so nothing needs review.",
+                        item.path
+                    )),
+                })
+            }
             Self::Reject(Items { ids, reason }) => {
                 let items = client.reject(&Decision { ids, reason }).await?;
                 context.print(&items, |text| text.line(format!("Rejected {}.", count(items.len(), "item"))))
@@ -89,9 +114,16 @@ impl Approve {
     async fn run(self, context: &Context, client: &Client) -> Result<Exit> {
         let Items { mut ids, reason } = self.items;
         if self.all {
-            let pending = client.pending().await?.into_iter();
+            let (conflicts, pending): (Vec<_>, Vec<_>) =
+                client.pending().await?.into_iter().partition(|item| item.state == ReviewState::Conflict);
+            if !conflicts.is_empty() {
+                remark(format!(
+                    "Leaving out {}; see `headwater review resolve --help`.",
+                    count(conflicts.len(), "conflict")
+                ));
+            }
             let (flagged, chosen): (Vec<_>, Vec<_>) =
-                pending.partition(|item| item.is_flagged() && !self.include_flagged);
+                pending.into_iter().partition(|item| item.is_flagged() && !self.include_flagged);
             if !flagged.is_empty() {
                 remark(format!(
                     "Leaving out {} with a high finding; --include-flagged takes them.",
@@ -134,7 +166,11 @@ fn list(text: &mut Text, items: &[ReviewItem]) {
     }
     text.row(&[&"ID", &"NAME", &"SOURCE", &"PATH", &"CHANGE", &"FINDINGS"]);
     for item in items {
-        let change = item.updates.as_ref().map_or("new".into(), |version| format!("updates {version}"));
+        let change = match &item.updates {
+            _ if item.state == ReviewState::Conflict => "conflict".into(),
+            Some(version) => format!("updates {version}"),
+            None => "new".into(),
+        };
         let findings = item.findings.iter().map(|finding| &finding.rule).unique().join(", ");
         text.row(&[&item.id, &excerpt(&item.name), &item.source, &item.path, &change, &findings]);
     }
@@ -145,6 +181,9 @@ fn show(text: &mut Text, ReviewDetail { item, files, manifest, decided_at, reaso
     text.field("from", Some(format!("{}, {}, at {}", item.source, item.path, item.commit)));
     text.field("content", Some(item.content_hash));
     text.field("updates", item.updates.as_ref());
+    for candidate in &item.candidates {
+        text.field("may be", Some(format!("{}, last seen at {}", candidate.slug, candidate.path)));
+    }
     text.field("decided", *decided_at);
     text.field("reason", reason.as_ref());
     for finding in &item.findings {

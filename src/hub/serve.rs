@@ -3,13 +3,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
-use headwater_catalogue::Role;
+use headwater_catalogue::Access;
 use headwater_client::Client;
 use headwater_core::Secret;
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use super::process::{embedded_worker, log_to_stderr, stop_signal, with_worker};
+use super::process::{Disk, log_to_stderr, stop_signal, with_worker};
 use super::source::Sources;
 use super::{summary, sync};
 use crate::context::Context;
@@ -27,6 +27,8 @@ pub struct Args {
     /// Leave collecting to `headwater worker` processes
     #[arg(long)]
     no_worker: bool,
+    #[command(flatten)]
+    disk: Disk,
 }
 
 impl Args {
@@ -43,9 +45,10 @@ impl Args {
         let token_file = context.data()?.join("operator.token");
         app.catalogue.appoint_operator(&operator_token(&token_file)?).await?;
         let reader = Secret::generate();
-        app.catalogue.grant(&reader, Role::Reader, Some(SIGN_IN_LASTS)).await?;
+        app.catalogue.grant(&reader, Access::Reader, Some(SIGN_IN_LASTS)).await?;
 
-        let worker = if self.no_worker { None } else { Some(embedded_worker(context, &app).await?) };
+        let worker =
+            if self.no_worker { None } else { Some(self.disk.embedded_worker(context, &app).await?) };
         tokio::spawn(app.hub.clone().run_intake());
         tokio::spawn(app.hub.clone().run_sweeper());
         if !request.sources.is_empty() {

@@ -22,6 +22,9 @@ pub enum Command {
         /// Follow whichever repository and branch a local path holds now
         #[arg(long)]
         adopt: bool,
+        /// Try only this failed package again; give it again for more
+        #[arg(long = "path", value_name = "PATH", conflicts_with = "adopt")]
+        paths: Vec<String>,
     },
     /// Skip the packages under some folders
     Ignore {
@@ -127,7 +130,10 @@ impl Command {
                 let detail = client.source(source.id(&client).await?).await?;
                 return context.print(&detail, |text| show(text, &detail));
             }
-            Self::Rescan { source, adopt } => (source, SourceChange::Rescan { adopt }, NEXT),
+            Self::Rescan { source, paths, .. } if !paths.is_empty() => {
+                (source, SourceChange::Retry { paths }, NEXT)
+            }
+            Self::Rescan { source, adopt, .. } => (source, SourceChange::Rescan { adopt }, NEXT),
             Self::Ignore { source, paths, remove: false } => (source, SourceChange::Ignore { paths }, NEXT),
             Self::Ignore { source, paths, remove: true } => (source, SourceChange::Unignore { paths }, NEXT),
             Self::Enable(source) => (source, SourceChange::Enable, NEXT),

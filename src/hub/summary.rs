@@ -8,14 +8,38 @@ use crate::output::{Text, count};
 const MOST_PATHS: usize = 10;
 
 pub fn describe(text: &mut Text, report: &SyncReport, pending: usize) {
-    if report.sources.is_empty() {
+    if report.sources.is_empty() && report.discovery.is_empty() && report.waiting_leads == 0 {
         text.line("There are no sources yet. Add one with `headwater sync OWNER/REPO`, a URL or a path.");
     }
-    report.sources.iter().for_each(|source| describe_source(text, source));
+    for rule in &report.discovery {
+        text.line(format!("{} {}: {}", rule.kind, rule.query, count(rule.taken as usize, "new lead")));
+        text.field("  reason", rule.reason.as_ref());
+        text.field("  next try", rule.due_at.filter(|_| rule.reason.is_some()));
+    }
+    let (quiet, notable): (Vec<_>, Vec<_>) =
+        report.sources.iter().partition(|source| report.sources.len() > MOST_PATHS && is_quiet(source));
+    notable.iter().for_each(|source| describe_source(text, source));
+    if !quiet.is_empty() {
+        text.line(format!("{} unchanged", count(quiet.len(), "source")));
+    }
+    if report.waiting_leads > 0 {
+        text.line(format!(
+            "{} not read yet; `headwater status` says why",
+            count(report.waiting_leads as usize, "lead")
+        ));
+    }
     if pending > 0 {
         text.line("");
         text.line(format!("Awaiting review: {}. Next: `headwater review list`", count(pending, "item")));
     }
+}
+
+fn is_quiet(source: &SourceResult) -> bool {
+    let no_news = source
+        .packages
+        .iter()
+        .all(|package| matches!(package.outcome, Outcome::Unchanged | Outcome::Skipped));
+    source.status == SyncStatus::Complete && source.note.is_none() && no_news
 }
 
 fn describe_source(text: &mut Text, source: &SourceResult) {
@@ -28,7 +52,8 @@ fn describe_source(text: &mut Text, source: &SourceResult) {
             let counts = if counts.is_empty() { "no `SKILL.md` in this commit" } else { &counts };
             text.line(format!("{name} at {commit:.8}, in @{namespace}: {counts}"));
         }
-        _ => text.line(format!("{name}: {status}")),
+        _ if counts.is_empty() => text.line(format!("{name}: {status}")),
+        _ => text.line(format!("{name}: {status}; {counts}")),
     }
     text.field("  reason", source.reason.as_ref());
     text.field("  next try", source.retry_at);
@@ -36,7 +61,7 @@ fn describe_source(text: &mut Text, source: &SourceResult) {
     let notable = source
         .packages
         .iter()
-        .filter(|package| matches!(package.outcome, Outcome::Failed | Outcome::Missing));
+        .filter(|package| matches!(package.outcome, Outcome::Failed | Outcome::Missing | Outcome::Moved));
     for package in notable.clone().take(MOST_PATHS) {
         let reason = package.reason.as_deref().unwrap_or_default();
         text.row(&[&format!("  {}", package.outcome), &format!("{}: {reason}", package.path)]);

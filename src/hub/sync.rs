@@ -4,18 +4,20 @@ use headwater_client::Client;
 use headwater_protocol::api::{SourceChange, SyncReport, SyncStarted, SyncStatus};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::process::{embedded_worker, log_to_stderr, stop_signal, with_worker};
+use super::process::{Disk, log_to_stderr, stop_signal, with_worker};
 use super::source::Sources;
 use super::summary;
 use crate::context::Context;
 use crate::output::{Exit, Result, count, remark};
 
 #[derive(clap::Args)]
-#[command(after_help = "With no SOURCE, every source is checked.\n\
+#[command(after_help = "With no SOURCE, every source is checked, and all discovery that is due is run.\n\
     Exits with 0 if all are complete, 1 if all failed, and 4 otherwise.")]
 pub struct Args {
     #[command(flatten)]
     sources: Sources,
+    #[command(flatten)]
+    disk: Disk,
 }
 
 impl Args {
@@ -29,7 +31,10 @@ impl Args {
             let app = context.open().await?;
             tokio::spawn(app.hub.clone().run_intake());
             tokio::spawn(app.hub.clone().run_sweeper());
-            (Client::in_process(app.in_process_router()), Some(embedded_worker(context, &app).await?))
+            (
+                Client::in_process(app.in_process_router()),
+                Some(self.disk.embedded_worker(context, &app).await?),
+            )
         };
         let started = client.start_sync(&request).await?;
         let waiting = async {
@@ -41,7 +46,8 @@ impl Args {
                 }
             }
         };
-        with_worker(worker, Some(started.id.clone()), waiting).await
+        let is_everything = request.sources.is_empty() && request.namespace.is_none();
+        with_worker(worker, (!is_everything).then(|| started.id.clone()), waiting).await
     }
 }
 
@@ -75,9 +81,11 @@ async fn conclude(context: &Context, client: &Client, report: SyncReport) -> Res
     let pending = if context.json { 0 } else { client.pending().await?.len() };
     context.print(&report, |text| summary::describe(text, &report, pending))?;
     let all_are = |status| report.sources.iter().all(|source| source.status == status);
-    Ok(if all_are(SyncStatus::Complete) {
+    let discovered_all =
+        report.waiting_leads == 0 && report.discovery.iter().all(|rule| rule.reason.is_none());
+    Ok(if all_are(SyncStatus::Complete) && discovered_all {
         Exit::Done
-    } else if all_are(SyncStatus::Failed) {
+    } else if all_are(SyncStatus::Failed) && !report.sources.is_empty() {
         Exit::Failed
     } else {
         Exit::InPart

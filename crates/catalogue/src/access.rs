@@ -9,23 +9,21 @@ use serde::Deserialize;
 
 use crate::Catalogue;
 
-/// What a caller may do. Each role may do all that the ones before it may.
+/// What a token lets its holder do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Role {
-    /// Sees approved versions in public namespaces.
-    Anonymous,
+pub enum Access {
     /// Sees everything and changes nothing.
     Reader,
     Operator,
 }
 
-text_column!(Role);
+text_column!(Access);
 
 impl Catalogue {
     /// Makes `token` valid, for good or for a `lifetime`.
-    pub async fn grant(&self, token: &Secret, role: Role, lifetime: Option<Duration>) -> Result<()> {
+    pub async fn grant(&self, token: &Secret, role: Access, lifetime: Option<Duration>) -> Result<()> {
         let now = self.store.clock.now();
         let mut tx = self.store.db.begin().await?;
         tx.execute(sql!("DELETE FROM tokens WHERE expires_at <= $1", now)).await?;
@@ -41,15 +39,15 @@ impl Catalogue {
 
     /// Makes `token` the operator's, in place of any earlier one.
     pub async fn appoint_operator(&self, token: &Secret) -> Result<()> {
-        self.grant(token, Role::Operator, None).await?;
+        self.grant(token, Access::Operator, None).await?;
         let mut tx = self.store.db.begin().await?;
         let hash = Digest::of(token.expose());
-        tx.execute(sql!("DELETE FROM tokens WHERE role = $1 AND hash <> $2", Role::Operator, hash)).await?;
+        tx.execute(sql!("DELETE FROM tokens WHERE role = $1 AND hash <> $2", Access::Operator, hash)).await?;
         Ok(tx.commit().await?)
     }
 
     /// `None` if the token is unknown or has expired.
-    pub async fn role_of(&self, token: &str) -> Result<Option<Role>> {
+    pub async fn access_of(&self, token: &str) -> Result<Option<Access>> {
         let query = sql!(
             "SELECT role FROM tokens WHERE hash = $1 AND (expires_at IS NULL OR expires_at > $2)",
             Digest::of(token),

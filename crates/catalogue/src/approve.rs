@@ -8,14 +8,14 @@ use headwater_skill::slug;
 use headwater_store::{Tx, row, sql};
 use itertools::Itertools;
 
-use crate::Catalogue;
 use crate::decide::{Subject, decide};
+use crate::{Caller, Catalogue};
 
 impl Catalogue {
-    pub async fn approve(&self, decision: &Decision) -> Result<Vec<Approved>> {
+    pub async fn approve(&self, caller: &Caller, decision: &Decision) -> Result<Vec<Approved>> {
         let mut tx = self.store.db.begin().await?;
         let change = (ReviewState::Pending, ReviewState::Approved);
-        let subjects = decide(&mut tx, decision, change, self.store.clock.now()).await?;
+        let subjects = decide(&mut tx, caller, decision, change, self.store.clock.now()).await?;
 
         let (updates, firsts): (Vec<_>, Vec<_>) =
             subjects.iter().partition(|subject| subject.skill_id.is_some());

@@ -1,13 +1,14 @@
 //! A reviewer's decisions. Each takes all of its items or none, and may be repeated.
 
 use headwater_core::Time;
-use headwater_protocol::api::{Decision, ReviewItem, ReviewState};
+use headwater_protocol::api::{Decision, ReviewItem, ReviewState, Role};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::{Tx, sql};
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::{Catalogue, review};
+use crate::audit::{self, Event};
+use crate::{Caller, Catalogue, review};
 
 #[derive(Deserialize)]
 pub(crate) struct Subject {
@@ -26,16 +27,16 @@ pub(crate) struct Subject {
 /// Moves the items from one state to another, and returns those that were not there already.
 pub(crate) async fn decide(
     tx: &mut Tx,
+    caller: &Caller,
     decision: &Decision,
     (from, to): (ReviewState, ReviewState),
     now: Time,
 ) -> Result<Vec<Subject>> {
     let ids = decision.ids.iter().copied().sorted().dedup().collect_vec();
-    let owners = "SELECT DISTINCT s.namespace, s.id FROM review_items i JOIN sources s ON s.id = i.source_id
-                  WHERE i.id IN ({rows})";
-    let (namespaces, sources): (Vec<String>, Vec<i64>) =
-        tx.all::<(String, i64)>(sql!(owners).list(&ids)).await?.into_iter().unzip();
-    tx.lock("namespaces", "name", &namespaces.into_iter().sorted().dedup().collect_vec()).await?;
+    caller.require_sign_in()?;
+    tx.lock_platform().await?;
+    let sources: Vec<i64> =
+        tx.all(sql!("SELECT DISTINCT source_id FROM review_items WHERE id IN ({rows})").list(&ids)).await?;
     tx.lock("sources", "id", &sources.into_iter().sorted().dedup().collect_vec()).await?;
 
     let query = sql!(
@@ -50,13 +51,20 @@ pub(crate) async fn decide(
     {
         return Err(review::no_such_item(id));
     }
+    for Subject { id, namespace, .. } in &subjects {
+        caller.require_on(namespace, Role::Reviewer, || review::no_such_item(*id))?;
+    }
     subjects.retain(|subject| subject.state != to);
-    if let Some(Subject { id, state, .. }) = subjects.iter().find(|subject| subject.state != from) {
+    let may_go = |state| state == from || (state, to) == (ReviewState::Conflict, ReviewState::Rejected);
+    if let Some(Subject { id, state, .. }) = subjects.iter().find(|subject| !may_go(subject.state)) {
         let error = ErrorKind::Conflict
             .error(format!("review item {id} is {state}, not {from}; nothing was changed"));
         return Err(match state {
             ReviewState::Rejected => {
                 error.hint(format!("Run `headwater review reopen {id}` to review it again"))
+            }
+            ReviewState::Conflict => {
+                error.hint(format!("Say which skill it is, with `headwater review resolve {id}`"))
             }
             _ => error.hint("Run `headwater review list` to see what is pending now"),
         });
@@ -68,30 +76,46 @@ pub(crate) async fn decide(
         decision.reason,
     );
     tx.execute(update.list(subjects.iter().map(|subject| subject.id))).await?;
+    let (action, reason) = (&format!("review.{to}"), decision.reason.as_deref());
+    let events = subjects.iter().map(|Subject { id, name, namespace, .. }| Event {
+        action,
+        namespace: Some(namespace),
+        subject: format!("item {id}, {name}"),
+        reason,
+    });
+    audit::record(tx, caller, now, &events.collect_vec()).await?;
     Ok(subjects)
 }
 
 impl Catalogue {
     /// Rejected content does not come back until it changes or is reopened.
-    pub async fn reject(&self, decision: &Decision) -> Result<Vec<ReviewItem>> {
+    pub async fn reject(&self, caller: &Caller, decision: &Decision) -> Result<Vec<ReviewItem>> {
         let mut tx = self.store.db.begin().await?;
-        decide(&mut tx, decision, (ReviewState::Pending, ReviewState::Rejected), self.store.clock.now())
-            .await?;
+        decide(
+            &mut tx,
+            caller,
+            decision,
+            (ReviewState::Pending, ReviewState::Rejected),
+            self.store.clock.now(),
+        )
+        .await?;
         let items = review::items(&mut tx, &decision.ids).await?;
         tx.commit().await?;
         Ok(items)
     }
 
     /// Lifts rejections. Content that upstream still holds is pending again at once, and is returned.
-    pub async fn reopen(&self, decision: &Decision) -> Result<Vec<ReviewItem>> {
+    pub async fn reopen(&self, caller: &Caller, decision: &Decision) -> Result<Vec<ReviewItem>> {
         let now = self.store.clock.now();
         let mut tx = self.store.db.begin().await?;
-        let lifted = decide(&mut tx, decision, (ReviewState::Rejected, ReviewState::Reopened), now).await?;
+        let lifted =
+            decide(&mut tx, caller, decision, (ReviewState::Rejected, ReviewState::Reopened), now).await?;
         let copy = sql!(
             "INSERT INTO review_items (source_id, path, commit_id, fingerprint, content_hash, archive_digest,
-                 name, description, findings, files, created_at)
+                 name, description, findings, files, created_at, namespace, candidates, state)
              SELECT i.source_id, i.path, i.commit_id, i.fingerprint, i.content_hash, i.archive_digest,
-                 i.name, i.description, i.findings, i.files, $1
+                 i.name, i.description, i.findings, i.files, $1, i.namespace, i.candidates,
+                 CASE WHEN i.candidates = '[]' THEN 'pending' ELSE 'conflict' END
              FROM review_items i JOIN packages p ON p.source_id = i.source_id AND p.path = i.path
              WHERE i.id IN ({rows}) AND p.state = 'settled' AND p.fingerprint = i.fingerprint
              RETURNING id",

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use headwater_core::git::ObjectId;
 use headwater_core::{Digest, Time};
 use headwater_protocol::Result;
-use headwater_protocol::api::ReviewState;
+use headwater_protocol::api::{Candidate, ReviewState};
 use headwater_skill::{File, Verified};
 use headwater_store::{Tx, row, sql};
 use itertools::Itertools;
 use serde::Deserialize;
 
-/// Content that needs no new review: the live version, the pending item, or a rejected one.
+/// Content that needs no new review: the live version, the open item, or a rejected one.
 #[derive(Debug, Deserialize)]
 pub struct Known {
     pub id: i64,
@@ -27,6 +27,19 @@ impl Known {
     pub fn remark(&self) -> Option<String> {
         (self.state == ReviewState::Rejected).then(|| format!("rejected as review item {}", self.id))
     }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.state, ReviewState::Pending | ReviewState::Conflict)
+    }
+}
+
+/// A published skill that a newcomer could turn out to be.
+#[derive(Deserialize)]
+pub struct Orphan {
+    slug: String,
+    path: String,
+    name: String,
+    content_hash: Digest,
 }
 
 pub struct Submission {
@@ -34,60 +47,91 @@ pub struct Submission {
     pub commit: ObjectId,
     pub fingerprint: Digest,
     pub archive_digest: Digest,
-    /// For a package whose front matter gives no name.
-    pub fallback_name: String,
+    pub name: String,
     pub content: Verified,
+    /// If there are any, it is a conflict.
+    pub candidates: Vec<Candidate>,
+}
+
+impl Submission {
+    pub fn may_be(&self, orphans: &[Orphan]) -> Vec<Candidate> {
+        let alike = orphans
+            .iter()
+            .filter(|one| one.content_hash == self.content.content_hash || one.name == self.name);
+        alike.map(|one| Candidate { slug: one.slug.clone(), path: one.path.clone() }).collect()
+    }
 }
 
 /// The known content of each of `paths`.
 pub async fn known(tx: &mut Tx, source: i64, paths: &[&str]) -> Result<HashMap<String, Vec<Known>>> {
     let query = sql!(
-        "SELECT i.id, i.path, i.state, i.fingerprint, i.content_hash, i.files FROM review_items i
-         LEFT JOIN skills k ON k.source_id = i.source_id AND k.path = i.path
-         WHERE i.source_id = $1 AND i.path IN ({rows})
-           AND (i.state IN ('pending', 'rejected') OR k.live_item = i.id)",
+        "SELECT id, path, state, fingerprint, content_hash, files FROM review_items
+         WHERE source_id = $1 AND path IN ({rows}) AND (state || '') IN ('pending', 'conflict', 'rejected')
+         UNION ALL
+         SELECT i.id, k.path, i.state, i.fingerprint, i.content_hash, i.files
+         FROM skills k JOIN review_items i ON i.id = k.live_item WHERE k.source_id = $1 AND k.path IN ({rows})",
         source,
     );
     Ok(tx.all::<Known>(query.list(paths)).await?.into_iter().into_group_map_by(|known| known.path.clone()))
 }
 
+/// The source's skills whose paths are missing.
+pub async fn orphans(tx: &mut Tx, source: i64) -> Result<Vec<Orphan>> {
+    let query = sql!(
+        "SELECT k.slug, k.path, i.name, i.content_hash FROM packages p
+         JOIN skills k ON k.source_id = p.source_id AND k.path = p.path JOIN review_items i ON i.id = k.live_item
+         WHERE p.state = 'missing' AND p.source_id = $1 ORDER BY k.slug",
+        source,
+    );
+    Ok(tx.all(query).await?)
+}
+
 /// Puts verified content before the reviewers. Its archive must be stored already.
-pub async fn submit(tx: &mut Tx, source: i64, submissions: &[Submission], now: Time) -> Result<()> {
+pub async fn submit(
+    tx: &mut Tx,
+    source: i64,
+    namespace: &str,
+    submissions: &[Submission],
+    now: Time,
+) -> Result<()> {
     let paths = submissions.iter().map(|submission| &submission.path[..]).collect_vec();
     close(tx, source, &paths, ReviewState::Superseded, now).await?;
     let insert = sql!(
-        "INSERT INTO review_items (source_id, path, commit_id, fingerprint, content_hash, archive_digest,
-             name, description, findings, files, created_at) VALUES {rows}"
+        "INSERT INTO review_items (source_id, namespace, state, candidates, path, commit_id, fingerprint,
+             content_hash, archive_digest, name, description, findings, files, created_at) VALUES {rows}"
     );
     let insert = insert.rows(submissions.iter().map(|new| {
-        let Verified { content_hash, name, description, files, findings } = &new.content;
-        let name = name.as_ref().unwrap_or(&new.fallback_name);
-        let Submission { path, commit, fingerprint, archive_digest, .. } = new;
-        row![
-            source,
-            path,
-            commit,
-            fingerprint,
-            content_hash,
-            archive_digest,
-            name,
-            description,
-            findings,
-            files,
-            now
-        ]
+        let Verified { content_hash, description, files, findings, .. } = &new.content;
+        let Submission { path, commit, fingerprint, archive_digest, name, candidates, .. } = new;
+        let state = if candidates.is_empty() { ReviewState::Pending } else { ReviewState::Conflict };
+        let place = row![source, namespace, state, candidates, path, commit, fingerprint];
+        [place, row![content_hash, archive_digest, name, description, findings, files, now]].concat()
     }));
     Ok(tx.execute(insert).await?)
 }
 
-/// Takes the pending items of `paths` out of the queue, as upstream no longer holds their content.
+/// Takes the open items of `paths` out of the queue, as upstream no longer holds their content.
 pub async fn close(tx: &mut Tx, source: i64, paths: &[&str], state: ReviewState, now: Time) -> Result<()> {
     let query = sql!(
         "UPDATE review_items SET state = $2, decided_at = $3
-         WHERE source_id = $1 AND state = 'pending' AND path IN ({rows})",
+         WHERE source_id = $1 AND state IN ('pending', 'conflict') AND path IN ({rows})",
         source,
         state,
         now,
     );
     Ok(tx.execute(query.list(paths)).await?)
+}
+
+/// Gives each new path the skill, the open item and the rejections of an old one.
+pub async fn carry_over(tx: &mut Tx, from: i64, to: i64, moves: &[(&str, &str)]) -> Result<()> {
+    for (table, only) in
+        [("skills", ""), ("review_items", "AND (state || '') IN ('pending', 'conflict', 'rejected')")]
+    {
+        let text = format!(
+            "WITH moves (old_path, new_path) AS (VALUES {{rows}}) UPDATE {table} SET source_id = $2, path = new_path
+             FROM moves WHERE source_id = $1 AND path = old_path {only}"
+        );
+        tx.execute(sql!(text, from, to).rows(moves.iter().map(|(old, new)| row![old, new]))).await?;
+    }
+    Ok(())
 }

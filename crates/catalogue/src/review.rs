@@ -1,33 +1,37 @@
 //! What a reviewer sees.
 
 use headwater_core::{Digest, Time};
-use headwater_protocol::api::{ReviewDetail, ReviewItem};
+use headwater_protocol::api::{ReviewDetail, ReviewItem, Role};
 use headwater_protocol::{Error, ErrorKind, Result};
 use headwater_skill::archive::{self, Inflater};
 use headwater_skill::{File, Limits, MANIFEST};
 use headwater_store::{Connection, sql};
 
-use crate::Catalogue;
+use crate::{Caller, Catalogue};
 
 const ITEMS: &str = r#"
     SELECT i.id, i.state, s.namespace, s.name AS source, i.path, i.commit_id AS "commit", i.name,
-           i.description, i.content_hash, i.findings, i.created_at, live.version AS updates
+           i.description, i.content_hash, i.findings, i.candidates, i.created_at, live.version AS updates
     FROM review_items i
     JOIN sources s ON s.id = i.source_id
     LEFT JOIN skills k ON k.source_id = i.source_id AND k.path = i.path AND i.state = 'pending'
     LEFT JOIN versions live ON live.item_id = k.live_item"#;
 
 impl Catalogue {
-    pub async fn pending(&self) -> Result<Vec<ReviewItem>> {
-        let query = sql!(format!("{ITEMS} WHERE i.state = 'pending'"));
+    pub async fn pending(&self, caller: &Caller) -> Result<Vec<ReviewItem>> {
+        caller.require_sign_in()?;
+        let own = caller.has_in("i.namespace", Role::Member);
+        let query = sql!(format!("{ITEMS} WHERE i.state IN ('pending', 'conflict') AND {own}"));
         let mut items: Vec<ReviewItem> = self.store.db.read().await?.all(query).await?;
         items.sort_by(|a, b| (&a.source, &a.path, a.id).cmp(&(&b.source, &b.path, b.id)));
         Ok(items)
     }
 
-    pub async fn review_item(&self, id: i64) -> Result<ReviewDetail> {
+    pub async fn review_item(&self, caller: &Caller, id: i64) -> Result<ReviewDetail> {
+        caller.require_sign_in()?;
         let mut db = self.store.db.read().await?;
         let item = items(&mut db, &[id]).await?.pop().ok_or_else(|| no_such_item(id))?;
+        caller.require_on(&item.namespace, Role::Member, || no_such_item(id))?;
         let rest =
             sql!("SELECT files, archive_digest, decided_at, reason FROM review_items WHERE id = $1", id);
         let (files, digest, decided_at, reason): (Vec<File>, Digest, Option<Time>, _) = db.one(rest).await?;

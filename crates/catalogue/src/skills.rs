@@ -4,15 +4,14 @@ use std::io;
 
 use bytes::Bytes;
 use futures_util::Stream;
-use headwater_protocol::api::{Skill, SkillRef};
+use headwater_protocol::api::{Role, Skill, SkillRef};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::sql;
 
-use crate::{Catalogue, Role};
+use crate::{Caller, Catalogue};
 
-/// `$1` says whether the caller may see members-only namespaces.
 const VERSIONS: &str = r#"
-    SELECT k.namespace, k.slug, v.version, i.name, i.description, s.name AS source, i.path,
+    SELECT k.namespace, k.slug, v.version, i.name, i.description, s.name AS source, k.path,
            i.commit_id AS "commit", n.public, i.content_hash, i.archive_digest, i.decided_at AS published_at,
            CASE WHEN s.unreachable OR s.state = 'removed' THEN 'unreachable'
                 WHEN p.state = 'missing' THEN 'missing' ELSE 'present' END AS upstream
@@ -21,28 +20,32 @@ const VERSIONS: &str = r#"
     JOIN versions v ON v.skill_id = k.id
     JOIN review_items i ON i.id = v.item_id
     JOIN sources s ON s.id = k.source_id
-    LEFT JOIN packages p ON p.source_id = k.source_id AND p.path = k.path
-    WHERE (n.public OR $1)"#;
+    LEFT JOIN packages p ON p.source_id = k.source_id AND p.path = k.path"#;
+
+fn visible_to(caller: &Caller) -> String {
+    format!("{VERSIONS} WHERE (n.public OR {})", caller.has_in("k.namespace", Role::Member))
+}
 
 impl Catalogue {
-    /// The live version of every skill that `role` may see.
-    pub async fn skills(&self, role: Role) -> Result<Vec<Skill>> {
-        let query = sql!(format!("{VERSIONS} AND v.item_id = k.live_item"), role >= Role::Reader);
+    /// The live version of every skill that the caller may see.
+    pub async fn skills(&self, caller: &Caller) -> Result<Vec<Skill>> {
+        let query = sql!(format!("{} AND v.item_id = k.live_item", visible_to(caller)));
         let mut skills: Vec<Skill> = self.store.db.read().await?.all(query).await?;
         skills.sort_by(|a, b| (&a.namespace, &a.slug).cmp(&(&b.namespace, &b.slug)));
         Ok(skills)
     }
 
-    /// A skill that `role` may not see gives the same error as one that does not exist.
-    pub async fn skill(&self, role: Role, wanted: &SkillRef) -> Result<Skill> {
+    /// A skill that the caller may not see gives the same error as one that does not exist.
+    pub async fn skill(&self, caller: &Caller, wanted: &SkillRef) -> Result<Skill> {
         let text = format!(
-            "{VERSIONS} AND k.namespace = $2 AND k.slug = $3
-             AND (v.version = $4 OR ($4 IS NULL AND v.item_id = k.live_item))"
+            "{} AND k.namespace = $1 AND k.slug = $2
+             AND (v.version = $3 OR ($3 IS NULL AND v.item_id = k.live_item))",
+            visible_to(caller)
         );
-        let query = sql!(text, role >= Role::Reader, wanted.namespace, wanted.slug, wanted.version);
+        let query = sql!(text, wanted.namespace, wanted.slug, wanted.version);
         self.store.db.read().await?.optional(query).await?.ok_or_else(|| {
-            ErrorKind::NotFound.error(format!("{wanted} is not published")).hint(match role {
-                Role::Anonymous => "Check the name. A members-only skill needs a token, in HEADWATER_TOKEN",
+            ErrorKind::NotFound.error(format!("{wanted} is not published")).hint(match caller.name {
+                None => "Check the name. A members-only skill needs a token, in HEADWATER_TOKEN",
                 _ => "`headwater skill list` shows what is published, `headwater review list` what awaits approval",
             })
         })

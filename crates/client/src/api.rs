@@ -47,6 +47,42 @@ impl Client {
         self.post("/api/v1/reviews/reopen", decision).await
     }
 
+    pub async fn resolve(&self, id: i64, resolution: &Resolution) -> Result<ReviewItem> {
+        self.post(&format!("/api/v1/reviews/{id}/resolve"), resolution).await
+    }
+
+    pub async fn rules(&self) -> Result<Vec<Rule>> {
+        self.get("/api/v1/rules").await
+    }
+
+    pub async fn add_rule(&self, rule: &NewRule) -> Result<Rule> {
+        self.post("/api/v1/rules", rule).await
+    }
+
+    pub async fn preview(&self, rule: &NewRule) -> Result<Preview> {
+        self.post("/api/v1/rules/preview", rule).await
+    }
+
+    pub async fn status(&self) -> Result<Status> {
+        self.get("/api/v1/status").await
+    }
+
+    pub async fn set_paused(&self, paused: bool, request: &Pause) -> Result<Status> {
+        self.post(if paused { "/api/v1/pause" } else { "/api/v1/resume" }, request).await
+    }
+
+    pub async fn audit(&self, before: Option<i64>) -> Result<Vec<AuditEntry>> {
+        self.get(&format!("/api/v1/audit?before={}", before.unwrap_or(i64::MAX))).await
+    }
+
+    pub async fn teams(&self) -> Result<Vec<Team>> {
+        self.get("/api/v1/teams").await
+    }
+
+    pub async fn save_team(&self, team: &Team) -> Result<Team> {
+        self.post("/api/v1/teams", team).await
+    }
+
     pub async fn sources(&self) -> Result<Vec<Source>> {
         self.get("/api/v1/sources").await
     }
@@ -84,8 +120,8 @@ impl Client {
         self.get(&setting_path(key)).await
     }
 
-    pub async fn set(&self, key: &str, value: &str) -> Result<Setting> {
-        self.post(&setting_path(key), &SetSetting { value: value.into() }).await
+    pub async fn set(&self, key: &str, request: &SetSetting) -> Result<Setting> {
+        self.post(&setting_path(key), request).await
     }
 }
 

@@ -14,16 +14,24 @@ use crate::Client;
 const PAUSES_MS: [u64; 4] = [50, 250, 1000, 3000];
 
 impl Client {
-    pub async fn heartbeat(&self, worker: &WorkerInfo) -> Result<()> {
-        self.post("/internal/v1/heartbeat", worker).await
+    pub async fn heartbeat(&self, heartbeat: &Heartbeat) -> Result<()> {
+        self.post("/internal/v1/heartbeat", heartbeat).await
     }
 
-    pub async fn leave(&self, worker: &str) -> Result<()> {
-        self.post("/internal/v1/leave", &worker).await
+    pub async fn leave(&self, leave: &Leave) -> Result<()> {
+        self.post("/internal/v1/leave", leave).await
     }
 
-    pub async fn claim(&self, claim: &Claim) -> Result<Option<Lease>> {
+    pub async fn claim(&self, claim: &Claim) -> Result<Vec<Lease>> {
         persist(|| self.post("/internal/v1/claim", claim)).await
+    }
+
+    pub async fn checked(&self, checks: &[Checked]) -> Result<Vec<i64>> {
+        persist(|| self.post("/internal/v1/checked", &checks)).await
+    }
+
+    pub async fn found(&self, run: i64, page: &Found) -> Result<Next> {
+        self.in_run(run, "found", page).await
     }
 
     pub async fn renew(&self, run: i64) -> Result<()> {

@@ -89,17 +89,19 @@ impl Hub {
     async fn record(&self, source: i64, checked: Vec<Checked>, limits: &Limits) -> Result<()> {
         let now = self.store.clock.now();
         let mut tx = self.store.db.begin().await?;
-        let source = Source::lock(&mut tx, source).await?;
+        let mut source = Source::lock(&mut tx, source).await?;
         let mut task = Task::of(&mut tx, source.id).await?;
         let paths = checked.iter().map(|(upload, _)| &upload.path[..]).collect_vec();
         let known = queue::known(&mut tx, source.id, &paths).await?;
+        let orphans = queue::orphans(&mut tx, source.id).await?;
         let current = Package::at(&mut tx, source.id, &paths).await?.into_iter();
         let mut current = current.into_group_map_by(|package| package.upload_id.clone());
 
         let (mut packages, mut submissions, mut refused) = (Vec::new(), Vec::new(), Vec::new());
         for (upload, result) in checked {
             refused.extend(result.is_err().then(|| upload.upload_id.to_string()));
-            let Some(mut package) = current.remove(&Some(upload.upload_id)).and_then(|mut one| one.pop())
+            let Some(mut package) =
+                current.remove(&Some(upload.upload_id.clone())).and_then(|mut one| one.pop())
             else {
                 continue;
             };
@@ -120,25 +122,45 @@ impl Hub {
                         standard(limits),
                         task.requested,
                     );
-                    submissions.extend(same.is_none().then(|| Submission {
-                        fallback_name:
-                            path::name(&upload.path).or(path::name(&source.name)).unwrap_or("skill").into(),
-                        path: upload.path,
-                        commit: upload.upload_commit,
-                        fingerprint: upload.fingerprint,
-                        archive_digest: upload.upload_digest,
-                        content,
-                    }));
+                    if same.is_none() {
+                        let mut submission = upload.into_submission(content, &source);
+                        if !package.stands_alone {
+                            submission.candidates = submission.may_be(&orphans);
+                            package.stands_alone = submission.candidates.is_empty();
+                        }
+                        if !package.stands_alone {
+                            package.reason = Some("it may be a skill that is published already".into());
+                        }
+                        submissions.push(submission);
+                    }
                 }
             }
             packages.push(package);
         }
-        queue::submit(&mut tx, source.id, &submissions, now).await?;
+        queue::submit(&mut tx, source.id, &source.namespace, &submissions, now).await?;
+        if !submissions.is_empty() && source.lead.take().is_some() {
+            task.check_at = task.check_at.min(now + Settings::load(&mut tx).await?.period_of(source.work()));
+        }
         tx.save(&packages).await?;
         task.save(&mut tx, &source, now).await?;
         self.commit(tx).await?;
         refused.iter().for_each(|id| self.store.objects.discard(id));
         Ok(())
+    }
+}
+
+impl Upload {
+    fn into_submission(self, content: Verified, source: &Source) -> Submission {
+        let name = content.name.as_deref().or(path::name(&self.path)).or(path::name(&source.name));
+        Submission {
+            name: name.unwrap_or("skill").into(),
+            path: self.path,
+            commit: self.upload_commit,
+            fingerprint: self.fingerprint,
+            archive_digest: self.upload_digest,
+            content,
+            candidates: Vec::new(),
+        }
     }
 }
 

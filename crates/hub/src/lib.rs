@@ -2,12 +2,20 @@
 //!
 //! Whatever changes a source, its task or its packages first locks the source's row.
 
+mod backlog;
 mod backoff;
+mod discovery;
+mod gate;
 mod intake;
+mod lane;
 mod package;
+mod pause;
+mod push;
 mod run;
+mod schedule;
 mod settings;
 mod source;
+mod status;
 mod sweep;
 mod sync;
 mod task;
@@ -37,8 +45,7 @@ pub struct Hub {
 
 impl Hub {
     pub fn new(store: Store, github: Github) -> Self {
-        // The hub only needs to know where GitHub is. Workers hold the token.
-        let github = Arc::new(Github { token: None, ..github });
+        let github = Arc::new(github);
         Self {
             store,
             github,
@@ -49,7 +56,12 @@ impl Hub {
     }
 
     pub async fn is_ready(&self) -> Result<()> {
-        self.settings().await.map(drop)
+        settings::Settings::load(&mut self.store.db.read().await?).await.map(drop)
+    }
+
+    /// The stable key of a repository on GitHub.
+    fn identity(&self, repository: u64) -> String {
+        format!("github:{}:{repository}", self.github.server.authority())
     }
 
     async fn commit(&self, tx: headwater_store::Tx) -> Result<()> {

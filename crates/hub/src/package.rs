@@ -5,6 +5,8 @@
 //!    ↑         └──────────┴────→ failed       a verdict, which holds until content or limits change
 //!    └── retry ←──────────┘                   a fault that says nothing about the package
 //! ```
+//!
+//! A wanted package may wait as `blocked`, for disk, or as `held`, for a complete listing.
 
 use headwater_core::git::ObjectId;
 use headwater_core::{Digest, Time, Versioned};
@@ -26,6 +28,8 @@ pub(crate) enum State {
     Settled,
     Failed,
     Retry,
+    Blocked,
+    Held,
     Skipped,
     Missing,
 }
@@ -42,6 +46,8 @@ record! {
         /// The [`standard`] that it settled or failed under.
         judged_under: Option<Digest>,
         ever_verified: bool,
+        /// Whether it is known not to be some other skill that has moved.
+        stands_alone: bool,
         upload_id: Option<UploadId>,
         upload_size: Option<u64>,
         upload_digest: Option<Digest>,
@@ -70,6 +76,7 @@ impl Package {
             fingerprint: None,
             judged_under: None,
             ever_verified: false,
+            stands_alone: false,
             upload_id: None,
             upload_size: None,
             upload_digest: None,
@@ -98,13 +105,34 @@ impl Package {
 
     /// Forgets any upload, so that nothing more comes of it.
     fn enter(&mut self, state: State, outcome: Outcome, reason: Option<String>) {
-        let Self { source_id, fingerprint, ever_verified, attempts, ticket, .. } = *self;
+        let Self { source_id, fingerprint, ever_verified, stands_alone, attempts, ticket, .. } = *self;
         let blank = Self::new(source_id, std::mem::take(&mut self.path));
-        *self = Self { state, outcome, reason, fingerprint, ever_verified, attempts, ticket, ..blank };
+        *self = Self {
+            state,
+            outcome,
+            reason,
+            fingerprint,
+            ever_verified,
+            stands_alone,
+            attempts,
+            ticket,
+            ..blank
+        };
     }
 
     pub fn want(&mut self) {
         self.enter(State::Wanted, Outcome::Deferred, None);
+    }
+
+    pub fn defer(&mut self, state: State, reason: String) {
+        self.enter(state, Outcome::Deferred, Some(reason));
+    }
+
+    pub fn take_over_from(&mut self, old: &Self) {
+        (self.ever_verified, self.stands_alone) = (self.ever_verified || old.ever_verified, old.stands_alone);
+        if self.state == State::Settled {
+            (self.outcome, self.reason) = (Outcome::Moved, Some(format!("from `{}`", old.path)));
+        }
     }
 
     pub fn settle(&mut self, outcome: Outcome, reason: Option<String>, standard: Digest, ticket: i64) {

@@ -1,23 +1,46 @@
 //! What an operator can set. Values are stored as they were typed.
 
+use std::fmt::Display;
+use std::str::FromStr;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use headwater_protocol::api::Setting;
+use headwater_catalogue::Caller;
+use headwater_catalogue::audit::{self, Event};
+use headwater_protocol::api::{SetSetting, Setting};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_skill::Limits;
 use headwater_store::{Connection, sql};
 use itertools::Itertools;
 use jiff::{Span, SpanRelativeTo};
 
-use crate::backoff::{DAY, HOUR, MINUTE};
+use strum::VariantArray;
+
+use crate::backoff::{DAY, MINUTE};
+use crate::lane::Work;
 use crate::{Hub, task};
 
 #[derive(Default)]
 pub(crate) struct Settings {
     pub limits: Limits,
     pub lease: Duration,
-    pub period: Duration,
+    pub namespace_backlog: Marks,
+    pub platform_backlog: Marks,
+    pub leads_per_lease: u64,
+    pub pending_leads: u64,
+    pub full_search_period: Duration,
+    pub lead_period: Duration,
+    pub run_retention: Duration,
+    registered_period: Duration,
+    repo_period: Duration,
+    owner_period: Duration,
+    search_period: Duration,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Marks {
+    pub high: u64,
+    pub low: u64,
 }
 
 struct Key {
@@ -27,62 +50,73 @@ struct Key {
     apply: fn(&mut Settings, &str) -> Result<(), String>,
 }
 
-const KEYS: &[Key] = &[
-    Key {
-        name: "lease.duration",
-        default: "5m",
-        about: "How long a silent worker keeps a source",
-        apply: |to, text| duration(text, Duration::from_secs(1), 24 * HOUR).map(|span| to.lease = span),
-    },
-    Key {
-        name: "limits.file_size",
-        default: "10 MiB",
-        about: "The largest file in a package",
-        apply: |to, text| size(text, Limits::HIGHEST.file_size).map(|size| to.limits.file_size = size),
-    },
-    Key {
-        name: "limits.files",
-        default: "100",
-        about: "The most files in a package",
-        apply: |to, text| count(text, Limits::HIGHEST.files).map(|count| to.limits.files = count),
-    },
-    Key {
-        name: "limits.package_size",
-        default: "100 MiB",
-        about: "The largest package, unpacked",
-        apply: |to, text| size(text, Limits::HIGHEST.package_size).map(|size| to.limits.package_size = size),
-    },
-    Key {
-        name: "period.registered",
-        default: "24h",
-        about: "How often each source is checked",
-        apply: |to, text| duration(text, MINUTE, 365 * DAY).map(|span| to.period = span),
-    },
-];
-
-fn count(text: &str, most: usize) -> Result<usize, String> {
-    text.parse()
-        .ok()
-        .filter(|n| (1..=most).contains(n))
-        .ok_or_else(|| format!("a whole number from 1 to {most}"))
+/// Each row is a name, a default, where the value goes, how it is read, and what it means.
+macro_rules! keys {
+    ($($name:literal = $default:literal => $($field:ident).+ by $read:expr, $about:literal;)+) => {
+        &[$(Key { name: $name, default: $default, about: $about, apply: |to, text| $read(text).map(|value| to.$($field).+ = value) }),+]
+    };
 }
 
-fn size(text: &str, most: u64) -> Result<u64, String> {
-    let size = text.parse().ok().map(|ByteSize(bytes)| bytes).filter(|bytes| (1..=most).contains(bytes));
-    size.ok_or_else(|| format!("a size such as `10MiB`, up to {}", ByteSize(most)))
+const KEYS: &[Key] = keys! {
+    "backlog.namespace.high" = "5000" => namespace_backlog.high by count(1, MANY),
+        "Unresolved items at which a namespace stops taking packages";
+    "backlog.namespace.low" = "4000" => namespace_backlog.low by count(0, MANY), "Where it starts again";
+    "backlog.platform.high" = "20000" => platform_backlog.high by count(1, MANY),
+        "Unresolved items at which every namespace stops";
+    "backlog.platform.low" = "15000" => platform_backlog.low by count(0, MANY), "Where they start again";
+    "discovery.budget" = "100" => leads_per_lease by count(1, MANY), "New leads in one lease of a rule";
+    "discovery.pending_limit" = "1000" => pending_leads by count(1, MANY), "Unread leads in one namespace";
+    "lease.duration" = "5m" => lease by duration(SECOND, DAY), "How long a silent worker keeps a source";
+    "limits.file_size" = "10 MiB" => limits.file_size by size(Limits::HIGHEST.file_size),
+        "The largest file in a package";
+    "limits.files" = "100" => limits.files by count(1, Limits::HIGHEST.files), "The most files in a package";
+    "limits.package_size" = "100 MiB" => limits.package_size by size(Limits::HIGHEST.package_size),
+        "The largest package, unpacked";
+    "period.full_search" = "7d" => full_search_period by period, "How often a search asks for everything";
+    "period.lead" = "7d" => lead_period by period, "How often a lead with no skills is looked at";
+    "period.owner" = "24h" => owner_period by period, "How often an owner's repositories are listed";
+    "period.registered" = "24h" => registered_period by period, "How often each source is checked";
+    "period.repo" = "24h" => repo_period by period, "How often a featured repository is looked up";
+    "period.search" = "72h" => search_period by period, "How often a search asks for what is new";
+    "retention.runs" = "90d" => run_retention by period, "How long a finished run is kept";
+};
+
+const MANY: u64 = 1_000_000_000;
+const SECOND: Duration = Duration::from_secs(1);
+
+fn count<N: FromStr + PartialOrd + Display>(least: N, most: N) -> impl Fn(&str) -> Result<N, String> {
+    move |text| {
+        let number = text.replace([',', '_'], "").parse().ok().filter(|n| least <= *n && *n <= most);
+        number.ok_or_else(|| format!("a whole number from {least} to {most}"))
+    }
 }
 
-fn duration(text: &str, least: Duration, most: Duration) -> Result<Duration, String> {
-    let span = text.parse().and_then(|span: Span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    let span =
-        span.ok().and_then(|span| Duration::try_from(span).ok()).filter(|span| (least..=most).contains(span));
-    span.ok_or_else(|| {
-        format!(
-            "a time such as `90s`, `5m` or `3d`, from {}s to {}d",
-            least.as_secs(),
-            most.as_secs() / 86_400
-        )
-    })
+fn size(most: u64) -> impl Fn(&str) -> Result<u64, String> {
+    move |text| {
+        let size = text.parse().ok().map(|ByteSize(bytes)| bytes).filter(|bytes| (1..=most).contains(bytes));
+        size.ok_or_else(|| format!("a size such as `10MiB`, up to {}", ByteSize(most)))
+    }
+}
+
+fn duration(least: Duration, most: Duration) -> impl Fn(&str) -> Result<Duration, String> {
+    move |text| {
+        let span = text.parse().and_then(|span: Span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+        let span = span
+            .ok()
+            .and_then(|span| Duration::try_from(span).ok())
+            .filter(|span| (least..=most).contains(span));
+        span.ok_or_else(|| {
+            format!(
+                "a time such as `90s`, `5m` or `3d`, from {}s to {}d",
+                least.as_secs(),
+                most.as_secs() / 86_400
+            )
+        })
+    }
+}
+
+fn period(text: &str) -> Result<Duration, String> {
+    duration(MINUTE, 3650 * DAY)(text)
 }
 
 fn key_named(name: &str) -> Result<&'static Key> {
@@ -125,34 +159,59 @@ impl Settings {
         }
         Ok(settings)
     }
+
+    pub fn period_of(&self, work: Work) -> Duration {
+        match work {
+            Work::Github | Work::Git | Work::Local => self.registered_period,
+            Work::RepoLead | Work::OwnerLead | Work::SearchLead => self.lead_period,
+            Work::RepoRule => self.repo_period,
+            Work::OwnerRule => self.owner_period,
+            Work::SearchRule | Work::CodeSearchRule => self.search_period,
+        }
+    }
 }
 
 impl Hub {
-    pub async fn settings(&self) -> Result<Vec<Setting>> {
+    pub async fn settings(&self, caller: &Caller) -> Result<Vec<Setting>> {
+        caller.require_admin()?;
         current(&mut self.store.db.read().await?).await
     }
 
-    pub async fn setting(&self, name: &str) -> Result<Setting> {
-        let place = KEYS.element_offset(key_named(name)?).unwrap_or_default();
-        Ok(self.settings().await?.swap_remove(place))
+    pub async fn setting(&self, caller: &Caller, name: &str) -> Result<Setting> {
+        let mut all = self.settings(caller).await?;
+        Ok(all.swap_remove(KEYS.element_offset(key_named(name)?).unwrap_or_default()))
     }
 
-    pub async fn set(&self, name: &str, value: &str) -> Result<Setting> {
-        let (key, value) = (key_named(name)?, value.trim());
+    pub async fn set(&self, caller: &Caller, name: &str, request: &SetSetting) -> Result<Setting> {
+        caller.require_admin()?;
+        let (key, value, now) = (key_named(name)?, request.value.trim(), self.store.clock.now());
+        key.set(&mut Settings::default(), value)?;
         let mut tx = self.store.db.begin().await?;
-        let mut settings = Settings::load(&mut tx).await?;
-        let (limits, period) = (settings.limits, settings.period);
-        key.set(&mut settings, value)?;
+        tx.lock_platform().await?;
+        let before = Settings::load(&mut tx).await?;
         let store =
             "INSERT INTO settings (key, value) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET value = $2";
         tx.execute(sql!(store, name, value)).await?;
-        let now = self.store.clock.now();
-        if settings.limits != limits {
-            task::check_all_by(&mut tx, now).await?;
-        } else if settings.period < period {
-            task::check_all_by(&mut tx, now + settings.period).await?;
+        let after = Settings::load(&mut tx).await?;
+        if after.limits != before.limits {
+            task::check_all_by(&mut tx, &[Work::Github, Work::Git, Work::Local], now).await?;
         }
+        let hurried = Work::VARIANTS
+            .iter()
+            .copied()
+            .filter(|work| after.period_of(*work) < before.period_of(*work))
+            .collect_vec();
+        if let Some(&first) = hurried.first() {
+            task::check_all_by(&mut tx, &hurried, now + after.period_of(first)).await?;
+        }
+        let event = Event {
+            action: "setting",
+            namespace: None,
+            subject: format!("{name} = {value}"),
+            reason: request.reason.as_deref(),
+        };
+        audit::record(&mut tx, caller, now, &[event]).await?;
         self.commit(tx).await?;
-        self.setting(name).await
+        self.setting(caller, name).await
     }
 }

@@ -9,6 +9,7 @@ use headwater_store::sql;
 
 use crate::Hub;
 use crate::backoff::{DAY, HOUR};
+use crate::settings::Settings;
 
 impl Hub {
     pub async fn run_sweeper(self) {
@@ -33,7 +34,14 @@ impl Hub {
         let named = sql!("SELECT upload_id FROM packages WHERE upload_id IN ({rows})");
         let named = named.list(old.iter().map(|(name, _)| name));
         let named: HashSet<String> = tx.all(named).await?.into_iter().collect();
-        tx.execute(sql!("DELETE FROM workers WHERE seen_at < $1", long_ago)).await?;
+        // The last one stays, to show when a worker was last seen.
+        let silent =
+            "DELETE FROM workers WHERE seen_at < $1 AND seen_at < (SELECT MAX(seen_at) FROM workers)";
+        tx.execute(sql!(silent, long_ago)).await?;
+        let expired = "DELETE FROM runs WHERE finished_at < $1 AND NOT unconfirmed
+                       AND NOT EXISTS (SELECT 1 FROM tasks WHERE source_id = runs.source_id AND run_id = runs.id)";
+        let retention = Settings::load(&mut tx).await?.run_retention;
+        tx.execute(sql!(expired, self.store.clock.now().before(retention))).await?;
         tx.execute(sql!("DELETE FROM syncs WHERE started_at < $1", long_ago.before(6 * DAY))).await?;
         tx.commit().await?;
         old.iter()

@@ -18,6 +18,7 @@ pub struct Error {
 pub enum ErrorKind {
     Invalid,
     Unauthorized,
+    Forbidden,
     NotFound,
     Conflict,
     /// The run's lease has ended, and its worker may write nothing more.

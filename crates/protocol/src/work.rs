@@ -5,6 +5,8 @@ use headwater_core::{Credentials, Digest, Time};
 use headwater_skill::{IgnoreRules, Limits, Skipped};
 use serde::{Deserialize, Serialize};
 
+use crate::api::RuleKind;
+
 pub const VERSION_HEADER: &str = "headwater-protocol";
 pub const VERSION: &str = "1";
 
@@ -16,12 +18,47 @@ pub struct WorkerInfo {
     pub id: String,
     /// Whether it shares the hub's file system.
     pub reads_local_paths: bool,
+    /// Names its GitHub token without giving it away. Workers with one token share its quotas.
+    pub pool: String,
+    /// The most disk that it can give one repository.
+    pub room: u64,
+}
+
+/// The pool of workers that have no GitHub token.
+pub const ANONYMOUS: &str = "anonymous";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Heartbeat {
+    pub worker: WorkerInfo,
+    /// The keys of the claims that it is waiting for or working on. It has stopped all others.
+    pub claims: Vec<String>,
+    pub quotas: Vec<Quota>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Leave {
+    pub worker: String,
+    pub quotas: Vec<Quota>,
+}
+
+/// What GitHub last said of one allowance.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Quota {
+    pub pool: String,
+    /// `core`, `search`, `code_search` or `graphql`.
+    pub bucket: String,
+    pub remaining: Option<u64>,
+    pub allowance: Option<u64>,
+    pub resets_at: Option<Time>,
+    /// No work that needs it is leased until then.
+    pub held_until: Option<Time>,
+    pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Claim {
     pub worker: WorkerInfo,
-    /// Chosen anew for each claim, so that a replay gets the same lease and not a second one.
+    /// Chosen anew for each claim, so that a replay gets the same leases and no more.
     pub key: String,
     /// Take only the sources of this sync.
     pub sync: Option<String>,
@@ -45,13 +82,24 @@ pub struct Lease {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
+#[serde(tag = "type", rename_all = "snake_case")]
 pub enum Location {
     Github {
         host: String,
         name: String,
         /// Look it up by this if given; the name may since have passed to another repository.
         id: Option<u64>,
+        /// If given, its head can be checked together with others'.
+        node_id: Option<String>,
+    },
+    /// A discovery rule, whose yield is repositories.
+    Rule {
+        kind: RuleKind,
+        query: String,
+        /// Ask only for what was pushed since.
+        pushed_since: Option<Time>,
+        /// Where the round has got to. Only workers read it.
+        place: Option<String>,
     },
     Git {
         url: String,
@@ -73,6 +121,7 @@ pub struct Rules {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Identity {
     pub id: u64,
+    pub node_id: Option<String>,
     pub name: String,
     pub private: bool,
 }
@@ -87,6 +136,25 @@ pub struct Pin {
     /// The first commit of a local repository.
     pub root_commit: Option<ObjectId>,
     pub note: Option<String>,
+}
+
+/// One answer of a head check that was made for many runs at once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checked {
+    pub run: i64,
+    pub result: Result<(Identity, Pin), Fault>,
+}
+
+/// One page of a rule's hits.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Found {
+    pub hits: Vec<Identity>,
+    /// Where to go on; `None` at the end of the round.
+    pub next: Option<String>,
+    /// About how many hits lie beyond this page.
+    pub beyond: u64,
+    /// Whether GitHub has withheld some of the round's hits.
+    pub has_gaps: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -154,6 +222,11 @@ pub enum Collected {
     Refused {
         reason: String,
     },
+    /// It is legal, but the worker lacks the disk for it.
+    Blocked {
+        reason: String,
+        needs: u64,
+    },
     /// It could not be fetched this time.
     Unavailable {
         reason: String,
@@ -167,6 +240,8 @@ pub struct Fault {
     pub reason: String,
     /// When the host said to come back.
     pub retry_at: Option<Time>,
+    /// The GitHub allowance that no other work should draw on until then.
+    pub bucket: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -180,10 +255,12 @@ pub enum FaultKind {
     Unreadable,
     /// Someone must act: a wrong address or token, an empty repository, another branch.
     NeedsAttention,
+    /// The worker lacks the disk for it.
+    Capacity,
 }
 
 impl FaultKind {
     pub fn fault(self, reason: impl ToString) -> Fault {
-        Fault { kind: self, reason: reason.to_string(), retry_at: None }
+        Fault { kind: self, reason: reason.to_string(), retry_at: None, bucket: None }
     }
 }

@@ -3,23 +3,30 @@
 use axum::Router;
 use axum::extract::State;
 use axum::routing::{get, post};
-use headwater_protocol::api::{AddSources, Decision, SetSetting, SkillRef, SourceChange, SyncProgress};
+use headwater_protocol::api::*;
 
 use crate::App;
-use crate::caller::{Anyone, Member};
-use crate::extract::{Body, Path};
+use crate::caller::Who;
+use crate::extract::{Body, Path, Query};
 use crate::reply::json;
 
 type With = State<App>;
 
 pub(crate) fn routes() -> Router<App> {
-    Router::new().merge(skills()).merge(reviews()).merge(sources()).merge(syncs()).merge(settings())
+    Router::new()
+        .merge(skills())
+        .merge(reviews())
+        .merge(sources())
+        .merge(syncs())
+        .merge(settings())
+        .merge(rules())
+        .merge(platform())
 }
 
 fn skills() -> Router<App> {
-    let list = async |Anyone(role), State(app): With| json(app.catalogue.skills(role).await);
-    let show = async |Anyone(role), State(app): With, Path(skill): Path<SkillRef>| {
-        json(app.catalogue.skill(role, &skill).await)
+    let list = async |Who(who), State(app): With| json(app.catalogue.skills(&who).await);
+    let show = async |Who(who), State(app): With, Path(skill): Path<SkillRef>| {
+        json(app.catalogue.skill(&who, &skill).await)
     };
     Router::new()
         .route("/skills", get(list))
@@ -28,39 +35,45 @@ fn skills() -> Router<App> {
 }
 
 fn reviews() -> Router<App> {
-    let list = async |_: Member, State(app): With| json(app.catalogue.pending().await);
-    let show = async |_: Member, State(app): With, Path(id)| json(app.catalogue.review_item(id).await);
+    let list = async |Who(who), State(app): With| json(app.catalogue.pending(&who).await);
+    let show = async |Who(who), State(app): With, Path(id)| json(app.catalogue.review_item(&who, id).await);
     let approve =
-        async |_: Member, State(app): With, Body::<Decision>(it)| json(app.catalogue.approve(&it).await);
+        async |Who(who), State(app): With, Body::<Decision>(it)| json(app.catalogue.approve(&who, &it).await);
     let reject =
-        async |_: Member, State(app): With, Body::<Decision>(it)| json(app.catalogue.reject(&it).await);
+        async |Who(who), State(app): With, Body::<Decision>(it)| json(app.catalogue.reject(&who, &it).await);
+    let resolve = async |Who(who), State(app): With, Path(id), Body::<Resolution>(it)| {
+        json(app.catalogue.resolve(&who, id, &it).await)
+    };
     let reopen =
-        async |_: Member, State(app): With, Body::<Decision>(it)| json(app.catalogue.reopen(&it).await);
+        async |Who(who), State(app): With, Body::<Decision>(it)| json(app.catalogue.reopen(&who, &it).await);
     Router::new()
         .route("/reviews", get(list))
         .route("/reviews/{id}", get(show))
+        .route("/reviews/{id}/resolve", post(resolve))
         .route("/reviews/approve", post(approve))
         .route("/reviews/reject", post(reject))
         .route("/reviews/reopen", post(reopen))
 }
 
 fn sources() -> Router<App> {
-    let list = async |_: Member, State(app): With| json(app.hub.sources().await);
-    let add =
-        async |_: Member, State(app): With, Body::<AddSources>(new)| json(app.hub.add_sources(&new).await);
-    let show = async |_: Member, State(app): With, Path(id)| json(app.hub.source(id).await);
-    let change = async |_: Member, State(app): With, Path(id), Body::<SourceChange>(change)| {
-        json(app.hub.change_source(id, &change).await)
+    let list = async |Who(who), State(app): With| json(app.hub.sources(&who).await);
+    let add = async |Who(who), State(app): With, Body::<AddSources>(new)| {
+        json(app.hub.add_sources(&who, &new).await)
+    };
+    let show = async |Who(who), State(app): With, Path(id)| json(app.hub.source(&who, id).await);
+    let change = async |Who(who), State(app): With, Path(id), Body::<SourceChange>(change)| {
+        json(app.hub.change_source(&who, id, &change).await)
     };
     Router::new().route("/sources", get(list).post(add)).route("/sources/{id}", get(show).post(change))
 }
 
 fn syncs() -> Router<App> {
     let start =
-        async |_: Member, State(app): With, Body::<AddSources>(of)| json(app.hub.start_sync(&of).await);
-    let report = async |_: Member, State(app): With, Path::<String>(id)| json(app.hub.sync_report(&id).await);
-    let wait = async |_: Member, State(app): With, Path::<String>(id), Body::<Option<SyncProgress>>(seen)| {
-        json(app.hub.sync_progress(&id, seen).await)
+        async |Who(who), State(app): With, Body::<AddSources>(of)| json(app.hub.start_sync(&who, &of).await);
+    let report =
+        async |Who(who), State(app): With, Path::<String>(id)| json(app.hub.sync_report(&who, &id).await);
+    let wait = async |Who(who), State(app): With, Path::<String>(id), Body::<Option<SyncProgress>>(seen)| {
+        json(app.hub.sync_progress(&who, &id, seen).await)
     };
     Router::new()
         .route("/syncs", post(start))
@@ -69,10 +82,47 @@ fn syncs() -> Router<App> {
 }
 
 fn settings() -> Router<App> {
-    let list = async |_: Member, State(app): With| json(app.hub.settings().await);
-    let show = async |_: Member, State(app): With, Path::<String>(key)| json(app.hub.setting(&key).await);
-    let set = async |_: Member, State(app): With, Path::<String>(key), Body(SetSetting { value })| {
-        json(app.hub.set(&key, &value).await)
+    let list = async |Who(who), State(app): With| json(app.hub.settings(&who).await);
+    let show =
+        async |Who(who), State(app): With, Path::<String>(key)| json(app.hub.setting(&who, &key).await);
+    let set = async |Who(who), State(app): With, Path::<String>(key), Body::<SetSetting>(value)| {
+        json(app.hub.set(&who, &key, &value).await)
     };
     Router::new().route("/settings", get(list)).route("/settings/{key}", get(show).post(set))
+}
+
+fn rules() -> Router<App> {
+    let list = async |Who(who), State(app): With| json(app.hub.rules(&who).await);
+    let add =
+        async |Who(who), State(app): With, Body::<NewRule>(rule)| json(app.hub.add_rule(&who, &rule).await);
+    let preview =
+        async |Who(who), State(app): With, Body::<NewRule>(rule)| json(app.hub.preview(&who, &rule).await);
+    Router::new().route("/rules", get(list).post(add)).route("/rules/preview", post(preview))
+}
+
+#[derive(serde::Deserialize)]
+struct Before {
+    before: Option<i64>,
+}
+
+fn platform() -> Router<App> {
+    let status = async |Who(who), State(app): With| json(app.hub.status(&who).await);
+    let pause =
+        async |Who(who), State(app): With, Body::<Pause>(it)| json(app.hub.set_paused(&who, true, &it).await);
+    let resume = async |Who(who), State(app): With, Body::<Pause>(it)| {
+        json(app.hub.set_paused(&who, false, &it).await)
+    };
+    let audit = async |Who(who), State(app): With, Query(Before { before })| {
+        json(app.catalogue.audit(&who, before).await)
+    };
+    let teams = async |Who(who), State(app): With| json(app.catalogue.teams(&who).await);
+    let save_team = async |Who(who), State(app): With, Body::<Team>(team)| {
+        json(app.catalogue.save_team(&who, &team).await)
+    };
+    Router::new()
+        .route("/status", get(status))
+        .route("/pause", post(pause))
+        .route("/resume", post(resume))
+        .route("/audit", get(audit))
+        .route("/teams", get(teams).post(save_team))
 }

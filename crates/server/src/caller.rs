@@ -6,7 +6,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method};
 use axum::middleware::Next;
 use axum::response::Response;
-use headwater_catalogue::Role;
+use headwater_catalogue::{Access, Caller};
 use headwater_core::Digest;
 use headwater_protocol::ErrorKind;
 use headwater_protocol::work::{VERSION, VERSION_HEADER};
@@ -23,45 +23,32 @@ const WHERE_THE_TOKEN_IS: &str =
 #[derive(Clone)]
 pub(crate) struct InProcess;
 
-/// Any caller, with or without a credential.
-pub(crate) struct Anyone(pub Role);
+/// The caller, with or without a credential.
+pub(crate) struct Who(pub Caller);
 
-/// A caller who may see everything, and who is the operator if the request changes anything.
-pub(crate) struct Member;
-
-impl FromRequestParts<App> for Anyone {
+impl FromRequestParts<App> for Who {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
         if parts.extensions.get::<InProcess>().is_some() {
-            return Ok(Self(Role::Operator));
+            return Ok(Self(Caller::operator()));
         }
-        if let Some(token) = bearer(&parts.headers) {
-            let wrong =
-                || ErrorKind::Unauthorized.error("the hub does not know this token").hint(WHERE_THE_TOKEN_IS);
-            return Ok(Self(app.catalogue.role_of(token).await?.ok_or_else(wrong)?));
-        }
-        let role = match session(&parts.headers) {
-            Some(key) => app.catalogue.role_of(key).await?,
-            None => None,
-        };
+        let refused = |why| ErrorKind::Unauthorized.error(why).hint(WHERE_THE_TOKEN_IS);
         // A browser sends its cookies on other sites' behalf, so a cookie can never change anything.
-        Ok(Self(role.unwrap_or(Role::Anonymous).min(Role::Reader)))
-    }
-}
-
-impl FromRequestParts<App> for Member {
-    type Rejection = Refusal;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Reply<Self> {
-        let needed = if parts.method == Method::GET { Role::Reader } else { Role::Operator };
-        if Anyone::from_request_parts(parts, app).await?.0 < needed {
-            return Err(ErrorKind::Unauthorized
-                .error("this needs the operator's token")
-                .hint(WHERE_THE_TOKEN_IS)
-                .into());
+        let access = match (bearer(&parts.headers), session(&parts.headers)) {
+            (Some(token), _) => Some(
+                app.catalogue
+                    .access_of(token)
+                    .await?
+                    .ok_or_else(|| refused("the hub does not know this token"))?,
+            ),
+            (None, Some(key)) => app.catalogue.access_of(key).await?.min(Some(Access::Reader)),
+            (None, None) => None,
+        };
+        if parts.method != Method::GET && parts.method != Method::HEAD && access < Some(Access::Operator) {
+            return Err(refused("this needs the operator's token").into());
         }
-        Ok(Self)
+        Ok(Self(access.map(|_| Caller { is_local: false, ..Caller::operator() }).unwrap_or_default()))
     }
 }
 

@@ -13,7 +13,7 @@ use headwater_protocol::api::SkillRef;
 use serde_json::{Value, json};
 
 use crate::App;
-use crate::caller::Anyone;
+use crate::caller::Who;
 use crate::extract::Path;
 use crate::reply::Reply;
 
@@ -26,12 +26,8 @@ pub(crate) fn routes() -> Router<App> {
         .route("/skills/{namespace}/{slug}/versions/{version}/skill.zip", get(archive))
 }
 
-async fn index(
-    Anyone(role): Anyone,
-    State(app): State<App>,
-    Path(wanted): Path<SkillRef>,
-) -> Reply<Json<Value>> {
-    let skill = app.catalogue.skill(role, &wanted).await?;
+async fn index(Who(who): Who, State(app): State<App>, Path(wanted): Path<SkillRef>) -> Reply<Json<Value>> {
+    let skill = app.catalogue.skill(&who, &wanted).await?;
     let mut units = 0;
     let description = skill.description.chars().take_while(|c| {
         units += c.len_utf16();
@@ -50,11 +46,11 @@ async fn index(
 }
 
 async fn archive(
-    Anyone(role): Anyone,
+    Who(who): Who,
     State(app): State<App>,
     Path(wanted): Path<SkillRef>,
 ) -> Reply<impl IntoResponse> {
-    let skill = app.catalogue.skill(role, &wanted).await?;
+    let skill = app.catalogue.skill(&who, &wanted).await?;
     let (size, bytes) = app.catalogue.archive(&skill).await?;
     let headers = [
         (CONTENT_TYPE, "application/zip".to_owned()),

@@ -12,6 +12,8 @@ pub(crate) struct Body<T>(pub T);
 
 pub(crate) struct Path<T>(pub T);
 
+pub(crate) struct Query<T>(pub T);
+
 impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Refusal;
 
@@ -33,6 +35,17 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T>
         let parsed = axum::extract::Path::from_request_parts(parts, state).await;
         parsed
             .map(|path| Self(path.0))
+            .map_err(|rejection| Refusal(ErrorKind::Invalid.error(rejection.body_text())))
+    }
+}
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
+        let parsed = axum::extract::Query::try_from_uri(&parts.uri);
+        parsed
+            .map(|query| Self(query.0))
             .map_err(|rejection| Refusal(ErrorKind::Invalid.error(rejection.body_text())))
     }
 }

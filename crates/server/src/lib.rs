@@ -6,6 +6,7 @@ mod discovery;
 mod extract;
 mod pages;
 mod reply;
+mod webhook;
 mod work;
 
 use axum::extract::{DefaultBodyLimit, State};
@@ -28,6 +29,8 @@ pub struct App {
     pub catalogue: Catalogue,
     /// Worker routes are closed to the network until this is set.
     pub worker_key: Option<Secret>,
+    /// GitHub's webhooks are refused until this is set.
+    pub webhook_secret: Option<Secret>,
 }
 
 impl App {
@@ -58,6 +61,7 @@ impl App {
             )
             .merge(discovery::routes())
             .merge(pages::routes())
+            .merge(webhook::routes())
             .fallback(async || Refusal(ErrorKind::NotFound.error("there is nothing at this address")))
             .layer(DefaultBodyLimit::max(LARGEST_JSON))
             .with_state(self.clone())

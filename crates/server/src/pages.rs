@@ -6,14 +6,14 @@ use axum::http::HeaderMap;
 use axum::http::header::{CONTENT_TYPE, HOST, SET_COOKIE};
 use axum::response::{Html, IntoResponse, Redirect};
 use axum::routing::get;
-use headwater_catalogue::Role;
+use headwater_catalogue::Access;
 use headwater_core::Secret;
 use headwater_protocol::ErrorKind;
 use headwater_protocol::api::{ReviewItem, Skill, SkillRef};
 use maud::{DOCTYPE, Markup, html};
 
 use crate::App;
-use crate::caller::{Anyone, SESSION_COOKIE};
+use crate::caller::{SESSION_COOKIE, Who};
 use crate::extract::Path;
 use crate::reply::Reply;
 
@@ -31,16 +31,16 @@ pub fn sign_in_path(key: &Secret) -> String {
 }
 
 async fn sign_in(State(app): State<App>, Path(key): Path<String>) -> Reply<impl IntoResponse> {
-    if app.catalogue.role_of(&key).await? != Some(Role::Reader) {
+    if app.catalogue.access_of(&key).await? != Some(Access::Reader) {
         let error = ErrorKind::Unauthorized.error("this link has expired");
         return Err(error.hint("`headwater serve` prints a new one when it starts").into());
     }
     Ok(([(SET_COOKIE, format!("{SESSION_COOKIE}={key}; Path=/; HttpOnly; SameSite=Lax"))], Redirect::to("/")))
 }
 
-async fn home(Anyone(role): Anyone, State(app): State<App>) -> Reply<Html<String>> {
-    let skills = app.catalogue.skills(role).await?;
-    let pending = if role >= Role::Reader { Some(app.catalogue.pending().await?) } else { None };
+async fn home(Who(who): Who, State(app): State<App>) -> Reply<Html<String>> {
+    let skills = app.catalogue.skills(&who).await?;
+    let pending = if who.is_admin { Some(app.catalogue.pending(&who).await?) } else { None };
     Ok(page(
         "Headwater",
         html! {
@@ -101,12 +101,12 @@ fn published(skills: &[Skill]) -> Markup {
 }
 
 async fn skill(
-    Anyone(role): Anyone,
+    Who(who): Who,
     State(app): State<App>,
     Path(wanted): Path<SkillRef>,
     headers: HeaderMap,
 ) -> Reply<Html<String>> {
-    let skill = app.catalogue.skill(role, &wanted).await?;
+    let skill = app.catalogue.skill(&who, &wanted).await?;
     let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("127.0.0.1:7878");
     Ok(page(
         &skill.name,

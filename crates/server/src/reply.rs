@@ -23,6 +23,7 @@ impl IntoResponse for Refusal {
         let status = match self.0.kind {
             ErrorKind::Invalid | ErrorKind::WrongProtocol => StatusCode::BAD_REQUEST,
             ErrorKind::Unauthorized => StatusCode::UNAUTHORIZED,
+            ErrorKind::Forbidden => StatusCode::FORBIDDEN,
             ErrorKind::NotFound => StatusCode::NOT_FOUND,
             ErrorKind::Conflict => StatusCode::CONFLICT,
             ErrorKind::LeaseLost => StatusCode::GONE,

@@ -3,7 +3,7 @@
 use axum::Router;
 use axum::extract::State;
 use axum::routing::{post, put};
-use headwater_protocol::work::{Claim, Fault, Identity, Paths, Pin, WorkerInfo};
+use headwater_protocol::work::{Checked, Claim, Fault, Found, Heartbeat, Identity, Leave, Paths, Pin};
 use headwater_store::UploadId;
 
 use crate::App;
@@ -14,8 +14,11 @@ type With = State<App>;
 
 pub(crate) fn routes() -> Router<App> {
     let heartbeat =
-        async |State(app): With, Body::<WorkerInfo>(worker)| json(app.hub.heartbeat(&worker).await);
-    let leave = async |State(app): With, Body::<String>(worker)| json(app.hub.leave(&worker).await);
+        async |State(app): With, Body::<Heartbeat>(worker)| json(app.hub.heartbeat(&worker).await);
+    let leave = async |State(app): With, Body::<Leave>(worker)| json(app.hub.leave(&worker).await);
+    let checked = async |State(app): With, Body::<Vec<Checked>>(checks)| json(app.hub.checked(&checks).await);
+    let found =
+        async |State(app): With, Path(run), Body::<Found>(page)| json(app.hub.found(run, &page).await);
     let claim = async |State(app): With, Body::<Claim>(claim)| json(app.hub.claim(&claim).await);
     let renew = async |State(app): With, Path(run)| json(app.hub.renew(run).await);
     let identify =
@@ -35,6 +38,8 @@ pub(crate) fn routes() -> Router<App> {
         .route("/heartbeat", post(heartbeat))
         .route("/leave", post(leave))
         .route("/claim", post(claim))
+        .route("/checked", post(checked))
+        .route("/runs/{run}/found", post(found))
         .route("/runs/{run}/renew", post(renew))
         .route("/runs/{run}/identify", post(identify))
         .route("/runs/{run}/pin", post(pin))

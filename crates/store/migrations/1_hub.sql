@@ -12,16 +12,51 @@ CREATE TABLE tokens (
     expires_at BIGINT
 );
 
+CREATE TABLE audit (
+    id {id},
+    at BIGINT NOT NULL,
+    actor TEXT NOT NULL,
+    action TEXT NOT NULL,
+    namespace TEXT,
+    subject TEXT NOT NULL,
+    reason TEXT
+);
+CREATE INDEX audit_by_namespace ON audit (namespace, id);
+
+-- One row. Whoever changes a namespace, or more than one source, locks it first.
+CREATE TABLE platform (
+    id BIGINT PRIMARY KEY,
+    paused BOOLEAN NOT NULL DEFAULT FALSE,
+    throttled BOOLEAN NOT NULL DEFAULT FALSE,
+    claims BIGINT NOT NULL DEFAULT 0
+);
+INSERT INTO platform (id) VALUES (1);
+
+CREATE TABLE quotas (
+    pool TEXT NOT NULL,
+    bucket TEXT NOT NULL,
+    remaining BIGINT,
+    allowance BIGINT,
+    resets_at BIGINT,
+    held_until BIGINT,
+    reason TEXT,
+    PRIMARY KEY (pool, bucket)
+);
+
 CREATE TABLE namespaces (
     name TEXT PRIMARY KEY,
-    public BOOLEAN NOT NULL
+    public BOOLEAN NOT NULL,
+    throttled BOOLEAN NOT NULL DEFAULT FALSE
 );
 INSERT INTO namespaces (name, public) VALUES ('github', TRUE), ('local', FALSE);
 
 CREATE TABLE workers (
     id TEXT PRIMARY KEY,
     seen_at BIGINT NOT NULL,
-    reads_local_paths BOOLEAN NOT NULL
+    reads_local_paths BOOLEAN NOT NULL,
+    pool TEXT NOT NULL,
+    room BIGINT NOT NULL,
+    has_left BOOLEAN NOT NULL DEFAULT FALSE
 );
 
 CREATE TABLE sources (
@@ -30,6 +65,9 @@ CREATE TABLE sources (
     namespace_chosen BOOLEAN NOT NULL,
     kind TEXT NOT NULL,
     identity TEXT,
+    node_id TEXT,
+    found_by TEXT,
+    lead TEXT,
     locator TEXT NOT NULL,
     name TEXT NOT NULL,
     url TEXT NOT NULL,
@@ -47,9 +85,23 @@ CREATE TABLE sources (
     UNIQUE (identity, namespace)
 );
 CREATE INDEX sources_by_locator ON sources (locator);
+CREATE INDEX pending_leads ON sources (namespace) WHERE lead = 'pending';
+
+CREATE TABLE rounds (
+    source_id BIGINT PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
+    place TEXT,
+    started_at BIGINT,
+    is_full BOOLEAN NOT NULL DEFAULT TRUE,
+    taken BIGINT NOT NULL DEFAULT 0,
+    deferred BIGINT NOT NULL DEFAULT 0,
+    succeeded_at BIGINT,
+    fully_succeeded_at BIGINT
+);
 
 CREATE TABLE tasks (
     source_id BIGINT PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
+    work TEXT NOT NULL,
+    is_platform BOOLEAN NOT NULL,
     due_at BIGINT,
     check_at BIGINT NOT NULL,
     requested BIGINT NOT NULL DEFAULT 0,
@@ -57,16 +109,27 @@ CREATE TABLE tasks (
     requested_by_name BIGINT NOT NULL DEFAULT 0,
     run_id BIGINT,
     attempts BIGINT NOT NULL DEFAULT 0,
+    waiting_in TEXT,
+    needs_room BIGINT,
+    blocked_on TEXT,
     fault TEXT,
     reason TEXT
 );
-CREATE INDEX tasks_by_due_time ON tasks (due_at);
+CREATE INDEX tasks_by_lane ON tasks (work, is_platform, due_at);
+CREATE INDEX tasks_behind_a_backlog ON tasks (waiting_in) WHERE waiting_in IS NOT NULL;
+CREATE INDEX tasks_short_of_room ON tasks (needs_room) WHERE needs_room IS NOT NULL;
+CREATE INDEX tasks_with_a_reason ON tasks (source_id) WHERE reason IS NOT NULL;
 
 CREATE TABLE runs (
     id {id},
     source_id BIGINT NOT NULL REFERENCES sources ON DELETE CASCADE,
     worker TEXT NOT NULL,
-    claim_key TEXT NOT NULL UNIQUE,
+    claim_key TEXT NOT NULL,
+    pool TEXT NOT NULL,
+    room BIGINT NOT NULL,
+    held_back TEXT,
+    taken BIGINT NOT NULL DEFAULT 0,
+    unconfirmed BOOLEAN NOT NULL DEFAULT FALSE,
     rules TEXT NOT NULL,
     answers BIGINT,
     pins BIGINT NOT NULL DEFAULT 0,
@@ -77,7 +140,9 @@ CREATE TABLE runs (
     finished_at BIGINT
 );
 CREATE INDEX runs_by_source ON runs (source_id, id);
-CREATE INDEX running_by_worker ON runs (worker) WHERE status = 'running';
+CREATE INDEX runs_by_end ON runs (finished_at);
+CREATE INDEX running_by_claim ON runs (claim_key) WHERE status = 'running';
+CREATE INDEX unconfirmed_by_worker ON runs (worker) WHERE unconfirmed;
 
 CREATE TABLE syncs (
     id TEXT NOT NULL,
@@ -96,6 +161,7 @@ CREATE TABLE packages (
     fingerprint TEXT,
     judged_under TEXT,
     ever_verified BOOLEAN NOT NULL,
+    stands_alone BOOLEAN NOT NULL,
     upload_id TEXT,
     upload_size BIGINT,
     upload_digest TEXT,
@@ -114,7 +180,9 @@ CREATE TABLE review_items (
     id {id},
     source_id BIGINT NOT NULL REFERENCES sources,
     path TEXT NOT NULL,
-    state TEXT NOT NULL DEFAULT 'pending',
+    namespace TEXT NOT NULL,
+    state TEXT NOT NULL,
+    candidates TEXT NOT NULL DEFAULT '[]',
     commit_id TEXT NOT NULL,
     fingerprint TEXT NOT NULL,
     content_hash TEXT NOT NULL,
@@ -128,7 +196,8 @@ CREATE TABLE review_items (
     files TEXT NOT NULL
 );
 CREATE INDEX review_items_by_package ON review_items (source_id, path);
-CREATE UNIQUE INDEX one_pending_item_a_package ON review_items (source_id, path) WHERE state = 'pending';
+CREATE INDEX review_items_by_state ON review_items (state, namespace);
+CREATE UNIQUE INDEX one_open_item_a_package ON review_items (source_id, path) WHERE state IN ('pending', 'conflict');
 
 CREATE TABLE skills (
     id {id},

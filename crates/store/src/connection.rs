@@ -87,7 +87,7 @@ impl Tx {
 
     /// Holds the rows of `table` with these keys until the transaction ends.
     ///
-    /// Lock namespaces before sources. On SQLite the transaction holds everything already.
+    /// Whoever locks more than one source locks the platform first. On SQLite the transaction holds everything already.
     pub async fn lock<K: Column>(&mut self, table: &str, key: &str, keys: &[K]) -> Result<()> {
         if self.is_sqlite() {
             return Ok(());
@@ -97,9 +97,17 @@ impl Tx {
         self.execute(sql!(text).list(keys)).await
     }
 
-    /// The clause that locks the selected rows of `table`, passing over those that others hold.
-    pub fn skip_locked(&mut self, table: &str) -> String {
-        if self.is_sqlite() { String::new() } else { format!("FOR NO KEY UPDATE OF {table} SKIP LOCKED") }
+    pub async fn lock_all(&mut self, table: &str) -> Result<()> {
+        if self.is_sqlite() {
+            return Ok(());
+        }
+        self.execute(sql!(format!("SELECT COUNT(*) FROM (SELECT 1 FROM {table} FOR NO KEY UPDATE) locked")))
+            .await
+    }
+
+    /// Takes turns with claims, admissions, decisions and the pause.
+    pub async fn lock_platform(&mut self) -> Result<()> {
+        self.lock_all("platform").await
     }
 
     pub async fn commit(self) -> Result<()> {

@@ -22,6 +22,7 @@ pub struct Query {
     text: String,
     values: Vec<Value>,
     rows: Option<Vec<Vec<Value>>>,
+    reusable: bool,
 }
 
 pub(crate) struct Statement {
@@ -33,7 +34,7 @@ pub(crate) struct Statement {
 
 impl Query {
     pub fn new(text: impl Into<String>, values: Vec<Value>) -> Self {
-        Self { text: text.into(), values, rows: None }
+        Self { text: text.into(), values, rows: None, reusable: false }
     }
 
     /// Puts `(…), (…)` where the text says `{rows}`. Many rows take several statements; none take none.
@@ -44,6 +45,11 @@ impl Query {
     /// For `IN ({rows})`.
     pub fn list<T: Column>(self, values: impl IntoIterator<Item = T>) -> Self {
         self.rows(values.into_iter().map(|value| vec![value.value()]))
+    }
+
+    /// Says that it will come again with the same number of rows, and so is worth keeping prepared.
+    pub fn reusable(self) -> Self {
+        Self { reusable: true, ..self }
     }
 
     pub(crate) fn statements(self, sqlite: bool) -> Vec<Statement> {
@@ -64,7 +70,7 @@ impl Query {
             Statement {
                 text: self.text.replace("{rows}", &tuples.join(",")),
                 values,
-                reusable: tuples.len() == 1,
+                reusable: self.reusable || tuples.len() == 1,
             }
         });
         statements.collect()

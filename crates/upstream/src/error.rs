@@ -9,7 +9,16 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{message}")]
-    RateLimited { message: String, wait: Option<Duration>, reset: Option<Time> },
+    RateLimited {
+        message: String,
+        wait: Option<Duration>,
+        reset: Option<Time>,
+        /// The GitHub allowance that ran out.
+        bucket: Option<&'static str>,
+    },
+    /// GitHub does not know the token, so every call to `bucket` would fail alike.
+    #[error("{message}")]
+    BadToken { message: String, bucket: &'static str },
     /// A server error, a time-out, a cut connection or a garbled reply.
     #[error("{0}")]
     Passing(String),

@@ -112,8 +112,8 @@ pub(crate) async fn successful(response: Response) -> Result<Response> {
     let message = format!("{host} answered {}{detail}", status.as_u16());
     let limited = exhausted || wait.is_some() || detail.to_lowercase().contains("rate limit");
     Err(match status.as_u16() {
-        429 => Error::RateLimited { message, wait, reset },
-        403 if limited => Error::RateLimited { message, wait, reset },
+        429 => Error::RateLimited { message, wait, reset, bucket: None },
+        403 if limited => Error::RateLimited { message, wait, reset, bucket: None },
         403 if detail.contains("access blocked") || detail.contains("takedown") => Error::Unreadable(message),
         401 | 403 => Error::Denied(message),
         404 | 410 | 451 => Error::Unreadable(format!("{message}; it does not exist, or is private")),

@@ -1,6 +1,6 @@
 //! Opens the repository that a lease names, and makes sure that it is the one meant.
 
-use headwater_protocol::work::{FaultKind, Identity, Lease, Location, Next, Pin};
+use headwater_protocol::work::{FaultKind, Lease, Location, Next, Pin};
 use headwater_upstream::Error;
 use headwater_upstream::git::{LocalRepository, Remote};
 use headwater_upstream::github::Github;
@@ -22,7 +22,8 @@ pub(crate) enum Host {
 impl Repository {
     pub async fn open(worker: &Worker, lease: &Lease) -> Result<Self, Stop> {
         match &lease.location {
-            Location::Github { host, name, id } => Self::on_github(worker, lease, host, name, *id).await,
+            Location::Github { host, name, id, .. } => Self::identify(worker, lease, host, name, *id).await,
+            Location::Rule { .. } => Err(Stop::needs_attention("a discovery rule is not a repository")),
             Location::Git { url } => {
                 let url = url.parse().map_err(Stop::needs_attention)?;
                 Ok(Self { remote: Remote::http(url, lease.credentials.clone()), host: Host::Other })
@@ -44,15 +45,19 @@ impl Repository {
         }
     }
 
+    pub fn on_github(api: Github, name: String) -> Self {
+        Self { remote: api.remote(&name), host: Host::Github { api: Box::new(api), name } }
+    }
+
     /// Asks every time: a repository can turn private while the token still reads it.
-    async fn on_github(
+    async fn identify(
         worker: &Worker,
         lease: &Lease,
         host: &str,
         name: &str,
         id: Option<u64>,
     ) -> Result<Self, Stop> {
-        let api = Box::new(worker.github.clone().signed_in_with(lease.credentials.clone()));
+        let api = worker.github.clone().signed_in_with(lease.credentials.clone());
         if api.server.authority() != host {
             let own = api.server.authority();
             return Err(Stop::needs_attention(format!(
@@ -64,11 +69,11 @@ impl Repository {
             Some(id) => api.repository(id).await?,
             None => api.repository_named(name).await?,
         };
-        let identity = Identity { id: found.id, name: found.full_name, private: found.private };
+        let identity = crate::check::identity(found);
         if worker.hub.identify(lease.run, &identity).await? == Next::Stop {
             return Err(Stop::Ended);
         }
-        Ok(Self { remote: api.remote(&identity.name), host: Host::Github { api, name: identity.name } })
+        Ok(Self::on_github(api, identity.name))
     }
 
     pub async fn head(&self, number: u32) -> Result<Pin, Stop> {

@@ -1,40 +1,48 @@
 //! Leases in, reports out. A worker reads repositories and talks to a hub; it never sees the database.
 
 mod batch;
+mod check;
 mod collect;
 mod connect;
+mod discover;
+mod disk;
 mod run;
 mod stop;
 mod workspace;
+mod zip;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
+pub use disk::Capacity;
 use headwater_client::Client;
 use headwater_core::{Clock, one_line, random_id};
-use headwater_protocol::work::{Claim, HEARTBEAT, Lease, WorkerInfo};
+use headwater_protocol::work::{Claim, HEARTBEAT, Heartbeat, Lease, Leave, Quota, WorkerInfo};
 use headwater_protocol::{Error, ErrorKind, Result};
 use headwater_upstream::github::Github;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
+use crate::disk::Disk;
 use crate::workspace::Workspace;
 
-const SOURCES_AT_ONCE: usize = 8;
 const WAIT_FOR_HUB: Duration = Duration::from_secs(5);
-pub const DEFAULT_DISK_BUDGET: u64 = 2 << 30;
 
 pub struct Worker {
     hub: Client,
     github: Github,
     clock: Clock,
-    info: WorkerInfo,
+    id: String,
     workspace: Workspace,
-    /// The most that one download may take.
-    disk_budget: u64,
-    /// Bounds the downloads and archives that are held at once, over all sources.
-    batches: Semaphore,
+    disk: Arc<Disk>,
+    capacity: Capacity,
+    /// A turn for each repository that is read at once.
+    workspaces: Semaphore,
+    /// Bounds the archives that are held in memory, over all sources.
+    zipping: Semaphore,
+    /// A claim's key lives from before it is sent until the last of its runs has stopped.
+    claims: Mutex<Vec<Weak<str>>>,
 }
 
 impl Worker {
@@ -44,27 +52,37 @@ impl Worker {
         github: Github,
         clock: Clock,
         workspace: &Path,
-        disk_budget: u64,
+        capacity: Capacity,
     ) -> Result<Arc<Self>> {
         let unusable = |cause| {
             let error = ErrorKind::Unavailable
                 .error(format!("cannot use the workspace {}: {cause}", workspace.display()));
-            error.hint("Check its permissions and free space")
+            error.hint("Check its permissions and free space, or give --workspace DIR")
         };
-        let info = WorkerInfo { id: random_id(), reads_local_paths: hub.is_local() };
-        let workspace = Workspace::create(workspace, &info.id).map_err(unusable)?;
-        let batches = Semaphore::new(batch::IN_FLIGHT);
-        let worker = Self { hub, github, clock, info, workspace, disk_budget, batches };
+        let id = random_id();
+        let workspace = Workspace::create(workspace, &id).map_err(unusable)?;
+        let (disk, workspaces) =
+            (Disk::new(workspace.folder(), capacity), Semaphore::new(capacity.workspaces));
+        let (zipping, claims) = (Semaphore::new(batch::IN_FLIGHT), Mutex::default());
+        let worker = Self { hub, github, clock, id, workspace, disk, capacity, workspaces, zipping, claims };
         worker.check_in().await?;
         Ok(Arc::new(worker))
     }
 
-    async fn check_in(&self) -> Result<()> {
-        self.hub.heartbeat(&self.info).await?;
+    pub async fn check_in(&self) -> Result<()> {
+        // First, as their files take up room.
         for dead in self.workspace.abandoned_neighbours() {
-            self.hub.leave(dead.worker()).await?;
+            self.hub.leave(&Leave { worker: dead.worker().into(), quotas: Vec::new() }).await?;
         }
-        Ok(())
+        let claims = self
+            .claims
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .filter_map(Weak::upgrade)
+            .map(|key| key.to_string())
+            .collect();
+        self.hub.heartbeat(&Heartbeat { worker: self.info(), claims, quotas: self.quotas() }).await
     }
 
     /// Works on every source, or on those of one `sync`. Returns only if the hub turns it away.
@@ -84,27 +102,33 @@ impl Worker {
 
     /// Runs what is due now, one source after another.
     pub async fn work_until_idle(self: &Arc<Self>) -> Result<()> {
-        while let Some(lease) = self.claim(None, false).await? {
-            run::run(self.clone(), lease).await;
+        while let (key, leases) = self.claim(None, false).await?
+            && !leases.is_empty()
+        {
+            for (lease, pinned) in check::check_together(self, leases).await {
+                run::run(self.clone(), lease, pinned, key.clone()).await;
+            }
         }
         Ok(())
     }
 
     /// Gives back its leases, so that the next worker goes on at once.
     pub async fn leave(&self) -> Result<()> {
-        self.hub.leave(&self.info.id).await
+        self.hub.leave(&Leave { worker: self.id.clone(), quotas: self.quotas() }).await
     }
 
     async fn claim_forever(self: &Arc<Self>, sync: Option<String>) -> Error {
         let mut runs = JoinSet::new();
         loop {
-            while runs.try_join_next().is_some() {}
-            if runs.len() >= SOURCES_AT_ONCE {
-                runs.join_next().await;
-            }
+            while runs.try_join_next().is_some()
+                || (runs.len() >= self.capacity.workspaces && runs.join_next().await.is_some())
+            {}
             match self.claim(sync.clone(), true).await {
-                Ok(Some(lease)) => drop(runs.spawn(run::run(self.clone(), lease))),
-                Ok(None) => {}
+                Ok((key, leases)) => {
+                    for (lease, pinned) in check::check_together(self, leases).await {
+                        runs.spawn(run::run(self.clone(), lease, pinned, key.clone()));
+                    }
+                }
                 Err(error) if error.kind == ErrorKind::Unavailable => {
                     tracing::warn!("waiting for the hub: {}", one_line(&error.message));
                     tokio::time::sleep(WAIT_FOR_HUB).await;
@@ -114,7 +138,36 @@ impl Worker {
         }
     }
 
-    async fn claim(&self, sync: Option<String>, wait: bool) -> Result<Option<Lease>> {
-        self.hub.claim(&Claim { worker: self.info.clone(), key: random_id(), sync, wait }).await
+    async fn claim(&self, sync: Option<String>, wait: bool) -> Result<(Arc<str>, Vec<Lease>)> {
+        let key: Arc<str> = random_id().into();
+        {
+            let mut claims = self.claims.lock().unwrap_or_else(PoisonError::into_inner);
+            claims.retain(|key| key.strong_count() > 0);
+            claims.push(Arc::downgrade(&key));
+        }
+        let leases = self.hub.claim(&Claim { worker: self.info(), key: key.to_string(), sync, wait }).await?;
+        Ok((key, leases))
+    }
+
+    fn info(&self) -> WorkerInfo {
+        WorkerInfo {
+            id: self.id.clone(),
+            reads_local_paths: self.hub.is_local(),
+            pool: self.github.pool(),
+            room: self.disk.room(),
+        }
+    }
+
+    fn quotas(&self) -> Vec<Quota> {
+        let readings = self.github.quotas.take().into_iter().map(|(bucket, reading)| Quota {
+            pool: self.github.pool(),
+            bucket: bucket.into(),
+            remaining: Some(reading.remaining),
+            allowance: reading.allowance,
+            resets_at: reading.resets_at,
+            held_until: None,
+            reason: None,
+        });
+        readings.collect()
     }
 }

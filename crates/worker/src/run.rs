@@ -4,30 +4,48 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use headwater_core::git::ObjectId;
 use headwater_core::{one_line, path};
 use headwater_protocol::ErrorKind;
-use headwater_protocol::work::{Lease, Listed, Listing, Next};
+use headwater_protocol::work::{Fault, FaultKind, Lease, Listed, Listing, Location, Next};
 use headwater_skill::{Candidates, find_packages};
 use headwater_upstream::Error;
-use headwater_upstream::git::Room;
+use headwater_upstream::git::{Room, Tree};
 
 use crate::Worker;
+use crate::check::Pinned;
 use crate::collect::Collector;
 use crate::connect::Repository;
+use crate::discover::discover;
+use crate::disk::Reservation;
 use crate::stop::Stop;
 
 /// A branch that is force-pushed faster than it can be read is left for later.
 const MOST_PINS: u32 = 3;
 /// A tree object of this size would have over a million entries.
 const LARGEST_TREE: u64 = 64 << 20;
+/// Nearly every listing fits in this, so the whole budget is reserved only on a second try.
+const USUAL_LISTING: u64 = 64 << 20;
 
-pub(crate) async fn run(worker: Arc<Worker>, lease: Lease) {
+/// Holds `_claim` until it has stopped, as the heartbeat's evidence that it has not.
+pub(crate) async fn run(worker: Arc<Worker>, lease: Lease, pinned: Option<Pinned>, _claim: Arc<str>) {
+    let work = async {
+        let _turn = worker.workspaces.acquire().await;
+        match &lease.location {
+            Location::Rule { kind, query, pushed_since, place } => {
+                discover(&worker, lease.run, (*kind, query), *pushed_since, place.as_deref()).await
+            }
+            _ => read(&worker, &lease, pinned).await,
+        }
+    };
     let outcome = tokio::select! {
-        outcome = read(&worker, &lease) => outcome,
+        outcome = work => outcome,
         () = keep_lease(&worker, &lease) => return,
     };
     let Some(fault) = outcome.err().and_then(|stop| stop.into_fault(worker.clock.now())) else { return };
+    // A source's own token has its own quota.
+    let fault = Fault { bucket: fault.bucket.filter(|_| lease.credentials.is_none()), ..fault };
     tracing::info!("run {} failed: {}", lease.run, one_line(&fault.reason));
     if let Err(error) = worker.hub.fail(lease.run, &fault).await {
         tracing::warn!("run {} could not report its failure: {}", lease.run, one_line(&error.message));
@@ -44,9 +62,12 @@ async fn keep_lease(worker: &Worker, lease: &Lease) {
     }
 }
 
-async fn read(worker: &Arc<Worker>, lease: &Lease) -> Result<(), Stop> {
-    let repository = Arc::new(Repository::open(worker, lease).await?);
-    let mut resume = lease.resume;
+async fn read(worker: &Arc<Worker>, lease: &Lease, pinned: Option<Pinned>) -> Result<(), Stop> {
+    let mut resume = pinned.as_ref().map(|pinned| pinned.pin.commit).or(lease.resume);
+    let repository = Arc::new(match pinned {
+        Some(pinned) => Repository::on_github(worker.github.clone(), pinned.name),
+        None => Repository::open(worker, lease).await?,
+    });
     for number in 1..=MOST_PINS {
         let attempt = async {
             let commit = match resume.take() {
@@ -77,15 +98,9 @@ async fn read_commit(
     commit: ObjectId,
 ) -> Result<(), Stop> {
     let limits = lease.rules.limits;
-    let room = Room {
-        folder: worker.workspace.folder(),
-        pack_size: worker.disk_budget,
-        object_size: limits.file_size.max(LARGEST_TREE),
-    };
-    let tree = match repository.remote.tree(commit, room).await {
-        Err(Error::NoSuchObject(id)) if id == commit => return Err(Stop::CommitGone),
-        tree => tree?,
-    };
+    let (tree, reservation) = fetch_tree(worker, lease, repository, commit).await?;
+    // The pack is gone already, unless it holds the blobs too.
+    let _kept = tree.blobs.is_some().then_some(reservation);
     let Candidates { mut packages, skipped, incomplete } =
         find_packages(&tree.leaves, &tree.unread, &lease.rules.ignore);
     let listed = packages.iter().map(|package| Listed {
@@ -97,13 +112,36 @@ async fn read_commit(
     let listing = Listing { commit, packages: listed.collect(), skipped, unread, incomplete };
     let wanted: HashSet<_> = worker.hub.list(lease.run, &listing).await?.paths.into_iter().collect();
     packages.retain(|package| wanted.contains(&package.path));
-    let collector = Collector {
-        worker: worker.clone(),
-        repository: repository.clone(),
-        run: lease.run,
-        commit,
-        limits,
-        whole: tree.blobs.clone(),
-    };
-    collector.collect(packages, &tree).await
+    let (worker, repository) = (worker.clone(), repository.clone());
+    Collector { worker, repository, run: lease.run, commit, limits, whole: tree.blobs.clone() }
+        .collect(packages, &tree)
+        .await
+}
+
+async fn fetch_tree(
+    worker: &Worker,
+    lease: &Lease,
+    repository: &Repository,
+    commit: ObjectId,
+) -> Result<(Tree, Reservation), Stop> {
+    let mut tried = 0;
+    for most in [USUAL_LISTING, u64::MAX] {
+        let Some(reservation) = worker.disk.reserve(lease.run, tried + 1, most).await else { break };
+        tried = reservation.bytes;
+        let object_size = lease.rules.limits.file_size.max(LARGEST_TREE);
+        match repository
+            .remote
+            .tree(commit, Room { folder: worker.workspace.folder(), pack_size: tried, object_size })
+            .await
+        {
+            Ok(tree) => return Ok((tree, reservation)),
+            Err(Error::NoSuchObject(id)) if id == commit => return Err(Stop::CommitGone),
+            Err(Error::TooLarge(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Err(Stop::Fault(
+        FaultKind::Capacity
+            .fault(worker.disk.shortage(&format!("listing the commit takes over {}", ByteSize(tried)))),
+    ))
 }

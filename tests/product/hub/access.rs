@@ -2,7 +2,7 @@
 
 use axum::body::{Body, to_bytes};
 use axum::http::Request;
-use headwater_catalogue::Role;
+use headwater_catalogue::Access;
 use headwater_core::{Digest, Secret};
 use headwater_testkit::{Github, Repo};
 use serde_json::Value;
@@ -11,7 +11,7 @@ use tower::ServiceExt;
 use super::world::{DAY, TEA, World};
 use crate::program::assert_has;
 
-async fn call(world: &World, line: &str, headers: &[(&str, &str)], body: &str) -> (u16, Vec<u8>) {
+pub async fn call(world: &World, line: &str, headers: &[(&str, &str)], body: &str) -> (u16, Vec<u8>) {
     let (method, path) = line.split_once(' ').unwrap();
     let request = Request::builder().method(method).uri(path).header("content-type", "application/json");
     let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
@@ -34,10 +34,16 @@ async fn worker_routes_take_only_the_worker_key_and_this_protocol() {
     let mut world = World::with(&["a"]).await;
     world.request(&[TEA]).await;
     world.app.catalogue.appoint_operator(&secret("operator")).await.unwrap();
-    let worker = r#"{"id": "w", "reads_local_paths": false}"#;
+    let worker = r#"{"id": "w", "reads_local_paths": false, "pool": "anonymous", "room": 1}"#;
     let claim = async |world: &World, token: &str, version: &str| {
         let headers = [("authorization", &format!("Bearer {token}")[..]), ("headwater-protocol", version)];
-        call(world, "POST /internal/v1/heartbeat", &headers, worker).await;
+        call(
+            world,
+            "POST /internal/v1/heartbeat",
+            &headers,
+            &format!(r#"{{"worker": {worker}, "claims": [], "quotas": []}}"#),
+        )
+        .await;
         let body = format!(r#"{{"worker": {worker}, "key": "k", "wait": false}}"#);
         let (status, reply) = call(world, "POST /internal/v1/claim", &headers, &body).await;
         (status, String::from_utf8(reply).unwrap().contains(TEA))
@@ -104,7 +110,7 @@ async fn a_signed_in_browser_reads_everything_as_text_and_changes_nothing() {
     let world = World::new().await;
     world.repo.file("a/SKILL.md", "---\nname: <script>x\ndescription: <img src=x>\n---\n").commit();
     world.sync().await;
-    world.app.catalogue.grant(&secret("link"), Role::Reader, Some(DAY)).await.unwrap();
+    world.app.catalogue.grant(&secret("link"), Access::Reader, Some(DAY)).await.unwrap();
     let cookie = [("cookie", "other=1; headwater_session=link")];
     assert_eq!(get(&world, "/sign-in/link", &[]).await.0, 303);
     let (_, page) = get(&world, "/", &cookie).await;

@@ -1,6 +1,5 @@
 use headwater_protocol::api::SyncStatus;
 use headwater_testkit::{rate_limited, status};
-use itertools::Itertools;
 
 use super::world::{DAY, MINUTE, TEA, World, gist};
 use crate::program::assert_has;
@@ -10,10 +9,6 @@ async fn published() -> World {
     world.sync().await;
     world.approve_all().await;
     world
-}
-
-async fn names(world: &World) -> String {
-    world.client.sources().await.unwrap().iter().map(|source| &source.source).join(" ")
 }
 
 #[tokio::test]
@@ -33,7 +28,7 @@ async fn a_renamed_repository_is_the_same_source_under_either_name() {
     world.github.rename(TEA, "guild/chai");
     for name in ["guild/chai", TEA, "GUILD/Chai"] {
         assert_eq!(gist(&world.sync_of(name).await), "complete: a unchanged");
-        assert_eq!(names(&world).await, "guild/chai");
+        assert_eq!(world.source_names().await, "guild/chai");
     }
     assert!(world.source().await.source.url.ends_with("/guild/chai"));
     assert_eq!(world.client.skills().await.unwrap()[0].source, "guild/chai");
@@ -45,7 +40,7 @@ async fn another_repository_under_the_old_name_is_another_source() {
     world.github.rename(TEA, "guild/chai");
     world.github.create(TEA).skill("a", "An impostor").commit();
     assert_eq!(gist(&world.sync().await), "complete: a new");
-    assert_eq!(names(&world).await, "guild/chai acme/tea");
+    assert_eq!(world.source_names().await, "guild/chai acme/tea");
     assert!(world.approve_all().await.starts_with("a-"));
 }
 

@@ -15,7 +15,7 @@ async fn any_git_host_works_with_filters_or_without() {
         if !filters {
             host.refuse_filters();
         }
-        world.client.set("limits.file_size", "10kB").await.unwrap();
+        world.set(&[("limits.file_size", "10kB")]).await;
         repo.skill("a", "").skill("wide", "").file("wide/zeros", vec![0; 20_000]).commit();
         let result = world.sync_of(&format!("{}/team/skills.git", host.url())).await;
         assert_eq!((gist(&result), &result.namespace[..]), ("partial: a new, wide failed".into(), "local"));
@@ -28,7 +28,7 @@ async fn a_download_past_the_cap_is_halved_until_one_package_fails_alone() {
     let (world, host) = (World::new().await, Github::start());
     for (key, value) in [("limits.file_size", "10kB"), ("limits.files", "3"), ("limits.package_size", "20kB")]
     {
-        world.client.set(key, value).await.unwrap();
+        world.set(&[(key, value)]).await;
     }
     let repo = host.create("team/skills");
     repo.git(&["config", "core.compression", "0"]);

@@ -83,7 +83,7 @@ async fn a_false_report_makes_no_item_and_settles_nothing() {
 #[tokio::test]
 async fn ignore_rules_and_limits_are_applied_again() {
     let world = World::with(&["a", "tests/b"]).await;
-    world.client.set("limits.files", "1").await.unwrap();
+    world.set(&[("limits.files", "1")]).await;
     world.repo.file("a/second", "").commit();
     let sync = world.request(&[TEA]).await;
     world
@@ -106,7 +106,7 @@ async fn limits_hold_for_the_unpacked_bytes_of_an_upload() {
     world.repo.file("a/zeros", vec![0; 100_000]).commit();
     world.request(&[TEA]).await;
     world.collect().await;
-    world.client.set("limits.file_size", "10kB").await.unwrap();
+    world.set(&[("limits.file_size", "10kB")]).await;
     world.app.hub.take_in().await.unwrap();
     assert_has(&world.source().await.packages[0].reason, "`zeros` is over the limit");
 }
@@ -114,7 +114,7 @@ async fn limits_hold_for_the_unpacked_bytes_of_an_upload() {
 #[tokio::test]
 async fn an_upload_is_capped_while_it_streams_and_needs_an_admission() {
     let world = World::with(&["a"]).await;
-    world.client.set("limits.package_size", "1MiB").await.unwrap();
+    world.set(&[("limits.package_size", "1MiB")]).await;
     world.request(&[TEA]).await;
     world.collect_through(|call, _| if call == "upload" { Wire::Die } else { Wire::Pass }).await;
     let run = world.source().await.runs.remove(0);

@@ -59,7 +59,7 @@ async fn limits_are_checked_before_any_download_and_name_their_setting() {
     let world = World::with(&["fits", "heavy", "many", "wide"]).await;
     for (key, value) in [("limits.files", "4"), ("limits.file_size", "1KiB"), ("limits.package_size", "2KiB")]
     {
-        world.client.set(key, value).await.unwrap();
+        world.set(&[(key, value)]).await;
     }
     (0..4).for_each(|n| _ = world.repo.file(format!("many/{n}"), ""));
     (0..3).for_each(|n| _ = world.repo.file(format!("heavy/{n}"), noise(n, 1000)));
@@ -80,7 +80,7 @@ async fn limits_are_checked_before_any_download_and_name_their_setting() {
 #[tokio::test]
 async fn a_verdict_stands_until_the_limits_change() {
     let world = World::with(&["small", "wide"]).await;
-    world.client.set("limits.file_size", "1KiB").await.unwrap();
+    world.set(&[("limits.file_size", "1KiB")]).await;
     world.repo.file("wide/big.bin", noise(1, 2000)).file("mute/SKILL.md", "none").commit();
     world.sync().await;
     world.fetched();
@@ -88,12 +88,12 @@ async fn a_verdict_stands_until_the_limits_change() {
     world.after(DAY).await;
     assert_eq!((world.fetched(), world.pending_paths().await), (vec![], "small".into()));
 
-    world.client.set("limits.file_size", "2KiB").await.unwrap();
+    world.set(&[("limits.file_size", "2KiB")]).await;
     world.drain().await;
     assert_eq!(world.pending_paths().await, "small wide");
     assert!(!world.fetched().contains(&world.repo.id_of("small/SKILL.md")));
 
-    world.client.set("limits.file_size", "1KiB").await.unwrap();
+    world.set(&[("limits.file_size", "1KiB")]).await;
     world.drain().await;
     assert_eq!(world.pending_paths().await, "small");
 }

@@ -12,11 +12,11 @@ use headwater_client::Client;
 use headwater_core::{Clock, random_id};
 use headwater_hub::Hub;
 use headwater_protocol::api::*;
-use headwater_protocol::work::{Claim, Lease, WorkerInfo};
+use headwater_protocol::work::{Claim, Heartbeat, Lease, WorkerInfo};
 use headwater_server::App;
 use headwater_store::Store;
 use headwater_testkit::{Github, Repo};
-use headwater_worker::{DEFAULT_DISK_BUDGET, Worker};
+use headwater_worker::{Capacity, Worker};
 use itertools::Itertools;
 use tempfile::TempDir;
 use tokio::sync::Notify;
@@ -37,6 +37,7 @@ pub struct World {
     pub client: Client,
     /// Whether workers have a GitHub token.
     pub has_token: bool,
+    pub capacity: Capacity,
     data: TempDir,
     schema: Option<Schema>,
 }
@@ -57,7 +58,18 @@ impl World {
         let store = Store::open(data.path(), url.as_ref(), clock.clone()).await.unwrap();
         let app = app_on(&store, &github);
         let client = Client::in_process(app.in_process_router());
-        Self { repo: github.create(TEA), github, clock, store, app, client, has_token: false, data, schema }
+        Self {
+            repo: github.create(TEA),
+            github,
+            clock,
+            store,
+            app,
+            client,
+            has_token: false,
+            capacity: Capacity::default(),
+            data,
+            schema,
+        }
     }
 
     /// With these packages committed.
@@ -150,23 +162,53 @@ impl World {
             }
         };
         let hub = Client::in_process(self.app.in_process_router().layer(middleware::from_fn(tap)));
-        let mut github = github_at(&self.github);
-        github.token = self.has_token.then(|| Github::TOKEN.to_owned().into());
         let workspace = TempDir::new().unwrap();
-        let worker = Worker::join(hub, github, self.clock.clone(), workspace.path(), DEFAULT_DISK_BUDGET)
-            .await
-            .unwrap();
+        let worker = self.worker(hub, workspace.path()).await;
         tokio::select! {
             idle = worker.work_until_idle() => idle.and(worker.leave().await).unwrap(),
             () = died.notified() => {}
         }
     }
 
+    pub async fn worker(&self, hub: Client, workspace: &std::path::Path) -> Arc<Worker> {
+        let mut github = github_at(&self.github);
+        github.token = self.has_token.then(|| Github::TOKEN.to_owned().into());
+        Worker::join(hub, github, self.clock.clone(), workspace, self.capacity).await.unwrap()
+    }
+
     /// A lease for the test itself to use.
     pub async fn claim(&self) -> Option<Lease> {
-        let worker = WorkerInfo { id: random_id(), reads_local_paths: true };
-        self.client.heartbeat(&worker).await.unwrap();
-        self.client.claim(&Claim { worker, key: random_id(), sync: None, wait: false }).await.unwrap()
+        let worker =
+            WorkerInfo { id: random_id(), reads_local_paths: true, pool: "anonymous".into(), room: 1 << 30 };
+        self.client
+            .heartbeat(&Heartbeat { worker: worker.clone(), claims: vec![], quotas: vec![] })
+            .await
+            .unwrap();
+        self.client.claim(&Claim { worker, key: random_id(), sync: None, wait: false }).await.unwrap().pop()
+    }
+
+    pub async fn set(&self, settings: &[(&str, &str)]) {
+        for (key, value) in settings {
+            self.client.set(key, &SetSetting { value: value.to_string(), reason: None }).await.unwrap();
+        }
+    }
+
+    pub async fn status(&self) -> Status {
+        self.client.status().await.unwrap()
+    }
+
+    /// Hosts a repository with these skills, and follows it.
+    pub async fn follow(&self, name: &str, namespace: Option<&str>, skills: &[&str]) -> Repo {
+        let repo = self.github.create(name);
+        skills.iter().fold(&repo, |repo, path| repo.skill(path, name)).commit();
+        let request =
+            AddSources { sources: vec![name.to_owned().into()], namespace: namespace.map(Into::into) };
+        self.client.add_sources(&request).await.unwrap();
+        repo
+    }
+
+    pub async fn source_names(&self) -> String {
+        self.client.sources().await.unwrap().iter().map(|source| &source.source).join(" ")
     }
 
     pub async fn after(&self, span: Duration) {
@@ -233,13 +275,12 @@ fn app_on(store: &Store, github: &Github) -> App {
         hub: Hub::new(store.clone(), github_at(github)),
         catalogue: Catalogue::new(store.clone()),
         worker_key: None,
+        webhook_secret: None,
     }
 }
 
 fn github_at(stand_in: &Github) -> headwater_upstream::github::Github {
-    let (server, api) =
-        (stand_in.url().parse().unwrap(), format!("{}/api/v3", stand_in.url()).parse().unwrap());
-    headwater_upstream::github::Github { server, api, token: None }
+    headwater_upstream::github::Github::at(stand_in.url().parse().unwrap(), None)
 }
 
 pub fn decision(items: &[ReviewItem]) -> Decision {

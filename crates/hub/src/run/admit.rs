@@ -7,17 +7,35 @@ use headwater_protocol::{ErrorKind, Result};
 use headwater_store::{UploadId, sql};
 use itertools::Itertools;
 
+use super::Hold;
 use crate::Hub;
+use crate::backlog::Backlogs;
 use crate::package::{Package, State};
+use crate::settings::Settings;
 
 impl Hub {
-    /// Admits those of the paths that are still wanted. A replay gets the same upload ids.
+    /// Admits those of the paths that are still wanted, as far as the backlog allows. A replay gets the same upload ids.
     pub async fn admit(&self, run: i64, request: &Paths) -> Result<Vec<Admission>> {
-        let mut held = self.hold(run).await?;
+        let mut held = self.hold_with_platform(run).await?;
         held.at(request.commit)?;
         let paths = request.paths.iter().map(String::as_str).unique().collect_vec();
         let mut packages = Package::at(&mut held.tx, held.source.id, &paths).await?;
-        packages.retain(|package| matches!(package.state, State::Wanted | State::Admitted));
+        packages.sort_by(|a, b| a.path.cmp(&b.path));
+        let mut wanted = packages.extract_if(.., |package| package.state == State::Wanted).collect_vec();
+        packages.retain(|package| package.state == State::Admitted);
+        let (granted, hold) = if held.is_paused().await? {
+            (0, Hold::Pause)
+        } else {
+            let settings = Settings::load(&mut held.tx).await?;
+            let mut backlogs = Backlogs::count(&mut held.tx, &settings, held.now).await?;
+            let granted = backlogs.take(&held.source.namespace, wanted.len());
+            backlogs.save(&mut held.tx).await?;
+            (granted, Hold::Backlog)
+        };
+        if granted < wanted.len() {
+            held.run.held_back = Some(hold);
+        }
+        packages.extend(wanted.drain(..granted));
         let mut admissions = Vec::new();
         for package in &mut packages {
             package.state = State::Admitted;
@@ -25,7 +43,7 @@ impl Hub {
             admissions.push(Admission { path: package.path.clone(), upload_id });
         }
         held.tx.save(&packages).await?;
-        held.tx.commit().await?;
+        held.save().await?.commit().await?;
         Ok(admissions)
     }
 

@@ -1,5 +1,6 @@
 //! On GitHub the id is the repository. Its name is only where it was last seen.
 
+use headwater_catalogue::{PRIVATE_NAMESPACE, PUBLIC_NAMESPACE};
 use headwater_protocol::api::RunStatus;
 use headwater_protocol::work::{FaultKind, Identity, Next};
 use headwater_protocol::{ErrorKind, Result};
@@ -7,7 +8,7 @@ use headwater_store::sql;
 
 use super::Held;
 use crate::Hub;
-use crate::source::{Kind, PRIVATE_NAMESPACE, Source, github_locator, lock_registry};
+use crate::source::{Kind, Source, github_locator};
 use crate::task::Task;
 
 impl Hub {
@@ -19,34 +20,42 @@ impl Hub {
         if held.source.github_id().map(|(_, id)| id) != Some(seen.id) {
             // Other sources come into it, so the locks must be taken again, in order.
             drop(held);
-            let mut tx = self.store.db.begin().await?;
-            lock_registry(&mut tx).await?;
-            held = self.hold_in(tx, run).await?;
+            held = self.hold_with_platform(run).await?;
             if self.place(&mut held, seen).await? == Next::Stop {
                 return self.hand_over(held).await.map(|()| Next::Stop);
             }
         }
+        let next = self.recognise(&mut held, seen).await?;
+        self.release(held).await.map(|()| next)
+    }
+
+    /// Takes the repository's name as it is today, unless it has turned private.
+    pub(super) async fn recognise(&self, held: &mut Held, seen: &Identity) -> Result<Next> {
         let is_public = sql!("SELECT public FROM namespaces WHERE name = $1", held.source.namespace);
-        if seen.private && held.tx.one(is_public).await? {
+        if seen.private && held.source.found_by.is_some() {
+            return held
+                .fail(&FaultKind::Unreadable.fault("the repository is private now"))
+                .await
+                .map(|()| Next::Stop);
+        } else if seen.private && held.tx.one(is_public).await? {
             let reason = format!(
                 "the repository is private, and @{} is public; to mirror it for members, add `--namespace local`",
                 held.source.namespace
             );
-            held.fail(&FaultKind::Unreadable.fault(reason)).await?;
-            return self.release(held).await.map(|()| Next::Stop);
+            return held.fail(&FaultKind::Unreadable.fault(reason)).await.map(|()| Next::Stop);
         }
         self.name(&mut held.source, seen);
-        self.release(held).await.map(|()| Next::Continue)
+        Ok(Next::Continue)
     }
 
     /// Finds or makes the source for a repository that the run did not expect, and stops if it is another.
     async fn place(&self, held: &mut Held, seen: &Identity) -> Result<Next> {
         let Held { tx, source, task, now, .. } = held;
-        let identity = format!("github:{}:{}", self.github.server.authority(), seen.id);
+        let identity = self.identity(seen.id);
         let namespace = match source.namespace_chosen {
             true => &source.namespace,
             false if seen.private => PRIVATE_NAMESPACE,
-            false => crate::source::PUBLIC_NAMESPACE,
+            false => PUBLIC_NAMESPACE,
         };
         let namespace = namespace.to_owned();
         let find = "SELECT id FROM sources WHERE identity = $1 AND (namespace = $2 OR NOT $3) ORDER BY id";
@@ -93,5 +102,6 @@ impl Hub {
     fn name(&self, source: &mut Source, seen: &Identity) {
         let url = self.github.web_url(&seen.name);
         (source.locator, source.name, source.url) = (github_locator(&url), seen.name.clone(), url.into());
+        source.node_id = seen.node_id.clone();
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use headwater_catalogue::queue::{self, Known};
-use headwater_core::{Change, Digest, Subtrees, Versioned, reconcile};
+use headwater_core::{Change, Digest, Versioned, reconcile};
 use headwater_protocol::Result;
 use headwater_protocol::api::{Outcome, ReviewState};
 use headwater_protocol::work::{Listing, Paths};
@@ -11,7 +11,7 @@ use headwater_skill::{IgnoreRules, Limits};
 use headwater_store::sql;
 use itertools::Itertools;
 
-use super::Held;
+use super::{Held, Hold};
 use crate::Hub;
 use crate::package::{Package, State, standard};
 
@@ -29,10 +29,13 @@ struct Seen {
 struct Effects {
     /// Their content or the limits are new.
     to_judge: Vec<(Package, Option<String>)>,
+    /// Absent from a complete listing, now or since earlier. They may have moved.
+    gone: Vec<Package>,
+    /// Whether an incomplete listing lacks a skill, which any newcomer could then be.
+    has_unseen: bool,
     /// Skipped, missing or failed; none of them may stay in the review queue.
     out: Vec<Package>,
-    /// Due for another try.
-    retried: Vec<Package>,
+    changed: Vec<Package>,
     forgotten: Vec<String>,
 }
 
@@ -45,43 +48,23 @@ impl Hub {
         let baseline = Package::all_of(&mut held.tx, id).await?;
         let seen = seen_in(&listing, &held.run.rules.ignore);
         let present: HashSet<_> = seen.iter().map(|seen| seen.path.clone()).collect();
-        let Effects { to_judge, mut out, retried, forgotten } = held.compare(baseline, seen, &listing);
-
-        let paths = to_judge.iter().map(|(package, _)| &package.path[..]).collect_vec();
-        let known = queue::known(&mut held.tx, id, &paths).await?;
-        let (mut changed, mut superseded, mut withdrawn) = (retried, Vec::new(), Vec::new());
-        for (mut package, problem) in to_judge {
-            let known = known.get(&package.path).map_or(&[][..], Vec::as_slice);
-            let same = known.iter().find(|known| Some(known.fingerprint) == package.fingerprint);
-            held.judge(&mut package, problem, same);
-            match package.state {
-                State::Failed => {
-                    out.push(package);
-                    continue;
-                }
-                _ if known.is_empty() || same.is_some_and(|same| same.state == ReviewState::Pending) => {}
-                State::Wanted => superseded.push(package.path.clone()),
-                _ => withdrawn.push(package.path.clone()),
-            }
-            changed.push(package);
-        }
-        withdrawn.extend(out.iter().map(|package| package.path.clone()));
-        for (paths, state) in [(superseded, ReviewState::Superseded), (withdrawn, ReviewState::Withdrawn)] {
-            let paths = paths.iter().map(String::as_str).collect_vec();
-            queue::close(&mut held.tx, id, &paths, state, held.now).await?;
-        }
-        changed.append(&mut out);
-        held.tx.save(&changed).await?;
-        held.tx
-            .execute(
-                sql!("DELETE FROM packages WHERE source_id = $1 AND path IN ({rows})", id).list(forgotten),
-            )
-            .await?;
+        let is_complete = listing.unread.is_empty() && listing.incomplete.is_empty();
+        let effects = held.compare(baseline, seen, is_complete);
+        held.apply(effects).await?;
 
         let wanted =
             sql!("SELECT path FROM packages WHERE source_id = $1 AND state IN ('wanted', 'admitted')", id);
-        let paths =
-            held.tx.all(wanted).await?.into_iter().filter(|path| present.contains(path)).sorted().collect();
+        let mut paths = held
+            .tx
+            .all(wanted)
+            .await?
+            .into_iter()
+            .filter(|path| present.contains(path))
+            .sorted()
+            .collect_vec();
+        if held.is_paused().await? {
+            (held.run.held_back, paths) = (Some(Hold::Pause), Vec::new());
+        }
         held.source.listed_under = Some(held.run.rules_hash());
         (held.source.listed_commit, held.source.unread) = (Some(listing.commit), listing.unread);
         self.release(held).await?;
@@ -104,15 +87,12 @@ fn seen_in(listing: &Listing, ignore: &IgnoreRules) -> Vec<Seen> {
 }
 
 impl Held {
-    fn compare(&self, baseline: Vec<Package>, seen: Vec<Seen>, listing: &Listing) -> Effects {
+    fn compare(&self, baseline: Vec<Package>, seen: Vec<Seen>, is_complete: bool) -> Effects {
         let rules = &self.run.rules;
         let judged_today = Some(standard(&rules.limits));
         let was_asked_for = self.run.answers > Some(self.task.answered);
-        let coverage = |known: &Package| {
-            Subtrees { unread: &listing.unread }.contains(&known.path)
-                && !listing.incomplete.contains(&known.path)
-                && rules.ignore.reason_to_skip(&known.path).is_none()
-        };
+        // A package that is gone from a listed folder may have moved into one that was not listed.
+        let coverage = |known: &Package| is_complete && rules.ignore.reason_to_skip(&known.path).is_none();
         let mut effects = Effects::default();
         for change in reconcile(baseline, seen, coverage) {
             let (mut package, seen, is_same) = match change {
@@ -125,12 +105,15 @@ impl Held {
                     effects.forgotten.push(package.path);
                     continue;
                 }
-                Change::Deleted(mut package) if package.state != State::Missing => {
-                    package.miss(self.task.requested);
-                    effects.out.push(package);
+                Change::Deleted(package) => {
+                    effects.gone.push(package);
                     continue;
                 }
-                Change::Deleted(_) | Change::Unresolved(_) => continue,
+                Change::Unresolved(package) => {
+                    effects.has_unseen |=
+                        package.ever_verified && package.state != State::Skipped && !is_complete;
+                    continue;
+                }
             };
             package.fingerprint = seen.fingerprint;
             match package.state {
@@ -140,17 +123,73 @@ impl Held {
                     effects.out.push(package);
                 }
                 State::Settled | State::Failed if is_same && package.judged_under == judged_today => {}
-                State::Wanted | State::Admitted | State::Received if is_same && seen.reason.is_none() => {}
+                State::Admitted | State::Received if is_same && seen.reason.is_none() => {}
                 State::Retry if is_same && seen.reason.is_none() => {
                     if was_asked_for || package.retry_at <= Some(self.now) {
                         package.want();
-                        effects.retried.push(package);
+                        effects.changed.push(package);
                     }
                 }
                 _ => effects.to_judge.push((package, seen.reason)),
             }
         }
         effects
+    }
+
+    async fn apply(&mut self, effects: Effects) -> Result<()> {
+        let Effects { to_judge, gone, has_unseen, mut out, mut changed, mut forgotten } = effects;
+        let id = self.source.id;
+        let newcomers = to_judge.iter().filter(|(package, _)| !package.ever_verified);
+        let newcomers = newcomers
+            .filter_map(|(package, _)| Some((&package.path[..], package.fingerprint?)))
+            .collect_vec();
+        let moves = self.match_moves(&gone, &newcomers).await?;
+        let moved_away: HashSet<_> = moves.values().map(|old| &old.path).collect();
+        for mut package in gone {
+            if moved_away.contains(&package.path) {
+                forgotten.push(package.path);
+            } else if package.state != State::Missing {
+                package.miss(self.task.requested);
+                out.push(package);
+            }
+        }
+
+        let paths = to_judge.iter().map(|(package, _)| &package.path[..]).collect_vec();
+        let known = queue::known(&mut self.tx, id, &paths).await?;
+        let (mut superseded, mut withdrawn) = (Vec::new(), Vec::new());
+        for (mut package, problem) in to_judge {
+            let known = known.get(&package.path).map_or(&[][..], Vec::as_slice);
+            let same = known.iter().find(|known| Some(known.fingerprint) == package.fingerprint);
+            self.judge(&mut package, problem, same);
+            if let Some(old) = moves.get(&package.path) {
+                package.take_over_from(old);
+            } else if has_unseen && !package.ever_verified && package.state == State::Wanted {
+                package.defer(
+                    State::Held,
+                    "it may be a skill that moved, which only a complete listing can show".into(),
+                );
+            }
+            match package.state {
+                State::Failed => withdrawn.push(package.path.clone()),
+                _ if known.is_empty() || same.is_some_and(Known::is_open) => {}
+                State::Wanted => superseded.push(package.path.clone()),
+                _ => withdrawn.push(package.path.clone()),
+            }
+            changed.push(package);
+        }
+        withdrawn.extend(out.iter().map(|package| package.path.clone()));
+        for (paths, state) in [(superseded, ReviewState::Superseded), (withdrawn, ReviewState::Withdrawn)] {
+            queue::close(&mut self.tx, id, &paths.iter().map(String::as_str).collect_vec(), state, self.now)
+                .await?;
+        }
+        changed.append(&mut out);
+        self.tx.save(&changed).await?;
+        Ok(self
+            .tx
+            .execute(
+                sql!("DELETE FROM packages WHERE source_id = $1 AND path IN ({rows})", id).list(forgotten),
+            )
+            .await?)
     }
 
     /// Settles or fails a package without a download where that is possible.
@@ -161,7 +200,7 @@ impl Held {
         match (problem.or_else(|| over_a_limit().map(|problem| problem.to_string())), same) {
             (Some(reason), _) => package.fail(reason, standard(limits)),
             (None, Some(same)) => {
-                package.settle(Outcome::Unchanged, same.remark(), standard(limits), self.task.requested);
+                package.settle(Outcome::Unchanged, same.remark(), standard(limits), self.task.requested)
             }
             (None, None) => package.want(),
         }

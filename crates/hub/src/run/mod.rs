@@ -3,8 +3,10 @@
 mod admit;
 mod claim;
 mod finish;
+mod found;
 mod identify;
 mod listing;
+mod moves;
 mod pin;
 mod report;
 
@@ -13,7 +15,8 @@ use headwater_core::{Digest, Time};
 use headwater_protocol::api::RunStatus;
 use headwater_protocol::work::Rules;
 use headwater_protocol::{Error, ErrorKind, Result};
-use headwater_store::{Tx, record, sql};
+use headwater_store::{Tx, record, sql, text_column};
+use serde::Deserialize;
 
 use crate::settings::Settings;
 use crate::source::Source;
@@ -26,6 +29,13 @@ record! {
         source_id: i64,
         worker: String,
         claim_key: String,
+        pool: String,
+        room: u64,
+        held_back: Option<Hold>,
+        /// New leads.
+        taken: u64,
+        /// It was ended against its worker's will, and the worker has not yet said that it stopped.
+        unconfirmed: bool,
         rules: Rules,
         /// The ticket that its head check answers. `None` if it only retries packages.
         answers: Option<i64>,
@@ -38,6 +48,17 @@ record! {
     }
 }
 
+/// Why a run was refused admission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Hold {
+    Backlog,
+    Pause,
+}
+
+text_column!(Hold);
+
 impl Run {
     /// Names all that a listing depends on besides its commit.
     fn rules_hash(&self) -> Digest {
@@ -46,6 +67,11 @@ impl Run {
             package::standard(&self.rules.limits),
             self.rules.ignore.paths().join("\0")
         ))
+    }
+
+    /// Names its commit and its rules together.
+    fn subject(&self) -> Digest {
+        Digest::of(format!("{:?} {}", self.pinned, self.rules_hash()))
     }
 }
 
@@ -60,27 +86,32 @@ struct Held {
 
 impl Hub {
     async fn hold(&self, run: i64) -> Result<Held> {
-        self.hold_in(self.store.db.begin().await?, run).await
+        self.hold_in(self.store.db.begin().await?, run).await?.map_err(|_| lease_lost(run))
     }
 
-    async fn hold_in(&self, mut tx: Tx, run: i64) -> Result<Held> {
-        let source = tx.optional(sql!("SELECT source_id FROM runs WHERE id = $1", run)).await?;
-        let source = Source::lock(&mut tx, source.ok_or_else(|| lease_lost(run))?).await?;
+    /// For a call that goes on to touch other sources, or the backlog.
+    async fn hold_with_platform(&self, run: i64) -> Result<Held> {
+        let mut tx = self.store.db.begin().await?;
+        tx.lock_platform().await?;
+        self.hold_in(tx, run).await?.map_err(|_| lease_lost(run))
+    }
+
+    /// Gives the transaction back if the lease is lost.
+    async fn hold_in(&self, mut tx: Tx, run: i64) -> Result<Result<Held, Tx>> {
+        let Some(source) = tx.optional(sql!("SELECT source_id FROM runs WHERE id = $1", run)).await? else {
+            return Ok(Err(tx));
+        };
+        let source = Source::lock(&mut tx, source).await?;
         let task = Task::of(&mut tx, source.id).await?;
         let now = self.store.clock.now();
         let run: Run = tx.one(sql!("SELECT * FROM runs WHERE id = $1", run)).await?;
-        if run.status != RunStatus::Running || task.due_at.is_none_or(|expiry| expiry <= now) {
-            return Err(lease_lost(run.id));
-        }
-        Ok(Held { tx, now, source, task, run })
+        let is_held = run.status == RunStatus::Running && task.due_at.is_some_and(|expiry| expiry > now);
+        Ok(if is_held { Ok(Held { tx, now, source, task, run }) } else { Err(tx) })
     }
 
     /// Stores what the call changed, and commits.
     async fn release(&self, held: Held) -> Result<()> {
-        let Held { mut tx, now, source, mut task, run } = held;
-        tx.save(&[run]).await?;
-        task.save(&mut tx, &source, now).await?;
-        self.commit(tx).await
+        self.commit(held.save().await?).await
     }
 
     pub async fn renew(&self, run: i64) -> Result<()> {
@@ -91,12 +122,24 @@ impl Hub {
 }
 
 impl Held {
+    async fn save(self) -> Result<Tx> {
+        let Self { mut tx, now, source, mut task, run } = self;
+        tx.save(&[run]).await?;
+        task.save(&mut tx, &source, now).await?;
+        Ok(tx)
+    }
+
     /// What was read at one commit says nothing about another.
     fn at(&self, commit: ObjectId) -> Result<()> {
         if self.run.pinned == Some(commit) {
             return Ok(());
         }
         Err(ErrorKind::Conflict.error(format!("run {} has not pinned {commit}", self.run.id)))
+    }
+
+    /// Every call that would let the worker fetch more is a checkpoint, and asks this.
+    async fn is_paused(&mut self) -> Result<bool> {
+        Ok(self.task.is_platform && self.tx.one(sql!("SELECT paused FROM platform")).await?)
     }
 }
 
@@ -114,8 +157,7 @@ pub(crate) async fn cancel(tx: &mut Tx, task: &mut Task, now: Time) -> Result<()
 /// Ends the task's run against its worker's will. Its admissions end with it.
 pub(crate) async fn stop(tx: &mut Tx, task: &Task, status: RunStatus, reason: &str, now: Time) -> Result<()> {
     let Some(run) = task.run_id else { return Ok(()) };
-    let end =
-        "UPDATE runs SET status = $2, reason = $3, finished_at = $4 WHERE id = $1 AND status = 'running'";
+    let end = "UPDATE runs SET status = $2, reason = $3, finished_at = $4, unconfirmed = TRUE WHERE id = $1 AND status = 'running'";
     tx.execute(sql!(end, run, status, reason, now)).await?;
     end_admissions(tx, task.source_id).await
 }

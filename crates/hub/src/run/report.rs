@@ -35,13 +35,17 @@ impl Hub {
                     package.upload_commit = Some(report.commit);
                 }
                 Some(Collected::Refused { reason }) => package.fail(reason, standard(&held.run.rules.limits)),
+                Some(Collected::Blocked { reason, needs }) => {
+                    package.defer(State::Blocked, reason);
+                    held.task.needs_room = Some(held.task.needs_room.map_or(needs, |least| least.min(needs)));
+                }
                 Some(Collected::Unavailable { reason }) => package.retry(reason, held.now),
                 _ => package
                     .retry("the worker reported an upload that the hub did not ask for".into(), held.now),
             }
         }
         held.tx.save(&packages).await?;
-        self.commit(held.tx).await?;
+        self.release(held).await?;
         self.received.notify_one();
         Ok(())
     }

@@ -1,12 +1,13 @@
+use headwater_catalogue::audit::{self, Event};
+use headwater_catalogue::{Caller, PRIVATE_NAMESPACE, PUBLIC_NAMESPACE, ensure_namespace};
 use headwater_core::Credentials;
-use headwater_protocol::api::{self, AddSources};
+use headwater_protocol::api::{self, AddSources, Role};
 use headwater_protocol::{ErrorKind, Result};
-use headwater_skill::slug;
 use headwater_store::{Tx, sql};
 use headwater_upstream::{Address, Place};
 use itertools::Itertools;
 
-use super::{Kind, PRIVATE_NAMESPACE, PUBLIC_NAMESPACE, Source, github_locator};
+use super::{Kind, Source, github_locator};
 use crate::Hub;
 use crate::task::Task;
 
@@ -25,10 +26,10 @@ struct Newcomer {
 
 impl Hub {
     /// Follows these sources. A new one is due at once.
-    pub async fn add_sources(&self, request: &AddSources) -> Result<Vec<api::Source>> {
+    pub async fn add_sources(&self, caller: &Caller, request: &AddSources) -> Result<Vec<api::Source>> {
         let mut tx = self.store.db.begin().await?;
         let mut ids = Vec::new();
-        for Registered { source, .. } in self.register(&mut tx, request).await? {
+        for Registered { source, .. } in self.register(&mut tx, caller, request).await? {
             let mut task = Task::of(&mut tx, source.id).await?;
             task.requested_by_name = task.request(self.store.clock.now());
             task.save(&mut tx, &source, self.store.clock.now()).await?;
@@ -40,21 +41,21 @@ impl Hub {
     }
 
     /// Finds or creates each source, and locks it. The caller saves them.
-    pub(crate) async fn register(&self, tx: &mut Tx, request: &AddSources) -> Result<Vec<Registered>> {
+    pub(crate) async fn register(
+        &self,
+        tx: &mut Tx,
+        caller: &Caller,
+        request: &AddSources,
+    ) -> Result<Vec<Registered>> {
+        let now = self.store.clock.now();
+        tx.lock_platform().await?;
+        let chosen = match &request.namespace {
+            Some(typed) => Some(ensure_namespace(tx, caller, typed, Role::Owner, now).await?),
+            None => caller.require_admin().map(|()| None)?,
+        };
+        let chosen = chosen.as_deref();
         let newcomers: Vec<_> =
             request.sources.iter().map(|text| self.newcomer(text.expose())).try_collect()?;
-        let chosen = request.namespace.as_deref().map(|name| name.trim().trim_start_matches('@'));
-        if let Some(name) = chosen {
-            if !slug::is_legal(name) {
-                let error = ErrorKind::Invalid.error(format!("`{name}` cannot name a namespace"));
-                return Err(
-                    error.hint("Use lower-case letters, digits and single hyphens, such as `platform-team`")
-                );
-            }
-            let create = "INSERT INTO namespaces (name, public) VALUES ($1, FALSE) ON CONFLICT DO NOTHING";
-            tx.execute(sql!(create, name)).await?;
-        }
-        lock_registry(tx).await?;
         let mut registered = Vec::new();
         for newcomer in newcomers.into_iter().unique_by(|new| new.locator.clone()).collect_vec() {
             let home = if newcomer.kind == Kind::Github { PUBLIC_NAMESPACE } else { PRIVATE_NAMESPACE };
@@ -71,6 +72,16 @@ impl Hub {
                 None => self.insert(tx, &newcomer, chosen.unwrap_or(home), chosen.is_some()).await?,
             };
             let mut source = Source::lock(tx, id).await?;
+            if known.is_none() || source.lead.is_some() || source.state == api::SourceState::Removed {
+                let (namespace, subject) = (Some(&source.namespace[..]), source.name.clone());
+                audit::record(
+                    tx,
+                    caller,
+                    now,
+                    &[Event { action: "source.add", namespace, subject, reason: None }],
+                )
+                .await?;
+            }
             source.restore();
             source.credentials = newcomer.credentials.or(source.credentials);
             registered.push(Registered { source, is_new: known.is_none() });
@@ -101,13 +112,12 @@ impl Hub {
     async fn insert(&self, tx: &mut Tx, new: &Newcomer, namespace: &str, chosen: bool) -> Result<i64> {
         let identity = (new.kind != Kind::Github).then(|| format!("{}:{}", new.kind, new.locator));
         let insert = "INSERT INTO sources (namespace, namespace_chosen, kind, identity, locator, name, url)
-                      VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id";
-        let id = tx
+                      VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *";
+        let source: Source = tx
             .one(sql!(insert, namespace, chosen, new.kind, identity, new.locator, new.name, new.url))
             .await?;
-        let task = "INSERT INTO tasks (source_id, due_at, check_at) VALUES ($1, $2, $2)";
-        tx.execute(sql!(task, id, self.store.clock.now())).await?;
-        Ok(id)
+        tx.save(&[Task::new(&source, self.store.clock.now())]).await?;
+        Ok(source.id)
     }
 
     /// A new source for the repository that now has `old`'s name. It has no identity yet.
@@ -118,9 +128,4 @@ impl Hub {
         let id = self.insert(tx, &newcomer, namespace, old.namespace_chosen).await?;
         Ok(Source { credentials: newcomer.credentials, ..Source::lock(tx, id).await? })
     }
-}
-
-/// Takes turns with all else that creates sources or locks several, by holding the first namespace.
-pub(crate) async fn lock_registry(tx: &mut Tx) -> Result<()> {
-    Ok(tx.lock("namespaces", "name", &[PUBLIC_NAMESPACE]).await?)
 }

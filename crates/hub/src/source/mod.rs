@@ -4,19 +4,17 @@ mod add;
 mod change;
 mod view;
 
-pub(crate) use add::{Registered, lock_registry};
+pub(crate) use add::Registered;
 use headwater_core::git::ObjectId;
 use headwater_core::{Credentials, Digest, Time};
 use headwater_protocol::api::SourceState;
 use headwater_protocol::{Error, ErrorKind, Result};
 use headwater_skill::IgnoreRules;
 use headwater_store::{Tx, record, sql, text_column};
+use headwater_upstream::github::is_code_search;
 use serde::Deserialize;
 
-/// Where public GitHub repositories go by default.
-pub(crate) const PUBLIC_NAMESPACE: &str = "github";
-/// Where all others do. Only members see it.
-pub(crate) const PRIVATE_NAMESPACE: &str = "local";
+use crate::lane::Work;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -25,9 +23,22 @@ pub(crate) enum Kind {
     Github,
     Git,
     Local,
+    /// This and the next two are discovery rules.
+    Repo,
+    Owner,
+    Search,
 }
 
-text_column!(Kind);
+/// A repository that a rule found. It is a source once a package of it validates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Lead {
+    Pending,
+    Examined,
+}
+
+text_column!(Kind, Lead);
 
 record! {
     pub(crate) struct Source in sources(id) {
@@ -37,6 +48,11 @@ record! {
         kind: Kind,
         /// The stable key. For GitHub it is `github:HOST:ID`, and unknown until a worker has asked.
         identity: Option<String>,
+        /// Its id in GitHub's GraphQL API.
+        node_id: Option<String>,
+        /// The kind of rule that found it.
+        found_by: Option<Kind>,
+        lead: Option<Lead>,
         /// What its address comes to, however that is spelt. Unlike the identity, it can pass to another.
         locator: String,
         name: String,
@@ -70,8 +86,24 @@ impl Source {
         Some((host, id.parse().ok()?))
     }
 
-    /// Follows a removed source again.
+    pub fn work(&self) -> Work {
+        match (self.kind, self.lead.and(self.found_by)) {
+            (Kind::Github, None) => Work::Github,
+            (Kind::Github, Some(Kind::Repo)) => Work::RepoLead,
+            (Kind::Github, Some(Kind::Owner)) => Work::OwnerLead,
+            (Kind::Github, Some(_)) => Work::SearchLead,
+            (Kind::Git, _) => Work::Git,
+            (Kind::Local, _) => Work::Local,
+            (Kind::Repo, _) => Work::RepoRule,
+            (Kind::Owner, _) => Work::OwnerRule,
+            (Kind::Search, _) if is_code_search(&self.name) => Work::CodeSearchRule,
+            (Kind::Search, _) => Work::SearchRule,
+        }
+    }
+
+    /// Someone has asked for it by name, so it is followed even if it was removed, or was only a lead.
     pub fn restore(&mut self) {
+        (self.lead, self.found_by) = (None, None);
         if self.state == SourceState::Removed {
             self.state = SourceState::Enabled;
         }

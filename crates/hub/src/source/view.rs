@@ -1,5 +1,6 @@
+use headwater_catalogue::Caller;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Source, SourceDetail};
+use headwater_protocol::api::{Role, Source, SourceDetail};
 use headwater_store::{Connection, sql};
 
 use crate::Hub;
@@ -11,17 +12,25 @@ const SOURCES: &str = r#"
     FROM sources s JOIN tasks t ON t.source_id = s.id"#;
 
 impl Hub {
-    pub async fn sources(&self) -> Result<Vec<Source>> {
-        let query = sql!(format!("{SOURCES} WHERE s.state <> 'removed' ORDER BY s.id"));
+    /// Without leads and rules.
+    pub async fn sources(&self, caller: &Caller) -> Result<Vec<Source>> {
+        caller.require_sign_in()?;
+        let query = sql!(format!(
+            "{SOURCES} WHERE s.state <> 'removed' AND t.work IN ('github', 'git', 'local') AND {} ORDER BY s.id",
+            caller.has_in("s.namespace", Role::Member)
+        ));
         Ok(self.store.db.read().await?.all(query).await?)
     }
 
-    pub async fn source(&self, id: i64) -> Result<SourceDetail> {
+    pub async fn source(&self, caller: &Caller, id: i64) -> Result<SourceDetail> {
+        caller.require_sign_in()?;
         let mut db = self.store.db.read().await?;
+        let source = with_id(&mut db, id).await?;
+        caller.require_on(&source.namespace, Role::Member, || super::no_such_source(id))?;
         let runs = r#"SELECT id, pinned AS "commit", started_at, finished_at, status, reason FROM runs
                       WHERE source_id = $1 ORDER BY id DESC LIMIT 10"#;
         Ok(SourceDetail {
-            source: with_id(&mut db, id).await?,
+            source,
             packages: Package::all_of(&mut db, id).await?.into_iter().map(Package::result).collect(),
             runs: db.all(sql!(runs, id)).await?,
         })

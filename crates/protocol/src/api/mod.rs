@@ -1,15 +1,21 @@
 //! Requests and replies under `/api/v1`.
 
+mod discovery;
 mod review;
 mod skill;
 mod source;
+mod status;
 mod sync;
+mod team;
 
+pub use discovery::*;
 pub use review::*;
 use serde::{Deserialize, Serialize};
 pub use skill::*;
 pub use source::*;
+pub use status::*;
 pub use sync::*;
+pub use team::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Setting {
@@ -23,4 +29,5 @@ pub struct Setting {
 #[serde(deny_unknown_fields)]
 pub struct SetSetting {
     pub value: String,
+    pub reason: Option<String>,
 }

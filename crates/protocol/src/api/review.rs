@@ -18,7 +18,24 @@ pub struct ReviewItem {
     pub findings: Vec<Finding>,
     /// The published version that this would follow.
     pub updates: Option<String>,
+    /// For a conflict, the published skills that it may be.
+    pub candidates: Vec<Candidate>,
     pub created_at: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub slug: String,
+    /// Where it used to be.
+    pub path: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Resolution {
+    /// The slug or old path of the skill that the item continues. Without it, both are kept.
+    pub same_as: Option<String>,
+    pub reason: Option<String>,
 }
 
 impl ReviewItem {
@@ -33,6 +50,8 @@ impl ReviewItem {
 #[strum(serialize_all = "snake_case")]
 pub enum ReviewState {
     Pending,
+    /// It may be a skill that is published already. Someone must say which, before it can be approved.
+    Conflict,
     Approved,
     Rejected,
     /// Upstream has newer content.

@@ -66,13 +66,16 @@ pub enum RunStatus {
     Running,
     Finished,
     Failed,
+    /// It stopped at a limit: a quota, a budget, a backlog or the disk.
+    Deferred,
     /// Its lease ran out, or its worker left. The next run goes on from it.
     Interrupted,
     Cancelled,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, strum::Display)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+#[strum(serialize_all = "snake_case")]
 pub enum SourceChange {
     Enable,
     Disable,
@@ -82,6 +85,10 @@ pub enum SourceChange {
         /// Follow whichever repository and branch a local path holds now.
         #[serde(default)]
         adopt: bool,
+    },
+    /// Try these failed packages again, and no others.
+    Retry {
+        paths: Vec<String>,
     },
     Ignore {
         paths: Vec<String>,

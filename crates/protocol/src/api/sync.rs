@@ -14,7 +14,7 @@ pub struct SyncStarted {
 pub struct SyncProgress {
     /// Sources that a worker or the intake is busy with, or soon will be.
     pub active: u64,
-    /// Sources with work to do and no live worker to do it.
+    /// Sources with work to do that no worker can take now.
     pub stalled: u64,
     pub packages_done: u64,
     pub packages_left: u64,
@@ -23,6 +23,10 @@ pub struct SyncProgress {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SyncReport {
     pub sources: Vec<SourceResult>,
+    /// The discovery rules that were due.
+    pub discovery: Vec<super::Rule>,
+    /// Leads that could not be looked at yet.
+    pub waiting_leads: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,6 +70,7 @@ pub enum Outcome {
     New,
     Changed,
     Unchanged,
+    Moved,
     Missing,
     Skipped,
     Deferred,

@@ -1,5 +1,6 @@
 //! GitHub on loopback: git over real `git upload-pack`, and the REST API under `/api/v3`.
 
+mod finding;
 mod rest;
 mod smart_http;
 
@@ -37,6 +38,8 @@ struct Hosted {
     former_names: Vec<String>,
     folder: PathBuf,
     private: bool,
+    /// RFC 3339, for search alone.
+    pushed_at: String,
 }
 
 #[derive(Default)]
@@ -49,6 +52,7 @@ struct Site {
     delay: Duration,
     tree_cap: Option<usize>,
     lacks_filters: bool,
+    search_times_out_past: Option<usize>,
     /// GitHub lists trees on its own machines; caching keeps that work out of benchmarks.
     listings: HashMap<(u64, String, bool), Arc<Vec<Value>>>,
     keep_alive: Vec<Repo>,
@@ -115,6 +119,7 @@ impl Github {
             former_names: Vec::new(),
             folder,
             private: false,
+            pushed_at: String::new(),
         };
         site.repositories.push(hosted);
     }
@@ -125,6 +130,15 @@ impl Github {
 
     pub fn set_private(&self, name: &str, private: bool) {
         self.edit(name, |hosted| hosted.private = private);
+    }
+
+    pub fn set_pushed_at(&self, name: &str, time: String) {
+        self.edit(name, |hosted| hosted.pushed_at = time);
+    }
+
+    /// A search with more hits than this comes back incomplete.
+    pub fn time_out_searches_past(&self, hits: usize) {
+        self.site().search_times_out_past = Some(hits);
     }
 
     pub fn delete(&self, name: &str) {
@@ -166,6 +180,12 @@ impl Github {
 impl Request {
     pub fn is_api(&self) -> bool {
         self.path.starts_with("/api/")
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<String> {
+        url::form_urlencoded::parse(self.query.as_bytes())
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.into())
     }
 
     pub fn mentions(&self, text: &str) -> bool {

@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::{Github, Hosted, Request, Shared, status};
+use super::{Github, Hosted, Request, Shared, finding, status};
 use crate::repo::isolated_git;
 
 const LONGEST_TREE: usize = 100_000;
@@ -23,6 +23,10 @@ pub(super) fn answer(site: &Shared, request: &Request) -> Response {
     let segments: Vec<_> = request.path.split('/').skip(3).collect();
     let url = site.lock().unwrap().url.clone();
     let (found, rest) = match &segments[..] {
+        [] if token.is_none() => return status(401, "Requires authentication"),
+        [] => return finding::graphql(&site.lock().unwrap(), request),
+        ["users", owner, "repos"] => return finding::owned_by(&site.lock().unwrap(), owner, request),
+        ["search", kind] => return finding::search(&site.lock().unwrap(), kind, request),
         ["repos", owner, name, rest @ ..] => (site.lock().unwrap().named(&format!("{owner}/{name}")), rest),
         ["repositories", id, rest @ ..] => {
             let site = site.lock().unwrap();
@@ -45,8 +49,7 @@ pub(super) fn answer(site: &Shared, request: &Request) -> Response {
             let location = format!("{url}/api/v3/repositories/{}{path}?{}", hosted.id, request.query);
             ([("location", location)], status(301, "Moved Permanently")).into_response()
         }
-        [] => Json(json!({ "id": hosted.id, "full_name": hosted.name, "private": hosted.private }))
-            .into_response(),
+        [] => Json(hosted.json()).into_response(),
         ["git", "trees", id] => tree(site, &hosted, id, request.query.contains("recursive=")),
         _ => status(404, "Not Found"),
     }

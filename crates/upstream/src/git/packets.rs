@@ -84,7 +84,7 @@ pub(super) fn remote_error(message: &[u8]) -> Error {
     if let Some(id) = message.split_once("not our ref ").and_then(|(_, id)| id.parse().ok()) {
         Error::NoSuchObject(id)
     } else if message.contains("temporarily limiting") {
-        Error::RateLimited { message, wait: None, reset: None }
+        Error::RateLimited { message, wait: None, reset: None, bucket: None }
     } else {
         Error::Remote(message)
     }

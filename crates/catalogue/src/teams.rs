@@ -1,0 +1,79 @@
+//! Namespaces.
+
+use headwater_core::Time;
+use headwater_protocol::api::{Role, Team};
+use headwater_protocol::{ErrorKind, Result};
+use headwater_skill::slug;
+use headwater_store::{Tx, sql};
+
+use crate::audit::{self, Event};
+use crate::{Caller, Catalogue};
+
+/// The platform's own. Public GitHub repositories go there by default.
+pub const PUBLIC_NAMESPACE: &str = "github";
+/// Where all other sources go by default.
+pub const PRIVATE_NAMESPACE: &str = "local";
+
+/// The namespace that someone typed. If there is none of that name, an admin gets a members-only one.
+pub async fn ensure_namespace(
+    tx: &mut Tx,
+    caller: &Caller,
+    typed: &str,
+    role: Role,
+    now: Time,
+) -> Result<String> {
+    let name = typed.trim().trim_start_matches('@');
+    if !slug::is_legal(name) {
+        let error = ErrorKind::Invalid.error(format!("`{name}` cannot name a namespace"));
+        return Err(error.hint("Use lower-case letters, digits and single hyphens, such as `platform-team`"));
+    }
+    caller.require(name, role)?;
+    let create =
+        "INSERT INTO namespaces (name, public) VALUES ($1, FALSE) ON CONFLICT DO NOTHING RETURNING name";
+    if tx.optional::<String>(sql!(create, name)).await?.is_some() {
+        audit::record(
+            tx,
+            caller,
+            now,
+            &[Event { action: "team.create", namespace: Some(name), subject: name.into(), reason: None }],
+        )
+        .await?;
+    }
+    Ok(name.into())
+}
+
+impl Catalogue {
+    /// The public ones, and the caller's own.
+    pub async fn teams(&self, caller: &Caller) -> Result<Vec<Team>> {
+        let text = format!(
+            "SELECT name, public FROM namespaces WHERE public OR {} ORDER BY name",
+            caller.has_in("name", Role::Member)
+        );
+        Ok(self.store.db.read().await?.all(sql!(text)).await?)
+    }
+
+    /// Creates a team, or changes who sees it.
+    pub async fn save_team(&self, caller: &Caller, team: &Team) -> Result<Team> {
+        let (now, mut tx) = (self.store.clock.now(), self.store.db.begin().await?);
+        tx.lock_platform().await?;
+        let name = ensure_namespace(&mut tx, caller, &team.name, Role::Owner, now).await?;
+        let change = "UPDATE namespaces SET public = $2 WHERE name = $1 AND public <> $2 RETURNING name";
+        if tx.optional::<String>(sql!(change, name, team.public)).await?.is_some() {
+            if name == PRIVATE_NAMESPACE {
+                let error = ErrorKind::Conflict
+                    .error("@local takes private sources by default, so it stays members-only");
+                return Err(error.hint("Create a public team, and give it as --namespace"));
+            }
+            let subject = if team.public { "public" } else { "members-only" }.into();
+            audit::record(
+                &mut tx,
+                caller,
+                now,
+                &[Event { action: "team.visibility", namespace: Some(&name), subject, reason: None }],
+            )
+            .await?;
+        }
+        tx.commit().await?;
+        Ok(Team { name, public: team.public })
+    }
+}

@@ -1,0 +1,88 @@
+use headwater_core::Time;
+use serde::{Deserialize, Serialize};
+
+use crate::work::Quota;
+
+/// What is running, what waits, why, and until when.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub state: PlatformState,
+    pub workers: Vec<WorkerStatus>,
+    pub running: Vec<ActiveRun>,
+    /// Ended against their workers' will, and not yet known to have stopped.
+    pub unconfirmed: Vec<ActiveRun>,
+    pub waiting: Vec<Wait>,
+    /// The platform's first.
+    pub backlog: Vec<Backlog>,
+    pub quotas: Vec<Quota>,
+    pub sources: u64,
+    pub pending_leads: u64,
+    /// When the next task that is not due yet will be.
+    pub next_due_at: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum PlatformState {
+    Running,
+    /// No `@github` work starts, but some is not yet known to have stopped.
+    Pausing,
+    Paused,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorkerStatus {
+    pub id: String,
+    pub seen_at: Time,
+    pub live: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ActiveRun {
+    pub id: i64,
+    pub source: String,
+    pub namespace: String,
+    pub worker: String,
+    pub started_at: Time,
+}
+
+/// Tasks that wait for the same reason.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Wait {
+    pub count: u64,
+    pub reason: String,
+    pub until: Option<Time>,
+    /// One of them.
+    pub example: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Backlog {
+    /// `None` for the whole platform.
+    pub namespace: Option<String>,
+    pub count: u64,
+    pub high: u64,
+    pub low: u64,
+    /// From when the count reaches `high` until it is back at `low`, nothing is admitted.
+    pub closed: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pause {
+    pub reason: Option<String>,
+    /// Unconfirmed runs that the caller knows to have stopped. This needs a reason.
+    pub close: Vec<i64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AuditEntry {
+    pub id: i64,
+    pub at: Time,
+    pub actor: String,
+    pub action: String,
+    pub namespace: Option<String>,
+    pub subject: String,
+    pub reason: Option<String>,
+}
