@@ -4,7 +4,9 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
 
+mod estate;
 mod hub;
+mod scale;
 mod snapshot;
 mod timing;
 mod watch;
@@ -16,11 +18,14 @@ use clap::Parser;
 #[derive(Parser)]
 struct Args {
     /// The jobs to time [default: all]
-    #[arg(value_parser = ["hub", "snapshot", "watch"])]
+    #[arg(value_parser = ["hub", "scale", "snapshot", "watch"])]
     jobs: Vec<String>,
     /// A folder of git repositories, to use in place of generated ones
     #[arg(long)]
     repositories: Option<PathBuf>,
+    /// A PostgreSQL server, for the jobs on a large hub [default: SQLite]
+    #[arg(long, value_name = "URL")]
+    postgres: Option<String>,
     /// How many rows a snapshot has
     #[arg(long, default_value_t = 1_000_000)]
     rows: usize,
@@ -42,5 +47,9 @@ fn main() {
     }
     if chosen("hub") {
         hub::run(args.repositories.as_deref());
+    }
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    if chosen("scale") {
+        runtime.block_on(scale::run(args.postgres.as_deref()));
     }
 }

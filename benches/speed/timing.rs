@@ -8,7 +8,7 @@ const ROUNDS: usize = 7;
 
 #[derive(Clone, Copy)]
 pub struct Run {
-    seconds: f64,
+    pub seconds: f64,
     /// At least this process's own, which a child inherits.
     pub peak_bytes: u64,
 }
@@ -46,6 +46,18 @@ pub fn median(mut runs: Vec<Run>) -> Run {
 pub fn row(work: &str, ours: Run, baseline: Run) {
     let (ours, theirs) = (ours.seconds, baseline.seconds);
     println!("| {work} | {ours:.3} s | {theirs:.3} s | {:.1}× |", theirs / ours);
+}
+
+/// Times 200 calls, and prints their median and 95th percentile as a row.
+pub async fn latency(work: &str, mut call: impl AsyncFnMut(usize)) {
+    let mut times = Vec::new();
+    for number in 0..200 {
+        let start = Instant::now();
+        call(number).await;
+        times.push(start.elapsed().as_secs_f64() * 1000.0);
+    }
+    times.sort_by(f64::total_cmp);
+    println!("| {work} | {:.1} ms | {:.1} ms |", times[100], times[190]);
 }
 
 /// Takes turns between the two sides, and prints their medians as a row of the table.

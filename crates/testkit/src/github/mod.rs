@@ -128,6 +128,11 @@ impl Github {
         self.edit(from, |hosted| hosted.former_names.push(std::mem::replace(&mut hosted.name, to.into())));
     }
 
+    /// Gives the repository another's history, as a force push would.
+    pub fn move_to_folder(&self, name: &str, folder: PathBuf) {
+        self.edit(name, |hosted| hosted.folder = folder);
+    }
+
     pub fn set_private(&self, name: &str, private: bool) {
         self.edit(name, |hosted| hosted.private = private);
     }
