@@ -2,11 +2,9 @@
 
 use std::path::PathBuf;
 
-use headwater_catalogue::Catalogue;
 use headwater_client::Client;
 use headwater_core::{Clock, Secret};
-use headwater_hub::Hub;
-use headwater_server::App;
+use headwater_server::{App, Config};
 use headwater_store::Store;
 use headwater_upstream::github::Github;
 use serde::Serialize;
@@ -53,15 +51,16 @@ impl Context {
 
     /// The hub in the data directory.
     pub async fn open(&self) -> Result<App> {
+        self.open_at(None).await
+    }
+
+    pub async fn open_at(&self, public_url: Option<Url>) -> Result<App> {
         let database = secret("HEADWATER_DATABASE_URL");
         let store = Store::open(&self.data()?, database.as_ref(), Clock::system()).await;
         let store = store.map_err(headwater_protocol::Error::from)?;
-        Ok(App {
-            hub: Hub::new(store.clone(), github()?),
-            catalogue: Catalogue::new(store),
-            worker_key: secret("HEADWATER_WORKER_KEY"),
-            webhook_secret: secret("HEADWATER_WEBHOOK_SECRET"),
-        })
+        let (worker_key, webhook_secret) =
+            (secret("HEADWATER_WORKER_KEY"), secret("HEADWATER_WEBHOOK_SECRET"));
+        Ok(App::new(store, github()?, Config { worker_key, webhook_secret, public_url }))
     }
 
     /// The same calls reach a remote hub, or the one in the data directory.

@@ -41,7 +41,7 @@ enum Command {
     /// Decide what gets published
     #[command(subcommand)]
     Review(hub::review::Command),
-    /// Look at published skills
+    /// Search, publish and yank skills
     #[command(subcommand)]
     Skill(hub::skill::Command),
     /// Write published skills into a folder
@@ -51,8 +51,14 @@ enum Command {
     /// Stop collecting for @github; teams, review and installs go on
     Pause(hub::status::PauseArgs),
     /// End a pause
-    Resume(hub::status::Reason),
-    /// Manage namespaces
+    Resume(hub::status::PauseArgs),
+    /// Invite and manage users
+    #[command(subcommand)]
+    User(hub::user::Command),
+    /// Manage API tokens
+    #[command(subcommand)]
+    Token(hub::token::Command),
+    /// Manage namespaces and their members
     #[command(subcommand)]
     Team(hub::team::Command),
     /// Show who decided what, when and why
@@ -87,8 +93,10 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Source(command) => briefly(command.run(context)),
         Command::Discover(command) => briefly(command.run(context)),
         Command::Status => briefly(hub::status::show(context)),
-        Command::Pause(args) => briefly(args.run(context)),
-        Command::Resume(reason) => briefly(hub::status::resume(context, reason)),
+        Command::Pause(args) => briefly(args.run(context, true)),
+        Command::Resume(args) => briefly(args.run(context, false)),
+        Command::User(command) => briefly(command.run(context)),
+        Command::Token(command) => briefly(command.run(context)),
         Command::Team(command) => briefly(command.run(context)),
         Command::Audit(args) => briefly(args.run(context)),
         Command::Review(command) => briefly(command.run(context)),

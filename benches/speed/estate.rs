@@ -2,10 +2,9 @@
 
 use std::process::Command;
 
-use headwater_catalogue::Catalogue;
 use headwater_client::Client;
 use headwater_core::{Clock, random_id};
-use headwater_hub::Hub;
+
 use headwater_server::App;
 use headwater_store::{Store, sql};
 use headwater_testkit::{Github, Repo, corpus};
@@ -17,6 +16,7 @@ pub struct Estate {
     pub github: Github,
     pub repo: Repo,
     pub store: Store,
+    pub app: App,
     pub client: Client,
     data: tempfile::TempDir,
     database: Option<String>,
@@ -43,10 +43,16 @@ impl Estate {
             .await
             .unwrap();
         let api = headwater_upstream::github::Github::at(github.url().parse().unwrap(), None);
-        let (hub, catalogue) = (Hub::new(store.clone(), api), Catalogue::new(store.clone()));
-        let app = App { hub, catalogue, worker_key: None, webhook_secret: None };
-        let estate =
-            Self { client: Client::in_process(app.in_process_router()), github, repo, store, data, database };
+        let app = App::new(store.clone(), api, Default::default());
+        let estate = Self {
+            client: Client::in_process(app.in_process_router()),
+            github,
+            repo,
+            store,
+            app,
+            data,
+            database,
+        };
         time(estate.command().args(["sync", "bench/r0"]));
         let copies = format!(
             "{NUMBERS} INSERT INTO sources (id, namespace, namespace_chosen, kind, identity, node_id, locator, name, url,
@@ -61,6 +67,30 @@ impl Estate {
         tx.execute(sql!(tasks)).await.unwrap();
         tx.commit().await.unwrap();
         estate
+    }
+
+    /// Gives each source ten items, with made-up names and words. The first `skills` of them are published.
+    pub async fn add_items(&self, skills: u32, pending: u32) {
+        const SAME: &str = "namespace, flagged, commit_id, fingerprint, content_hash, archive_digest, findings, files, created_at";
+        // Ten words are in a tenth of all skills each, and the others are rarer.
+        let items = format!(
+            "{NUMBERS} INSERT INTO review_items (source_id, path, state, name, description, decided_at, decided_by, {SAME})
+             SELECT 2 + (i - 1) / 10, 'skills/' || i, CASE WHEN i <= $2 THEN 'approved' ELSE 'pending' END,
+                 'kind' || i % 10 || '-tool' || i % 997 || '-' || i,
+                 'Use it when the user works with topic' || i % 101 || ' or area' || i % 7 || ' documents. 处理文档', 0, 'someone', {SAME}
+             FROM n, review_items WHERE id = 1 ORDER BY i"
+        );
+        let mut tx = self.store.db.begin().await.unwrap();
+        tx.execute(sql!(items, skills + pending, skills)).await.unwrap();
+        for statement in [
+            "INSERT INTO skills (namespace, slug, source_id, path, live_item) SELECT namespace, name, source_id, path, id FROM review_items WHERE state = 'approved'",
+            "INSERT INTO versions (item_id, skill_id, number, version) SELECT live_item, id, 0, '1.0.0' FROM skills",
+            "INSERT INTO packages (source_id, path, state, fingerprint, ever_verified, stands_alone, attempts, outcome, ticket)
+             SELECT source_id, path, 'settled', fingerprint, TRUE, TRUE, 0, 'new', 0 FROM review_items WHERE source_id > 1",
+        ] {
+            tx.execute(sql!(statement)).await.unwrap();
+        }
+        tx.commit().await.unwrap();
     }
 
     /// The program, on this hub's data and with a GitHub token.

@@ -6,7 +6,9 @@
 
 mod estate;
 mod hub;
+mod pages;
 mod scale;
+mod scan;
 mod snapshot;
 mod timing;
 mod watch;
@@ -18,7 +20,7 @@ use clap::Parser;
 #[derive(Parser)]
 struct Args {
     /// The jobs to time [default: all]
-    #[arg(value_parser = ["hub", "scale", "snapshot", "watch"])]
+    #[arg(value_parser = ["hub", "pages", "scale", "scan", "snapshot", "watch"])]
     jobs: Vec<String>,
     /// A folder of git repositories, to use in place of generated ones
     #[arg(long)]
@@ -49,6 +51,12 @@ fn main() {
         hub::run(args.repositories.as_deref());
     }
     let runtime = tokio::runtime::Runtime::new().unwrap();
+    if chosen("scan") {
+        scan::run(args.repositories.as_deref());
+    }
+    if chosen("pages") {
+        runtime.block_on(pages::run(args.postgres.as_deref()));
+    }
     if chosen("scale") {
         runtime.block_on(scale::run(args.postgres.as_deref()));
     }

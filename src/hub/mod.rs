@@ -1,5 +1,6 @@
 //! The hub's commands.
 
+mod changes;
 pub mod config;
 pub mod discover;
 pub mod install;
@@ -12,4 +13,6 @@ pub mod status;
 mod summary;
 pub mod sync;
 pub mod team;
+pub mod token;
+pub mod user;
 pub mod worker;

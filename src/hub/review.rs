@@ -1,19 +1,32 @@
 use std::io::{self, IsTerminal, Write};
 
-use bytesize::ByteSize;
 use headwater_client::Client;
-use headwater_protocol::api::{Approved, Decision, Resolution, ReviewDetail, ReviewItem, ReviewState};
+use headwater_protocol::api::{
+    Approved, Decision, Only, Resolution, ReviewDetail, ReviewFilter, ReviewItem, ReviewState,
+};
 use itertools::Itertools;
 
+use super::changes;
 use crate::context::Context;
 use crate::output::{Exit, Failure, Result, Text, count, excerpt, remark};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List the items that await review
-    List,
-    /// Show an item: its findings, its files and its SKILL.md
-    Show { id: i64 },
+    List {
+        #[command(flatten)]
+        filter: Filter,
+        /// new, updates, conflicts, flagged or unflagged
+        #[arg(long, value_name = "KIND")]
+        only: Option<Only>,
+    },
+    /// Show an item: its findings, and how it differs from the published version
+    Show {
+        id: i64,
+        /// Only this file, however long
+        #[arg(long, value_name = "PATH")]
+        file: Option<String>,
+    },
     /// Publish items
     Approve(Approve),
     /// Refuse items; their content does not come back until it changes
@@ -36,6 +49,26 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
+pub struct Filter {
+    /// Only items for this namespace
+    #[arg(long)]
+    namespace: Option<String>,
+    /// Only items from this source, named as `source list` names it
+    #[arg(long)]
+    source: Option<String>,
+}
+
+impl From<Filter> for ReviewFilter {
+    fn from(Filter { namespace, source }: Filter) -> Self {
+        Self {
+            namespace: namespace.map(|name| name.trim_start_matches('@').into()),
+            source,
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(clap::Args)]
 pub struct Items {
     #[arg(value_name = "ID", required = true)]
     ids: Vec<i64>,
@@ -55,6 +88,8 @@ pub struct Approve {
     /// With --all, those with a high finding too
     #[arg(long, conflicts_with = "ids")]
     include_flagged: bool,
+    #[command(flatten)]
+    filter: Filter,
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
@@ -64,8 +99,8 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let client = context.client().await?;
         match self {
-            Self::List => {
-                let items = client.pending().await?;
+            Self::List { filter, only } => {
+                let items = client.pending(&ReviewFilter { only, ..filter.into() }).await?;
                 context.print(&items, |text| {
                     list(text, &items);
                     if !items.is_empty() {
@@ -76,9 +111,15 @@ impl Command {
                     }
                 })
             }
-            Self::Show { id } => {
-                let detail = client.review_item(id).await?;
-                context.print(&detail, |text| show(text, &detail))
+            Self::Show { id, file } => {
+                let (detail, diff) =
+                    (client.review_item(id).await?, client.item_diff(id, file.as_deref()).await?);
+                let mut document = serde_json::json!(detail);
+                document["diff"] = serde_json::json!(diff);
+                context.print(&document, |text| {
+                    show(text, &detail);
+                    changes::diffs(text, &diff);
+                })
             }
             Self::Approve(approve) => approve.run(context, &client).await,
             Self::Resolve { id, same_as, reason, .. } => {
@@ -114,8 +155,11 @@ impl Approve {
     async fn run(self, context: &Context, client: &Client) -> Result<Exit> {
         let Items { mut ids, reason } = self.items;
         if self.all {
-            let (conflicts, pending): (Vec<_>, Vec<_>) =
-                client.pending().await?.into_iter().partition(|item| item.state == ReviewState::Conflict);
+            let (conflicts, pending): (Vec<_>, Vec<_>) = client
+                .pending(&self.filter.into())
+                .await?
+                .into_iter()
+                .partition(|item| item.state == ReviewState::Conflict);
             if !conflicts.is_empty() {
                 remark(format!(
                     "Leaving out {}; see `headwater review resolve --help`.",
@@ -164,37 +208,38 @@ fn list(text: &mut Text, items: &[ReviewItem]) {
     if items.is_empty() {
         return text.line("Nothing awaits review. `headwater sync` looks for new content.");
     }
-    text.row(&[&"ID", &"NAME", &"SOURCE", &"PATH", &"CHANGE", &"FINDINGS"]);
+    text.row(&[&"ID", &"NAME", &"SOURCE", &"PATH", &"CHANGE", &"LICENCE", &"FINDINGS"]);
     for item in items {
         let change = match &item.updates {
             _ if item.state == ReviewState::Conflict => "conflict".into(),
             Some(version) => format!("updates {version}"),
             None => "new".into(),
         };
-        let findings = item.findings.iter().map(|finding| &finding.rule).unique().join(", ");
-        text.row(&[&item.id, &excerpt(&item.name), &item.source, &item.path, &change, &findings]);
+        let findings = item.findings.iter().map(|finding| finding.severity).dedup_with_count();
+        let findings = findings.map(|(number, severity)| format!("{number} {severity}")).join(", ");
+        text.row(&[
+            &item.id,
+            &excerpt(&item.name),
+            &item.source,
+            &item.path,
+            &change,
+            &item.licence.as_deref().unwrap_or("unknown"),
+            &findings,
+        ]);
     }
 }
 
-fn show(text: &mut Text, ReviewDetail { item, files, manifest, decided_at, reason }: &ReviewDetail) {
+fn show(text: &mut Text, ReviewDetail { item, decided_at, decided_by, reason, .. }: &ReviewDetail) {
     text.line(format!("{} (item {}, for @{}), {}", item.name, item.id, item.namespace, item.state));
     text.field("from", Some(format!("{}, {}, at {}", item.source, item.path, item.commit)));
     text.field("content", Some(item.content_hash));
+    text.field("licence", item.licence.as_deref().or(Some("unknown")));
     text.field("updates", item.updates.as_ref());
     for candidate in &item.candidates {
         text.field("may be", Some(format!("{}, last seen at {}", candidate.slug, candidate.path)));
     }
     text.field("decided", *decided_at);
     text.field("reason", reason.as_ref());
-    for finding in &item.findings {
-        let place = format!("{}:{}: {}", finding.file, finding.line, finding.message);
-        text.field(&finding.severity.to_string(), Some(place));
-    }
-    text.line("");
-    for file in files {
-        text.row(&[&file.path, &ByteSize(file.size), &if file.executable { "executable" } else { "" }]);
-    }
-    text.line("");
-    // The bar keeps the skill's own text from passing for ours.
-    manifest.lines().for_each(|line| text.line(format!("│ {line}")));
+    text.field("by", decided_by.as_ref());
+    changes::findings(text, &item.findings, item.updates.is_some());
 }

@@ -1,5 +1,11 @@
-use headwater_client::Client;
-use headwater_protocol::api::{AddSources, Source, SourceChange, SourceDetail};
+use std::path::Path;
+
+use headwater_client::{Client, zip_folder};
+use headwater_core::AtPath;
+use headwater_protocol::api::{
+    AddSources, Run, RunFilter, Source, SourceChange, SourceDetail, SyncStarted, UploadTo,
+};
+use headwater_upstream::git::LocalRepository;
 use headwater_upstream::{Address, Place};
 use itertools::Itertools;
 
@@ -37,6 +43,16 @@ pub enum Command {
         #[arg(long)]
         remove: bool,
     },
+    /// Approve its updates unseen, if they add no finding and no executable
+    AutoApprove {
+        #[command(flatten)]
+        source: Named,
+        /// Review each again
+        #[arg(long)]
+        off: bool,
+    },
+    /// List the latest runs of all sources
+    Runs,
     /// Check a disabled source again
     Enable(Named),
     /// Stop checking a source; its pending items and published skills stay
@@ -47,7 +63,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Sources {
-    /// OWNER/REPO on GitHub, a repository's URL, or a local path
+    /// OWNER/REPO on GitHub, a repository's URL, or a local repository or folder
     #[arg(value_name = "SOURCE")]
     sources: Vec<String>,
     /// Where their skills go [default: github for public GitHub repositories, else local]
@@ -62,9 +78,41 @@ pub struct Named {
 }
 
 impl Sources {
-    pub fn request(&self) -> Result<AddSources> {
-        let sources = self.sources.iter().map(|typed| absolute(typed).map(Into::into)).try_collect()?;
-        Ok(AddSources { sources, namespace: self.namespace.clone() })
+    pub fn is_empty(&self) -> bool {
+        self.sources.is_empty()
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.is_empty() && self.namespace.is_none()
+    }
+
+    /// The sync that needs a worker comes first.
+    pub async fn start(&self, client: &Client) -> Result<Vec<SyncStarted>> {
+        let (request, mut started) = self.send_folders(client).await?;
+        if self.is_empty() || !request.sources.is_empty() {
+            started.insert(0, client.start_sync(&request).await?);
+        }
+        Ok(started)
+    }
+
+    /// A plain folder has no commits for a worker to read, so it is sent. Returns the other sources.
+    async fn send_folders(&self, client: &Client) -> Result<(AddSources, Vec<SyncStarted>)> {
+        let (mut request, mut started) =
+            (AddSources { sources: Vec::new(), namespace: self.namespace.clone() }, Vec::new());
+        for source in self.sources.iter().map(|typed| absolute(typed)).collect::<Result<Vec<_>>>()? {
+            let path = Path::new(&source);
+            if path.is_absolute() && path.is_dir() && !LocalRepository::is_at(path) {
+                let zip = zip_folder(path).at(path)?;
+                started.push(
+                    client
+                        .publish(&UploadTo { namespace: self.namespace.clone(), folder: Some(source) }, zip)
+                        .await?,
+                );
+            } else {
+                request.sources.push(source.into());
+            }
+        }
+        Ok((request, started))
     }
 }
 
@@ -116,7 +164,17 @@ impl Command {
         let client = context.client().await?;
         let (source, change, remark) = match self {
             Self::Add(sources) => {
-                let added = client.add_sources(&sources.request()?).await?;
+                let (request, folders) = sources.send_folders(&client).await?;
+                let mut added = if request.sources.is_empty() {
+                    Vec::new()
+                } else {
+                    client.add_sources(&request).await?
+                };
+                for folder in folders {
+                    for sent in client.sync_report(&folder.id).await?.sources {
+                        added.push(client.source(sent.id).await?.source);
+                    }
+                }
                 return context.print(&added, |text| {
                     list(text, &added);
                     text.line(NEXT);
@@ -136,6 +194,15 @@ impl Command {
             Self::Rescan { source, adopt, .. } => (source, SourceChange::Rescan { adopt }, NEXT),
             Self::Ignore { source, paths, remove: false } => (source, SourceChange::Ignore { paths }, NEXT),
             Self::Ignore { source, paths, remove: true } => (source, SourceChange::Unignore { paths }, NEXT),
+            Self::Runs => {
+                let runs = client.runs(&RunFilter::default()).await?;
+                return context.print(&runs, |text| list_runs(text, &runs));
+            }
+            Self::AutoApprove { source, off } => (
+                source,
+                SourceChange::AutoApprove { on: !off },
+                if off { "Each update is reviewed." } else { "Plain updates are approved from now on." },
+            ),
             Self::Enable(source) => (source, SourceChange::Enable, NEXT),
             Self::Disable(source) => (source, SourceChange::Disable, STAY),
             Self::Remove(source) => (source, SourceChange::Remove, STAY),
@@ -161,7 +228,7 @@ fn list(text: &mut Text, sources: &[Source]) {
     }
 }
 
-fn show(text: &mut Text, SourceDetail { source, packages, runs }: &SourceDetail) {
+fn show(text: &mut Text, SourceDetail { source, waits_for, packages, runs }: &SourceDetail) {
     text.line(format!(
         "{} (source {}, in @{}), {}",
         source.source, source.id, source.namespace, source.state
@@ -171,6 +238,8 @@ fn show(text: &mut Text, SourceDetail { source, packages, runs }: &SourceDetail)
     text.field("commit", source.commit);
     text.field("ignores", Some(source.ignore.join(", ")).filter(|paths| !paths.is_empty()));
     text.field("next due", source.due_at);
+    text.field("waiting", waits_for.as_ref());
+    text.field("updates", source.auto_approve.then_some("approved automatically, if plain"));
     text.field("trouble", source.reason.as_ref());
     text.line("");
     text.row(&[&"PATH", &"LATEST", &"REASON"]);
@@ -183,9 +252,22 @@ fn show(text: &mut Text, SourceDetail { source, packages, runs }: &SourceDetail)
         ]);
     }
     text.line("");
-    text.row(&[&"RUN", &"STARTED", &"COMMIT", &"STATUS", &"REASON"]);
+    list_runs(text, runs);
+}
+
+fn list_runs(text: &mut Text, runs: &[Run]) {
+    text.row(&[&"RUN", &"SOURCE", &"STARTED", &"COMMIT", &"STATUS", &"COLLECTED", &"PENDING", &"REASON"]);
     for run in runs {
         let commit = run.commit.map_or("-".into(), |commit| format!("{commit:.8}"));
-        text.row(&[&run.id, &run.started_at, &commit, &run.status, &run.reason.as_deref().unwrap_or("")]);
+        text.row(&[
+            &run.id,
+            &run.source,
+            &run.started_at,
+            &commit,
+            &run.status,
+            &run.uploaded,
+            &run.pending,
+            &run.reason.as_deref().unwrap_or(""),
+        ]);
     }
 }

@@ -10,16 +10,10 @@ use crate::output::{Exit, Result, Text, count};
 const MOST_LINES: usize = 6;
 
 #[derive(clap::Args)]
-pub struct Reason {
+pub struct PauseArgs {
     /// Kept in the audit log
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
-}
-
-#[derive(clap::Args)]
-pub struct PauseArgs {
-    #[command(flatten)]
-    reason: Reason,
     /// Count an unconfirmed run as stopped; give it again for more
     #[arg(long, value_name = "RUN", requires = "reason")]
     close: Vec<i64>,
@@ -36,20 +30,10 @@ pub async fn show(context: &Context) -> Result<Exit> {
     print(context, context.client().await?.status().await?)
 }
 
-pub async fn resume(context: &Context, Reason { reason }: Reason) -> Result<Exit> {
-    print(context, context.client().await?.set_paused(false, &Pause { reason, close: Vec::new() }).await?)
-}
-
 impl PauseArgs {
-    pub async fn run(self, context: &Context) -> Result<Exit> {
-        print(
-            context,
-            context
-                .client()
-                .await?
-                .set_paused(true, &Pause { reason: self.reason.reason, close: self.close })
-                .await?,
-        )
+    pub async fn run(self, context: &Context, paused: bool) -> Result<Exit> {
+        let request = Pause { reason: self.reason, close: self.close };
+        print(context, context.client().await?.set_paused(paused, &request).await?)
     }
 }
 
@@ -118,8 +102,11 @@ fn print(context: &Context, status: Status) -> Result<Exit> {
         });
         section(text, "Quotas", quotas.collect());
         text.field("Next due", status.next_due_at);
-        if status.state == PlatformState::Pausing && !status.unconfirmed.is_empty() {
-            text.line("If you know that a run has stopped: `headwater pause --close RUN --reason TEXT`");
+        if !status.unconfirmed.is_empty() {
+            let command = if status.state == PlatformState::Running { "resume" } else { "pause" };
+            text.line(format!(
+                "If you know that a run has stopped: `headwater {command} --close RUN --reason TEXT`"
+            ));
         }
     })
 }

@@ -2,13 +2,14 @@ use std::time::Duration;
 
 use headwater_client::Client;
 use headwater_protocol::api::{SourceChange, SyncReport, SyncStarted, SyncStatus};
+use headwater_server::App;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::process::{Disk, log_to_stderr, stop_signal, with_worker};
 use super::source::Sources;
 use super::summary;
 use crate::context::Context;
-use crate::output::{Exit, Result, count, remark};
+use crate::output::{Exit, Result, count, remark, warn};
 
 #[derive(clap::Args)]
 #[command(after_help = "With no SOURCE, every source is checked, and all discovery that is due is run.\n\
@@ -22,21 +23,13 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        log_to_stderr(tracing::Level::WARN);
         let stop = stop_signal()?;
-        let request = self.sources.request()?;
-        let (client, worker) = if context.hub_url()?.is_some() {
-            (context.client().await?, None)
-        } else {
-            let app = context.open().await?;
-            tokio::spawn(app.hub.clone().run_intake());
-            tokio::spawn(app.hub.clone().run_sweeper());
-            (
-                Client::in_process(app.in_process_router()),
-                Some(self.disk.embedded_worker(context, &app).await?),
-            )
+        let (client, app) = client_with_intake(context).await?;
+        let worker = match &app {
+            Some(app) => Some(self.disk.embedded_worker(context, app).await?),
+            None => None,
         };
-        let started = client.start_sync(&request).await?;
+        let started = self.sources.start(&client).await?;
         let waiting = async {
             tokio::select! {
                 report = follow(&client, &started) => conclude(context, &client, report?).await,
@@ -46,13 +39,48 @@ impl Args {
                 }
             }
         };
-        let is_everything = request.sources.is_empty() && request.namespace.is_none();
-        with_worker(worker, (!is_everything).then(|| started.id.clone()), waiting).await
+        let only = started.first().filter(|_| !self.sources.is_everything()).map(|sync| sync.id.clone());
+        let exit = with_worker(worker, only, waiting).await?;
+        if let Some(app) = app.filter(|_| exit != Exit::Interrupted) {
+            warn(app.hub.announce().await.err().map(|error| error.message).as_slice());
+        }
+        Ok(exit)
     }
 }
 
-/// Waits until nothing more will happen to the sync's sources for now.
-pub async fn follow(client: &Client, sync: &SyncStarted) -> Result<SyncReport> {
+/// With no hub to call, this process verifies what comes in.
+pub async fn client_with_intake(context: &Context) -> Result<(Client, Option<App>)> {
+    log_to_stderr(tracing::Level::WARN);
+    if context.hub_url()?.is_some() {
+        return Ok((context.client().await?, None));
+    }
+    let app = context.open().await?;
+    tokio::spawn(app.hub.clone().run_intake());
+    tokio::spawn(app.hub.clone().run_sweeper());
+    Ok((Client::in_process(app.in_process_router()), Some(app)))
+}
+
+/// Waits until nothing more will happen to the syncs' sources for now.
+pub async fn follow(client: &Client, syncs: &[SyncStarted]) -> Result<SyncReport> {
+    let mut all = SyncReport::default();
+    for sync in syncs {
+        wait_for(client, sync).await?;
+        let mut report = client.sync_report(&sync.id).await?;
+        // A mistyped address would otherwise fail every later sync too.
+        for source in report.sources.iter_mut().filter(|source| sync.created.contains(&source.id)) {
+            if source.status == SyncStatus::Failed && source.commit.is_none() {
+                client.change_source(source.id, &SourceChange::Remove).await?;
+                source.note = Some("it was not added as a source".into());
+            }
+        }
+        all.sources.extend(report.sources);
+        all.discovery.extend(report.discovery);
+        all.waiting_leads += report.waiting_leads;
+    }
+    Ok(all)
+}
+
+async fn wait_for(client: &Client, sync: &SyncStarted) -> Result<()> {
     let style = ProgressStyle::with_template("{spinner} {msg} {bar:30} {pos}/{len} packages");
     let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     let bar = bar.with_finish(ProgressFinish::AndClear);
@@ -66,19 +94,11 @@ pub async fn follow(client: &Client, sync: &SyncStarted) -> Result<SyncReport> {
         bar.set_position(progress.packages_done);
         progress = client.sync_progress(&sync.id, Some(progress)).await?;
     }
-    let mut report = client.sync_report(&sync.id).await?;
-    // A mistyped address would otherwise fail every later sync too.
-    for source in report.sources.iter_mut().filter(|source| sync.created.contains(&source.id)) {
-        if source.status == SyncStatus::Failed && source.commit.is_none() {
-            client.change_source(source.id, &SourceChange::Remove).await?;
-            source.note = Some("it was not added as a source".into());
-        }
-    }
-    Ok(report)
+    Ok(())
 }
 
-async fn conclude(context: &Context, client: &Client, report: SyncReport) -> Result<Exit> {
-    let pending = if context.json { 0 } else { client.pending().await?.len() };
+pub async fn conclude(context: &Context, client: &Client, report: SyncReport) -> Result<Exit> {
+    let pending = if context.json { 0 } else { client.count_pending().await? };
     context.print(&report, |text| summary::describe(text, &report, pending))?;
     let all_are = |status| report.sources.iter().all(|source| source.status == status);
     let discovered_all =

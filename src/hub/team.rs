@@ -1,4 +1,4 @@
-use headwater_protocol::api::Team;
+use headwater_protocol::api::{Membership, Role, Team};
 
 use crate::context::Context;
 use crate::output::{Exit, Result};
@@ -15,23 +15,57 @@ pub enum Command {
         #[arg(long)]
         public: bool,
     },
+    /// List a team's members
+    Members { team: String },
+    /// Add a user to a team, or change their role
+    Add {
+        #[command(flatten)]
+        change: Change,
+        /// member, reviewer or owner
+        #[arg(long, default_value = "member")]
+        role: Role,
+    },
+    /// Take a user out of a team
+    Remove(Change),
+}
+
+#[derive(clap::Args)]
+pub struct Change {
+    team: String,
+    user: String,
+    /// Kept in the audit log
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
 }
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let client = context.client().await?;
-        let audience = |team: &Team| if team.public { "public" } else { "members-only" };
-        match self {
+        let members = match self {
             Self::List => {
                 let teams = client.teams().await?;
-                context.print(&teams, |text| {
-                    teams.iter().for_each(|team| text.row(&[&format!("@{}", team.name), &audience(team)]))
-                })
+                return context.print(&teams, |text| {
+                    teams.iter().for_each(|team| text.row(&[&format!("@{}", team.name), &team.audience()]))
+                });
             }
             Self::Create { name, public } => {
                 let team = client.save_team(&Team { name, public }).await?;
-                context.print(&team, |text| text.line(format!("@{} is {}.", team.name, audience(&team))))
+                return context
+                    .print(&team, |text| text.line(format!("@{} is {}.", team.name, team.audience())));
             }
-        }
+            Self::Members { team } => client.members(&team).await?,
+            Self::Add { change: Change { team, user, reason }, role } => {
+                client.set_member(&team, &Membership { user, role: Some(role), reason }).await?
+            }
+            Self::Remove(Change { team, user, reason }) => {
+                client.set_member(&team, &Membership { user, role: None, reason }).await?
+            }
+        };
+        context.print(&members, |text| {
+            if members.is_empty() {
+                text.line("It has no members. Invite one with `headwater user invite --team TEAM`.");
+            }
+            members.iter().for_each(|member| text.row(&[&member.user, &member.role]));
+        })
     }
 }

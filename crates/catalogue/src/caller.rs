@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use headwater_protocol::api::Role;
+use headwater_protocol::api::{Role, Scope};
 use headwater_protocol::{Error, ErrorKind, Result};
 use headwater_skill::slug;
 use itertools::Itertools;
@@ -10,8 +10,13 @@ use itertools::Itertools;
 pub struct Caller {
     /// `None` if anonymous.
     pub name: Option<String>,
-    pub is_admin: bool,
-    pub roles: BTreeMap<String, Role>,
+    /// `None` for the operator.
+    pub(crate) user: Option<i64>,
+    pub(crate) is_admin: bool,
+    pub(crate) roles: BTreeMap<String, Role>,
+    pub(crate) scope: Scope,
+    /// Whether its token is for one team only.
+    pub(crate) is_confined: bool,
     /// Whether it is the command line on the hub's own machine.
     pub is_local: bool,
 }
@@ -19,19 +24,42 @@ pub struct Caller {
 impl Caller {
     /// Whoever can open the data directory.
     pub fn operator() -> Self {
-        Self { name: Some("operator".into()), is_admin: true, roles: BTreeMap::new(), is_local: true }
+        Self {
+            name: Some("operator".into()),
+            is_admin: true,
+            scope: Scope::Full,
+            is_local: true,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn confine_to(&mut self, namespace: String) {
+        let role = if self.is_admin { Some(Role::Owner) } else { self.roles.get(&namespace).copied() };
+        (self.roles, self.is_admin, self.is_confined) =
+            (role.map(|role| (namespace, role)).into_iter().collect(), false, true);
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.is_admin && self.scope == Scope::Full
     }
 
     pub fn has(&self, namespace: &str, role: Role) -> bool {
-        self.is_admin || self.roles.get(namespace).is_some_and(|held| *held >= role)
+        self.scope >= scope_for(role)
+            && (self.is_admin || self.roles.get(namespace).is_some_and(|held| *held >= role))
+    }
+
+    pub fn has_anywhere(&self, role: Role) -> bool {
+        self.has("", role) || self.roles.keys().any(|namespace| self.has(namespace, role))
     }
 
     pub fn require(&self, namespace: &str, role: Role) -> Result<()> {
-        if self.has(namespace, role) {
-            Ok(())
-        } else {
-            Err(self.refuse(&format!("the {role} role in @{namespace}")))
-        }
+        self.require_scope(scope_for(role))?;
+        self.insist(self.has(namespace, role), &format!("the {role} role in @{namespace}"))
+    }
+
+    pub fn require_anywhere(&self, role: Role) -> Result<()> {
+        self.require_scope(scope_for(role))?;
+        self.insist(self.has_anywhere(role), &format!("the {role} role in a team"))
     }
 
     /// For something that was named by its id. To an outsider it does not exist.
@@ -41,21 +69,33 @@ impl Caller {
     }
 
     pub fn require_admin(&self) -> Result<()> {
-        if self.is_admin { Ok(()) } else { Err(self.refuse("a super admin")) }
+        self.require_scope(Scope::Full)?;
+        self.insist(self.is_admin, "a super admin")
     }
 
-    pub fn require_sign_in(&self) -> Result<&str> {
-        self.name.as_deref().ok_or_else(|| self.refuse(""))
+    pub fn require_scope(&self, scope: Scope) -> Result<()> {
+        self.insist(self.name.is_some() && self.scope >= scope, &format!("a token with the scope `{scope}`"))
     }
 
-    fn refuse(&self, needed: &str) -> Error {
+    /// For the account itself, through which a narrow token could otherwise widen itself.
+    pub fn require_account(&self) -> Result<()> {
+        self.require_scope(Scope::Full)?;
+        self.insist(!self.is_confined, "a token that is not limited to one team")
+    }
+
+    pub fn require_sign_in(&self) -> Result<()> {
+        self.require_scope(Scope::Read)
+    }
+
+    fn insist(&self, is_allowed: bool, needed: &str) -> Result<()> {
         match &self.name {
-            None => ErrorKind::Unauthorized
+            _ if is_allowed => Ok(()),
+            None => Err(ErrorKind::Unauthorized
                 .error("this needs a credential")
-                .hint("Sign in, or set HEADWATER_TOKEN"),
-            Some(name) => {
-                ErrorKind::Forbidden.error(format!("this needs {needed}, which `{name}` is not or has not"))
-            }
+                .hint("Set HEADWATER_TOKEN to a token from your account's page")),
+            Some(name) => Err(ErrorKind::Forbidden
+                .error(format!("this needs {needed}"))
+                .hint(format!("You are `{name}`. An owner or a super admin can give you more"))),
         }
     }
 
@@ -63,6 +103,14 @@ impl Caller {
     pub fn has_in(&self, column: &str, role: Role) -> String {
         // A legal name is only letters, digits and hyphens, so it can be written into SQL.
         let names = self.roles.keys().filter(|name| self.has(name, role) && slug::is_legal(name));
-        if self.is_admin { "TRUE".into() } else { format!("{column} IN ('{}')", names.format("', '")) }
+        if self.has("", role) { "TRUE".into() } else { format!("{column} IN ('{}')", names.format("', '")) }
+    }
+}
+
+fn scope_for(role: Role) -> Scope {
+    match role {
+        Role::Member => Scope::Read,
+        Role::Reviewer => Scope::Review,
+        Role::Owner => Scope::Full,
     }
 }

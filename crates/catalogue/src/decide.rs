@@ -8,6 +8,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::audit::{self, Event};
+use crate::queue::CONTENT_COLUMNS;
 use crate::{Caller, Catalogue, review};
 
 #[derive(Deserialize)]
@@ -22,6 +23,8 @@ pub(crate) struct Subject {
     pub name: String,
     pub skill_id: Option<i64>,
     pub versions: u64,
+    pub flagged: bool,
+    pub licence: Option<String>,
 }
 
 /// Moves the items from one state to another, and returns those that were not there already.
@@ -40,7 +43,7 @@ pub(crate) async fn decide(
     tx.lock("sources", "id", &sources.into_iter().sorted().dedup().collect_vec()).await?;
 
     let query = sql!(
-        "SELECT i.id, i.state, s.namespace, i.source_id, s.identity, i.path, i.name, k.id AS skill_id,
+        "SELECT i.id, i.state, s.namespace, i.source_id, s.identity, i.path, i.name, i.flagged, i.licence, k.id AS skill_id,
                 (SELECT COUNT(*) FROM versions WHERE skill_id = k.id) AS versions
          FROM review_items i JOIN sources s ON s.id = i.source_id
          LEFT JOIN skills k ON k.source_id = i.source_id AND k.path = i.path
@@ -70,10 +73,11 @@ pub(crate) async fn decide(
         });
     }
     let update = sql!(
-        "UPDATE review_items SET state = $1, decided_at = $2, reason = COALESCE($3, reason) WHERE id IN ({rows})",
+        "UPDATE review_items SET state = $1, decided_at = $2, reason = COALESCE($3, reason), decided_by = $4 WHERE id IN ({rows})",
         to,
         now,
         decision.reason,
+        caller.name,
     );
     tx.execute(update.list(subjects.iter().map(|subject| subject.id))).await?;
     let (action, reason) = (&format!("review.{to}"), decision.reason.as_deref());
@@ -110,17 +114,14 @@ impl Catalogue {
         let mut tx = self.store.db.begin().await?;
         let lifted =
             decide(&mut tx, caller, decision, (ReviewState::Rejected, ReviewState::Reopened), now).await?;
-        let copy = sql!(
-            "INSERT INTO review_items (source_id, path, commit_id, fingerprint, content_hash, archive_digest,
-                 name, description, findings, files, created_at, namespace, candidates, state)
-             SELECT i.source_id, i.path, i.commit_id, i.fingerprint, i.content_hash, i.archive_digest,
-                 i.name, i.description, i.findings, i.files, $1, i.namespace, i.candidates,
-                 CASE WHEN i.candidates = '[]' THEN 'pending' ELSE 'conflict' END
-             FROM review_items i JOIN packages p ON p.source_id = i.source_id AND p.path = i.path
-             WHERE i.id IN ({rows}) AND p.state = 'settled' AND p.fingerprint = i.fingerprint
-             RETURNING id",
-            now,
+        let copy = format!(
+            "INSERT INTO review_items (source_id, path, candidates, state, created_at, {CONTENT_COLUMNS})
+             SELECT source_id, path, candidates, CASE WHEN candidates = '[]' THEN 'pending' ELSE 'conflict' END, $1, {CONTENT_COLUMNS}
+             FROM review_items i WHERE id IN ({{rows}}) AND EXISTS (SELECT 1 FROM packages p
+                 WHERE p.source_id = i.source_id AND p.path = i.path AND p.state = 'settled' AND p.fingerprint = i.fingerprint)
+             RETURNING id"
         );
+        let copy = sql!(copy, now);
         let ids: Vec<i64> = tx.all(copy.list(lifted.iter().map(|subject| subject.id))).await?;
         let items = review::items(&mut tx, &ids).await?;
         tx.commit().await?;

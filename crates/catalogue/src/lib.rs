@@ -1,19 +1,25 @@
-//! What the hub offers, and to whom: review, published versions and access.
+//! What the hub offers, and to whom: review, published versions, search and people.
 
-mod access;
 mod approve;
 pub mod audit;
 mod caller;
+mod content;
 mod decide;
+mod diff;
+mod people;
 pub mod queue;
 mod resolve;
 mod review;
+mod search;
 mod skills;
 mod teams;
+mod versions;
 
-pub use access::Access;
 pub use caller::Caller;
-use headwater_store::Store;
+pub use content::Content;
+use headwater_protocol::Result;
+use headwater_store::{Store, Tx, sql};
+pub use people::{Offer, SESSION_LASTS};
 pub use teams::{PRIVATE_NAMESPACE, PUBLIC_NAMESPACE, ensure_namespace};
 
 #[derive(Clone)]
@@ -24,5 +30,24 @@ pub struct Catalogue {
 impl Catalogue {
     pub fn new(store: Store) -> Self {
         Self { store }
+    }
+
+    /// Where people reach the hub, with no final slash.
+    pub async fn url(&self) -> Result<String> {
+        Ok(self.store.db.read().await?.one(sql!("SELECT url FROM platform")).await?)
+    }
+
+    /// Stored, so that a command run beside the hub prints links to the same place.
+    pub async fn set_url(&self, url: &str) -> Result<()> {
+        let mut tx = self.store.db.begin().await?;
+        tx.execute(sql!("UPDATE platform SET url = $1", url)).await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// For a change to what is offered or to whom. It takes the platform's lock, and outdates every cache.
+    async fn begin_change(&self) -> Result<Tx> {
+        let mut tx = self.store.db.begin().await?;
+        tx.execute(sql!("UPDATE platform SET generation = generation + 1")).await?;
+        Ok(tx)
     }
 }

@@ -12,8 +12,7 @@ impl Catalogue {
     /// Makes the item the continuation of a skill, or a skill of its own. It is then pending, unless it
     /// equals that skill's live version.
     pub async fn resolve(&self, caller: &Caller, id: i64, resolution: &Resolution) -> Result<ReviewItem> {
-        let (now, mut tx) = (self.store.clock.now(), self.store.db.begin().await?);
-        tx.lock_platform().await?;
+        let (now, mut tx) = (self.store.clock.now(), self.begin_change().await?);
         let source: Option<i64> =
             tx.optional(sql!("SELECT source_id FROM review_items WHERE id = $1", id)).await?;
         tx.lock("sources", "id", source.as_slice()).await?;
@@ -39,8 +38,8 @@ impl Catalogue {
                     },
                 )?;
             let free = sql!(
-                "SELECT k.source_id, k.path, live.content_hash = $3 FROM skills k
-                 JOIN review_items live ON live.id = k.live_item JOIN sources s ON s.id = k.source_id
+                "SELECT k.source_id, k.path, COALESCE(live.content_hash = $3, FALSE) FROM skills k
+                 LEFT JOIN review_items live ON live.id = k.live_item JOIN sources s ON s.id = k.source_id
                  JOIN packages p ON p.source_id = k.source_id AND p.path = k.path
                  WHERE k.namespace = $1 AND k.slug = $2 AND (p.state = 'missing' OR s.kind = 'upload')",
                 item.namespace,

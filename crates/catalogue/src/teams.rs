@@ -52,10 +52,26 @@ impl Catalogue {
         Ok(self.store.db.read().await?.all(sql!(text)).await?)
     }
 
+    /// One that the caller may not see gives the same error as one that does not exist.
+    pub async fn team(&self, caller: &Caller, name: &str) -> Result<Team> {
+        let found: Option<Team> = self
+            .store
+            .db
+            .read()
+            .await?
+            .optional(sql!("SELECT name, public FROM namespaces WHERE name = $1", name))
+            .await?;
+        found.filter(|team| team.public || caller.has(name, Role::Member)).ok_or_else(|| match caller.name {
+            None => ErrorKind::Unauthorized.error("this needs a credential").hint("Sign in, or give a token"),
+            Some(_) => ErrorKind::NotFound
+                .error(format!("there is no team @{name}"))
+                .hint("Run `headwater team list`"),
+        })
+    }
+
     /// Creates a team, or changes who sees it.
     pub async fn save_team(&self, caller: &Caller, team: &Team) -> Result<Team> {
-        let (now, mut tx) = (self.store.clock.now(), self.store.db.begin().await?);
-        tx.lock_platform().await?;
+        let (now, mut tx) = (self.store.clock.now(), self.begin_change().await?);
         let name = ensure_namespace(&mut tx, caller, &team.name, Role::Owner, now).await?;
         let change = "UPDATE namespaces SET public = $2 WHERE name = $1 AND public <> $2 RETURNING name";
         if tx.optional::<String>(sql!(change, name, team.public)).await?.is_some() {
@@ -63,6 +79,12 @@ impl Catalogue {
                 let error = ErrorKind::Conflict
                     .error("@local takes private sources by default, so it stays members-only");
                 return Err(error.hint("Create a public team, and give it as --namespace"));
+            }
+            if team.public {
+                // What is public by way of a team's owner must not be what only the platform's token can read.
+                let private =
+                    sql!("SELECT 1 FROM sources WHERE namespace = $1 AND may_be_private LIMIT 1", name);
+                tx.optional::<i64>(private).await?.map_or(Ok(()), |_| caller.require_admin())?;
             }
             let subject = if team.public { "public" } else { "members-only" }.into();
             audit::record(

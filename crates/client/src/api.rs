@@ -7,15 +7,35 @@ use headwater_protocol::api::*;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::Client;
+use crate::transport::decode;
 
 impl Client {
-    pub async fn skills(&self) -> Result<Vec<Skill>> {
-        self.get("/api/v1/skills").await
+    pub async fn skills(&self, filter: &SkillFilter) -> Result<Vec<Skill>> {
+        self.get(&format!("/api/v1/skills?{}", query(filter))).await
     }
 
-    pub async fn skill(&self, SkillRef { namespace, slug, version }: &SkillRef) -> Result<Skill> {
-        let version = version.as_ref().map(|version| format!("/versions/{version}")).unwrap_or_default();
-        self.get(&format!("/api/v1/skills/{namespace}/{slug}{version}")).await
+    pub async fn skill(&self, skill: &SkillRef) -> Result<SkillDetail> {
+        self.get(&format!("/api/v1{}", skill.path())).await
+    }
+
+    pub async fn versions(&self, skill: &SkillRef) -> Result<Vec<Skill>> {
+        self.get(&format!("/api/v1/skills/{}/{}/versions", skill.namespace, skill.slug)).await
+    }
+
+    pub async fn version_diff(&self, version: &SkillRef, file: Option<&str>) -> Result<Vec<FileDiff>> {
+        self.get(&format!("/api/v1{}/diff?file={}", version.path(), segment(file.unwrap_or_default()))).await
+    }
+
+    pub async fn yank(&self, version: &SkillRef, reason: Option<String>) -> Result<Vec<Skill>> {
+        self.post(&format!("/api/v1{}/yank", version.path()), &Reason { reason }).await
+    }
+
+    pub async fn roll_back(&self, version: &SkillRef, reason: Option<String>) -> Result<Vec<Skill>> {
+        self.post(&format!("/api/v1{}/rollback", version.path()), &Reason { reason }).await
+    }
+
+    pub async fn publish(&self, to: &UploadTo, zip: Vec<u8>) -> Result<SyncStarted> {
+        decode(&self.send(Method::PUT, &format!("/api/v1/uploads?{}", query(to)), zip.into()).await?)
     }
 
     pub async fn archive(&self, Skill { namespace, slug, version, .. }: &Skill) -> Result<Bytes> {
@@ -27,8 +47,16 @@ impl Client {
         .await
     }
 
-    pub async fn pending(&self) -> Result<Vec<ReviewItem>> {
-        self.get("/api/v1/reviews").await
+    pub async fn pending(&self, filter: &ReviewFilter) -> Result<Vec<ReviewItem>> {
+        self.get(&format!("/api/v1/reviews?{}", query(filter))).await
+    }
+
+    pub async fn count_pending(&self) -> Result<usize> {
+        self.get("/api/v1/reviews/count").await
+    }
+
+    pub async fn item_diff(&self, id: i64, file: Option<&str>) -> Result<Vec<FileDiff>> {
+        self.get(&format!("/api/v1/reviews/{id}/diff?file={}", segment(file.unwrap_or_default()))).await
     }
 
     pub async fn review_item(&self, id: i64) -> Result<ReviewDetail> {
@@ -75,12 +103,8 @@ impl Client {
         self.get(&format!("/api/v1/audit?before={}", before.unwrap_or(i64::MAX))).await
     }
 
-    pub async fn teams(&self) -> Result<Vec<Team>> {
-        self.get("/api/v1/teams").await
-    }
-
-    pub async fn save_team(&self, team: &Team) -> Result<Team> {
-        self.post("/api/v1/teams", team).await
+    pub async fn runs(&self, filter: &RunFilter) -> Result<Vec<Run>> {
+        self.get(&format!("/api/v1/runs?{}", query(filter))).await
     }
 
     pub async fn sources(&self) -> Result<Vec<Source>> {
@@ -126,5 +150,13 @@ impl Client {
 }
 
 fn setting_path(key: &str) -> String {
-    format!("/api/v1/settings/{}", utf8_percent_encode(key, NON_ALPHANUMERIC))
+    format!("/api/v1/settings/{}", segment(key))
+}
+
+pub(crate) fn segment(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+fn query(fields: &impl serde::Serialize) -> String {
+    serde_html_form::to_string(fields).unwrap_or_default()
 }

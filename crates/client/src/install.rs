@@ -36,7 +36,7 @@ struct Receipt {
 impl Client {
     /// Writes `dir/SLUG`. Without `force`, a folder that holds anything else is left alone.
     pub async fn install(&self, wanted: &SkillRef, dir: &Path, force: bool) -> Result<Installed> {
-        let skill = self.skill(wanted).await?;
+        let skill = self.skill(wanted).await?.skill;
         let zip = self.archive(&skill).await?;
         if Digest::of(&zip) != skill.archive_digest {
             let error =

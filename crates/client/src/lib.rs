@@ -1,8 +1,11 @@
 //! Calls a hub, across a network or inside this process, and installs what it offers.
 
 mod api;
+mod folder;
 pub mod install;
+mod people;
 mod transport;
 mod work;
 
+pub use folder::zip_folder;
 pub use transport::Client;

@@ -88,7 +88,7 @@ impl Client {
     }
 }
 
-fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     serde_json::from_slice(body).map_err(|error| {
         let error = ErrorKind::WrongProtocol.error(format!("the reply is not a Headwater hub's: {error}"));
         error.hint("Check the URL in --hub or HEADWATER_HUB")

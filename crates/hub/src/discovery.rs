@@ -8,14 +8,15 @@ use headwater_core::Time;
 use headwater_protocol::api::{Hit, NewRule, Preview, Role, Rule, RuleKind};
 use headwater_protocol::work::Location;
 use headwater_protocol::{ErrorKind, Result};
-use headwater_store::{Connection, Tx, record, sql};
+use headwater_store::{Connection, Tx, record, row, sql};
+use headwater_upstream::Error;
 use headwater_upstream::github::Quest;
 
 use crate::Hub;
-use crate::backoff::HOUR;
-use crate::gate::Gate;
+use crate::backoff::{HOUR, MINUTE};
+use crate::gate::{self, Gate};
 use crate::settings::Settings;
-use crate::source::{Kind, Source};
+use crate::source::{Kind, Source, github_locator};
 use crate::task::Task;
 
 pub(crate) const RULES: &str = "
@@ -69,16 +70,6 @@ pub(crate) async fn location(tx: &mut Tx, rule: &Source, settings: &Settings, no
     // GitHub's index lags behind pushes.
     let pushed_since = round.succeeded_at.filter(|_| !round.is_full).map(|last| last.before(HOUR));
     Ok(Location::Rule { kind, query: rule.name.clone(), pushed_since, place: round.place })
-}
-
-pub(crate) async fn known_among(
-    db: &mut Connection,
-    namespace: &str,
-    identities: Vec<String>,
-) -> Result<HashSet<String>> {
-    let known = sql!("SELECT identity FROM sources WHERE namespace = $1 AND identity IN ({rows})", namespace)
-        .list(identities);
-    Ok(db.all(known).await?.into_iter().collect())
 }
 
 impl Hub {
@@ -143,16 +134,41 @@ impl Hub {
             let until = hold.until.map(|time| time.to_string()).unwrap_or_default();
             return Err(ErrorKind::Conflict.error(hold.reason).hint(format!("Try again after {until}")));
         }
-        let page = self.github.first_hits(&quest).await.map_err(|error| ErrorKind::Conflict.error(error))?;
+        let page = self.github.first_hits(&quest).await;
+        if let Err(Error::RateLimited { message, wait, reset, .. }) = &page {
+            let until = wait.map(|wait| now + wait).or(*reset).unwrap_or(now + MINUTE);
+            let mut tx = self.store.db.begin().await?;
+            gate::hold(&mut tx, &self.github.pool(), quest.bucket(), until, message, now).await?;
+            tx.commit().await?;
+            return Err(ErrorKind::Conflict.error(message).hint(format!("Try again after {until}")));
+        }
+        let page = page.map_err(|error| ErrorKind::Conflict.error(error))?;
         let public = page.hits.iter().filter(|hit| !hit.private);
-        let identities = public.clone().map(|hit| self.identity(hit.id)).collect();
-        let known = known_among(&mut self.store.db.read().await?, namespace, identities).await?;
-        let hits = public.map(|hit| Hit {
-            id: hit.id,
-            name: hit.full_name.clone(),
-            known: known.contains(&self.identity(hit.id)),
-        });
+        let names = public.clone().map(|hit| (hit.id, &hit.full_name[..])).collect();
+        let known = self.known_among(&mut self.store.db.read().await?, namespace, names).await?;
+        let hits =
+            public.map(|hit| Hit { id: hit.id, name: hit.full_name.clone(), known: known.contains(&hit.id) });
         Ok(Preview { hits: hits.collect(), beyond: page.beyond })
+    }
+
+    /// Those that the namespace has, in any state. A source that was never read is known only by its name.
+    pub(crate) async fn known_among(
+        &self,
+        db: &mut Connection,
+        namespace: &str,
+        hits: Vec<(u64, &str)>,
+    ) -> Result<HashSet<u64>> {
+        let known = sql!(
+            "WITH hits (id, identity, locator) AS (VALUES {rows}) SELECT id FROM hits
+             WHERE EXISTS (SELECT 1 FROM sources s WHERE s.namespace = $1 AND s.identity = hits.identity)
+                OR EXISTS (SELECT 1 FROM sources s WHERE s.namespace || '' = $1 AND s.locator = hits.locator AND s.identity || '' IS NULL)",
+            namespace
+        );
+        let rows = hits
+            .into_iter()
+            .map(|(id, name)| row![id, self.identity(id), github_locator(&self.github.web_url(name))]);
+        let known = known.rows(rows);
+        Ok(db.all(known).await?.into_iter().collect())
     }
 
     fn quest(&self, NewRule { kind, query, .. }: &NewRule) -> Result<Quest> {

@@ -69,6 +69,23 @@ impl Gate {
     }
 }
 
+pub(crate) async fn hold(
+    tx: &mut Tx,
+    pool: &str,
+    bucket: &str,
+    until: Time,
+    reason: &str,
+    now: Time,
+) -> Result<()> {
+    let (pool, bucket, held_until, reason) = (pool.into(), bucket.into(), Some(until), Some(reason.into()));
+    note_quotas(
+        tx,
+        &[Quota { pool, bucket, remaining: None, allowance: None, resets_at: None, held_until, reason }],
+        now,
+    )
+    .await
+}
+
 /// Counters jump about, so a higher reading never lifts a hold. Only time does.
 pub(crate) async fn note_quotas(tx: &mut Tx, quotas: &[Quota], now: Time) -> Result<()> {
     let upsert = "INSERT INTO quotas (pool, bucket, remaining, allowance, resets_at, held_until, reason) VALUES {rows}

@@ -3,25 +3,28 @@
 //! The intake needs no lease. Any number may run; a result counts only while its package still names
 //! that upload, so a slow one never supersedes a newer observation.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
+use headwater_catalogue::Catalogue;
 use headwater_catalogue::queue::{self, Submission};
 use headwater_core::git::ObjectId;
 use headwater_core::{Digest, blocking, path};
 use headwater_protocol::Result;
 use headwater_protocol::api::Outcome;
 use headwater_skill::archive::Inflater;
-use headwater_skill::{Expected, IgnoreRules, Limits, Rejection, Verified, verify};
+use headwater_skill::{Expected, IgnoreRules, Licence, LicenceOrigin, Limits, Rejection, Verified, verify};
 use headwater_store::{Objects, UploadId, sql};
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::Hub;
 use crate::package::{Package, standard};
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::task::Task;
+use crate::{Hub, external};
 
 /// How often to look for what another process received.
 const POLL: Duration = Duration::from_secs(1);
@@ -38,9 +41,12 @@ struct Upload {
     upload_size: u64,
     upload_digest: Digest,
     upload_commit: ObjectId,
+    upload_licence: Option<Digest>,
+    upload_run: Option<i64>,
     ignored: IgnoreRules,
 }
 
+type Licences = HashMap<Digest, Licence>;
 type Checked = (Upload, Result<Verified, Rejection>);
 
 impl Hub {
@@ -66,17 +72,28 @@ impl Hub {
         let mut db = self.store.db.read().await?;
         let waiting = "SELECT p.*, s.ignored FROM packages p JOIN sources s ON s.id = p.source_id
                        WHERE p.state = 'received' LIMIT 256";
-        let uploads: Vec<Upload> = db.all(sql!(waiting)).await?;
+        let mut uploads: Vec<Upload> = db.all(sql!(waiting)).await?;
         if uploads.is_empty() {
             return Ok(0);
         }
-        let limits = Settings::load(&mut db).await?.limits;
+        let Settings { limits, scanner, .. } = Settings::load(&mut db).await?;
+        // An external scanner takes seconds for each, and results should not wait for a whole batch.
+        uploads.truncate(if scanner.is_some() { 8 } else { usize::MAX });
+        let texts = sql!("SELECT digest, text FROM licences WHERE digest IN ({rows})");
+        let texts = texts.list(uploads.iter().filter_map(|upload| upload.upload_licence).unique());
+        let licences = db.all::<(Digest, String)>(texts).await?.into_iter();
+        let licences: Arc<Licences> = Arc::new(
+            licences
+                .map(|(digest, text)| (digest, Licence::of_file(text, LicenceOrigin::Repository)))
+                .collect(),
+        );
         drop(db);
 
         let cores = std::thread::available_parallelism().map_or(1, usize::from).min(4);
         let shares = uploads.chunks(uploads.len().div_ceil(cores)).map(|share| {
-            let (objects, share) = (self.store.objects.clone(), share.to_vec());
-            blocking(move || check_and_keep(&objects, share, &limits))
+            let (objects, share, licences) = (self.store.objects.clone(), share.to_vec(), licences.clone());
+            let checked = blocking(move || check_and_keep(&objects, share, &limits, &licences));
+            async { self.scan_externally(scanner.as_deref(), checked.await?).await }
         });
         let checked = try_join_all(shares.collect_vec()).await?.into_iter().flatten();
         let by_source = checked.into_group_map_by(|(upload, _)| upload.source_id);
@@ -84,6 +101,22 @@ impl Hub {
             self.record(source, checked, &limits).await?;
         }
         Ok(uploads.len())
+    }
+
+    async fn scan_externally(
+        &self,
+        command: Option<&str>,
+        mut checked: Vec<Checked>,
+    ) -> Result<Vec<Checked>> {
+        for (upload, result) in &mut checked {
+            if let (Some(command), Ok(content)) = (command, result) {
+                content.findings.extend(
+                    external::scan(command, self.store.objects.read(upload.upload_digest).await?).await,
+                );
+                content.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+            }
+        }
+        Ok(checked)
     }
 
     async fn record(&self, source: i64, checked: Vec<Checked>, limits: &Limits) -> Result<()> {
@@ -144,7 +177,11 @@ impl Hub {
         tx.save(&packages).await?;
         task.save(&mut tx, &source, now).await?;
         self.commit(tx).await?;
-        refused.iter().for_each(|id| self.store.objects.discard(id));
+        self.store.objects.discard(refused).await;
+        if source.auto_approve {
+            let paths = submissions.iter().map(|submission| &submission.path[..]).collect_vec();
+            Catalogue::new(self.store.clone()).approve_automatically(source.id, &paths).await?;
+        }
         Ok(())
     }
 }
@@ -155,6 +192,7 @@ impl Upload {
         Submission {
             name: name.unwrap_or("skill").into(),
             path: self.path,
+            run: self.upload_run,
             commit: self.upload_commit,
             fingerprint: self.fingerprint,
             archive_digest: self.upload_digest,
@@ -165,10 +203,21 @@ impl Upload {
 }
 
 /// Verifies each upload, and stores for good those that pass, before any row names them.
-fn check_and_keep(objects: &Objects, uploads: Vec<Upload>, limits: &Limits) -> Result<Vec<Checked>> {
+fn check_and_keep(
+    objects: &Objects,
+    uploads: Vec<Upload>,
+    limits: &Limits,
+    licences: &Licences,
+) -> Result<Vec<Checked>> {
     let mut inflater = Inflater::default();
     let checked = uploads.into_iter().map(|upload| {
-        let result = check(objects, &upload, limits, &mut inflater);
+        let result = check(
+            objects,
+            &upload,
+            limits,
+            upload.upload_licence.and_then(|digest| licences.get(&digest)),
+            &mut inflater,
+        );
         (upload, result)
     });
     let checked = checked.collect_vec();
@@ -181,6 +230,7 @@ fn check(
     objects: &Objects,
     upload: &Upload,
     limits: &Limits,
+    licence: Option<&Licence>,
     inflater: &mut Inflater,
 ) -> Result<Verified, Rejection> {
     let zip = objects.read_staged(&upload.upload_id, upload.upload_digest);
@@ -193,5 +243,5 @@ fn check(
     }
     let Upload { path, fingerprint, ignored: ignore, .. } = upload;
     let format = upload.upload_commit.format();
-    verify(&zip, &Expected { path, fingerprint: *fingerprint, format, limits, ignore }, inflater)
+    verify(&zip, &Expected { path, fingerprint: *fingerprint, format, limits, ignore, licence }, inflater)
 }

@@ -14,6 +14,8 @@ use strum::VariantArray;
 pub(crate) enum Work {
     Github,
     Git,
+    /// Never due: it is read when it is sent.
+    Upload,
     Local,
     RepoLead,
     RepoRule,
@@ -42,7 +44,7 @@ impl Work {
     /// The GitHub allowance that it cannot do without.
     pub fn bucket(self) -> Option<&'static str> {
         match self {
-            Self::Git | Self::Local => None,
+            Self::Git | Self::Upload | Self::Local => None,
             Self::SearchRule => Some("search"),
             Self::CodeSearchRule => Some("code_search"),
             _ => Some("core"),

@@ -2,9 +2,11 @@
 //!
 //! Whatever changes a source, its task or its packages first locks the source's row.
 
+mod announce;
 mod backlog;
 mod backoff;
 mod discovery;
+mod external;
 mod gate;
 mod intake;
 mod lane;
@@ -19,6 +21,7 @@ mod status;
 mod sweep;
 mod sync;
 mod task;
+mod upload;
 mod workers;
 
 use std::sync::Arc;

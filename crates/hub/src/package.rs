@@ -52,6 +52,9 @@ record! {
         upload_size: Option<u64>,
         upload_digest: Option<Digest>,
         upload_commit: Option<ObjectId>,
+        /// The licence at the repository's root, at that commit.
+        upload_licence: Option<Digest>,
+        upload_run: Option<i64>,
         /// Faults in a row.
         attempts: u32,
         retry_at: Option<Time>,
@@ -81,6 +84,8 @@ impl Package {
             upload_size: None,
             upload_digest: None,
             upload_commit: None,
+            upload_licence: None,
+            upload_run: None,
             attempts: 0,
             retry_at: None,
             outcome: Outcome::Deferred,
@@ -122,6 +127,17 @@ impl Package {
 
     pub fn want(&mut self) {
         self.enter(State::Wanted, Outcome::Deferred, None);
+    }
+
+    pub fn receive(
+        &mut self,
+        size: u64,
+        digest: Digest,
+        (run, commit): (i64, ObjectId),
+        licence: Option<Digest>,
+    ) {
+        (self.state, self.upload_size, self.upload_digest) = (State::Received, Some(size), Some(digest));
+        (self.upload_commit, self.upload_run, self.upload_licence) = (Some(commit), Some(run), licence);
     }
 
     pub fn defer(&mut self, state: State, reason: String) {

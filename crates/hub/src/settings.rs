@@ -15,6 +15,7 @@ use itertools::Itertools;
 use jiff::{Span, SpanRelativeTo};
 
 use strum::VariantArray;
+use url::Url;
 
 use crate::backoff::{DAY, MINUTE};
 use crate::lane::Work;
@@ -31,6 +32,9 @@ pub(crate) struct Settings {
     pub full_search_period: Duration,
     pub lead_period: Duration,
     pub run_retention: Duration,
+    pub hosts: Vec<String>,
+    pub scanner: Option<String>,
+    pub webhook: Option<Url>,
     registered_period: Duration,
     repo_period: Duration,
     owner_period: Duration,
@@ -72,6 +76,7 @@ const KEYS: &[Key] = keys! {
     "limits.files" = "100" => limits.files by count(1, Limits::HIGHEST.files), "The most files in a package";
     "limits.package_size" = "100 MiB" => limits.package_size by size(Limits::HIGHEST.package_size),
         "The largest package, unpacked";
+    "notify.webhook" = "" => webhook by webhook, "A Slack-compatible URL that hears of review work and trouble";
     "period.full_search" = "7d" => full_search_period by period, "How often a search asks for everything";
     "period.lead" = "7d" => lead_period by period, "How often a lead with no skills is looked at";
     "period.owner" = "24h" => owner_period by period, "How often an owner's repositories are listed";
@@ -79,6 +84,8 @@ const KEYS: &[Key] = keys! {
     "period.repo" = "24h" => repo_period by period, "How often a featured repository is looked up";
     "period.search" = "72h" => search_period by period, "How often a search asks for what is new";
     "retention.runs" = "90d" => run_retention by period, "How long a finished run is kept";
+    "scanner.command" = "" => scanner by command, "A shell command that scans the folder \"$1\" and prints SARIF";
+    "sources.hosts" = "" => hosts by hosts, "Git hosts besides GitHub that remote callers may add";
 };
 
 const MANY: u64 = 1_000_000_000;
@@ -119,13 +126,39 @@ fn period(text: &str) -> Result<Duration, String> {
     duration(MINUTE, 3650 * DAY)(text)
 }
 
-fn key_named(name: &str) -> Result<&'static Key> {
-    KEYS.iter().find(|key| key.name == name).ok_or_else(|| {
-        let names = KEYS.iter().map(|key| key.name).join(", ");
-        ErrorKind::Invalid
-            .error(format!("there is no setting `{name}`"))
-            .hint(format!("The settings are {names}"))
-    })
+fn webhook(text: &str) -> Result<Option<Url>, String> {
+    let url = Url::parse(text).ok().filter(|url| url.scheme().starts_with("http"));
+    if url.is_some() || text.is_empty() { Ok(url) } else { Err("an http(s) URL, or nothing".into()) }
+}
+
+fn command(text: &str) -> Result<Option<String>, String> {
+    Ok(Some(text.into()).filter(|_| !text.is_empty()))
+}
+
+fn hosts(text: &str) -> Result<Vec<String>, String> {
+    let host = |typed: &str| {
+        let url = Url::parse(&if typed.contains("://") { typed.into() } else { format!("https://{typed}") })
+            .ok()?;
+        (url.path() == "/" && url.username().is_empty() && !typed.contains('*'))
+            .then(|| url.authority().to_owned())
+    };
+    let hosts: Option<_> = text.split([',', ' ']).filter(|typed| !typed.is_empty()).map(host).collect();
+    hosts.ok_or_else(|| "hosts such as `gitlab.com, git.example:8443`".into())
+}
+
+/// A webhook's path is its password.
+fn shown(name: &str, value: &str) -> String {
+    match Url::parse(value) {
+        Ok(url) if name == "notify.webhook" => format!("{}/…", url.origin().ascii_serialization()),
+        _ => value.into(),
+    }
+}
+
+fn no_such_setting(name: &str) -> headwater_protocol::Error {
+    let names = KEYS.iter().map(|key| key.name).join(", ");
+    ErrorKind::Invalid
+        .error(format!("there is no setting `{name}`"))
+        .hint(format!("The settings are {names}"))
 }
 
 impl Key {
@@ -162,7 +195,7 @@ impl Settings {
 
     pub fn period_of(&self, work: Work) -> Duration {
         match work {
-            Work::Github | Work::Git | Work::Local => self.registered_period,
+            Work::Github | Work::Git | Work::Upload | Work::Local => self.registered_period,
             Work::RepoLead | Work::OwnerLead | Work::SearchLead => self.lead_period,
             Work::RepoRule => self.repo_period,
             Work::OwnerRule => self.owner_period,
@@ -174,17 +207,28 @@ impl Settings {
 impl Hub {
     pub async fn settings(&self, caller: &Caller) -> Result<Vec<Setting>> {
         caller.require_admin()?;
-        current(&mut self.store.db.read().await?).await
+        let all = current(&mut self.store.db.read().await?).await?.into_iter();
+        Ok(all.map(|setting| Setting { value: shown(&setting.key, &setting.value), ..setting }).collect())
     }
 
     pub async fn setting(&self, caller: &Caller, name: &str) -> Result<Setting> {
-        let mut all = self.settings(caller).await?;
-        Ok(all.swap_remove(KEYS.element_offset(key_named(name)?).unwrap_or_default()))
+        self.settings(caller)
+            .await?
+            .into_iter()
+            .find(|setting| setting.key == name)
+            .ok_or_else(|| no_such_setting(name))
     }
 
     pub async fn set(&self, caller: &Caller, name: &str, request: &SetSetting) -> Result<Setting> {
         caller.require_admin()?;
-        let (key, value, now) = (key_named(name)?, request.value.trim(), self.store.clock.now());
+        let key = KEYS.iter().find(|key| key.name == name).ok_or_else(|| no_such_setting(name))?;
+        let (value, now) = (request.value.trim(), self.store.clock.now());
+        if name == "scanner.command" && !caller.is_local {
+            let error = ErrorKind::Forbidden.error("a command can be set only on the hub's own machine");
+            return Err(error.hint("Run `headwater config set` there, without --hub"));
+        } else if value.ends_with('…') {
+            return Err(ErrorKind::Invalid.error("this is the shortened value").hint("Paste the whole URL"));
+        }
         key.set(&mut Settings::default(), value)?;
         let mut tx = self.store.db.begin().await?;
         tx.lock_platform().await?;
@@ -195,6 +239,13 @@ impl Hub {
         let after = Settings::load(&mut tx).await?;
         if after.limits != before.limits {
             task::check_all_by(&mut tx, &[Work::Github, Work::Git, Work::Local], now).await?;
+        }
+        // Whoever raises a high mark wants more now, not at the low mark.
+        if after.platform_backlog.high > before.platform_backlog.high {
+            tx.execute(sql!("UPDATE platform SET throttled = FALSE")).await?;
+        }
+        if after.namespace_backlog.high > before.namespace_backlog.high {
+            tx.execute(sql!("UPDATE namespaces SET throttled = FALSE WHERE throttled")).await?;
         }
         let hurried = Work::VARIANTS
             .iter()
@@ -207,7 +258,7 @@ impl Hub {
         let event = Event {
             action: "setting",
             namespace: None,
-            subject: format!("{name} = {value}"),
+            subject: format!("{name} = {}", shown(name, value)),
             reason: request.reason.as_deref(),
         };
         audit::record(&mut tx, caller, now, &[event]).await?;

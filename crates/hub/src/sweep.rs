@@ -44,9 +44,10 @@ impl Hub {
         tx.execute(sql!(expired, self.store.clock.now().before(retention))).await?;
         tx.execute(sql!("DELETE FROM syncs WHERE started_at < $1", long_ago.before(6 * DAY))).await?;
         tx.commit().await?;
-        old.iter()
-            .filter(|(name, _)| !named.contains(name))
-            .for_each(|(name, _)| self.store.objects.discard(name));
-        Ok(())
+        self.store
+            .objects
+            .discard(old.into_iter().map(|(name, _)| name).filter(|name| !named.contains(name)).collect())
+            .await;
+        headwater_catalogue::Catalogue::new(self.store.clone()).update_search().await
     }
 }

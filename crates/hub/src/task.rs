@@ -36,6 +36,8 @@ record! {
         /// A hash of the commit and the rules that need that room.
         blocked_on: Option<Digest>,
         fault: Option<FaultKind>,
+        /// Whether the webhook has been told of its trouble.
+        announced: bool,
         reason: Option<String>,
     }
 }
@@ -57,6 +59,7 @@ impl Task {
             needs_room: None,
             blocked_on: None,
             fault: None,
+            announced: false,
             reason: None,
         }
     }
@@ -77,8 +80,10 @@ impl Task {
     /// Works out when the task is next due, and stores it with its source.
     pub async fn save(&mut self, tx: &mut Tx, source: &Source, now: Time) -> Result<()> {
         (self.work, self.is_platform) = (source.work(), source.namespace == PUBLIC_NAMESPACE);
+        self.announced &= self.fault.is_some();
         // Behind a backlog a source still has its head checked. A lead is not read at all.
         if source.state != SourceState::Enabled
+            || self.work == Work::Upload
             || (source.lead.is_some() && self.waiting_in.is_some() && self.run_id.is_none())
         {
             self.due_at = None;

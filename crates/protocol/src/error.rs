@@ -1,9 +1,10 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why the hub refused or failed a call. This is also the body of every error reply.
-#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub kind: ErrorKind,
@@ -13,7 +14,7 @@ pub struct Error {
     pub hint: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorKind {
     Invalid,
@@ -24,6 +25,7 @@ pub enum ErrorKind {
     /// The run's lease has ended, and its worker may write nothing more.
     LeaseLost,
     TooLarge,
+    Throttled,
     WrongProtocol,
     /// The hub did not answer, or failed. The call may be repeated.
     Unavailable,

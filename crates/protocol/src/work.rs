@@ -42,7 +42,7 @@ pub struct Leave {
 }
 
 /// What GitHub last said of one allowance.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Quota {
     pub pool: String,
     /// `core`, `search`, `code_search` or `graphql`.
@@ -202,6 +202,8 @@ pub struct Admission {
 pub struct Report {
     pub commit: ObjectId,
     pub packages: Vec<Reported>,
+    /// The text of the licence at the repository's root.
+    pub licence: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,128 +1,283 @@
 //! `/api/v1`.
 
-use axum::Router;
-use axum::extract::State;
-use axum::routing::{get, post};
+use axum::Json;
+use axum::http::Method;
+use headwater_catalogue::Content;
 use headwater_protocol::api::*;
+use headwater_protocol::{ErrorKind, Result};
+use headwater_skill::bundle::LARGEST_BUNDLE;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::App;
-use crate::caller::Who;
-use crate::extract::{Body, Path, Query};
-use crate::reply::json;
+use crate::Needs::{self, Admin, SignIn};
+use crate::call::{Call, Id, Name, Nothing};
+use crate::openapi::{self, Binary, shapes};
+use crate::reply::{Style, download};
+use crate::route::{Answer, Plain, Routes};
 
-type With = State<App>;
+/// Room for the ids of a million items.
+const LARGEST_BODY: usize = 8 << 20;
+const ANYONE: Needs = Needs::Nothing;
+const MEMBER: Needs = Needs::Role(Role::Member);
+const REVIEWER: Needs = Needs::Role(Role::Reviewer);
+const OWNER: Needs = Needs::Role(Role::Owner);
 
-pub(crate) fn routes() -> Router<App> {
-    Router::new()
-        .merge(skills())
-        .merge(reviews())
-        .merge(sources())
-        .merge(syncs())
-        .merge(settings())
-        .merge(rules())
-        .merge(platform())
-}
-
-fn skills() -> Router<App> {
-    let list = async |Who(who), State(app): With| json(app.catalogue.skills(&who).await);
-    let show = async |Who(who), State(app): With, Path(skill): Path<SkillRef>| {
-        json(app.catalogue.skill(&who, &skill).await)
-    };
-    Router::new()
-        .route("/skills", get(list))
-        .route("/skills/{namespace}/{slug}", get(show))
-        .route("/skills/{namespace}/{slug}/versions/{version}", get(show))
-}
-
-fn reviews() -> Router<App> {
-    let list = async |Who(who), State(app): With| json(app.catalogue.pending(&who).await);
-    let show = async |Who(who), State(app): With, Path(id)| json(app.catalogue.review_item(&who, id).await);
-    let approve =
-        async |Who(who), State(app): With, Body::<Decision>(it)| json(app.catalogue.approve(&who, &it).await);
-    let reject =
-        async |Who(who), State(app): With, Body::<Decision>(it)| json(app.catalogue.reject(&who, &it).await);
-    let resolve = async |Who(who), State(app): With, Path(id), Body::<Resolution>(it)| {
-        json(app.catalogue.resolve(&who, id, &it).await)
-    };
-    let reopen =
-        async |Who(who), State(app): With, Body::<Decision>(it)| json(app.catalogue.reopen(&who, &it).await);
-    Router::new()
-        .route("/reviews", get(list))
-        .route("/reviews/{id}", get(show))
-        .route("/reviews/{id}/resolve", post(resolve))
-        .route("/reviews/approve", post(approve))
-        .route("/reviews/reject", post(reject))
-        .route("/reviews/reopen", post(reopen))
-}
-
-fn sources() -> Router<App> {
-    let list = async |Who(who), State(app): With| json(app.hub.sources(&who).await);
-    let add = async |Who(who), State(app): With, Body::<AddSources>(new)| {
-        json(app.hub.add_sources(&who, &new).await)
-    };
-    let show = async |Who(who), State(app): With, Path(id)| json(app.hub.source(&who, id).await);
-    let change = async |Who(who), State(app): With, Path(id), Body::<SourceChange>(change)| {
-        json(app.hub.change_source(&who, id, &change).await)
-    };
-    Router::new().route("/sources", get(list).post(add)).route("/sources/{id}", get(show).post(change))
-}
-
-fn syncs() -> Router<App> {
-    let start =
-        async |Who(who), State(app): With, Body::<AddSources>(of)| json(app.hub.start_sync(&who, &of).await);
-    let report =
-        async |Who(who), State(app): With, Path::<String>(id)| json(app.hub.sync_report(&who, &id).await);
-    let wait = async |Who(who), State(app): With, Path::<String>(id), Body::<Option<SyncProgress>>(seen)| {
-        json(app.hub.sync_progress(&who, &id, seen).await)
-    };
-    Router::new()
-        .route("/syncs", post(start))
-        .route("/syncs/{id}", get(report))
-        .route("/syncs/{id}/progress", post(wait))
-}
-
-fn settings() -> Router<App> {
-    let list = async |Who(who), State(app): With| json(app.hub.settings(&who).await);
-    let show =
-        async |Who(who), State(app): With, Path::<String>(key)| json(app.hub.setting(&who, &key).await);
-    let set = async |Who(who), State(app): With, Path::<String>(key), Body::<SetSetting>(value)| {
-        json(app.hub.set(&who, &key, &value).await)
-    };
-    Router::new().route("/settings", get(list)).route("/settings/{key}", get(show).post(set))
-}
-
-fn rules() -> Router<App> {
-    let list = async |Who(who), State(app): With| json(app.hub.rules(&who).await);
-    let add =
-        async |Who(who), State(app): With, Body::<NewRule>(rule)| json(app.hub.add_rule(&who, &rule).await);
-    let preview =
-        async |Who(who), State(app): With, Body::<NewRule>(rule)| json(app.hub.preview(&who, &rule).await);
-    Router::new().route("/rules", get(list).post(add)).route("/rules/preview", post(preview))
-}
-
-#[derive(serde::Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Before {
     before: Option<i64>,
 }
 
-fn platform() -> Router<App> {
-    let status = async |Who(who), State(app): With| json(app.hub.status(&who).await);
-    let pause =
-        async |Who(who), State(app): With, Body::<Pause>(it)| json(app.hub.set_paused(&who, true, &it).await);
-    let resume = async |Who(who), State(app): With, Body::<Pause>(it)| {
-        json(app.hub.set_paused(&who, false, &it).await)
+/// Something with files, and perhaps one of them.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct InItem {
+    pub id: i64,
+    pub file: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct InVersion {
+    #[serde(flatten)]
+    pub skill: SkillRef,
+    pub file: Option<String>,
+}
+
+impl Routes {
+    fn get<P, R, F>(
+        &mut self,
+        path: &str,
+        needs: Needs,
+        about: &'static str,
+        handler: impl Fn(Call, P) -> F + Plain,
+    ) where
+        P: DeserializeOwned + JsonSchema + Send,
+        R: Serialize + JsonSchema,
+        F: Answer<R>,
+    {
+        let handler =
+            move |call: Call, _| async move { handler(call.clone(), call.params()?).await.map(Json) };
+        self.add(Method::GET, &format!("/api/v1{path}"), needs, Style::Json, about, handler).describe =
+            Some(shapes::<P, (), R>);
+    }
+
+    fn post<P, B, R, F>(
+        &mut self,
+        path: &str,
+        needs: Needs,
+        about: &'static str,
+        handler: impl Fn(Call, P, B) -> F + Plain,
+    ) where
+        P: DeserializeOwned + JsonSchema + Send,
+        B: DeserializeOwned + JsonSchema + Send,
+        R: Serialize + JsonSchema,
+        F: Answer<R>,
+    {
+        let handler = move |call: Call, body| async move {
+            let body = call.json(body, LARGEST_BODY).await?;
+            handler(call.clone(), call.params()?, body).await.map(Json)
+        };
+        self.add(Method::POST, &format!("/api/v1{path}"), needs, Style::Json, about, handler).describe =
+            Some(shapes::<P, B, R>);
+    }
+
+    fn file<P, F>(
+        &mut self,
+        path: &str,
+        needs: Needs,
+        about: &'static str,
+        handler: impl Fn(Call, P) -> F + Plain,
+    ) where
+        P: DeserializeOwned + JsonSchema + Send,
+        F: Answer<Vec<u8>>,
+    {
+        let handler = move |call: Call, _| async move {
+            let bytes = handler(call.clone(), call.params()?).await?;
+            Ok(download(call.segment("file").unwrap_or("LICENSE.txt"), bytes))
+        };
+        self.add(Method::GET, &format!("/api/v1{path}"), needs, Style::Json, about, handler).describe =
+            Some(shapes::<P, (), Binary>);
+    }
+}
+
+impl Call {
+    pub async fn version_content(&self, skill: &SkillRef) -> Result<Content> {
+        self.catalogue.version_content(&self.catalogue.skill(&self.who, skill).await?).await
+    }
+
+    async fn licence_file(&self, content: &Content) -> Result<Vec<u8>> {
+        let text = self.catalogue.licence_text(content).await?;
+        text.map(Into::into).ok_or_else(|| ErrorKind::NotFound.error("it came with no licence text"))
+    }
+}
+
+pub(crate) fn routes(routes: &mut Routes) {
+    routes.get("/openapi.json", ANYONE, "This API, in OpenAPI 3.1", async |_, _: Nothing| {
+        Ok(openapi::document())
+    });
+    [skills, reviews, sources, platform, people].iter().for_each(|add| add(routes));
+}
+
+fn skills(r: &mut Routes) {
+    let version = |rest: &str| format!("/skills/{{namespace}}/{{slug}}/versions/{{version}}{rest}");
+    let detail = async |c: Call, skill: SkillRef| c.catalogue.skill_detail(&c.who, &skill).await;
+    r.get("/skills", ANYONE, "List or search live versions", async |c, filter| {
+        c.catalogue.skills(&c.who, &filter).await
+    });
+    r.get("/skills/{namespace}/{slug}", ANYONE, "The live version", detail);
+    r.get(
+        "/skills/{namespace}/{slug}/versions",
+        ANYONE,
+        "Every version, yanked ones too",
+        async |c, skill| c.catalogue.versions(&c.who, &skill).await,
+    );
+    r.get(&version(""), ANYONE, "One version", detail);
+    r.get(
+        &version("/diff"),
+        ANYONE,
+        "What changed since the version before",
+        async |c, InVersion { skill, file }| c.catalogue.diff(&c.version_content(&skill).await?, file).await,
+    );
+    r.file(&version("/files/{*file}"), ANYONE, "One of its files", async |c, InVersion { skill, file }| {
+        c.catalogue.file(&c.version_content(&skill).await?, &file.unwrap_or_default()).await
+    });
+    r.file(&version("/licence"), ANYONE, "Its licence's text", async |c, skill| {
+        c.licence_file(&c.version_content(&skill).await?).await
+    });
+    r.post(&version("/yank"), REVIEWER, "Stop offering it", async |c, skill, Reason { reason }| {
+        c.catalogue.yank(&c.who, &skill, reason.as_deref()).await
+    });
+    r.post(
+        &version("/rollback"),
+        REVIEWER,
+        "Offer its content as a new version",
+        async |c, skill, Reason { reason }| c.catalogue.roll_back(&c.who, &skill, reason.as_deref()).await,
+    );
+    let upload = async |c: Call, body| {
+        c.who.require_scope(Scope::Publish)?;
+        let zip = c.read(body, LARGEST_BUNDLE as usize).await?;
+        c.hub.publish(&c.who, &c.params()?, zip).await.map(Json)
     };
-    let audit = async |Who(who), State(app): With, Query(Before { before })| {
-        json(app.catalogue.audit(&who, before).await)
-    };
-    let teams = async |Who(who), State(app): With| json(app.catalogue.teams(&who).await);
-    let save_team = async |Who(who), State(app): With, Body::<Team>(team)| {
-        json(app.catalogue.save_team(&who, &team).await)
-    };
-    Router::new()
-        .route("/status", get(status))
-        .route("/pause", post(pause))
-        .route("/resume", post(resume))
-        .route("/audit", get(audit))
-        .route("/teams", get(teams).post(save_team))
+    r.add(
+        Method::PUT,
+        "/api/v1/uploads",
+        MEMBER,
+        Style::Json,
+        "Submit a zip for review; follow it as a sync",
+        upload,
+    )
+    .describe = Some(shapes::<UploadTo, Binary, SyncStarted>);
+}
+
+fn reviews(r: &mut Routes) {
+    r.get("/reviews", SignIn, "Open items", async |c, filter| c.catalogue.pending(&c.who, &filter).await);
+    r.get("/reviews/count", SignIn, "How many there are", async |c, _: Nothing| {
+        c.catalogue.count_pending(&c.who).await
+    });
+    r.get("/reviews/{id}", MEMBER, "One item", async |c, Id { id }| {
+        c.catalogue.review_item(&c.who, id).await
+    });
+    r.get(
+        "/reviews/{id}/diff",
+        MEMBER,
+        "How it differs from the published version",
+        async |c, InItem { id, file }| {
+            c.catalogue.diff(&c.catalogue.item_content(&c.who, id).await?, file).await
+        },
+    );
+    r.file("/reviews/{id}/files/{*file}", MEMBER, "One of its files", async |c, InItem { id, file }| {
+        c.catalogue.file(&c.catalogue.item_content(&c.who, id).await?, &file.unwrap_or_default()).await
+    });
+    r.file("/reviews/{id}/licence", MEMBER, "Its licence's text", async |c, Id { id }| {
+        c.licence_file(&c.catalogue.item_content(&c.who, id).await?).await
+    });
+    r.post("/reviews/{id}/resolve", REVIEWER, "Settle a conflict", async |c, Id { id }, it| {
+        c.catalogue.resolve(&c.who, id, &it).await
+    });
+    r.post("/reviews/approve", REVIEWER, "Publish items", async |c, _: Nothing, it| {
+        c.catalogue.approve(&c.who, &it).await
+    });
+    r.post("/reviews/reject", REVIEWER, "Refuse items", async |c, _: Nothing, it| {
+        c.catalogue.reject(&c.who, &it).await
+    });
+    r.post("/reviews/reopen", REVIEWER, "Lift rejections", async |c, _: Nothing, it| {
+        c.catalogue.reopen(&c.who, &it).await
+    });
+}
+
+fn sources(r: &mut Routes) {
+    r.get("/sources", SignIn, "Sources", async |c, filter| c.hub.sources(&c.who, &filter).await);
+    r.post("/sources", OWNER, "Follow repositories", async |c, _: Nothing, new| {
+        c.hub.add_sources(&c.who, &new).await
+    });
+    r.get("/sources/{id}", MEMBER, "A source, its paths and its latest runs", async |c, Id { id }| {
+        c.hub.source(&c.who, id).await
+    });
+    r.post("/sources/{id}", OWNER, "Change a source or a rule", async |c, Id { id }, change| {
+        c.hub.change_source(&c.who, id, &change).await
+    });
+    r.get("/runs", SignIn, "Runs, newest first", async |c, filter| c.hub.runs(&c.who, &filter).await);
+    r.post("/syncs", OWNER, "Bring sources up to date", async |c, _: Nothing, of| {
+        c.hub.start_sync(&c.who, &of).await
+    });
+    r.get("/syncs/{name}", SignIn, "A sync's report", async |c, Name { name }| {
+        c.hub.sync_report(&c.who, &name).await
+    });
+    r.post(
+        "/syncs/{name}/progress",
+        SignIn,
+        "Wait until its progress differs from this",
+        async |c, Name { name }, seen| c.hub.sync_progress(&c.who, &name, seen).await,
+    );
+    r.get("/rules", SignIn, "Discovery rules", async |c, _: Nothing| c.hub.rules(&c.who).await);
+    r.post("/rules", OWNER, "Add a rule", async |c, _: Nothing, rule| c.hub.add_rule(&c.who, &rule).await);
+    r.post("/rules/preview", OWNER, "A rule's first hits", async |c, _: Nothing, rule| {
+        c.hub.preview(&c.who, &rule).await
+    });
+}
+
+fn platform(r: &mut Routes) {
+    r.get("/status", Admin, "What runs and what waits", async |c, _: Nothing| c.hub.status(&c.who).await);
+    r.post("/pause", Admin, "Stop collecting for @github", async |c, _: Nothing, it| {
+        c.hub.set_paused(&c.who, true, &it).await
+    });
+    r.post("/resume", Admin, "End a pause", async |c, _: Nothing, it| {
+        c.hub.set_paused(&c.who, false, &it).await
+    });
+    r.get("/audit", OWNER, "The audit log, 200 entries at a time", async |c, Before { before }| {
+        c.catalogue.audit(&c.who, before).await
+    });
+    r.get("/settings", Admin, "Every setting", async |c, _: Nothing| c.hub.settings(&c.who).await);
+    r.get("/settings/{name}", Admin, "One setting", async |c, Name { name }| {
+        c.hub.setting(&c.who, &name).await
+    });
+    r.post("/settings/{name}", Admin, "Change it", async |c, Name { name }, value| {
+        c.hub.set(&c.who, &name, &value).await
+    });
+}
+
+fn people(r: &mut Routes) {
+    r.get("/teams", ANYONE, "Namespaces", async |c, _: Nothing| c.catalogue.teams(&c.who).await);
+    r.post("/teams", OWNER, "Create a team, or change who sees it", async |c, _: Nothing, team| {
+        c.catalogue.save_team(&c.who, &team).await
+    });
+    r.get("/teams/{name}/members", MEMBER, "Its members", async |c, Name { name }| {
+        c.catalogue.members(&c.who, &name).await
+    });
+    r.post("/teams/{name}/members", OWNER, "Give or take a role", async |c, Name { name }, it| {
+        c.catalogue.set_member(&c.who, &name, &it).await
+    });
+    r.post("/invitations", OWNER, "Make a one-time link", async |c, _: Nothing, new| {
+        c.catalogue.invite(&c.who, &new).await
+    });
+    r.get("/users", Admin, "Users", async |c, _: Nothing| c.catalogue.users(&c.who).await);
+    r.post("/users/{name}", Admin, "Promote or disable a user", async |c, Name { name }, it| {
+        c.catalogue.change_user(&c.who, &name, &it).await
+    });
+    r.get("/tokens", SignIn, "Your tokens", async |c, _: Nothing| c.catalogue.tokens(&c.who).await);
+    r.post("/tokens", SignIn, "Make a token", async |c, _: Nothing, new| {
+        c.catalogue.create_token(&c.who, &new).await
+    });
+    r.post("/tokens/{id}/revoke", SignIn, "End one", async |c, Id { id }, _: Nothing| {
+        c.catalogue.revoke_token(&c.who, id).await
+    });
 }

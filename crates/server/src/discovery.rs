@@ -3,31 +3,44 @@
 //! Each skill has an index of its own. There is none at the root: older clients fall back to it, and
 //! would install everything there.
 
+use axum::Json;
 use axum::body::Body;
-use axum::extract::State;
+use axum::http::Method;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE, ETAG};
 use axum::response::IntoResponse;
-use axum::routing::get;
-use axum::{Json, Router};
+use headwater_protocol::Result;
 use headwater_protocol::api::SkillRef;
 use serde_json::{Value, json};
 
-use crate::App;
-use crate::caller::Who;
-use crate::extract::Path;
-use crate::reply::Reply;
+use crate::Needs;
+use crate::call::Call;
+use crate::reply::Style;
+use crate::route::Routes;
 
 /// In UTF-16 units. Clients drop an entry with more, and do not say so.
 const LONGEST_DESCRIPTION: usize = 1024;
 
-pub(crate) fn routes() -> Router<App> {
-    Router::new()
-        .route("/skills/{namespace}/{slug}/.well-known/agent-skills/index.json", get(index))
-        .route("/skills/{namespace}/{slug}/versions/{version}/skill.zip", get(archive))
+pub(crate) fn routes(routes: &mut Routes) {
+    routes.add(
+        Method::GET,
+        "/skills/{namespace}/{slug}/.well-known/agent-skills/index.json",
+        Needs::Nothing,
+        Style::Text,
+        "Its index",
+        index,
+    );
+    routes.add(
+        Method::GET,
+        "/skills/{namespace}/{slug}/versions/{version}/skill.zip",
+        Needs::Nothing,
+        Style::Text,
+        "Its archive",
+        archive,
+    );
 }
 
-async fn index(Who(who): Who, State(app): State<App>, Path(wanted): Path<SkillRef>) -> Reply<Json<Value>> {
-    let skill = app.catalogue.skill(&who, &wanted).await?;
+async fn index(call: Call, _: Body) -> Result<Json<Value>> {
+    let skill = call.catalogue.skill(&call.who, &call.params::<SkillRef>()?).await?;
     let mut units = 0;
     let description = skill.description.chars().take_while(|c| {
         units += c.len_utf16();
@@ -45,13 +58,9 @@ async fn index(Who(who): Who, State(app): State<App>, Path(wanted): Path<SkillRe
     })))
 }
 
-async fn archive(
-    Who(who): Who,
-    State(app): State<App>,
-    Path(wanted): Path<SkillRef>,
-) -> Reply<impl IntoResponse> {
-    let skill = app.catalogue.skill(&who, &wanted).await?;
-    let (size, bytes) = app.catalogue.archive(&skill).await?;
+async fn archive(call: Call, _: Body) -> Result<impl IntoResponse> {
+    let skill = call.catalogue.skill(&call.who, &call.params::<SkillRef>()?).await?;
+    let (size, bytes) = call.catalogue.archive(&skill).await?;
     let headers = [
         (CONTENT_TYPE, "application/zip".to_owned()),
         (CONTENT_LENGTH, size.to_string()),

@@ -1,69 +1,93 @@
 //! The hub over HTTP. Handlers only check who is calling, and pass the call on.
 
 mod api;
-mod caller;
+mod call;
 mod discovery;
-mod extract;
+mod guard;
+mod openapi;
 mod pages;
 mod reply;
+mod route;
 mod webhook;
 mod work;
 
-use axum::extract::{DefaultBodyLimit, State};
-use axum::routing::get;
-use axum::{Extension, Router, middleware};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::Method;
 use headwater_catalogue::Catalogue;
-use headwater_core::Secret;
+use headwater_core::{Clock, Secret};
 use headwater_hub::Hub;
-use headwater_protocol::ErrorKind;
-pub use pages::sign_in_path;
+use headwater_store::Store;
+use headwater_upstream::github::Github;
+pub use route::{Needs, Route};
+use url::Url;
 
-use crate::reply::{Refusal, Reply};
+use crate::reply::Style;
+use crate::route::Routes;
 
-/// The listing of a repository with 100,000 packages is under half of this.
-const LARGEST_JSON: usize = 64 << 20;
-
-#[derive(Clone)]
-pub struct App {
-    pub hub: Hub,
-    pub catalogue: Catalogue,
+#[derive(Clone, Default)]
+pub struct Config {
     /// Worker routes are closed to the network until this is set.
     pub worker_key: Option<Secret>,
     /// GitHub's webhooks are refused until this is set.
     pub webhook_secret: Option<Secret>,
+    /// Where people reach the hub, if that is by a name or through a proxy.
+    pub public_url: Option<Url>,
+}
+
+#[derive(Clone)]
+pub struct App(Arc<Parts>);
+
+pub struct Parts {
+    pub hub: Hub,
+    pub catalogue: Catalogue,
+    clock: Clock,
+    config: Config,
+}
+
+impl Deref for App {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
 }
 
 impl App {
+    pub fn new(store: Store, github: Github, config: Config) -> Self {
+        let (hub, clock) = (Hub::new(store.clone(), github), store.clock.clone());
+        Self(Arc::new(Parts { hub, catalogue: Catalogue::new(store), clock, config }))
+    }
+
     /// For callers on the network, who must show a credential.
     pub fn public_router(&self) -> Router {
-        self.routes().layer(middleware::map_response(reply::for_the_network))
+        route::router(self, routes(), false)
     }
 
     /// For this process's own command line and worker, who have the data directory anyway.
     pub fn in_process_router(&self) -> Router {
-        self.routes().layer(Extension(caller::InProcess))
+        route::router(self, routes().into_iter().filter(|route| route.style != Style::Page).collect(), true)
     }
+}
 
-    fn routes(&self) -> Router {
-        Router::new()
-            .route("/healthz", get(async || "ok\n"))
-            .route(
-                "/readyz",
-                get(async |State(app): State<App>| -> Reply<_> {
-                    Ok(app.hub.is_ready().await.map(|()| "ok\n")?)
-                }),
-            )
-            .nest("/api/v1", api::routes())
-            .nest(
-                "/internal/v1",
-                work::routes()
-                    .route_layer(middleware::from_fn_with_state(self.clone(), caller::only_workers)),
-            )
-            .merge(discovery::routes())
-            .merge(pages::routes())
-            .merge(webhook::routes())
-            .fallback(async || Refusal(ErrorKind::NotFound.error("there is nothing at this address")))
-            .layer(DefaultBodyLimit::max(LARGEST_JSON))
-            .with_state(self.clone())
+/// Every route that the hub answers.
+pub fn routes() -> Vec<Route> {
+    let mut routes = Routes::default();
+    routes.add(Method::GET, "/healthz", Needs::Nothing, Style::Text, "The process is up", async |_, _| {
+        Ok("ok\n")
+    });
+    routes.add(
+        Method::GET,
+        "/readyz",
+        Needs::Nothing,
+        Style::Text,
+        "The database answers",
+        async |call, _| call.hub.is_ready().await.map(|()| "ok\n"),
+    );
+    for add in [api::routes, discovery::routes, webhook::routes, pages::routes, work::routes] {
+        add(&mut routes);
     }
+    routes.0
 }

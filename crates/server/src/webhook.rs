@@ -1,30 +1,36 @@
 //! GitHub's webhooks.
 
-use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, State};
-use axum::http::HeaderMap;
-use axum::routing::post;
-use axum::{Json, Router};
-use headwater_protocol::ErrorKind;
+use axum::Json;
+use axum::body::Body;
+use axum::http::Method;
+use headwater_protocol::{ErrorKind, Result};
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 
-use crate::App;
-use crate::reply::Reply;
+use crate::Needs;
+use crate::call::Call;
+use crate::reply::Style;
+use crate::route::Routes;
 
 /// GitHub drops larger events.
 const LARGEST_EVENT: usize = 25 << 20;
 
-pub(crate) fn routes() -> Router<App> {
-    Router::new().route("/webhooks/github", post(receive)).layer(DefaultBodyLimit::max(LARGEST_EVENT))
+pub(crate) fn routes(routes: &mut Routes) {
+    routes.add(Method::POST, "/webhooks/github", Needs::Signature, Style::Json, "Hear of a push", receive);
 }
 
-async fn receive(State(app): State<App>, headers: HeaderMap, body: Bytes) -> Reply<Json<Value>> {
-    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+async fn receive(call: Call, body: Body) -> Result<Json<Value>> {
+    let body = if call.config.webhook_secret.is_some() {
+        call.read(body, LARGEST_EVENT).await?
+    } else {
+        Default::default()
+    };
+    let header = |name| call.header(name);
     let is_signed = || {
         let signature = const_hex::decode(header("x-hub-signature-256")?.strip_prefix("sha256=")?).ok()?;
         let mac =
-            Hmac::<sha2::Sha256>::new_from_slice(app.webhook_secret.as_ref()?.expose().as_bytes()).ok()?;
+            Hmac::<sha2::Sha256>::new_from_slice(call.config.webhook_secret.as_ref()?.expose().as_bytes())
+                .ok()?;
         mac.chain_update(&body).verify_slice(&signature).ok()
     };
     is_signed().ok_or_else(|| {
@@ -46,7 +52,7 @@ async fn receive(State(app): State<App>, headers: HeaderMap, body: Bytes) -> Rep
         kind => kind == Some("repository"),
     };
     let due = match repository["id"].as_u64().filter(|_| is_news) {
-        Some(id) => app.hub.pushed(id).await?,
+        Some(id) => call.hub.pushed(id).await?,
         None => 0,
     };
     Ok(Json(json!({ "due": due })))

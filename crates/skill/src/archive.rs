@@ -96,6 +96,24 @@ pub fn read<'a>(zip: &'a [u8], limits: &Limits) -> Result<Vec<Entry<'a>>, Error>
     Ok(entries)
 }
 
+/// Writes the files beneath `folder`, which must not hold any of them yet.
+pub fn unpack(zip: &[u8], folder: &std::path::Path) -> std::io::Result<()> {
+    let mut inflater = Inflater::default();
+    for entry in read(zip, &Limits::HIGHEST).map_err(std::io::Error::other)? {
+        let path = folder.join(entry.path);
+        let mut options = std::fs::File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, if entry.executable { 0o777 } else { 0o666 });
+        std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        options
+            .write(true)
+            .create_new(true)
+            .open(&path)?
+            .write_all(inflater.inflate(&entry).map_err(std::io::Error::other)?)?;
+    }
+    Ok(())
+}
+
 fn damaged(why: impl Into<String>) -> Error {
     Error::Damaged(why.into())
 }

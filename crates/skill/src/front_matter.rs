@@ -13,6 +13,7 @@ const LONGEST_TEXT: usize = 8192;
 pub(crate) struct FrontMatter {
     pub name: Option<String>,
     pub description: String,
+    pub licence: Option<String>,
     /// What a strict YAML parser makes of the block; `None` if it refuses it.
     pub strict: Option<Map<String, Value>>,
     /// Each top-level key, with its line in the file.
@@ -40,6 +41,7 @@ impl FrontMatter {
         let text_of = |key| text_of(key, strict.as_ref(), &fields);
         Ok(Self {
             name: text_of("name"),
+            licence: text_of("license"),
             description: text_of("description").ok_or(Problem::NoDescription)?,
             keys: fields.iter().map(|field| (field.key.to_owned(), field.line)).collect(),
             strict,

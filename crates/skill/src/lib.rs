@@ -1,13 +1,16 @@
 //! What a Skill package is. Pure: bytes and listings in, verdicts out.
 
 pub mod archive;
+pub mod bundle;
 mod finding;
 mod front_matter;
 mod identity;
 mod ignore;
+mod licence;
 mod limits;
 mod problem;
 mod safe_path;
+mod scan;
 pub mod slug;
 mod specification;
 mod tree;
@@ -16,8 +19,10 @@ mod verify;
 pub use finding::{Finding, Severity};
 pub use front_matter::read_front_matter;
 pub use ignore::{IgnoreRules, InvalidIgnorePath};
+pub use licence::{LONGEST_LICENCE, Licence, LicenceOrigin, is_licence_file};
 pub use limits::Limits;
 pub use problem::Problem;
+pub use scan::{is_hidden, reveal, scan_file};
 pub use tree::{Candidates, Package, Skipped, find_packages};
 pub use verify::{Expected, File, Rejection, Verified, verify};
 

@@ -12,8 +12,7 @@ pub(crate) fn departures(front: &FrontMatter, folder: Option<&str>) -> Vec<Findi
     let mut warn = |rule: &str, key: &str, message: String| {
         let line =
             front.keys.iter().find(|(name, _)| name == key).map_or(front.first_line, |(_, line)| *line);
-        let (rule, file) = (format!("spec/{rule}"), MANIFEST.to_owned());
-        findings.push(Finding { rule, severity: Severity::Warning, file, line, message });
+        findings.push(Finding::new(&format!("spec/{rule}"), Severity::Warning, MANIFEST, line, message));
     };
 
     if front.has_bom {

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::archive::{self, Inflater};
 use crate::front_matter::FrontMatter;
-use crate::{Finding, IgnoreRules, Limits, MANIFEST, Problem, identity, specification, tree};
+use crate::licence::{LONGEST_LICENCE, Licence, is_licence_file};
+use crate::{Finding, IgnoreRules, Limits, MANIFEST, Problem, identity, scan_file, specification, tree};
 
 /// What an archive must turn out to be.
 pub struct Expected<'a> {
@@ -16,9 +17,11 @@ pub struct Expected<'a> {
     pub format: ObjectFormat,
     pub limits: &'a Limits,
     pub ignore: &'a IgnoreRules,
+    /// The licence at its repository's root.
+    pub licence: Option<&'a Licence>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct File {
     pub path: String,
     pub size: u64,
@@ -32,7 +35,9 @@ pub struct Verified {
     pub name: Option<String>,
     pub description: String,
     pub files: Vec<File>,
+    /// The gravest first.
     pub findings: Vec<Finding>,
+    pub licence: Licence,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -49,13 +54,17 @@ pub fn verify(zip: &[u8], expected: &Expected<'_>, inflater: &mut Inflater) -> R
     let unproven = |error: archive::Error| Rejection::Unproven(error.to_string());
     let (mut leaves, mut files) = (Vec::new(), Vec::new());
     let mut front_matter = Err(Problem::NoManifest);
-    let mut problem = None;
+    let (mut problem, mut findings, mut licence) = (None, Vec::new(), None);
     for entry in archive::read(zip, expected.limits).map_err(unproven)? {
         let content = inflater.inflate(&entry).map_err(unproven)?;
         let (path, executable) = (entry.path.to_owned(), entry.executable);
         if path == MANIFEST {
             front_matter = FrontMatter::parse(content);
         }
+        if licence.is_none() && is_licence_file(path.as_bytes()) && entry.size <= LONGEST_LICENCE {
+            licence = Some(String::from_utf8_lossy(content).into_owned());
+        }
+        findings.extend(scan_file(&path, executable, content));
         if is_lfs_pointer(content) {
             problem.get_or_insert(Problem::LfsPointer(path.clone()));
         } else if roots_another_package(&path, expected) {
@@ -69,9 +78,12 @@ pub fn verify(zip: &[u8], expected: &Expected<'_>, inflater: &mut Inflater) -> R
         return Err(Rejection::Unproven("the archive does not hold the files that the commit lists".into()));
     }
     let front_matter = problem.map_or(front_matter, Err)?;
+    findings.extend(specification::departures(&front_matter, path::name(expected.path)));
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     Ok(Verified {
         content_hash: identity::content_hash(&files),
-        findings: specification::departures(&front_matter, path::name(expected.path)),
+        findings,
+        licence: Licence::choose(licence, front_matter.licence.as_deref(), expected.licence),
         name: front_matter.name,
         description: front_matter.description,
         files,

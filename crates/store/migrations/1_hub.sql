@@ -6,10 +6,42 @@ CREATE TABLE settings (
     value TEXT NOT NULL
 );
 
+CREATE TABLE users (
+    id {id},
+    name TEXT NOT NULL UNIQUE,
+    password TEXT NOT NULL,
+    admin BOOLEAN NOT NULL,
+    disabled BOOLEAN NOT NULL DEFAULT FALSE,
+    created_at BIGINT NOT NULL
+);
+
+-- Sessions too. One with no user is the operator's.
 CREATE TABLE tokens (
+    id {id},
+    hash TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    user_id BIGINT REFERENCES users,
+    name TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    namespace TEXT,
+    path TEXT,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE invitations (
     hash TEXT PRIMARY KEY,
-    role TEXT NOT NULL,
-    expires_at BIGINT
+    admin BOOLEAN NOT NULL,
+    namespace TEXT,
+    role TEXT,
+    reset TEXT,
+    inviter TEXT,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE sign_in_tries (
+    name TEXT PRIMARY KEY,
+    tries BIGINT NOT NULL,
+    last_at BIGINT NOT NULL
 );
 
 CREATE TABLE audit (
@@ -28,7 +60,10 @@ CREATE TABLE platform (
     id BIGINT PRIMARY KEY,
     paused BOOLEAN NOT NULL DEFAULT FALSE,
     throttled BOOLEAN NOT NULL DEFAULT FALSE,
-    claims BIGINT NOT NULL DEFAULT 0
+    claims BIGINT NOT NULL DEFAULT 0,
+    generation BIGINT NOT NULL DEFAULT 0,
+    announcing_until BIGINT NOT NULL DEFAULT 0,
+    url TEXT NOT NULL DEFAULT 'http://127.0.0.1:7878'
 );
 INSERT INTO platform (id) VALUES (1);
 
@@ -49,6 +84,13 @@ CREATE TABLE namespaces (
     throttled BOOLEAN NOT NULL DEFAULT FALSE
 );
 INSERT INTO namespaces (name, public) VALUES ('github', TRUE), ('local', FALSE);
+
+CREATE TABLE members (
+    user_id BIGINT NOT NULL REFERENCES users,
+    namespace TEXT NOT NULL REFERENCES namespaces,
+    role TEXT NOT NULL,
+    PRIMARY KEY (user_id, namespace)
+);
 
 CREATE TABLE workers (
     id TEXT PRIMARY KEY,
@@ -72,6 +114,8 @@ CREATE TABLE sources (
     name TEXT NOT NULL,
     url TEXT NOT NULL,
     credentials TEXT,
+    may_be_private BOOLEAN NOT NULL DEFAULT FALSE,
+    auto_approve BOOLEAN NOT NULL DEFAULT FALSE,
     ignored TEXT NOT NULL DEFAULT '[]',
     state TEXT NOT NULL DEFAULT 'enabled',
     branch TEXT,
@@ -85,6 +129,9 @@ CREATE TABLE sources (
     UNIQUE (identity, namespace)
 );
 CREATE INDEX sources_by_locator ON sources (locator);
+CREATE INDEX sources_by_name ON sources (name);
+CREATE INDEX sources_by_namespace ON sources (namespace, id);
+CREATE INDEX uploads_by_namespace ON sources (namespace, kind) WHERE kind = 'upload';
 CREATE INDEX pending_leads ON sources (namespace) WHERE lead = 'pending';
 
 CREATE TABLE rounds (
@@ -113,6 +160,7 @@ CREATE TABLE tasks (
     needs_room BIGINT,
     blocked_on TEXT,
     fault TEXT,
+    announced BOOLEAN NOT NULL DEFAULT FALSE,
     reason TEXT
 );
 CREATE INDEX tasks_by_lane ON tasks (work, is_platform, due_at);
@@ -129,6 +177,7 @@ CREATE TABLE runs (
     room BIGINT NOT NULL,
     held_back TEXT,
     taken BIGINT NOT NULL DEFAULT 0,
+    uploaded BIGINT NOT NULL DEFAULT 0,
     unconfirmed BOOLEAN NOT NULL DEFAULT FALSE,
     rules TEXT NOT NULL,
     answers BIGINT,
@@ -149,6 +198,7 @@ CREATE TABLE syncs (
     source_id BIGINT NOT NULL REFERENCES sources ON DELETE CASCADE,
     ticket BIGINT NOT NULL,
     by_name BOOLEAN NOT NULL,
+    paths TEXT,
     started_at BIGINT NOT NULL,
     PRIMARY KEY (id, source_id)
 );
@@ -166,6 +216,8 @@ CREATE TABLE packages (
     upload_size BIGINT,
     upload_digest TEXT,
     upload_commit TEXT,
+    upload_licence TEXT,
+    upload_run BIGINT,
     attempts BIGINT NOT NULL,
     retry_at BIGINT,
     outcome TEXT NOT NULL,
@@ -176,12 +228,20 @@ CREATE TABLE packages (
 CREATE INDEX packages_by_state ON packages (state, source_id);
 CREATE UNIQUE INDEX packages_by_upload ON packages (upload_id) WHERE upload_id IS NOT NULL;
 
+CREATE TABLE licences (
+    digest TEXT PRIMARY KEY,
+    text TEXT NOT NULL
+);
+
 CREATE TABLE review_items (
     id {id},
     source_id BIGINT NOT NULL REFERENCES sources,
     path TEXT NOT NULL,
     namespace TEXT NOT NULL,
     state TEXT NOT NULL,
+    flagged BOOLEAN NOT NULL,
+    announced BOOLEAN NOT NULL DEFAULT FALSE,
+    run_id BIGINT,
     candidates TEXT NOT NULL DEFAULT '[]',
     commit_id TEXT NOT NULL,
     fingerprint TEXT NOT NULL,
@@ -189,14 +249,21 @@ CREATE TABLE review_items (
     archive_digest TEXT NOT NULL,
     name TEXT NOT NULL,
     description TEXT NOT NULL,
-    findings TEXT NOT NULL,
+    licence TEXT,
+    licence_from TEXT,
+    licence_text TEXT REFERENCES licences,
     created_at BIGINT NOT NULL,
     decided_at BIGINT,
+    decided_by TEXT,
     reason TEXT,
+    findings TEXT NOT NULL,
     files TEXT NOT NULL
 );
 CREATE INDEX review_items_by_package ON review_items (source_id, path);
 CREATE INDEX review_items_by_state ON review_items (state, namespace);
+CREATE INDEX review_items_by_run ON review_items (run_id, state);
+CREATE INDEX open_items ON review_items (id, state, namespace, source_id, path, flagged, name)
+    WHERE state IN ('pending', 'conflict');
 CREATE UNIQUE INDEX one_open_item_a_package ON review_items (source_id, path) WHERE state IN ('pending', 'conflict');
 
 CREATE TABLE skills (
@@ -205,14 +272,34 @@ CREATE TABLE skills (
     slug TEXT NOT NULL,
     source_id BIGINT NOT NULL REFERENCES sources,
     path TEXT NOT NULL,
-    live_item BIGINT NOT NULL REFERENCES review_items,
+    live_item BIGINT REFERENCES review_items,
+    indexed_item BIGINT NOT NULL DEFAULT 0,
     UNIQUE (namespace, slug),
     UNIQUE (source_id, path)
+);
+CREATE INDEX skills_by_slug ON skills (slug);
+CREATE INDEX skills_to_index ON skills (id) WHERE live_item <> indexed_item;
+
+{search};
+
+CREATE TABLE collections (
+    id {id},
+    namespace TEXT NOT NULL REFERENCES namespaces,
+    name TEXT NOT NULL,
+    description TEXT NOT NULL,
+    UNIQUE (namespace, name)
+);
+
+CREATE TABLE collected (
+    collection_id BIGINT NOT NULL REFERENCES collections ON DELETE CASCADE,
+    skill_id BIGINT NOT NULL REFERENCES skills,
+    PRIMARY KEY (collection_id, skill_id)
 );
 
 CREATE TABLE versions (
     item_id BIGINT PRIMARY KEY REFERENCES review_items,
     skill_id BIGINT NOT NULL REFERENCES skills,
+    number BIGINT NOT NULL,
     version TEXT NOT NULL,
     UNIQUE (skill_id, version)
 );

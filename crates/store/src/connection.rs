@@ -41,6 +41,14 @@ impl Connection {
 
     /// Reads each row as a struct (by column name), a tuple (by position) or a single value.
     pub async fn all<T: DeserializeOwned>(&mut self, query: Query) -> Result<Vec<T>> {
+        Ok(self.all_with::<T, serde::de::IgnoredAny>(query).await?.into_iter().map(|(row, _)| row).collect())
+    }
+
+    /// Reads each row as two structs.
+    pub async fn all_with<T: DeserializeOwned, U: DeserializeOwned>(
+        &mut self,
+        query: Query,
+    ) -> Result<Vec<(T, U)>> {
         let mut decoded = Vec::new();
         for statement in query.statements(self.is_sqlite()) {
             macro_rules! run_on {

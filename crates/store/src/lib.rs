@@ -8,6 +8,7 @@ mod objects;
 mod query;
 mod record;
 mod row;
+mod search;
 mod value;
 
 use std::path::Path;
@@ -17,7 +18,7 @@ pub use db::Db;
 pub use error::{Error, Result};
 use headwater_core::{Clock, Secret};
 pub use objects::{Objects, UploadId};
-pub use query::Query;
+pub use query::{Query, containing};
 pub use record::Record;
 pub use value::{Column, Value};
 

@@ -121,9 +121,14 @@ impl Objects {
         sync_folder(&self.kept).map_err(Error::at(&self.kept))
     }
 
-    /// If this fails, the upload is an orphan, and expires as one.
-    pub fn discard(&self, name: &str) {
-        let _ = fs::remove_file(self.staging.join(name));
+    /// If this fails, the uploads are orphans, and expire as such.
+    pub async fn discard(&self, names: Vec<String>) {
+        names.iter().for_each(|name| drop(fs::remove_file(self.staging.join(name))));
+    }
+
+    pub fn read_blocking(&self, digest: Digest) -> Result<Vec<u8>> {
+        let path = self.path(digest);
+        fs::read(&path).map_err(Error::at(&path))
     }
 
     /// The names of the files in staging, partial uploads included, with the time each was written.

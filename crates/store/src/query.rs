@@ -22,7 +22,12 @@ pub struct Query {
     text: String,
     values: Vec<Value>,
     rows: Option<Vec<Vec<Value>>>,
-    reusable: bool,
+    reusable: Option<bool>,
+}
+
+/// A pattern for `lower(column) LIKE $n ESCAPE '\'`.
+pub fn containing(text: &str) -> String {
+    format!("%{}%", text.trim().to_lowercase().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_"))
 }
 
 pub(crate) struct Statement {
@@ -34,7 +39,7 @@ pub(crate) struct Statement {
 
 impl Query {
     pub fn new(text: impl Into<String>, values: Vec<Value>) -> Self {
-        Self { text: text.into(), values, rows: None, reusable: false }
+        Self { text: text.into(), values, rows: None, reusable: None }
     }
 
     /// Puts `(…), (…)` where the text says `{rows}`. Many rows take several statements; none take none.
@@ -49,12 +54,21 @@ impl Query {
 
     /// Says that it will come again with the same number of rows, and so is worth keeping prepared.
     pub fn reusable(self) -> Self {
-        Self { reusable: true, ..self }
+        Self { reusable: Some(true), ..self }
+    }
+
+    /// Says that the best plan depends on the values.
+    pub fn planned_afresh(self) -> Self {
+        Self { reusable: Some(false), ..self }
     }
 
     pub(crate) fn statements(self, sqlite: bool) -> Vec<Statement> {
         let Some(rows) = self.rows else {
-            return vec![Statement { text: self.text, values: self.values, reusable: true }];
+            return vec![Statement {
+                text: self.text,
+                values: self.values,
+                reusable: self.reusable.unwrap_or(true),
+            }];
         };
         // SQLite finds a numbered parameter by searching all the others.
         let unnumbered = sqlite && self.values.is_empty();
@@ -70,7 +84,7 @@ impl Query {
             Statement {
                 text: self.text.replace("{rows}", &tuples.join(",")),
                 values,
-                reusable: self.reusable || tuples.len() == 1,
+                reusable: self.reusable.unwrap_or(tuples.len() == 1),
             }
         });
         statements.collect()

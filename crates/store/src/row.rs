@@ -6,7 +6,7 @@ use serde::forward_to_deserialize_any;
 use serde_json::Error;
 use sqlx::{Column, ColumnIndex, Decode, TypeInfo, ValueRef};
 
-pub(crate) fn decode<T: DeserializeOwned, R: sqlx::Row>(row: &R) -> crate::Result<T>
+pub(crate) fn decode<T: DeserializeOwned, U: DeserializeOwned, R: sqlx::Row>(row: &R) -> crate::Result<(T, U)>
 where
     usize: ColumnIndex<R>,
     for<'r> bool: Decode<'r, R::Database>,
@@ -26,10 +26,10 @@ where
         };
         cells.push((column.name(), cell));
     }
-    Ok(T::deserialize(Row(cells))?)
+    Ok((T::deserialize(Row(&cells))?, U::deserialize(Row(&cells))?))
 }
 
-struct Row<'a>(Vec<(&'a str, Cell<'a>)>);
+struct Row<'a>(&'a [(&'a str, Cell<'a>)]);
 
 #[derive(Clone, Copy)]
 enum Cell<'a> {
@@ -50,11 +50,11 @@ impl<'de> Deserializer<'de> for Row<'de> {
     type Error = Error;
 
     fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: Names, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_map(MapDeserializer::new(self.0.into_iter()))
+        visitor.visit_map(MapDeserializer::new(self.0.iter().copied()))
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_seq(SeqDeserializer::new(self.0.into_iter().map(|(_, cell)| cell)))
+        visitor.visit_seq(SeqDeserializer::new(self.0.iter().map(|(_, cell)| *cell)))
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

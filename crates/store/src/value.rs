@@ -2,9 +2,9 @@
 
 use headwater_core::git::ObjectId;
 use headwater_core::{Credentials, Digest, Time};
-use headwater_protocol::api::{Outcome, ReviewState, RunStatus, SourceState};
+use headwater_protocol::api::{Outcome, ReviewState, Role, RunStatus, Scope, SourceState};
 use headwater_protocol::work::{FaultKind, Rules};
-use headwater_skill::IgnoreRules;
+use headwater_skill::{IgnoreRules, LicenceOrigin};
 use serde::Serialize;
 
 use crate::UploadId;
@@ -81,6 +81,7 @@ macro_rules! text_column {
 }
 
 text_column!(String, Digest, ObjectId, UploadId, FaultKind, Outcome, ReviewState, RunStatus, SourceState);
+text_column!(LicenceOrigin, Role, Scope);
 
 macro_rules! json_column {
     ($($type:ty $(where $item:ident)?),+) => {$(

@@ -55,6 +55,13 @@ pub(crate) async fn send(url: Url, build: impl Fn(&Client, Url, bool) -> Request
     Err(Error::Unusable("the host redirects in a loop".into()))
 }
 
+/// Follows no redirect. An error names the host, and no more of the address.
+pub async fn post(url: Url, body: &serde_json::Value, patience: Duration) -> Result<()> {
+    let response =
+        client(&url)?.post(url).json(body).timeout(patience).send().await.map_err(transport_error)?;
+    successful(response).await.map(drop)
+}
+
 pub(crate) fn with_credentials(request: RequestBuilder, credentials: Option<&Credentials>) -> RequestBuilder {
     match credentials {
         Some(Credentials { user, password }) => request.basic_auth(user.expose(), Some(password.expose())),
@@ -126,7 +133,7 @@ pub(crate) async fn successful(response: Response) -> Result<Response> {
 fn explanation(body: &[u8]) -> String {
     let json: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
     let text = String::from_utf8_lossy(body);
-    match json["message"].as_str().or(text.trim().lines().next()) {
+    match json["errors"][0]["message"].as_str().or(json["message"].as_str()).or(text.trim().lines().next()) {
         Some(line) if !line.starts_with(['<', '{']) => format!(" ({line:.200})"),
         _ => String::new(),
     }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use bytesize::ByteSize;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use headwater_core::git::{Leaf, ObjectId};
+use headwater_core::git::{Leaf, Mode, ObjectId};
 use headwater_core::{blocking, path};
 use headwater_protocol::work::{Collected, Paths, Report, Reported};
-use headwater_skill::{Limits, Package};
+use headwater_skill::archive::{Entry, Inflater};
+use headwater_skill::{LONGEST_LICENCE, Limits, Package, is_licence_file};
 use headwater_upstream::Error;
-use headwater_upstream::git::{Pack, Room, Tree};
+use headwater_upstream::git::{Pack, Room, Scratch, Tree};
 use itertools::Itertools;
 use tokio::task::JoinSet;
 
@@ -30,6 +31,8 @@ pub(crate) struct Collector {
     pub limits: Limits,
     /// Every blob of the commit, from a host that cannot leave them out.
     pub whole: Option<Arc<Pack>>,
+    /// The licence at the repository's root.
+    pub licence: Option<Arc<str>>,
 }
 
 /// The most that a file takes in a pack, if it does not compress at all.
@@ -38,8 +41,12 @@ fn packed(size: u64) -> u64 {
 }
 
 impl Collector {
-    pub async fn collect(self, packages: Vec<Package>, tree: &Tree) -> Result<(), Stop> {
-        let sizes = self.sizes(&packages, tree).await?;
+    pub async fn collect(mut self, packages: Vec<Package>, tree: &Tree) -> Result<(), Stop> {
+        if packages.is_empty() {
+            return Ok(());
+        }
+        let sizes;
+        (sizes, self.licence) = tokio::try_join!(self.sizes(&packages, tree), self.root_licence(tree))?;
         let size_of = |file: &Leaf| sizes.get(&file.id).copied();
         let (mut fitting, mut refused) = (Vec::new(), Vec::new());
         for package in packages {
@@ -67,6 +74,42 @@ impl Collector {
         }
     }
 
+    /// Fetched on its own, so that an oversize one fails no package.
+    async fn root_licence(&self, tree: &Tree) -> Result<Option<Arc<str>>, Stop> {
+        let is_licence =
+            |file: &&Leaf| file.path.len() < 40 && file.mode != Mode::Symlink && is_licence_file(&file.path);
+        let Some(file) = tree.leaves.iter().find(is_licence) else { return Ok(None) };
+        let pack = match &self.whole {
+            Some(pack) => pack.clone(),
+            None => {
+                let Some(room) = self.worker.disk.reserve(self.run, 1, LONGEST_LICENCE).await else {
+                    return Ok(None);
+                };
+                match self
+                    .repository
+                    .remote
+                    .blobs(&[file.id], Room { object_size: LONGEST_LICENCE, ..self.room(room.bytes) })
+                    .await
+                {
+                    Err(error) if error.may_be_one_objects_fault() => return Ok(None),
+                    pack => Arc::new(pack?),
+                }
+            }
+        };
+        let mut scratch = Scratch::default();
+        let Some(blob) = pack.blob(&file.id, &mut scratch).filter(|blob| blob.size <= LONGEST_LICENCE) else {
+            return Ok(None);
+        };
+        let entry = Entry {
+            path: "",
+            executable: false,
+            size: blob.size,
+            crc32: blob.crc32,
+            deflated: blob.deflated,
+        };
+        Ok(Inflater::default().inflate(&entry).ok().map(|text| String::from_utf8_lossy(text).into()))
+    }
+
     /// Only GitHub tells sizes ahead of a download.
     async fn sizes(&self, packages: &[Package], tree: &Tree) -> Result<HashMap<ObjectId, u64>, Stop> {
         let Host::Github { api, name } = &self.repository.host else { return Ok(HashMap::new()) };
@@ -76,9 +119,7 @@ impl Collector {
         };
         let files =
             packages.iter().flat_map(|p| p.files.iter().map(move |file| in_tree(p, file))).collect_vec();
-        if files.is_empty() {
-            return Ok(HashMap::new());
-        }
+
         Ok(api.sizes(name, tree, files.iter().collect()).await?)
     }
 
@@ -201,7 +242,17 @@ impl Collector {
 
     async fn report(&self, packages: Vec<Reported>) -> Result<(), Stop> {
         if !packages.is_empty() {
-            self.worker.hub.report(self.run, &Report { commit: self.commit, packages }).await?;
+            self.worker
+                .hub
+                .report(
+                    self.run,
+                    &Report {
+                        commit: self.commit,
+                        packages,
+                        licence: self.licence.as_deref().map(Into::into),
+                    },
+                )
+                .await?;
         }
         Ok(())
     }

@@ -113,7 +113,7 @@ async fn read_commit(
     let wanted: HashSet<_> = worker.hub.list(lease.run, &listing).await?.paths.into_iter().collect();
     packages.retain(|package| wanted.contains(&package.path));
     let (worker, repository) = (worker.clone(), repository.clone());
-    Collector { worker, repository, run: lease.run, commit, limits, whole: tree.blobs.clone() }
+    Collector { worker, repository, run: lease.run, commit, limits, whole: tree.blobs.clone(), licence: None }
         .collect(packages, &tree)
         .await
 }

@@ -40,6 +40,21 @@ async fn a_package_that_cannot_fit_blocks_its_source_and_not_its_siblings() {
 }
 
 #[tokio::test]
+async fn a_block_outlasts_a_passing_fault_and_strands_no_sibling() {
+    let mut world = heavy().await;
+    world.capacity.per_repository = 700_000;
+    let repair = world.repo.damage("3/data");
+    world.sync().await;
+    repair();
+    world.after(10 * MINUTE).await;
+    assert_eq!(world.pending().await.len(), 6);
+    world.github.intercept(|_| Some(headwater_testkit::status(502, "")));
+    world.sync().await;
+    world.github.stop_intercepting();
+    assert_has(world.sync().await.reason, "capacity blocked");
+}
+
+#[tokio::test]
 async fn where_sizes_are_unknown_the_budget_is_kept_while_writing() {
     let (mut world, host) = (heavy().await, Github::start());
     host.host(TEA, &world.repo);

@@ -15,7 +15,7 @@ async fn synced(folder: &str) -> World {
 /// Approves all, and checks that each skill installs as the folder that it came from.
 async fn assert_installs_equal(world: &World, folder: &str) {
     world.approve_all().await;
-    for skill in world.client.skills().await.unwrap() {
+    for skill in world.client.skills(&Default::default()).await.unwrap() {
         let wanted = format!("@github/{}", skill.slug).parse().unwrap();
         let installed = world.client.install(&wanted, &world.path("out"), false).await.unwrap();
         assert_eq!(files_in(&installed.path), files_in(&case(folder).join(&skill.path)));
@@ -75,7 +75,7 @@ async fn equal_names_get_the_same_slugs_in_any_order_of_arrival() {
         slugs.push(
             world
                 .client
-                .skills()
+                .skills(&Default::default())
                 .await
                 .unwrap()
                 .into_iter()
@@ -91,7 +91,7 @@ async fn equal_names_get_the_same_slugs_in_any_order_of_arrival() {
 async fn any_name_and_any_extension_is_published() {
     let world = synced("08-cjk-name-and-extensions/repo").await;
     assert_installs_equal(&world, "08-cjk-name-and-extensions/repo").await;
-    let skills = world.client.skills().await.unwrap();
+    let skills = world.client.skills(&Default::default()).await.unwrap();
     assert_eq!(
         skills
             .iter()

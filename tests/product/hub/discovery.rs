@@ -84,6 +84,18 @@ async fn a_hit_enables_nothing_and_a_preview_changes_nothing() {
 }
 
 #[tokio::test]
+async fn a_hit_brings_back_no_source_that_was_set_aside_before_its_first_read() {
+    for change in [SourceChange::Disable, SourceChange::Remove] {
+        let world = World::with(&["a"]).await;
+        world.request(&[TEA]).await;
+        world.change(change).await;
+        add(&world, RuleKind::Owner, "acme").await;
+        world.drain().await;
+        assert_eq!(world.pending_paths().await, "");
+    }
+}
+
+#[tokio::test]
 async fn a_search_gets_past_the_cap_and_its_time_outs_and_behind_a_backlog_only_records_leads() {
     for query in ["skills", "crowd filename:SKILL.md"] {
         let world = with_many_hits(1250).await;

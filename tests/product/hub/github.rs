@@ -31,7 +31,7 @@ async fn a_renamed_repository_is_the_same_source_under_either_name() {
         assert_eq!(world.source_names().await, "guild/chai");
     }
     assert!(world.source().await.source.url.ends_with("/guild/chai"));
-    assert_eq!(world.client.skills().await.unwrap()[0].source, "guild/chai");
+    assert_eq!(world.client.skills(&Default::default()).await.unwrap()[0].source, "guild/chai");
 }
 
 #[tokio::test]

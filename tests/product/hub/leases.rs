@@ -63,7 +63,7 @@ async fn an_expired_lease_can_write_nothing() {
             client.renew(run.id).await,
             client.admit(run.id, &paths).await.map(drop),
             client.upload(run.id, &upload, "zip".into()).await,
-            client.report(run.id, &Report { commit, packages: vec![] }).await,
+            client.report(run.id, &Report { licence: None, commit, packages: vec![] }).await,
             client.complete(run.id).await,
             client.fail(run.id, &FaultKind::Unreadable.fault("late")).await,
         ];

@@ -16,7 +16,7 @@ async fn with_tea_published() -> World {
 async fn skills(world: &World) -> String {
     world
         .client
-        .skills()
+        .skills(&Default::default())
         .await
         .unwrap()
         .iter()

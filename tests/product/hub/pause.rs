@@ -30,7 +30,11 @@ async fn a_pause_stops_the_platform_and_not_teams_intake_or_review() {
     assert_eq!(world.pending_paths().await, "platform");
     let audit = world.client.audit(None).await.unwrap();
     assert_eq!(
-        audit.iter().filter(|entry| entry.reason.is_some()).map(|entry| &entry.action).join(" "),
+        audit
+            .iter()
+            .filter(|entry| entry.reason.as_deref() == Some("why"))
+            .map(|entry| &entry.action)
+            .join(" "),
         "resume pause"
     );
 }

@@ -38,7 +38,7 @@ async fn one_workers_limit_holds_every_worker_but_no_other_bucket() {
     let status = world.status().await;
     assert_eq!(
         (status.waiting[0].count, status.waiting[0].until.unwrap().millis() / 1000, status.running.len()),
-        (2, reset, 0)
+        (3, reset, 0)
     );
     assert!(!format!("{status:?}").contains(Github::TOKEN));
     assert_has(world.sync_of("acme/b").await.reason, "core quota");
@@ -46,6 +46,24 @@ async fn one_workers_limit_holds_every_worker_but_no_other_bucket() {
     world.github.stop_intercepting();
     world.after(30 * MINUTE).await;
     assert!(world.status().await.waiting.is_empty());
+}
+
+#[tokio::test]
+async fn a_token_lifts_the_anonymous_limit_at_once_and_a_preview_obeys_it() {
+    let mut world = World::with(&["a"]).await;
+    let reset = (world.clock.now() + 30 * MINUTE).millis() / 1000;
+    world.github.intercept(move |request| {
+        request.header("authorization").is_none().then(|| rate_limited(403, reset))
+    });
+    assert_has(world.sync().await.reason, "GITHUB_TOKEN raises");
+    world.github.take_requests();
+    for _ in 0..3 {
+        let rule = NewRule { kind: RuleKind::Search, query: "tea".into(), namespace: None };
+        assert_has(world.client.preview(&rule).await.unwrap_err(), "Try again after");
+    }
+    assert_eq!(world.github.take_requests().len(), 1);
+    world.has_token = true;
+    assert_eq!(super::world::gist(&world.sync().await), "complete: a new");
 }
 
 #[tokio::test]

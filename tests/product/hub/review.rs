@@ -36,7 +36,7 @@ async fn an_id_names_one_content_and_a_superseded_one_cannot_be_approved() {
     assert_eq!(world.state_of(&first_b).await, ReviewState::Superseded);
     let refusal = world.client.approve(&decision(&[world.item().await, first_b.clone()])).await.unwrap_err();
     assert_eq!(
-        (refusal.kind, &world.client.skills().await.unwrap()[0].version[..]),
+        (refusal.kind, &world.client.skills(&Default::default()).await.unwrap()[0].version[..]),
         (ErrorKind::Conflict, "1.0.0")
     );
 
@@ -152,7 +152,7 @@ async fn an_install_checks_the_digest_and_spares_local_edits() {
     assert_has(world.client.install(&tea, &out, false).await.unwrap_err(), "has been edited");
 
     let stored =
-        world.path("objects").join(world.client.skill(&tea).await.unwrap().archive_digest.to_string());
+        world.path("objects").join(world.client.skill(&tea).await.unwrap().skill.archive_digest.to_string());
     let zip = std::fs::read(&stored).unwrap();
     std::fs::write(&stored, &zip[1..]).unwrap();
     assert_has(world.client.install(&tea, &out, true).await.unwrap_err(), "does not match its digest");

@@ -5,7 +5,6 @@ use headwater_protocol::work::Location;
 use hmac::{Hmac, KeyInit, Mac};
 use itertools::Itertools;
 
-use super::access::call;
 use super::world::{DAY, MINUTE, TEA, Wire, World, gist};
 
 async fn next(world: &World) -> String {
@@ -65,6 +64,12 @@ async fn a_shorter_period_applies_at_once_and_rescans_merge() {
     }
     world.drain().await;
     assert_eq!(world.source().await.runs.len(), 3);
+    assert_eq!(world.client.setting("period.registered").await.unwrap().value, "1h");
+
+    world.change(SourceChange::Rescan { adopt: false }).await;
+    let lease = world.claim().await.unwrap();
+    world.change(SourceChange::Rescan { adopt: false }).await;
+    world.client.renew(lease.run).await.unwrap();
 }
 
 #[tokio::test]
@@ -114,7 +119,7 @@ async fn only_a_signed_push_to_the_default_branch_makes_a_source_due() {
     let mut world = World::with(&["a"]).await;
     world.sync().await;
     world.repo.skill("b", "").commit();
-    world.app.webhook_secret = Some("secret".to_owned().into());
+    world.configure(|config| config.webhook_secret = Some("secret".to_owned().into()));
     for (key, branch, expected) in
         [("wrong", "main", (401, "a")), ("secret", "other", (200, "a")), ("secret", "main", (200, "a b"))]
     {
@@ -124,13 +129,8 @@ async fn only_a_signed_push_to_the_default_branch_makes_a_source_due() {
         let mac =
             Hmac::<sha2::Sha256>::new_from_slice(key.as_bytes()).unwrap().chain_update(&body).finalize();
         let signature = format!("sha256={}", const_hex::encode(mac.into_bytes()));
-        let (status, _) = call(
-            &world,
-            "POST /webhooks/github",
-            &[("x-github-event", "push"), ("x-hub-signature-256", &signature)],
-            &body,
-        )
-        .await;
+        let headers = [("x-github-event", "push"), ("x-hub-signature-256", &signature)];
+        let status = world.visitor().send("POST /webhooks/github", &headers, &body).await.status;
         world.drain().await;
         assert_eq!((status, &world.pending_paths().await[..]), expected);
     }

@@ -7,13 +7,13 @@ use std::time::Duration;
 use axum::body::{Body, to_bytes};
 use axum::extract::Request;
 use axum::middleware::{self, Next};
-use headwater_catalogue::Catalogue;
+
 use headwater_client::Client;
 use headwater_core::{Clock, random_id};
-use headwater_hub::Hub;
+
 use headwater_protocol::api::*;
 use headwater_protocol::work::{Claim, Heartbeat, Lease, WorkerInfo};
-use headwater_server::App;
+use headwater_server::{App, Config};
 use headwater_store::Store;
 use headwater_testkit::{Github, Repo};
 use headwater_worker::{Capacity, Worker};
@@ -92,6 +92,13 @@ impl World {
     pub async fn restart(&mut self) {
         self.store = self.open_store().await.unwrap();
         self.app = app_on(&self.store, &self.github);
+        self.client = Client::in_process(self.app.in_process_router());
+    }
+
+    pub fn configure(&mut self, change: impl FnOnce(&mut Config)) {
+        let mut config = Config::default();
+        change(&mut config);
+        self.app = App::new(self.store.clone(), github_at(&self.github), config);
         self.client = Client::in_process(self.app.in_process_router());
     }
 
@@ -223,7 +230,7 @@ impl World {
     }
 
     pub async fn pending(&self) -> Vec<ReviewItem> {
-        self.client.pending().await.unwrap()
+        self.client.pending(&Default::default()).await.unwrap()
     }
 
     pub async fn pending_paths(&self) -> String {
@@ -248,7 +255,7 @@ impl World {
     /// `slug upstream` for each published skill.
     pub async fn upstream(&self) -> String {
         self.client
-            .skills()
+            .skills(&Default::default())
             .await
             .unwrap()
             .iter()
@@ -271,12 +278,7 @@ impl World {
 }
 
 fn app_on(store: &Store, github: &Github) -> App {
-    App {
-        hub: Hub::new(store.clone(), github_at(github)),
-        catalogue: Catalogue::new(store.clone()),
-        worker_key: None,
-        webhook_secret: None,
-    }
+    App::new(store.clone(), github_at(github), Config::default())
 }
 
 fn github_at(stand_in: &Github) -> headwater_upstream::github::Github {
@@ -284,7 +286,7 @@ fn github_at(stand_in: &Github) -> headwater_upstream::github::Github {
 }
 
 pub fn decision(items: &[ReviewItem]) -> Decision {
-    Decision { ids: items.iter().map(|item| item.id).collect(), reason: None }
+    Decision { ids: items.iter().map(|item| item.id).collect(), reason: Some("read it".into()) }
 }
 
 /// `complete: a new, b unchanged`.

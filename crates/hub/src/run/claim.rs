@@ -133,7 +133,7 @@ impl Hub {
                 node_id: None,
             },
             Kind::Git => Location::Git { url: source.url.clone() },
-            Kind::Local => Location::Local {
+            Kind::Local | Kind::Upload => Location::Local {
                 path: source.url.clone(),
                 landmarks: source.listed_commit.into_iter().chain(source.root_commit).collect(),
             },

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use headwater_core::Time;
 use headwater_protocol::api::RunStatus;
-use headwater_protocol::work::{Fault, FaultKind, Quota};
+use headwater_protocol::work::{Fault, FaultKind};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::sql;
 
@@ -111,11 +111,22 @@ impl Held {
 
     /// Nothing more is tried until the commit, the rules or the room change.
     pub(super) async fn block(&mut self, reason: String) -> Result<()> {
-        self.answer(None, Some(reason)).await?;
+        let has_retries = self.has_retries().await?;
+        self.task.attempts = if has_retries { self.task.attempts.saturating_add(1) } else { 0 };
+        self.answer(has_retries.then(|| backoff::after(self.task.attempts)), Some(reason)).await?;
         (self.task.fault, self.task.blocked_on) = (Some(FaultKind::Capacity), Some(self.run.subject()));
         self.task.needs_room = self.task.needs_room.max(Some(self.run.room.saturating_add(1)));
         (self.source.lead, self.run.status) = (self.source.lead.map(|_| Lead::Examined), RunStatus::Deferred);
         Ok(())
+    }
+
+    /// Whether packages of the pinned commit have met a fault, and may yet arrive.
+    pub(super) async fn has_retries(&mut self) -> Result<bool> {
+        let any = sql!(
+            "SELECT COUNT(*) > 0 FROM packages WHERE source_id = $1 AND state IN ('retry', 'wanted')",
+            self.source.id
+        );
+        Ok(self.source.listed_commit == self.run.pinned && self.tx.one(any).await?)
     }
 
     /// The task stays due, and keeps this run as the place to go on from.
@@ -132,6 +143,12 @@ impl Held {
         let allowed_at = fault.retry_at.filter(|at| *at > self.now).unwrap_or(later).min(self.now + DAY);
         self.task.check_at = match fault.kind {
             FaultKind::Capacity => return self.block(fault.reason.clone()).await,
+            // It stays due, for a worker with another token. The gate keeps this one's workers away.
+            FaultKind::RateLimited
+                if fault.bucket.as_deref() == self.source.work().bucket() && fault.bucket.is_some() =>
+            {
+                self.now
+            }
             _ if fault.bucket.is_some() => allowed_at,
             FaultKind::RateLimited => allowed_at,
             FaultKind::Unreadable | FaultKind::NeedsAttention if self.source.lead.is_some() => {
@@ -141,15 +158,14 @@ impl Held {
             FaultKind::Unreadable => self.next_look(),
             FaultKind::Passing | FaultKind::NeedsAttention => later,
         };
-        if let Some(bucket) = fault.bucket.clone() {
-            let (pool, held_until, reason) =
-                (self.run.pool.clone(), Some(allowed_at), Some(fault.reason.clone()));
-            let quota =
-                Quota { pool, bucket, remaining: None, allowance: None, resets_at: None, held_until, reason };
-            gate::note_quotas(&mut self.tx, &[quota], self.now).await?;
-        }
         (self.task.answered, self.task.waiting_in) = (self.task.requested, None);
         (self.task.fault, self.task.reason) = (Some(fault.kind), Some(fault.reason.clone()));
+        if let Some(bucket) = &fault.bucket {
+            gate::hold(&mut self.tx, &self.run.pool, bucket, allowed_at, &fault.reason, self.now).await?;
+            // The limit is the token's, not the task's.
+            self.task.fault =
+                self.task.fault.filter(|kind| *kind != FaultKind::RateLimited).or(Some(FaultKind::Passing));
+        }
         let status =
             if fault.kind == FaultKind::RateLimited { RunStatus::Deferred } else { RunStatus::Failed };
         self.end(status, Some(fault.reason.clone()));

@@ -7,7 +7,7 @@ use headwater_store::{row, sql};
 use itertools::Itertools;
 
 use super::Held;
-use crate::discovery::{self, Round};
+use crate::discovery::Round;
 use crate::settings::Settings;
 use crate::source::{Source, github_locator};
 use crate::task::Task;
@@ -22,13 +22,9 @@ impl Hub {
         let settings = Settings::load(&mut held.tx).await?;
         let public = page.hits.iter().filter(|hit| !hit.private).unique_by(|hit| hit.id).collect_vec();
         // Whatever its state: a hit never enables a source that was disabled or removed.
-        let known = discovery::known_among(
-            &mut held.tx,
-            &held.source.namespace,
-            public.iter().map(|hit| self.identity(hit.id)).collect(),
-        )
-        .await?;
-        let mut new = public.into_iter().filter(|hit| !known.contains(&self.identity(hit.id))).collect_vec();
+        let names = public.iter().map(|hit| (hit.id, &hit.name[..])).collect();
+        let known = self.known_among(&mut held.tx, &held.source.namespace, names).await?;
+        let mut new = public.into_iter().filter(|hit| !known.contains(&hit.id)).collect_vec();
 
         let pending = sql!(
             "SELECT COUNT(*) FROM sources WHERE lead = 'pending' AND namespace = $1",
@@ -60,6 +56,9 @@ impl Hub {
             round.succeed();
             held.task.attempts = 0;
             held.answer(None, None).await?;
+            if let Some(last) = round.fully_succeeded_at.filter(|_| !round.is_full) {
+                held.task.check_at = held.task.check_at.min(last + settings.full_search_period);
+            }
         } else if held.is_paused().await? {
             held.pause();
         }

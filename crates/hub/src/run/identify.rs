@@ -11,13 +11,23 @@ use crate::Hub;
 use crate::source::{Kind, Source, github_locator};
 use crate::task::Task;
 
+const OUT_OF_REACH: &str =
+    "it does not exist, or is private; give a token of your own, as https://TOKEN@host/owner/repo";
+
+impl Held {
+    /// The workers' token is the platform's. What only it can read is for the operator to share.
+    fn is_barred_from(&self, seen: &Identity) -> bool {
+        seen.private && !self.source.may_be_private && self.source.credentials.is_none()
+    }
+}
+
 impl Hub {
     pub async fn identify(&self, run: i64, seen: &Identity) -> Result<Next> {
         let mut held = self.hold(run).await?;
         if held.source.kind != Kind::Github {
             return Err(ErrorKind::Invalid.error("only a GitHub source has a repository id"));
         }
-        if held.source.github_id().map(|(_, id)| id) != Some(seen.id) {
+        if held.source.github_id().map(|(_, id)| id) != Some(seen.id) && !held.is_barred_from(seen) {
             // Other sources come into it, so the locks must be taken again, in order.
             drop(held);
             held = self.hold_with_platform(run).await?;
@@ -32,11 +42,8 @@ impl Hub {
     /// Takes the repository's name as it is today, unless it has turned private.
     pub(super) async fn recognise(&self, held: &mut Held, seen: &Identity) -> Result<Next> {
         let is_public = sql!("SELECT public FROM namespaces WHERE name = $1", held.source.namespace);
-        if seen.private && held.source.found_by.is_some() {
-            return held
-                .fail(&FaultKind::Unreadable.fault("the repository is private now"))
-                .await
-                .map(|()| Next::Stop);
+        if held.is_barred_from(seen) {
+            return held.fail(&FaultKind::Unreadable.fault(OUT_OF_REACH)).await.map(|()| Next::Stop);
         } else if seen.private && held.tx.one(is_public).await? {
             let reason = format!(
                 "the repository is private, and @{} is public; to mirror it for members, add `--namespace local`",
@@ -70,6 +77,7 @@ impl Hub {
         };
         self.name(&mut other, seen);
         other.restore();
+        other.may_be_private |= source.may_be_private;
         other.credentials = source.credentials.clone().or(other.credentials);
         let mut other_task = Task::of(tx, other.id).await?;
         let ticket = other_task.request(*now);

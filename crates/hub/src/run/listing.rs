@@ -44,31 +44,13 @@ impl Hub {
     pub async fn list(&self, run: i64, listing: Listing) -> Result<Paths> {
         let mut held = self.hold(run).await?;
         held.at(listing.commit)?;
-        let id = held.source.id;
-        let baseline = Package::all_of(&mut held.tx, id).await?;
-        let seen = seen_in(&listing, &held.run.rules.ignore);
-        let present: HashSet<_> = seen.iter().map(|seen| seen.path.clone()).collect();
-        let is_complete = listing.unread.is_empty() && listing.incomplete.is_empty();
-        let effects = held.compare(baseline, seen, is_complete);
-        held.apply(effects).await?;
-
-        let wanted =
-            sql!("SELECT path FROM packages WHERE source_id = $1 AND state IN ('wanted', 'admitted')", id);
-        let mut paths = held
-            .tx
-            .all(wanted)
-            .await?
-            .into_iter()
-            .filter(|path| present.contains(path))
-            .sorted()
-            .collect_vec();
+        let commit = listing.commit;
+        let mut paths = held.list(listing, true).await?;
         if held.is_paused().await? {
             (held.run.held_back, paths) = (Some(Hold::Pause), Vec::new());
         }
-        held.source.listed_under = Some(held.run.rules_hash());
-        (held.source.listed_commit, held.source.unread) = (Some(listing.commit), listing.unread);
         self.release(held).await?;
-        Ok(Paths { commit: listing.commit, paths })
+        Ok(Paths { commit, paths })
     }
 }
 
@@ -87,6 +69,25 @@ fn seen_in(listing: &Listing, ignore: &IgnoreRules) -> Vec<Seen> {
 }
 
 impl Held {
+    /// A listing that is not of the whole source says nothing of other paths.
+    pub(super) async fn list(&mut self, listing: Listing, is_whole: bool) -> Result<Vec<String>> {
+        let seen = seen_in(&listing, &self.run.rules.ignore);
+        let present: HashSet<_> = seen.iter().map(|seen| seen.path.clone()).collect();
+        let mut baseline = Package::all_of(&mut self.tx, self.source.id).await?;
+        baseline.retain(|package| is_whole || present.contains(&package.path));
+        let effects =
+            self.compare(baseline, seen, listing.unread.is_empty() && listing.incomplete.is_empty());
+        self.apply(effects).await?;
+        self.source.listed_under = Some(self.run.rules_hash());
+        (self.source.listed_commit, self.source.unread) = (Some(listing.commit), listing.unread);
+
+        let wanted = sql!(
+            "SELECT path FROM packages WHERE source_id = $1 AND state IN ('wanted', 'admitted')",
+            self.source.id
+        );
+        Ok(self.tx.all(wanted).await?.into_iter().filter(|path| present.contains(path)).sorted().collect())
+    }
+
     fn compare(&self, baseline: Vec<Package>, seen: Vec<Seen>, is_complete: bool) -> Effects {
         let rules = &self.run.rules;
         let judged_today = Some(standard(&rules.limits));

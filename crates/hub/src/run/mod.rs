@@ -4,10 +4,12 @@ mod admit;
 mod claim;
 mod finish;
 mod found;
+mod history;
 mod identify;
 mod listing;
 mod moves;
 mod pin;
+mod receive;
 mod report;
 
 use headwater_core::git::ObjectId;
@@ -16,6 +18,7 @@ use headwater_protocol::api::RunStatus;
 use headwater_protocol::work::Rules;
 use headwater_protocol::{Error, ErrorKind, Result};
 use headwater_store::{Tx, record, sql, text_column};
+pub(crate) use receive::{Parcel, Staged};
 use serde::Deserialize;
 
 use crate::settings::Settings;
@@ -34,6 +37,7 @@ record! {
         held_back: Option<Hold>,
         /// New leads.
         taken: u64,
+        uploaded: u64,
         /// It was ended against its worker's will, and the worker has not yet said that it stopped.
         unconfirmed: bool,
         rules: Rules,
@@ -157,8 +161,9 @@ pub(crate) async fn cancel(tx: &mut Tx, task: &mut Task, now: Time) -> Result<()
 /// Ends the task's run against its worker's will. Its admissions end with it.
 pub(crate) async fn stop(tx: &mut Tx, task: &Task, status: RunStatus, reason: &str, now: Time) -> Result<()> {
     let Some(run) = task.run_id else { return Ok(()) };
-    let end = "UPDATE runs SET status = $2, reason = $3, finished_at = $4, unconfirmed = TRUE WHERE id = $1 AND status = 'running'";
-    tx.execute(sql!(end, run, status, reason, now)).await?;
+    let end = "UPDATE runs SET status = $2, reason = $3, finished_at = $4, unconfirmed = $5 WHERE id = $1 AND status = 'running'";
+    // Only a pause needs to know that a run has stopped, and it is only the platform's.
+    tx.execute(sql!(end, run, status, reason, now, task.is_platform)).await?;
     end_admissions(tx, task.source_id).await
 }
 

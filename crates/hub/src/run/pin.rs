@@ -73,7 +73,10 @@ impl Held {
         (self.source.branch, self.source.note) = (pin.branch.clone(), pin.note.clone());
         self.source.root_commit = self.source.root_commit.or(pin.root_commit);
 
-        if self.task.blocked_on == Some(self.run.subject()) && self.task.needs_room > Some(self.run.room) {
+        let is_still_blocked = self.task.fault == Some(FaultKind::Capacity)
+            && self.task.blocked_on == Some(self.run.subject())
+            && self.task.needs_room > Some(self.run.room);
+        if is_still_blocked && !self.has_retries().await? {
             self.block(self.task.reason.clone().unwrap_or_default()).await?;
         } else if self.is_idle().await? {
             self.finish().await?;

@@ -1,12 +1,18 @@
 use std::collections::HashMap;
 
+use headwater_catalogue::queue;
+use headwater_core::Digest;
 use headwater_protocol::Result;
 use headwater_protocol::work::{Collected, Report};
-use headwater_store::UploadId;
+use headwater_store::{Tx, UploadId};
 use itertools::Itertools;
 
 use crate::Hub;
 use crate::package::{Package, State, standard};
+
+pub(super) async fn keep_licence(tx: &mut Tx, text: Option<&str>) -> Result<Option<Digest>> {
+    Ok(queue::keep_licences(tx, Vec::from_iter(text)).await?.into_values().next())
+}
 
 impl Hub {
     /// Success is the receipt: the results are durably recorded. Nothing has been verified yet.
@@ -25,14 +31,14 @@ impl Hub {
             Package::at(&mut held.tx, held.source.id, &results.keys().copied().collect_vec()).await?;
         // The others were reported before.
         packages.retain(|package| matches!(package.state, State::Wanted | State::Admitted));
+        let licence = keep_licence(&mut held.tx, report.licence.as_deref()).await?;
         for package in &mut packages {
             match results.get(&package.path[..]).copied().cloned() {
                 Some(Collected::Uploaded { upload_id, size, digest })
                     if package.upload_id.as_ref().is_some_and(|issued| issued.to_string() == upload_id) =>
                 {
-                    package.state = State::Received;
-                    (package.upload_size, package.upload_digest) = (Some(size), Some(digest));
-                    package.upload_commit = Some(report.commit);
+                    package.receive(size, digest, (held.run.id, report.commit), licence);
+                    held.run.uploaded += 1;
                 }
                 Some(Collected::Refused { reason }) => package.fail(reason, standard(&held.run.rules.limits)),
                 Some(Collected::Blocked { reason, needs }) => {

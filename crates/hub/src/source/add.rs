@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::{Kind, Source, github_locator};
 use crate::Hub;
+use crate::settings::Settings;
 use crate::task::Task;
 
 pub(crate) struct Registered {
@@ -22,6 +23,22 @@ struct Newcomer {
     name: String,
     url: String,
     credentials: Option<Credentials>,
+}
+
+impl Newcomer {
+    /// Or anyone with a team could make the workers read the hub's disk, or call into its network.
+    fn check_remote(&self, allowed: &[String]) -> Result<()> {
+        let refused = |why: String| ErrorKind::Forbidden.error(why);
+        match (self.kind, url::Url::parse(&self.url)) {
+            (Kind::Github, _) => Ok(()),
+            (Kind::Git, Ok(url)) if allowed.iter().any(|host| host == url.authority()) => Ok(()),
+            (Kind::Git, Ok(url)) => Err(refused(format!("sources on {} are not allowed", url.authority()))
+                .hint("A super admin can add the host to the setting `sources.hosts`")),
+            _ => Err(refused("a local path can be added only on the hub's own machine".into()).hint(
+                "Run the command there without --hub, or send the files with `headwater skill publish`",
+            )),
+        }
+    }
 }
 
 impl Hub {
@@ -56,6 +73,10 @@ impl Hub {
         let chosen = chosen.as_deref();
         let newcomers: Vec<_> =
             request.sources.iter().map(|text| self.newcomer(text.expose())).try_collect()?;
+        if !caller.is_local {
+            let hosts = Settings::load(tx).await?.hosts;
+            newcomers.iter().try_for_each(|newcomer| newcomer.check_remote(&hosts))?;
+        }
         let mut registered = Vec::new();
         for newcomer in newcomers.into_iter().unique_by(|new| new.locator.clone()).collect_vec() {
             let home = if newcomer.kind == Kind::Github { PUBLIC_NAMESPACE } else { PRIVATE_NAMESPACE };
@@ -82,9 +103,11 @@ impl Hub {
                 )
                 .await?;
             }
+            let is_new = known.is_none() || source.state == api::SourceState::Removed;
             source.restore();
+            source.may_be_private |= caller.is_local && source.kind == Kind::Github;
             source.credentials = newcomer.credentials.or(source.credentials);
-            registered.push(Registered { source, is_new: known.is_none() });
+            registered.push(Registered { source, is_new });
         }
         Ok(registered)
     }
@@ -126,6 +149,10 @@ impl Hub {
         let namespace = if old.namespace_chosen { &old.namespace } else { PUBLIC_NAMESPACE };
         let newcomer = Newcomer { kind, locator, name, url, credentials };
         let id = self.insert(tx, &newcomer, namespace, old.namespace_chosen).await?;
-        Ok(Source { credentials: newcomer.credentials, ..Source::lock(tx, id).await? })
+        Ok(Source {
+            credentials: newcomer.credentials,
+            may_be_private: old.may_be_private,
+            ..Source::lock(tx, id).await?
+        })
     }
 }

@@ -26,8 +26,16 @@ impl Hub {
         caller.require_on(&source.namespace, Role::Owner, || super::no_such_source(id))?;
         let mut task = Task::of(&mut tx, id).await?;
         let invalid = |error: InvalidIgnorePath| ErrorKind::Invalid.error(error);
-        // A run under way was leased on the old terms.
-        run::cancel(&mut tx, &mut task, now).await?;
+        // A run under way was leased on the old terms. A mere request merges with it.
+        if !matches!(
+            change,
+            SourceChange::Enable
+                | SourceChange::Rescan { adopt: false }
+                | SourceChange::Retry { .. }
+                | SourceChange::AutoApprove { .. }
+        ) {
+            run::cancel(&mut tx, &mut task, now).await?;
+        }
         match change {
             SourceChange::Enable => source.state = SourceState::Enabled,
             SourceChange::Disable => source.state = SourceState::Disabled,
@@ -42,6 +50,7 @@ impl Hub {
                 }
                 tx.execute(sql!("UPDATE packages SET judged_under = NULL WHERE source_id = $1", id)).await?;
             }
+            SourceChange::AutoApprove { on } => source.auto_approve = *on,
             SourceChange::Retry { paths } => retry(&mut tx, &source, paths).await?,
             SourceChange::Ignore { paths } => {
                 paths.iter().try_for_each(|path| source.ignored.add(path)).map_err(invalid)?;
@@ -70,9 +79,9 @@ impl Hub {
         )
         .await?;
         // A GitHub repository is remembered, or the next hit would bring it back.
-        let unused = "DELETE FROM sources WHERE id = $1 AND state = 'removed' AND (kind <> 'github' OR identity IS NULL)
+        let unused = "DELETE FROM sources WHERE id = $1 AND state = 'removed' AND (kind <> 'github' OR (identity IS NULL AND $2))
                       AND NOT EXISTS (SELECT 1 FROM review_items WHERE source_id = $1)";
-        tx.execute(sql!(unused, id)).await?;
+        tx.execute(sql!(unused, id, task.fault.is_some())).await?;
         self.commit(tx).await?;
         Ok(changed)
     }
@@ -82,7 +91,7 @@ async fn retry(tx: &mut Tx, source: &Source, paths: &[String]) -> Result<()> {
     let paths =
         paths.iter().map(|path| path.trim_start_matches("./").trim_end_matches('/')).unique().collect_vec();
     let mut packages = Package::at(tx, source.id, &paths).await?;
-    packages.retain(|package| matches!(package.state, State::Failed | State::Retry));
+    packages.retain(|package| matches!(package.state, State::Failed | State::Retry | State::Blocked));
     if let Some(path) = paths.iter().find(|path| packages.iter().all(|package| package.path != **path)) {
         let error = ErrorKind::NotFound.error(format!("{} has no failed package at `{path}`", source.name));
         return Err(error.hint(format!("`headwater source show {}` lists its paths", source.id)));

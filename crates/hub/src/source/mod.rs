@@ -23,6 +23,8 @@ pub(crate) enum Kind {
     Github,
     Git,
     Local,
+    /// Sent to the hub.
+    Upload,
     /// This and the next two are discovery rules.
     Repo,
     Owner,
@@ -58,6 +60,9 @@ record! {
         name: String,
         url: String,
         credentials: Option<Credentials>,
+        /// Whether the operator named it, and so let the workers' token read it even if it is private.
+        may_be_private: bool,
+        auto_approve: bool,
         ignored: IgnoreRules,
         state: SourceState,
         branch: Option<String>,
@@ -94,6 +99,7 @@ impl Source {
             (Kind::Github, Some(_)) => Work::SearchLead,
             (Kind::Git, _) => Work::Git,
             (Kind::Local, _) => Work::Local,
+            (Kind::Upload, _) => Work::Upload,
             (Kind::Repo, _) => Work::RepoRule,
             (Kind::Owner, _) => Work::OwnerRule,
             (Kind::Search, _) if is_code_search(&self.name) => Work::CodeSearchRule,

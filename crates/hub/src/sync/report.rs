@@ -46,6 +46,7 @@ impl Hub {
 }
 
 fn result(source: Standing, mut packages: Vec<Package>) -> SourceResult {
+    packages.retain(|package| source.paths.as_ref().is_none_or(|paths| paths.contains(&package.path)));
     packages.retain(|package| package.state != State::Missing || package.ticket >= source.ticket);
     for package in packages.iter_mut().filter(|p| p.state == State::Settled && p.ticket < source.ticket) {
         package.outcome = Outcome::Unchanged;

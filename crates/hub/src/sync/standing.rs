@@ -24,6 +24,8 @@ pub(super) struct Standing {
     pub listed_commit: Option<ObjectId>,
     pub note: Option<String>,
     pub ticket: i64,
+    /// The only packages that the sync is about.
+    pub paths: Option<Vec<String>>,
     pub answered: i64,
     pub work: Work,
     is_platform: bool,
@@ -66,7 +68,7 @@ impl Hub {
         let count = "SELECT COUNT(*) FROM packages p WHERE p.source_id = s.id AND p.state";
         // One statement, so that a package passing from worker to intake is never seen in neither's hands.
         let text = format!(
-            "SELECT s.id, s.name, s.namespace, s.state, s.lead, s.listed_commit, s.note, y.ticket, t.answered, t.work,
+            "SELECT s.id, s.name, s.namespace, s.state, s.lead, s.listed_commit, s.note, y.ticket, y.paths, t.answered, t.work,
                 t.is_platform, t.due_at, t.waiting_in, t.needs_room, t.fault, t.reason,
                 COALESCE(t.due_at <= $2, FALSE) AS is_due, t.run_id IS NOT NULL AS is_leased,
                 EXISTS (SELECT 1 FROM runs r JOIN workers w ON w.id = r.worker

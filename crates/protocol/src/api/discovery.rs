@@ -1,9 +1,10 @@
 use headwater_core::Time;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::SourceState;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum RuleKind {
@@ -13,7 +14,7 @@ pub enum RuleKind {
     Search,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewRule {
     pub kind: RuleKind,
@@ -22,7 +23,7 @@ pub struct NewRule {
 }
 
 /// A standing order to look for repositories. Its hits are leads.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Rule {
     pub id: i64,
     pub kind: RuleKind,
@@ -40,7 +41,7 @@ pub struct Rule {
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Preview {
     /// The first page of hits.
     pub hits: Vec<Hit>,
@@ -48,7 +49,7 @@ pub struct Preview {
     pub beyond: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Hit {
     pub id: u64,
     pub name: String,

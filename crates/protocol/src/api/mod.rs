@@ -1,6 +1,8 @@
 //! Requests and replies under `/api/v1`.
 
+mod diff;
 mod discovery;
+mod people;
 mod review;
 mod skill;
 mod source;
@@ -8,8 +10,11 @@ mod status;
 mod sync;
 mod team;
 
+pub use diff::*;
 pub use discovery::*;
+pub use people::*;
 pub use review::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use skill::*;
 pub use source::*;
@@ -17,7 +22,7 @@ pub use status::*;
 pub use sync::*;
 pub use team::*;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Setting {
     pub key: String,
     pub value: String,
@@ -25,7 +30,7 @@ pub struct Setting {
     pub about: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SetSetting {
     pub value: String,

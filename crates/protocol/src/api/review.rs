@@ -1,21 +1,27 @@
 use headwater_core::git::ObjectId;
 use headwater_core::{Digest, Time};
-use headwater_skill::{File, Finding, Severity};
+use headwater_skill::{File, Finding, LicenceOrigin, Severity};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One content of one package, put before a reviewer. Its id names that content for ever.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewItem {
     pub id: i64,
     pub state: ReviewState,
     pub namespace: String,
     pub source: String,
+    pub source_id: i64,
     pub path: String,
     pub commit: ObjectId,
     pub name: String,
     pub description: String,
     pub content_hash: Digest,
+    /// The gravest first.
     pub findings: Vec<Finding>,
+    /// An SPDX expression; `None` if the terms are unknown.
+    pub licence: Option<String>,
+    pub licence_from: Option<LicenceOrigin>,
     /// The published version that this would follow.
     pub updates: Option<String>,
     /// For a conflict, the published skills that it may be.
@@ -23,14 +29,14 @@ pub struct ReviewItem {
     pub created_at: Time,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Candidate {
     pub slug: String,
     /// Where it used to be.
     pub path: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Resolution {
     /// The slug or old path of the skill that the item continues. Without it, both are kept.
@@ -38,14 +44,54 @@ pub struct Resolution {
     pub reason: Option<String>,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ReviewFilter {
+    pub namespace: Option<String>,
+    /// A source's name.
+    pub source: Option<String>,
+    /// Part of the skill's name.
+    pub name: Option<String>,
+    pub only: Option<Only>,
+    /// An item's id.
+    pub after: Option<i64>,
+    pub limit: Option<u32>,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Only {
+    New,
+    Updates,
+    Conflicts,
+    Flagged,
+    Unflagged,
+}
+
 impl ReviewItem {
+    pub fn needs_a_reason(&self) -> bool {
+        self.is_flagged() || self.licence.is_none()
+    }
     /// Whether `approve --all` leaves it out.
     pub fn is_flagged(&self) -> bool {
         self.findings.iter().any(|finding| finding.severity == Severity::High)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ReviewState {
@@ -53,6 +99,8 @@ pub enum ReviewState {
     /// It may be a skill that is published already. Someone must say which, before it can be approved.
     Conflict,
     Approved,
+    /// Approved, and no longer offered.
+    Yanked,
     Rejected,
     /// Upstream has newer content.
     Superseded,
@@ -62,7 +110,7 @@ pub enum ReviewState {
     Reopened,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewDetail {
     #[serde(flatten)]
     pub item: ReviewItem,
@@ -70,17 +118,18 @@ pub struct ReviewDetail {
     /// The text of `SKILL.md`.
     pub manifest: String,
     pub decided_at: Option<Time>,
+    pub decided_by: Option<String>,
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Decision {
     pub ids: Vec<i64>,
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Approved {
     /// The review item.
     pub id: i64,

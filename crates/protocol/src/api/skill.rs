@@ -3,12 +3,16 @@ use std::str::FromStr;
 
 use headwater_core::git::ObjectId;
 use headwater_core::{Digest, Time};
-use headwater_skill::slug;
+use headwater_skill::{File, Finding, slug};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A published version of a skill.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Skill {
+    pub id: i64,
+    /// The review item that this version was.
+    pub item: i64,
     pub namespace: String,
     pub slug: String,
     pub version: String,
@@ -23,9 +27,63 @@ pub struct Skill {
     /// SHA-256 of the zip, which never changes.
     pub archive_digest: Digest,
     pub published_at: Time,
+    pub approved_by: String,
+    /// An SPDX expression; `None` if the terms are unknown.
+    pub licence: Option<String>,
+    /// Whether it was approved in spite of a high finding.
+    pub flagged: bool,
+    pub yanked: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SkillDetail {
+    #[serde(flatten)]
+    pub skill: Skill,
+    pub files: Vec<File>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SkillFilter {
+    /// Words to search for.
+    pub q: Option<String>,
+    pub namespace: Option<String>,
+    /// A source's name.
+    pub source: Option<String>,
+    /// `namespace/slug`. A search has only one page.
+    pub after: Option<String>,
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct UploadTo {
+    /// `local` by default.
+    pub namespace: Option<String>,
+    /// The name of a plain folder that the zip holds all of. It becomes a source.
+    pub folder: Option<String>,
+}
+
+impl Skill {
+    pub fn name(&self) -> SkillRef {
+        SkillRef { namespace: self.namespace.clone(), slug: self.slug.clone(), version: None }
+    }
+
+    pub fn pinned(&self) -> SkillRef {
+        SkillRef { version: Some(self.version.clone()), ..self.name() }
+    }
+}
+
+impl SkillRef {
+    /// Of its page, and with `/api/v1` before it, of its record.
+    pub fn path(&self) -> String {
+        let version = self.version.as_ref().map(|version| format!("/versions/{version}")).unwrap_or_default();
+        format!("/skills/{}/{}{version}", self.namespace, self.slug)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Upstream {
@@ -35,7 +93,7 @@ pub enum Upstream {
 }
 
 /// `@namespace/slug`, or `@namespace/slug@version`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 pub struct SkillRef {
     pub namespace: String,
     pub slug: String,

@@ -1,10 +1,11 @@
 use headwater_core::Time;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::work::Quota;
 
 /// What is running, what waits, why, and until when.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     pub state: PlatformState,
     pub workers: Vec<WorkerStatus>,
@@ -21,7 +22,7 @@ pub struct Status {
     pub next_due_at: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum PlatformState {
@@ -31,14 +32,14 @@ pub enum PlatformState {
     Paused,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct WorkerStatus {
     pub id: String,
     pub seen_at: Time,
     pub live: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ActiveRun {
     pub id: i64,
     pub source: String,
@@ -48,7 +49,7 @@ pub struct ActiveRun {
 }
 
 /// Tasks that wait for the same reason.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Wait {
     pub count: u64,
     pub reason: String,
@@ -57,7 +58,7 @@ pub struct Wait {
     pub example: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Backlog {
     /// `None` for the whole platform.
     pub namespace: Option<String>,
@@ -68,7 +69,7 @@ pub struct Backlog {
     pub closed: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Pause {
     pub reason: Option<String>,
@@ -76,7 +77,7 @@ pub struct Pause {
     pub close: Vec<i64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AuditEntry {
     pub id: i64,
     pub at: Time,

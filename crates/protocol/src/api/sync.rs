@@ -1,16 +1,17 @@
 use headwater_core::Time;
 use headwater_core::git::ObjectId;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A request to bring sources up to date, which can be followed by its id.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SyncStarted {
     pub id: String,
     /// The sources that the request registered.
     pub created: Vec<i64>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SyncProgress {
     /// Sources that a worker or the intake is busy with, or soon will be.
     pub active: u64,
@@ -20,7 +21,7 @@ pub struct SyncProgress {
     pub packages_left: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SyncReport {
     pub sources: Vec<SourceResult>,
     /// The discovery rules that were due.
@@ -29,7 +30,7 @@ pub struct SyncReport {
     pub waiting_leads: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SourceResult {
     pub id: i64,
     pub source: String,
@@ -43,7 +44,7 @@ pub struct SourceResult {
     pub packages: Vec<PackageResult>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum SyncStatus {
@@ -53,7 +54,7 @@ pub enum SyncStatus {
     Failed,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PackageResult {
     pub path: String,
     pub outcome: Outcome,
@@ -62,7 +63,18 @@ pub struct PackageResult {
 }
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

@@ -1,12 +1,19 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A namespace.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Team {
     pub name: String,
     /// Whether everyone sees its published skills, or only its members.
     pub public: bool,
+}
+
+impl Team {
+    pub fn audience(&self) -> &'static str {
+        if self.public { "public" } else { "members-only" }
+    }
 }
 
 /// Each role may do all that the ones before it may.
@@ -20,6 +27,7 @@ pub struct Team {
     Ord,
     Serialize,
     Deserialize,
+    JsonSchema,
     strum::Display,
     strum::EnumString,
 )]

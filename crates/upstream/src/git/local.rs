@@ -20,14 +20,17 @@ pub struct LocalRepository {
 }
 
 impl LocalRepository {
+    pub fn is_at(path: &Path) -> bool {
+        path.join(".git").exists() || path.join("HEAD").is_file()
+    }
+
     /// Checks that `path` is the top of a work tree or a bare repository, and explains if it is not.
     pub fn open(path: &Path) -> Result<Self> {
-        let is_repository = |path: &Path| path.join(".git").exists() || path.join("HEAD").is_file();
-        if is_repository(path) {
+        if Self::is_at(path) {
             return Ok(Self { path: path.into() });
         }
         let shown = path.display();
-        Err(Error::Unreadable(match path.ancestors().find(|above| is_repository(above)) {
+        Err(Error::Unreadable(match path.ancestors().find(|above| Self::is_at(above)) {
             _ if !path.is_dir() => format!("there is no folder {shown}; check the path"),
             Some(top) => format!("{shown} is inside a git repository, not its top; give {}", top.display()),
             None => {

@@ -1,0 +1,53 @@
+//! The calls about teams, users and tokens.
+
+use headwater_protocol::Result;
+use headwater_protocol::api::*;
+
+use crate::Client;
+use crate::api::segment;
+
+impl Client {
+    pub async fn teams(&self) -> Result<Vec<Team>> {
+        self.get("/api/v1/teams").await
+    }
+
+    pub async fn save_team(&self, team: &Team) -> Result<Team> {
+        self.post("/api/v1/teams", team).await
+    }
+
+    pub async fn members(&self, team: &str) -> Result<Vec<Member>> {
+        self.get(&members_path(team)).await
+    }
+
+    pub async fn set_member(&self, team: &str, change: &Membership) -> Result<Vec<Member>> {
+        self.post(&members_path(team), change).await
+    }
+
+    pub async fn invite(&self, new: &NewInvitation) -> Result<Invitation> {
+        self.post("/api/v1/invitations", new).await
+    }
+
+    pub async fn users(&self) -> Result<Vec<User>> {
+        self.get("/api/v1/users").await
+    }
+
+    pub async fn change_user(&self, name: &str, change: &UserChange) -> Result<User> {
+        self.post(&format!("/api/v1/users/{}", segment(name)), change).await
+    }
+
+    pub async fn tokens(&self) -> Result<Vec<Token>> {
+        self.get("/api/v1/tokens").await
+    }
+
+    pub async fn create_token(&self, new: &NewToken) -> Result<IssuedToken> {
+        self.post("/api/v1/tokens", new).await
+    }
+
+    pub async fn revoke_token(&self, id: i64) -> Result<()> {
+        self.post(&format!("/api/v1/tokens/{id}/revoke"), &Reason::default()).await
+    }
+}
+
+fn members_path(team: &str) -> String {
+    format!("/api/v1/teams/{}/members", segment(team.trim_start_matches('@')))
+}

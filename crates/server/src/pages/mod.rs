@@ -1,0 +1,93 @@
+//! The web app. `maud` escapes every value, so a skill's text stays text.
+
+mod account;
+mod changes;
+mod discovery;
+mod install;
+mod item;
+mod layout;
+mod markdown;
+mod overview;
+mod parts;
+mod publish;
+mod queue;
+mod runs;
+mod search;
+mod settings;
+mod sign_in;
+mod skill;
+mod sources;
+mod teams;
+
+use axum::http::Method;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::Response;
+use headwater_protocol::api::Role;
+pub(crate) use layout::refusal;
+use serde::de::DeserializeOwned;
+
+use crate::Needs;
+use crate::call::{Call, from_form};
+use crate::reply::Style;
+use crate::route::{Answer, Plain, Routes};
+
+const LARGEST_FORM: usize = 64 << 10;
+const MEMBER: Needs = Needs::Role(Role::Member);
+const REVIEWER: Needs = Needs::Role(Role::Reviewer);
+const OWNER: Needs = Needs::Role(Role::Owner);
+
+impl Routes {
+    fn page<P: DeserializeOwned + Send, F: Answer<Response>>(
+        &mut self,
+        path: &str,
+        needs: Needs,
+        about: &'static str,
+        handler: impl Fn(Call, P) -> F + Plain,
+    ) {
+        self.add(Method::GET, path, needs, Style::Page, about, move |call: Call, _| async move {
+            handler(call.clone(), call.params()?).await
+        });
+    }
+
+    fn form<P: DeserializeOwned + Send, B: DeserializeOwned + Send, F: Answer<Response>>(
+        &mut self,
+        path: &str,
+        needs: Needs,
+        about: &'static str,
+        handler: impl Fn(Call, P, B) -> F + Plain,
+    ) {
+        self.add(Method::POST, path, needs, Style::Page, about, move |call: Call, body| async move {
+            let fields = from_form(&call.read(body, LARGEST_FORM).await?)?;
+            handler(call.clone(), call.params()?, fields).await
+        });
+    }
+
+    fn asset(&mut self, path: &str, kind: &'static str, text: &'static str) {
+        let headers = move || [(CONTENT_TYPE, kind), (CACHE_CONTROL, "max-age=3600")];
+        self.add(Method::GET, path, Needs::Nothing, Style::Page, "An asset", move |_, _| async move {
+            Ok((headers(), text))
+        });
+    }
+}
+
+pub(crate) fn routes(routes: &mut Routes) {
+    routes.asset("/assets/style.css", "text/css", include_str!("assets/style.css"));
+    routes.asset("/assets/keys.js", "text/javascript", include_str!("assets/keys.js"));
+    routes.asset("/assets/icon.svg", "image/svg+xml", include_str!("assets/icon.svg"));
+    let groups = [
+        search::routes,
+        skill::routes,
+        publish::routes,
+        queue::routes,
+        item::routes,
+        sources::routes,
+        discovery::routes,
+        runs::routes,
+        overview::routes,
+        settings::routes,
+        teams::routes,
+        account::routes,
+        sign_in::routes,
+    ];
+    groups.iter().for_each(|add| add(routes));
+}

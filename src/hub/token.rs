@@ -1,0 +1,69 @@
+use headwater_protocol::api::{NewToken, Scope};
+
+use crate::context::Context;
+use crate::output::{Exit, Result, remark};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List your tokens; a super admin sees everyone's
+    List,
+    /// Print a new token. Without --hub it is the operator's
+    Create {
+        /// What it is for
+        name: String,
+        /// read, publish, review or full
+        #[arg(long, default_value = "read")]
+        scope: Scope,
+        /// Limit it to one team
+        #[arg(long)]
+        namespace: Option<String>,
+        /// Print a read-only link for `skills add` instead, for /skills/NS/SLUG or /collections/NS/NAME
+        #[arg(long, conflicts_with_all = ["scope", "namespace"])]
+        path: Option<String>,
+        /// How long it lasts [default: 90]
+        #[arg(long)]
+        days: Option<u32>,
+    },
+    /// End a token
+    Revoke { id: i64 },
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let client = context.client().await?;
+        match self {
+            Self::List => {
+                let tokens = client.tokens().await?;
+                context.print(&tokens, |text| {
+                    text.row(&[&"ID", &"NAME", &"USER", &"SCOPE", &"REACHES", &"EXPIRES"]);
+                    for one in &tokens {
+                        let reach = one.path.as_deref().or(one.namespace.as_deref()).unwrap_or("everything");
+                        text.row(&[
+                            &one.id,
+                            &one.name,
+                            &one.user.as_deref().unwrap_or("operator"),
+                            &one.scope,
+                            &reach,
+                            &one.expires_at,
+                        ]);
+                    }
+                })
+            }
+            Self::Create { name, scope, namespace, path, days } => {
+                let issued = client.create_token(&NewToken { name, scope, namespace, path, days }).await?;
+                remark(format!(
+                    "Token {} lasts until {}, and will not be shown again.",
+                    issued.id, issued.expires_at
+                ));
+                context
+                    .print(&issued, |text| text.line(issued.url.as_ref().unwrap_or(&issued.token).expose()))
+            }
+            Self::Revoke { id } => {
+                client.revoke_token(id).await?;
+                context.print(&serde_json::json!({ "revoked": id }), |text| {
+                    text.line(format!("Token {id} no longer works."))
+                })
+            }
+        }
+    }
+}

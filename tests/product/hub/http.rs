@@ -1,0 +1,111 @@
+//! Callers on the network.
+
+use axum::Router;
+use axum::body::{Body, Bytes, to_bytes};
+use axum::http::{HeaderMap, Request};
+use headwater_protocol::api::{NewInvitation, NewToken, Role};
+use serde_json::Value;
+use tower::ServiceExt;
+
+use super::world::World;
+
+pub struct Visitor {
+    router: Router,
+    credential: Option<(&'static str, String)>,
+}
+
+#[derive(Debug)]
+pub struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+impl World {
+    pub fn visitor(&self) -> Visitor {
+        Visitor { router: self.app.public_router(), credential: None }
+    }
+
+    /// Signed in, with a cookie.
+    pub async fn user(&self, name: &str, role: Option<(&str, Role)>) -> Visitor {
+        let (team, role) = role.map(|(team, role)| (team.into(), role)).unzip();
+        let link = self
+            .client
+            .invite(&NewInvitation { team, role, admin: name == "admin", reset: None })
+            .await
+            .unwrap()
+            .url;
+        let (key, password) =
+            (link.expose().rsplit('/').next().unwrap(), "long enough now".to_owned().into());
+        let session = self.app.catalogue.join(key, name, &password).await.unwrap();
+        Visitor {
+            credential: Some(("cookie", format!("other=1; headwater_session={}", session.expose()))),
+            ..self.visitor()
+        }
+    }
+
+    pub async fn admin(&self) -> Visitor {
+        self.user("admin", None).await
+    }
+}
+
+impl Visitor {
+    /// As from the hub's own page, unless `headers` say otherwise.
+    pub async fn send(&self, line: &str, headers: &[(&str, &str)], body: &str) -> Reply {
+        let (method, path) = line.split_once(' ').unwrap();
+        let own = headers.is_empty().then_some(("sec-fetch-site", "same-origin"));
+        let headers = headers
+            .iter()
+            .copied()
+            .chain(own)
+            .chain(self.credential.as_ref().map(|(name, value)| (*name, &value[..])));
+        let request = headers.fold(Request::builder().method(method).uri(path), |request, (name, value)| {
+            request.header(name, value)
+        });
+        let (parts, body) = self
+            .router
+            .clone()
+            .oneshot(request.body(Body::from(body.to_owned())).unwrap())
+            .await
+            .unwrap()
+            .into_parts();
+        Reply {
+            status: parts.status.as_u16(),
+            headers: parts.headers,
+            body: to_bytes(body, usize::MAX).await.unwrap(),
+        }
+    }
+
+    pub async fn get(&self, path: &str) -> Reply {
+        self.send(&format!("GET {path}"), &[], "").await
+    }
+
+    pub async fn post(&self, api_path: &str, body: &Value) -> Reply {
+        self.send(&format!("POST /api/v1/{api_path}"), &[], &body.to_string()).await
+    }
+
+    pub async fn with_token(&self, new: NewToken) -> Self {
+        let issued =
+            self.post("tokens", &serde_json::json!(NewToken { name: "test".into(), ..new })).await.json();
+        Self {
+            router: self.router.clone(),
+            credential: Some(("authorization", format!("Bearer {}", issued["token"].as_str().unwrap()))),
+        }
+    }
+}
+
+impl Reply {
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.body).into()
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        assert_eq!(self.status, 200, "{self:?}");
+        serde_json::from_slice(&self.body).unwrap()
+    }
+
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+    }
+}
