@@ -76,8 +76,8 @@ impl Estate {
         let items = format!(
             "{NUMBERS} INSERT INTO review_items (source_id, path, state, name, description, decided_at, decided_by, {SAME})
              SELECT 2 + (i - 1) / 10, 'skills/' || i, CASE WHEN i <= $2 THEN 'approved' ELSE 'pending' END,
-                 'kind' || i % 10 || '-tool' || i % 997 || '-' || i,
-                 'Use it when the user works with topic' || i % 101 || ' or area' || i % 7 || ' documents. 处理文档', 0, 'someone', {SAME}
+                 'kind' || (i % 10) || '-tool' || (i % 997) || '-' || i,
+                 'Use it when the user works with topic' || (i % 101) || ' or area' || (i % 7) || ' documents. 处理文档', 0, 'someone', {SAME}
              FROM n, review_items WHERE id = 1 ORDER BY i"
         );
         let mut tx = self.store.db.begin().await.unwrap();

@@ -70,7 +70,7 @@ async fn every_route_holds_every_role_to_its_permission_and_leaks_nothing() {
             .fold(route.path.clone(), |path, (name, value)| path.replace(name, value))
             .replace(['{', '}'], "");
         // A body that no route takes, so that those who may change things change nothing.
-        let (line, body) = (format!("{} {path}", route.method), "x=1");
+        let (line, body) = (format!("{} {path}", route.method), "namespace=team&x=1");
         let rung = ladder.iter().position(|(needs, _)| *needs == route.needs).unwrap_or(ladder.len());
         for (place, (role, visitor)) in ladder.iter().enumerate() {
             let query = if path.ends_with("uploads") { "?namespace=team" } else { "" };

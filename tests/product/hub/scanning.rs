@@ -159,7 +159,7 @@ async fn the_webhook_hears_once_of_work_and_trouble_even_after_it_was_down() {
         channel.take_requests().iter().map(|request| String::from_utf8_lossy(&request.body)).join("")
     };
     assert_has(heard(MINUTE).await, &format!("2 to review in github, from `{TEA}`"));
-    world.github.intercept(|_| Some(status(404, "<!channel>")));
-    assert_has(heard(DAY).await, "(&lt;!channel&gt;)");
+    world.github.intercept(|_| Some(status(401, "see <!channel>")));
+    assert_has(heard(DAY).await, "see &lt;!channel&gt;");
     assert_eq!(heard(DAY).await, "");
 }

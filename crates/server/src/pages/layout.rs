@@ -67,7 +67,7 @@ impl Call {
                     title { (headwater_skill::reveal(title)) " · Headwater" }
                     link rel="stylesheet" href="/assets/style.css";
                     link rel="icon" href="/assets/icon.svg";
-                    script defer src="/assets/keys.js" {}
+                    script type="module" src="/assets/keys.js" {}
                 }
                 body {
                     a.skip href="#main" { "Skip to the content" }

@@ -79,9 +79,9 @@ async fn queue(call: Call, filter: ReviewFilter) -> Result<Response> {
         @for item in &items {
             tr data-row {
                 td.tick { @if call.who.has(&item.namespace, Role::Reviewer) { input type="checkbox" name="ids" value=(item.id) aria-label={ "Select item " (item.id) } data-flagged[item.is_flagged()]; } }
-                td.main { a.title href={ "/reviews/" (item.id) } { (text(&format!("{:.80}", item.name))) } p.clamp.one { (text(&format!("{:.200}", item.description))) } }
+                td.main { a.title href={ "/reviews/" (item.id) } { (text(&format!("{:.80}", item.name))) } " " (tally(&item.findings)) p.clamp.one { (text(&format!("{:.200}", item.description))) } }
                 td.tight { (change(item)) }
-                td.tight { (tally(&item.findings)) }
+                
                 td.tight { (licence(item.licence.as_deref())) }
                 td.from { "@" (item.namespace) " · " (text(&item.source)) p.clamp.one.quiet { (text(&item.path)) } }
             }
@@ -113,7 +113,7 @@ async fn queue(call: Call, filter: ReviewFilter) -> Result<Response> {
                         span.keys { kbd { "j" } kbd { "k" } " move " kbd { "x" } " select " kbd { "*" } " all " kbd { "a" } " approve " kbd { "r" } " reject" }
                     }
                 }
-                (table(&["", "Skill", "Change", "Findings", "Licence", "From"], rows))
+                (table(&["", "Skill and findings", "Change", "Licence", "From"], rows))
             }
             (more(&items, PAGE, |last| with_query("/reviews", &ReviewFilter { after: Some(last.id), ..filter.clone() })))
         }

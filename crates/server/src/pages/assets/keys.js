@@ -1,6 +1,5 @@
 // @ts-check
 // Conveniences only: every page works without this file.
-"use strict";
 
 /** @param {string} selector @returns {HTMLElement[]} */
 const all = (selector) => Array.from(document.querySelectorAll(selector), (found) => /** @type {HTMLElement} */ (found));
