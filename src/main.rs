@@ -12,6 +12,7 @@ use clap::{Parser, Subcommand};
 use tokio::runtime::Builder;
 
 use crate::context::Context;
+use crate::hub::install::Action;
 use crate::output::{Exit, Result};
 
 /// Mirror, review and serve agent Skills, in step with where they come from.
@@ -44,8 +45,16 @@ enum Command {
     /// Search, publish and yank skills
     #[command(subcommand)]
     Skill(hub::skill::Command),
-    /// Write published skills into a folder
+    /// Curate named sets of skills
+    #[command(subcommand)]
+    Collection(hub::collection::Command),
+    /// Install skills for an agent; with none named, restore those in headwater.lock
     Install(hub::install::Args),
+    /// Bring installed skills to their live versions
+    Update(hub::install::Args),
+    /// Delete installed skills
+    #[command(mut_arg("skills", |skills| skills.required(true)))]
+    Uninstall(hub::install::Args),
     /// Show what is running, what waits, why, and until when
     Status,
     /// Stop collecting for @github; teams, review and installs go on
@@ -101,7 +110,10 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Audit(args) => briefly(args.run(context)),
         Command::Review(command) => briefly(command.run(context)),
         Command::Skill(command) => briefly(command.run(context)),
-        Command::Install(args) => briefly(args.run(context)),
+        Command::Collection(command) => briefly(command.run(context)),
+        Command::Install(args) => briefly(args.run(context, Action::Install)),
+        Command::Update(args) => briefly(args.run(context, Action::Update)),
+        Command::Uninstall(args) => briefly(args.run(context, Action::Uninstall)),
         Command::Config(command) => briefly(command.run(context)),
         Command::Watch(args) => briefly(args.run(context)),
         Command::Normalize(command) => command.run(context),

@@ -9,6 +9,7 @@ mod hub;
 mod pages;
 mod scale;
 mod scan;
+mod serving;
 mod snapshot;
 mod timing;
 mod watch;
@@ -20,7 +21,7 @@ use clap::Parser;
 #[derive(Parser)]
 struct Args {
     /// The jobs to time [default: all]
-    #[arg(value_parser = ["hub", "pages", "scale", "scan", "snapshot", "watch"])]
+    #[arg(value_parser = ["hub", "pages", "scale", "scan", "serving", "snapshot", "watch"])]
     jobs: Vec<String>,
     /// A folder of git repositories, to use in place of generated ones
     #[arg(long)]
@@ -51,6 +52,9 @@ fn main() {
         hub::run(args.repositories.as_deref());
     }
     let runtime = tokio::runtime::Runtime::new().unwrap();
+    if chosen("serving") {
+        serving::run();
+    }
     if chosen("scan") {
         scan::run(args.repositories.as_deref());
     }

@@ -1,6 +1,7 @@
 //! The hub's commands.
 
 mod changes;
+pub mod collection;
 pub mod config;
 pub mod discover;
 pub mod install;

@@ -89,7 +89,8 @@ impl Command {
         };
         let listed = async |Filter { namespace, source }, q: Option<String>, limit| {
             let is_all = q.is_none() && namespace.is_none() && source.is_none();
-            let skills = client.skills(&SkillFilter { q, namespace, source, after: None, limit }).await?;
+            let skills =
+                client.skills(&SkillFilter { q, namespace, source, limit, ..SkillFilter::default() }).await?;
             context.print(&skills, |text| list(text, &skills, is_all))
         };
         let versions = match self {

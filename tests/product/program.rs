@@ -130,7 +130,9 @@ impl Drop for Running {
 pub fn files_in(folder: &Path) -> BTreeMap<String, (bool, Vec<u8>)> {
     let (mut files, mut pending) = (BTreeMap::new(), vec![folder.to_owned()]);
     while let Some(path) = pending.pop() {
-        if path.is_dir() {
+        if path.is_symlink() {
+            continue;
+        } else if path.is_dir() {
             pending.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
         } else {
             let executable = path.metadata().unwrap().permissions().mode() & 0o100 != 0;

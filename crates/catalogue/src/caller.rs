@@ -33,6 +33,11 @@ impl Caller {
         }
     }
 
+    /// Sees what every member of the team sees.
+    pub(crate) fn member_of(namespace: &str) -> Self {
+        Self { roles: [(namespace.into(), Role::Member)].into(), ..Self::default() }
+    }
+
     pub(crate) fn confine_to(&mut self, namespace: String) {
         let role = if self.is_admin { Some(Role::Owner) } else { self.roles.get(&namespace).copied() };
         (self.roles, self.is_admin, self.is_confined) =

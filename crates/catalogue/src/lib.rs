@@ -3,9 +3,11 @@
 mod approve;
 pub mod audit;
 mod caller;
+mod collections;
 mod content;
 mod decide;
 mod diff;
+mod marketplace;
 mod people;
 pub mod queue;
 mod resolve;
@@ -15,21 +17,34 @@ mod skills;
 mod teams;
 mod versions;
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 pub use caller::Caller;
 pub use content::Content;
 use headwater_protocol::Result;
 use headwater_store::{Store, Tx, sql};
 pub use people::{Offer, SESSION_LASTS};
 pub use teams::{PRIVATE_NAMESPACE, PUBLIC_NAMESPACE, ensure_namespace};
+use tokio::sync::Mutex;
 
 #[derive(Clone)]
 pub struct Catalogue {
     store: Store,
+    /// The generation at which this process last brought each up to date.
+    marketplaces: Arc<Mutex<HashMap<String, Turn>>>,
 }
+
+type Turn = Arc<Mutex<Option<i64>>>;
 
 impl Catalogue {
     pub fn new(store: Store) -> Self {
-        Self { store }
+        Self { store, marketplaces: Arc::default() }
+    }
+
+    /// Grows with every change to what is offered, or to whom.
+    pub async fn generation(&self) -> Result<i64> {
+        Ok(self.store.db.read().await?.one(sql!("SELECT generation FROM platform")).await?)
     }
 
     /// Where people reach the hub, with no final slash.

@@ -54,6 +54,12 @@ impl Catalogue {
                 })?;
             tx.lock("sources", "id", &[old_source]).await?;
             queue::close(&mut tx, old_source, &[&old_path], ReviewState::Superseded, now).await?;
+            tx.execute(sql!(
+                "UPDATE skills SET indexed_item = 0 WHERE source_id = $1 AND path = $2",
+                old_source,
+                old_path
+            ))
+            .await?;
             queue::carry_over(&mut tx, old_source, source, &[(&old_path, &item.path)]).await?;
             tx.execute(sql!("DELETE FROM packages WHERE source_id = $1 AND path = $2", old_source, old_path))
                 .await?;
@@ -74,6 +80,6 @@ impl Catalogue {
         audit::record(&mut tx, caller, now, &[event]).await?;
         let resolved = review::items(&mut tx, &[id]).await?.pop().unwrap_or(item);
         tx.commit().await?;
-        Ok(resolved)
+        self.update_search().await.map(|()| resolved)
     }
 }

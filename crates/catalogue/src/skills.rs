@@ -56,11 +56,18 @@ impl Catalogue {
         let (namespace, slug) =
             filter.after.as_deref().and_then(|after| after.split_once('/')).unwrap_or_default();
         let text = format!(
-            "SELECT id FROM skills k WHERE (k.namespace, k.slug) > ($4, $5) AND {} ORDER BY k.namespace, k.slug LIMIT $1",
+            "SELECT id FROM skills k WHERE (k.namespace, k.slug) > ($4, $5) AND substr(k.slug, 1, length($6)) = $6 AND {} ORDER BY k.namespace, k.slug LIMIT $1",
             narrowed(caller, filter)
         );
-        let page =
-            sql!(text, filter.limit.unwrap_or(u32::MAX), filter.namespace, filter.source, namespace, slug);
+        let page = sql!(
+            text,
+            filter.limit.unwrap_or(u32::MAX),
+            filter.namespace,
+            filter.source,
+            namespace,
+            slug,
+            filter.prefix.as_deref().unwrap_or_default()
+        );
         let ids: Vec<i64> = self.store.db.read().await?.all(page).await?;
         self.live(caller, &ids).await
     }
@@ -88,6 +95,39 @@ impl Catalogue {
         self.store.db.read().await?.optional(query).await?.ok_or_else(|| not_published(caller, wanted))
     }
 
+    /// Without a namespace the slug must be the only one of its name, or a stranger's skill could pass for a team's.
+    pub async fn skill_by_slug(
+        &self,
+        caller: &Caller,
+        namespace: Option<&str>,
+        slug: &str,
+        version: Option<String>,
+    ) -> Result<Skill> {
+        let namespace = match namespace {
+            Some(namespace) => namespace.into(),
+            None => {
+                let query = sql!(
+                    format!(
+                        "SELECT DISTINCT namespace FROM ({} AND k.slug = $1) named ORDER BY 1",
+                        versions_for(caller)
+                    ),
+                    slug
+                );
+                let mut namespaces: Vec<String> = self.store.db.read().await?.all(query).await?;
+                if namespaces.len() > 1 {
+                    let names: Vec<_> =
+                        namespaces.iter().map(|namespace| format!("@{namespace}/{slug}")).collect();
+                    return Err(ErrorKind::Conflict
+                        .error(format!("several skills are named {slug}; ask for {}", names.join(" or "))));
+                }
+                namespaces
+                    .pop()
+                    .ok_or_else(|| ErrorKind::NotFound.error(format!("no skill named {slug} is published")))?
+            }
+        };
+        self.skill(caller, &SkillRef { namespace, slug: slug.into(), version }).await
+    }
+
     /// The size and the bytes of a version's zip.
     pub async fn archive(
         &self,
@@ -99,7 +139,7 @@ impl Catalogue {
 
 pub(crate) fn not_published(caller: &Caller, wanted: &SkillRef) -> Error {
     ErrorKind::NotFound.error(format!("{wanted} is not published")).hint(match caller.name {
-        None => "Check the name. For a members-only skill, sign in or set HEADWATER_TOKEN",
+        None => "Check the name. For a members-only skill, sign in, or set HEADWATER_HUB and HEADWATER_TOKEN",
         _ => "`headwater skill list` shows what is published, `headwater review list` what awaits approval",
     })
 }

@@ -38,13 +38,28 @@ impl Client {
         decode(&self.send(Method::PUT, &format!("/api/v1/uploads?{}", query(to)), zip.into()).await?)
     }
 
-    pub async fn archive(&self, Skill { namespace, slug, version, .. }: &Skill) -> Result<Bytes> {
-        self.send(
-            Method::GET,
-            &format!("/skills/{namespace}/{slug}/versions/{version}/skill.zip"),
-            Bytes::new(),
-        )
-        .await
+    pub async fn archive(&self, version: &SkillRef) -> Result<Bytes> {
+        self.send(Method::GET, &format!("{}/skill.zip", version.path()), Bytes::new()).await
+    }
+
+    pub async fn collections(&self) -> Result<Vec<Collection>> {
+        self.get("/api/v1/collections").await
+    }
+
+    pub async fn collection(&self, name: &SkillRef) -> Result<CollectionDetail> {
+        self.get(&collection_path(name)).await
+    }
+
+    pub async fn change_collection(
+        &self,
+        name: &SkillRef,
+        change: &CollectionChange,
+    ) -> Result<CollectionDetail> {
+        self.post(&collection_path(name), change).await
+    }
+
+    pub async fn delete_collection(&self, name: &SkillRef) -> Result<()> {
+        self.post(&format!("{}/delete", collection_path(name)), &Reason::default()).await
     }
 
     pub async fn pending(&self, filter: &ReviewFilter) -> Result<Vec<ReviewItem>> {
@@ -147,6 +162,10 @@ impl Client {
     pub async fn set(&self, key: &str, request: &SetSetting) -> Result<Setting> {
         self.post(&setting_path(key), request).await
     }
+}
+
+fn collection_path(name: &SkillRef) -> String {
+    format!("/api/v1/collections/{}/{}", name.namespace, name.slug)
 }
 
 fn setting_path(key: &str) -> String {

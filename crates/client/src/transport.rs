@@ -33,6 +33,12 @@ impl Client {
         Self(Route::Network { base, credential })
     }
 
+    /// Without any credentials. `None` for the hub in this process.
+    pub(crate) fn address(&self) -> Option<Url> {
+        let Route::Network { base, .. } = &self.0 else { return None };
+        base.origin().ascii_serialization().parse().ok()
+    }
+
     /// Whether the hub is on this machine, and so means the same by a local path.
     pub fn is_local(&self) -> bool {
         match &self.0 {

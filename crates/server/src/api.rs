@@ -114,7 +114,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     routes.get("/openapi.json", ANYONE, "This API, in OpenAPI 3.1", async |_, _: Nothing| {
         Ok(openapi::document())
     });
-    [skills, reviews, sources, platform, people].iter().for_each(|add| add(routes));
+    [skills, collections, reviews, sources, platform, people].iter().for_each(|add| add(routes));
 }
 
 fn skills(r: &mut Routes) {
@@ -166,6 +166,20 @@ fn skills(r: &mut Routes) {
         upload,
     )
     .describe = Some(shapes::<UploadTo, Binary, SyncStarted>);
+}
+
+fn collections(r: &mut Routes) {
+    let one = "/collections/{namespace}/{slug}";
+    r.get("/collections", ANYONE, "Collections", async |c, _: Nothing| c.catalogue.collections(&c.who).await);
+    r.get(one, ANYONE, "A collection and its skills", async |c, name| {
+        c.catalogue.collection(&c.who, &name).await
+    });
+    r.post(one, REVIEWER, "Create or change it", async |c, name, it| {
+        c.catalogue.change_collection(&c.who, &name, &it).await
+    });
+    r.post(&format!("{one}/delete"), REVIEWER, "Delete it", async |c, name, _: Nothing| {
+        c.catalogue.delete_collection(&c.who, &name).await
+    });
 }
 
 fn reviews(r: &mut Routes) {

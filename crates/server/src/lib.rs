@@ -2,7 +2,7 @@
 
 mod api;
 mod call;
-mod discovery;
+mod clients;
 mod guard;
 mod openapi;
 mod pages;
@@ -45,6 +45,7 @@ pub struct Parts {
     pub catalogue: Catalogue,
     clock: Clock,
     config: Config,
+    cache: clients::Cache,
 }
 
 impl Deref for App {
@@ -58,7 +59,13 @@ impl Deref for App {
 impl App {
     pub fn new(store: Store, github: Github, config: Config) -> Self {
         let (hub, clock) = (Hub::new(store.clone(), github), store.clock.clone());
-        Self(Arc::new(Parts { hub, catalogue: Catalogue::new(store), clock, config }))
+        Self(Arc::new(Parts {
+            hub,
+            catalogue: Catalogue::new(store),
+            clock,
+            config,
+            cache: Default::default(),
+        }))
     }
 
     /// For callers on the network, who must show a credential.
@@ -86,7 +93,7 @@ pub fn routes() -> Vec<Route> {
         "The database answers",
         async |call, _| call.hub.is_ready().await.map(|()| "ok\n"),
     );
-    for add in [api::routes, discovery::routes, webhook::routes, pages::routes, work::routes] {
+    for add in [api::routes, clients::routes, webhook::routes, pages::routes, work::routes] {
         add(&mut routes);
     }
     routes.0

@@ -63,6 +63,7 @@ pub(crate) fn download(path: &str, bytes: Vec<u8>) -> Response {
     (
         [
             (CONTENT_TYPE, "application/octet-stream".into()),
+            (axum::http::header::ETAG, format!("\"{}\"", headwater_core::Digest::of(&bytes))),
             (CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}")),
         ],
         bytes,

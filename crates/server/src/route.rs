@@ -107,7 +107,7 @@ async fn answer(app: App, route: Arc<Route>, request: Request, in_process: bool)
         segments.iter().flatten().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
     let mut call = Call::new(app, parts, segments);
     let answered = match guard::admit(&mut call, &route, in_process).await {
-        Ok(()) => (route.handler)(call.clone(), body).await,
+        Ok(()) => (route.handler)(call.clone(), body).await.map(|response| call.unless_known(response)),
         Err(error) => Err(error),
     };
     reply::secured(answered.unwrap_or_else(|error| {

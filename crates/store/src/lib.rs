@@ -27,6 +27,8 @@ pub struct Store {
     pub db: Db,
     pub objects: Objects,
     pub clock: Clock,
+    /// For what can be made again from the rest.
+    pub cache: std::sync::Arc<Path>,
 }
 
 impl Store {
@@ -37,6 +39,6 @@ impl Store {
             Some(url) => Db::postgres(url).await?,
             None => Db::sqlite(data).await?,
         };
-        Ok(Self { db, objects, clock })
+        Ok(Self { db, objects, clock, cache: data.join("cache").into() })
     }
 }

@@ -24,16 +24,15 @@ impl Tx {
 }
 
 impl Connection {
-    /// SQL that is true for rows of `search` with all of `words`, and the value for its `$1`.
-    pub fn has_words(&mut self, words: &[String], as_prefixes: bool) -> (&'static str, String) {
-        let star = |star| if as_prefixes { star } else { "" };
+    /// SQL that is true for rows of `search` with all of `words` and `prefixes`, and the value for its `$1`.
+    pub fn has_words(&mut self, words: &[String], prefixes: &[String]) -> (&'static str, String) {
+        let terms =
+            |star| words.iter().map(|word| (word, "")).chain(prefixes.iter().map(move |start| (start, star)));
         match self.is_sqlite() {
-            true => {
-                ("search MATCH $1", words.iter().map(|word| format!("\"{word}\"{}", star("*"))).join(" "))
-            }
+            true => ("search MATCH $1", terms("*").map(|(word, star)| format!("\"{word}\"{star}")).join(" ")),
             false => (
                 "search.words @@ CAST($1 AS TSQUERY)",
-                words.iter().map(|word| format!("'{word}'{}", star(":*"))).join(" & "),
+                terms(":*").map(|(word, star)| format!("'{word}'{star}")).join(" & "),
             ),
         }
     }

@@ -17,7 +17,7 @@ async fn assert_installs_equal(world: &World, folder: &str) {
     world.approve_all().await;
     for skill in world.client.skills(&Default::default()).await.unwrap() {
         let wanted = format!("@github/{}", skill.slug).parse().unwrap();
-        let installed = world.client.install(&wanted, &world.path("out"), false).await.unwrap();
+        let installed = world.install(&wanted, false).await.unwrap();
         assert_eq!(files_in(&installed.path), files_in(&case(folder).join(&skill.path)));
     }
 }

@@ -19,10 +19,7 @@ async fn going_back_to_old_content_is_a_third_version() {
         assert_eq!(world.approve_all().await, version);
     }
     for (version, body) in [("@1.0.1", "B\n"), ("", "A\n")] {
-        let installed = world
-            .client
-            .install(&format!("@github/tea{version}").parse().unwrap(), &world.path("out"), false)
-            .await;
+        let installed = world.install(&format!("@github/tea{version}").parse().unwrap(), false).await;
         assert!(files_in(&installed.unwrap().path)["SKILL.md"].1.ends_with(body.as_bytes()));
     }
 }
@@ -109,8 +106,7 @@ async fn an_execute_bit_is_content() {
     world.repo.entry("100755", "tea/brew", "#!/bin/sh").commit();
     assert_eq!(gist(&world.sync().await), "complete: tea changed");
     world.approve_all().await;
-    let installed =
-        world.client.install(&"@github/tea".parse().unwrap(), &world.path("out"), false).await.unwrap();
+    let installed = world.install(&"@github/tea".parse().unwrap(), false).await.unwrap();
     assert_eq!(files_in(&installed.path).values().map(|file| file.0).collect::<Vec<_>>(), [false, true]);
 }
 
@@ -146,19 +142,19 @@ async fn removing_a_source_keeps_its_skills_and_adding_it_again_goes_on() {
 #[tokio::test]
 async fn an_install_checks_the_digest_and_spares_local_edits() {
     let world = with_a_published().await;
-    let (tea, out) = ("@github/tea".parse().unwrap(), world.path("out"));
-    let folder = world.client.install(&tea, &out, false).await.unwrap().path;
+    let tea = "@github/tea".parse().unwrap();
+    let folder = world.install(&tea, false).await.unwrap().path;
     std::fs::write(folder.join("notes.md"), "mine").unwrap();
-    assert_has(world.client.install(&tea, &out, false).await.unwrap_err(), "has been edited");
+    assert_has(world.install(&tea, false).await.unwrap_err(), "has been edited");
 
     let stored =
         world.path("objects").join(world.client.skill(&tea).await.unwrap().skill.archive_digest.to_string());
     let zip = std::fs::read(&stored).unwrap();
     std::fs::write(&stored, &zip[1..]).unwrap();
-    assert_has(world.client.install(&tea, &out, true).await.unwrap_err(), "does not match its digest");
+    assert_has(world.install(&tea, true).await.unwrap_err(), "does not match its digest");
     assert_eq!(files_in(&folder).len(), 2);
 
     std::fs::write(&stored, zip).unwrap();
-    world.client.install(&tea, &out, true).await.unwrap();
+    world.install(&tea, true).await.unwrap();
     assert_eq!(files_in(&folder).len(), 1);
 }

@@ -9,6 +9,7 @@ use axum::extract::Request;
 use axum::middleware::{self, Next};
 
 use headwater_client::Client;
+use headwater_client::install::{Installed, Lock};
 use headwater_core::{Clock, random_id};
 
 use headwater_protocol::api::*;
@@ -212,6 +213,12 @@ impl World {
             AddSources { sources: vec![name.to_owned().into()], namespace: namespace.map(Into::into) };
         self.client.add_sources(&request).await.unwrap();
         repo
+    }
+
+    pub async fn install(&self, skill: &SkillRef, force: bool) -> headwater_core::Result<Installed> {
+        let mut lock = Lock::open(self.path(""), self.path("lock"))?;
+        let installed = lock.install(&self.client, skill, &format!("out/{}", skill.slug), force).await?;
+        lock.save().map(|()| installed)
     }
 
     pub async fn source_names(&self) -> String {

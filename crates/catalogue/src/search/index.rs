@@ -22,6 +22,8 @@ const MOST_BYTES: usize = 32 << 10;
 struct Stale {
     id: i64,
     item: i64,
+    namespace: String,
+    source_id: i64,
     slug: String,
     name: String,
     description: String,
@@ -48,7 +50,7 @@ impl Catalogue {
     }
 
     async fn documents(&self, ids: &[i64]) -> Result<(Vec<Stale>, Vec<(i64, String)>)> {
-        let query = "SELECT k.id, i.id AS item, k.slug, i.name, i.description, i.archive_digest
+        let query = "SELECT k.id, i.id AS item, k.namespace, k.source_id, k.slug, i.name, i.description, i.archive_digest
                      FROM skills k JOIN review_items i ON i.id = k.live_item WHERE k.id IN ({rows})";
         let skills: Vec<Stale> = self.store.db.read().await?.all(sql!(query).list(ids)).await?;
         let objects = self.store.objects.clone();
@@ -81,6 +83,7 @@ impl Catalogue {
 fn document(words: &mut Words, skill: &Stale, manifest: &str) -> String {
     let (mut seen, mut document) =
         (HashSet::<String>::new(), Field::whole_name(&words.list(&skill.name, true)));
+    document.extend([" ", &Field::namespace(&skill.namespace), " ", &Field::source(skill.source_id)]);
     let texts = [(&skill.slug[..], 0), (&skill.name, 0), (&skill.description, 1), (manifest, 2)];
     for (text, first) in texts {
         words.each(text, false, |word| {

@@ -34,6 +34,15 @@ impl Field {
         ["1", "2", "3"][self as usize]
     }
 
+    /// Filters are words too, or a narrow one would have to pass over every match of a common word.
+    fn namespace(name: &str) -> String {
+        format!("4{:.16}", Digest::of(name))
+    }
+
+    fn source(id: i64) -> String {
+        format!("5{id}")
+    }
+
     fn whole_name(words: &[String]) -> String {
         format!("0{:.16}", Digest::of(words.join(" ")))
     }
@@ -61,6 +70,11 @@ impl Catalogue {
         ];
         let limit = filter.limit.map_or(MOST_MATCHES, |limit| MOST_MATCHES.min(limit as usize));
         let (mut db, mut ranked) = (self.store.db.read().await?, Vec::<i64>::new());
+        let sources: Vec<i64> =
+            db.all(sql!("SELECT id FROM sources WHERE name IN ({rows})").list(&filter.source)).await?;
+        let source = sources.into_iter().exactly_one().ok().map(Field::source);
+        let filters =
+            filter.namespace.as_deref().map(Field::namespace).into_iter().chain(source).collect_vec();
         for (tokens, as_prefixes) in looks {
             if ranked.len() >= limit
                 || wanted.is_empty()
@@ -68,7 +82,11 @@ impl Catalogue {
             {
                 continue;
             }
-            let (has_words, value) = db.has_words(&tokens, as_prefixes);
+            let (has_words, value) = if as_prefixes {
+                db.has_words(&filters, &tokens)
+            } else {
+                db.has_words(&[tokens, filters.clone()].concat(), &[])
+            };
             let text = format!(
                 "SELECT m.id, i.name, i.description FROM
                     (SELECT k.id, k.live_item FROM search CROSS JOIN skills k WHERE {has_words} AND k.id = search.rowid AND {} LIMIT {MOST_MATCHES}) m

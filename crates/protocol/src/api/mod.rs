@@ -1,5 +1,6 @@
 //! Requests and replies under `/api/v1`.
 
+mod collection;
 mod diff;
 mod discovery;
 mod people;
@@ -10,6 +11,7 @@ mod status;
 mod sync;
 mod team;
 
+pub use collection::*;
 pub use diff::*;
 pub use discovery::*;
 pub use people::*;

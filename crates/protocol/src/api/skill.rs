@@ -51,6 +51,8 @@ pub struct SkillFilter {
     pub namespace: Option<String>,
     /// A source's name.
     pub source: Option<String>,
+    /// How a slug begins. It does not narrow a search.
+    pub prefix: Option<String>,
     /// `namespace/slug`. A search has only one page.
     pub after: Option<String>,
     pub limit: Option<u32>,

@@ -42,6 +42,7 @@ impl Call {
         let in_a_team = who.has_anywhere(Role::Member);
         let tabs = [
             ("/", "Skills", true),
+            ("/collections", "Collections", true),
             ("/reviews", "Review", in_a_team),
             ("/sources", "Sources", in_a_team),
             ("/discovery", "Discovery", who.has_anywhere(Role::Owner)),

@@ -2,6 +2,7 @@
 
 mod account;
 mod changes;
+mod collections;
 mod discovery;
 mod install;
 mod item;
@@ -77,6 +78,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     let groups = [
         search::routes,
         skill::routes,
+        collections::routes,
         publish::routes,
         queue::routes,
         item::routes,

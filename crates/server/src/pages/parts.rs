@@ -47,7 +47,7 @@ pub(super) fn badge(word: impl Display) -> Markup {
     let word = word.to_string();
     let tone = match &word[..] {
         "high" | "failed" | "rejected" | "yanked" | "unreachable" | "removed" | "closed"
-        | "no known licence" => "bad",
+        | "no known licence" | "will not load" => "bad",
         "medium" | "conflict" | "deferred" | "missing" | "pausing" | "paused" | "interrupted"
         | "disabled" | "executable" | "not executable" => "warn",
         "approved" | "finished" | "running" | "live" | "added" | "present" | "enabled" => "good",

@@ -81,7 +81,7 @@ async fn queue(call: Call, filter: ReviewFilter) -> Result<Response> {
                 td.tick { @if call.who.has(&item.namespace, Role::Reviewer) { input type="checkbox" name="ids" value=(item.id) aria-label={ "Select item " (item.id) } data-flagged[item.is_flagged()]; } }
                 td.main { a.title href={ "/reviews/" (item.id) } { (text(&format!("{:.80}", item.name))) } " " (tally(&item.findings)) p.clamp.one { (text(&format!("{:.200}", item.description))) } }
                 td.tight { (change(item)) }
-                
+
                 td.tight { (licence(item.licence.as_deref())) }
                 td.from { "@" (item.namespace) " · " (text(&item.source)) p.clamp.one.quiet { (text(&item.path)) } }
             }

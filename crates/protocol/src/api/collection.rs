@@ -1,0 +1,42 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Skill;
+
+/// A named set of skills that a team curates.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Collection {
+    pub id: i64,
+    pub namespace: String,
+    pub slug: String,
+    pub description: String,
+    pub public: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CollectionDetail {
+    #[serde(flatten)]
+    pub collection: Collection,
+    /// Their live versions.
+    pub skills: Vec<Skill>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CollectionChange {
+    pub description: Option<String>,
+    /// As `@namespace/slug`: the team's own skills, or public ones.
+    pub add: Vec<String>,
+    pub remove: Vec<String>,
+}
+
+impl Collection {
+    pub fn path(&self) -> String {
+        format!("/collections/{}/{}", self.namespace, self.slug)
+    }
+}
+
+/// What Claude Code and Codex call the marketplace of a namespace, or of one of its collections.
+pub fn marketplace_name(namespace: &str, collection: Option<&str>) -> String {
+    format!("headwater-{namespace}{}", collection.map(|name| format!("--{name}")).unwrap_or_default())
+}
