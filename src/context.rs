@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use headwater_client::Client;
 use headwater_core::{Clock, Secret};
 use headwater_server::{App, Config};
-use headwater_store::Store;
+use headwater_store::{Elsewhere, Store};
 use headwater_upstream::github::Github;
 use serde::Serialize;
 use url::Url;
@@ -49,15 +49,25 @@ impl Context {
         })
     }
 
+    pub fn has_store(&self) -> Result<bool> {
+        Ok(secret("HEADWATER_DATABASE_URL").is_some() || self.data()?.join("hub.db").exists())
+    }
+
+    pub async fn store(&self) -> Result<Store> {
+        let objects = secret("HEADWATER_OBJECTS_URL").map(|url| url.expose().into());
+        let elsewhere = Elsewhere { database: secret("HEADWATER_DATABASE_URL"), objects };
+        Ok(Store::open(&self.data()?, &elsewhere, Clock::system())
+            .await
+            .map_err(headwater_protocol::Error::from)?)
+    }
+
     /// The hub in the data directory.
     pub async fn open(&self) -> Result<App> {
         self.open_at(None).await
     }
 
     pub async fn open_at(&self, public_url: Option<Url>) -> Result<App> {
-        let database = secret("HEADWATER_DATABASE_URL");
-        let store = Store::open(&self.data()?, database.as_ref(), Clock::system()).await;
-        let store = store.map_err(headwater_protocol::Error::from)?;
+        let store = self.store().await?;
         let (worker_key, webhook_secret) =
             (secret("HEADWATER_WORKER_KEY"), secret("HEADWATER_WEBHOOK_SECRET"));
         Ok(App::new(store, github()?, Config { worker_key, webhook_secret, public_url }))

@@ -72,6 +72,12 @@ enum Command {
     Team(hub::team::Command),
     /// Show who decided what, when and why
     Audit(hub::status::AuditArgs),
+    /// Verify the database and every archive; exits with 1 on damage
+    Check,
+    /// Copy everything into a new folder, even while the hub runs
+    Backup(hub::upkeep::Args),
+    /// Load a backup into an empty hub, on either database
+    Restore(hub::upkeep::Args),
     /// Read and change the hub's settings
     #[command(subcommand)]
     Config(hub::config::Command),
@@ -114,6 +120,9 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Install(args) => briefly(args.run(context, Action::Install)),
         Command::Update(args) => briefly(args.run(context, Action::Update)),
         Command::Uninstall(args) => briefly(args.run(context, Action::Uninstall)),
+        Command::Check => briefly(hub::upkeep::check(context)),
+        Command::Backup(args) => briefly(args.back_up(context)),
+        Command::Restore(args) => briefly(args.restore(context)),
         Command::Config(command) => briefly(command.run(context)),
         Command::Watch(args) => briefly(args.run(context)),
         Command::Normalize(command) => command.run(context),

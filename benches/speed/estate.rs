@@ -39,9 +39,13 @@ impl Estate {
             let separator = if server.contains('?') { '&' } else { '?' };
             database = Some(format!("{server}{separator}options=-c%20search_path%3D{schema}"));
         }
-        let store = Store::open(data.path(), database.clone().map(Into::into).as_ref(), Clock::system())
-            .await
-            .unwrap();
+        let store = Store::open(
+            data.path(),
+            &headwater_store::Elsewhere { database: database.clone().map(Into::into), objects: None },
+            Clock::system(),
+        )
+        .await
+        .unwrap();
         let api = headwater_upstream::github::Github::at(github.url().parse().unwrap(), None);
         let app = App::new(store.clone(), api, Default::default());
         let estate = Self {

@@ -2,10 +2,13 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use headwater_testkit::{Github, corpus};
 
-use crate::timing::{Run, compare, headwater, scratch, script, time};
+use crate::timing::{Run, compare, compare_over, headwater, python, scratch, script, time};
+
+const LATENCY: Duration = Duration::from_millis(50);
 
 pub fn run(repositories: Option<&Path>) {
     let github = Github::start();
@@ -25,13 +28,17 @@ pub fn run(repositories: Option<&Path>) {
             names.push(name.into());
         }
     }
-    for name in names {
-        compare(
-            &format!("First sync, {name}"),
-            || sync(&github, &name, scratch().path()),
-            || clone(&github, &name),
-        );
+    for (delay, note) in [(Duration::ZERO, ""), (LATENCY, ", 50 ms a request")] {
+        github.delay_each_request(delay);
+        for name in &names {
+            compare(
+                &format!("First sync, {name}{note}"),
+                || sync(&github, name, scratch().path()),
+                || clone(&github, name),
+            );
+        }
     }
+    github.delay_each_request(Duration::ZERO);
 
     let (repo, data) = (corpus::skills(2, 900, 0), scratch());
     github.host("bench/edited", &repo);
@@ -43,6 +50,46 @@ pub fn run(repositories: Option<&Path>) {
         sync(&github, "edited", data.path())
     };
     compare("Sync after a commit to 1 of 900 generated skills", after_an_edit, || clone(&github, "edited"));
+    many_small(&github);
+}
+
+fn many_small(github: &Github) {
+    let repos: Vec<_> = (0..20).map(|seed| corpus::skills(seed, 1 + seed as usize % 5, 0)).collect();
+    let (names, data) = ((0..500).map(|number| format!("small/r{number}")).collect::<Vec<_>>(), scratch());
+    names.iter().zip(repos.iter().cycle()).for_each(|(name, repo)| github.host(name, repo));
+    std::fs::write(data.path().join("names"), names.join("\n")).unwrap();
+    github.delay_each_request(LATENCY);
+    let ours = || {
+        let (mut command, data) = (headwater(), scratch());
+        time(
+            command
+                .env("GITHUB_SERVER_URL", github.url())
+                .env("GITHUB_TOKEN", Github::TOKEN)
+                .env("HEADWATER_DATA", data.path())
+                .arg("sync")
+                .args(&names),
+        )
+    };
+    let theirs = || {
+        let (line, output) = (
+            r#"xargs -P 8 -I NAME sh -c 'mkdir -p "$2/NAME" && "$3" "$0" "$1/NAME.git" "$2/NAME"' "$@""#,
+            scratch(),
+        );
+        let mut command = Command::new("sh");
+        command
+            .args(["-c", line, "sh"])
+            .arg(script("clone_and_zip.py"))
+            .arg(github.url())
+            .arg(output.path())
+            .arg(python().get_program());
+        time(command.stdin(std::fs::File::open(data.path().join("names")).unwrap()))
+    };
+    compare_over(
+        1,
+        "First sync of 500 small repositories, 50 ms a request, against 8 clones at once",
+        ours,
+        theirs,
+    );
 }
 
 fn sync(github: &Github, name: &str, data: &Path) -> Run {
@@ -58,5 +105,5 @@ fn sync(github: &Github, name: &str, data: &Path) -> Run {
 
 fn clone(github: &Github, name: &str) -> Run {
     let url = format!("{}/bench/{name}.git", github.url());
-    time(Command::new("python3").arg(script("clone_and_zip.py")).arg(url).arg(scratch().path()))
+    time(python().arg(script("clone_and_zip.py")).arg(url).arg(scratch().path()))
 }

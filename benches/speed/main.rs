@@ -11,6 +11,7 @@ mod scale;
 mod scan;
 mod serving;
 mod snapshot;
+mod soak;
 mod timing;
 mod watch;
 
@@ -21,7 +22,7 @@ use clap::Parser;
 #[derive(Parser)]
 struct Args {
     /// The jobs to time [default: all]
-    #[arg(value_parser = ["hub", "pages", "scale", "scan", "serving", "snapshot", "watch"])]
+    #[arg(value_parser = ["hub", "pages", "scale", "scan", "serving", "snapshot", "soak", "watch"])]
     jobs: Vec<String>,
     /// A folder of git repositories, to use in place of generated ones
     #[arg(long)]
@@ -60,6 +61,9 @@ fn main() {
     }
     if chosen("pages") {
         runtime.block_on(pages::run(args.postgres.as_deref()));
+    }
+    if chosen("soak") {
+        runtime.block_on(soak::run(args.postgres.as_deref()));
     }
     if chosen("scale") {
         runtime.block_on(scale::run(args.postgres.as_deref()));

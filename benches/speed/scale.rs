@@ -17,11 +17,12 @@ pub async fn run(postgres: Option<&str>) {
             WorkerInfo { id: random_id(), reads_local_paths: false, pool: pool.into(), room: 1 << 30 };
         estate
             .client
-            .heartbeat(&Heartbeat { worker: worker.clone(), claims: vec![], quotas: vec![] })
+            .heartbeat(&Heartbeat { worker: worker.clone(), claims: vec![], last_claim: 0, quotas: vec![] })
             .await
             .unwrap();
         latency(work, async |_| {
-            let claim = Claim { worker: worker.clone(), key: random_id(), sync: None, wait: false };
+            let claim =
+                Claim { worker: worker.clone(), key: random_id(), number: 1, sync: None, wait: false };
             assert!(!estate.client.claim(&claim).await.unwrap().is_empty());
         })
         .await;

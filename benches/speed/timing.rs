@@ -15,8 +15,16 @@ pub struct Run {
 
 pub fn headwater() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_headwater"));
-    command.env_clear().env("PATH", env!("PATH"));
+    command.env_clear().env("PATH", env!("PATH")).env("HOME", env!("CARGO_TARGET_TMPDIR"));
     command
+}
+
+/// The interpreter itself. A version manager's shim would add its own start to every baseline.
+pub fn python() -> Command {
+    static PATH: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| {
+        Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output().unwrap().stdout
+    });
+    Command::new(str::from_utf8(&PATH).unwrap().trim())
 }
 
 pub fn script(name: &str) -> PathBuf {
@@ -45,7 +53,10 @@ pub fn median(mut runs: Vec<Run>) -> Run {
 
 pub fn row(work: &str, ours: Run, baseline: Run) {
     let (ours, theirs) = (ours.seconds, baseline.seconds);
-    println!("| {work} | {ours:.3} s | {theirs:.3} s | {:.1}× |", theirs / ours);
+    let shown = |seconds: f64| {
+        if seconds < 0.02 { format!("{:.1} ms", seconds * 1000.0) } else { format!("{seconds:.3} s") }
+    };
+    println!("| {work} | {} | {} | {:.2}× |", shown(ours), shown(theirs), theirs / ours);
 }
 
 /// Times 200 calls, and prints their median and 95th percentile as a row.
@@ -61,7 +72,16 @@ pub async fn latency(work: &str, mut call: impl AsyncFnMut(usize)) {
 }
 
 /// Takes turns between the two sides, and prints their medians as a row of the table.
-pub fn compare(work: &str, mut ours: impl FnMut() -> Run, mut baseline: impl FnMut() -> Run) {
-    let (ours, baseline) = (0..ROUNDS).map(|_| (ours(), baseline())).unzip();
+pub fn compare(work: &str, ours: impl FnMut() -> Run, baseline: impl FnMut() -> Run) {
+    compare_over(ROUNDS, work, ours, baseline);
+}
+
+pub fn compare_over(
+    rounds: usize,
+    work: &str,
+    mut ours: impl FnMut() -> Run,
+    mut baseline: impl FnMut() -> Run,
+) {
+    let (ours, baseline) = (0..rounds).map(|_| (ours(), baseline())).unzip();
     row(work, median(ours), median(baseline));
 }

@@ -68,6 +68,12 @@ impl Agent {
 
 impl Args {
     pub async fn run(self, context: &Context, action: Action) -> Result<Exit> {
+        if let Some(skill) =
+            self.skills.iter().find(|skill| skill.version.is_some() && action != Action::Install)
+        {
+            return Err(Failure::usage("this command takes no version")
+                .hint(format!("Leave it out. To move to it, run `headwater install {skill}`")));
+        }
         let (mut lock, folders) = self.place(action)?;
         let (before, mut results) = (lock.entries.clone(), Vec::new());
         if action == Action::Install && !self.skills.is_empty() {
@@ -121,7 +127,9 @@ impl Args {
         if let Some(dir) = &self.dir {
             let dir = std::path::absolute(dir).at(dir)?;
             let inside = dir.strip_prefix(&root).ok().filter(|inside| {
-                inside.components().all(|part| matches!(part, Component::Normal(_)))
+                inside
+                    .components()
+                    .all(|part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")))
                     && root.parent().is_some()
             });
             folders = vec![

@@ -15,5 +15,6 @@ mod summary;
 pub mod sync;
 pub mod team;
 pub mod token;
+pub mod upkeep;
 pub mod user;
 pub mod worker;

@@ -37,8 +37,22 @@ pub struct Disk {
     max_workspaces: NonZeroU16,
 }
 
-pub fn log_to_stderr(level: Level) {
-    tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).with_target(false).init();
+#[derive(clap::Args, Default)]
+pub struct Log {
+    #[arg(long, value_name = "FORMAT", env = "HEADWATER_LOG_FORMAT", default_value = "text", value_parser = ["text", "json"])]
+    /// How the log on stderr is written
+    log_format: String,
+}
+
+impl Log {
+    pub fn is_json(&self) -> bool {
+        self.log_format == "json"
+    }
+
+    pub fn start(&self, level: Level) {
+        let log = tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).with_target(false);
+        if self.is_json() { log.json().flatten_event(true).init() } else { log.init() }
+    }
 }
 
 /// Listens from now on for Ctrl-C and for a service manager's request to stop.

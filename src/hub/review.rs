@@ -190,7 +190,7 @@ impl Approve {
                 text.line(format!("Published @{}/{}@{}", one.namespace, one.slug, one.version));
             }
             text.line("");
-            text.line(format!("Next: `headwater install @{namespace}/{slug} --dir .claude/skills`"));
+            text.line(format!("Next: `headwater install @{namespace}/{slug} --agent claude-code`"));
         })
     }
 }

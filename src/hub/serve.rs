@@ -1,15 +1,19 @@
 use axum::serve::ListenerExt;
+use futures_util::FutureExt;
 use headwater_client::Client;
 use headwater_protocol::api::SyncStarted;
 use serde_json::json;
 use tokio::net::TcpListener;
 use url::Url;
 
-use super::process::{Disk, log_to_stderr, stop_signal, with_worker};
+use super::process::{Disk, Log, stop_signal, with_worker};
 use super::source::Sources;
 use super::{summary, sync};
 use crate::context::Context;
 use crate::output::{self, Exit, Failure, Result, Text};
+
+/// How long requests may go on after a signal. A worker's wait for work is simply cut, and asked again.
+const LAST_REQUESTS: std::time::Duration = std::time::Duration::from_secs(3);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +29,8 @@ pub struct Args {
     #[arg(long)]
     no_worker: bool,
     #[command(flatten)]
+    log: Log,
+    #[command(flatten)]
     disk: Disk,
 }
 
@@ -36,7 +42,7 @@ fn origin(text: &str) -> Result<Url, &'static str> {
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        log_to_stderr(tracing::Level::WARN);
+        self.log.start(if self.log.is_json() { tracing::Level::INFO } else { tracing::Level::WARN });
         let stop = stop_signal()?;
         let listener = TcpListener::bind(&self.listen).await.map_err(|cause| {
             Failure::new(format!("cannot listen on {}: {cause}", self.listen))
@@ -51,7 +57,9 @@ impl Args {
             .as_ref()
             .map_or(format!("http://{address}"), |url| url.origin().ascii_serialization());
         let app = context.open_at(self.public_url).await?;
+        app.hub.is_ready().await?;
         app.catalogue.set_url(&url).await?;
+        tracing::info!(url, "serving");
         let client = Client::in_process(app.in_process_router());
 
         let worker =
@@ -71,9 +79,10 @@ impl Args {
         })?;
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
         let serving = async {
+            let stop = stop.shared();
             tokio::select! {
-                ended = axum::serve(listener, app.public_router()) => ended?,
-                () = stop => {}
+                ended = axum::serve(listener, app.public_router()).with_graceful_shutdown(stop.clone()) => ended?,
+                () = stop.then(|()| tokio::time::sleep(LAST_REQUESTS)) => {}
             }
             Ok(Exit::Done)
         };

@@ -113,7 +113,16 @@ impl Command {
                 return sync::conclude(context, &client, sync::follow(&client, &[started]).await?).await;
             }
             Self::Versions(Named { skill }) => client.versions(&skill).await?,
-            Self::Yank(Version { skill, reason }) => client.yank(&skill, reason).await?,
+            Self::Yank(Version { skill, reason }) => {
+                let versions = client.yank(&skill, reason).await?;
+                if let Some(live) = versions.iter().find(|one| !one.yanked).filter(|_| versions[0].yanked) {
+                    crate::output::remark(format!(
+                        "Some clients ignore a lower version. `headwater skill rollback {}` moves them too.",
+                        live.pinned()
+                    ));
+                }
+                versions
+            }
             Self::Rollback(Version { skill, reason }) => client.roll_back(&skill, reason).await?,
         };
         context.print(&versions, |text| {

@@ -101,6 +101,8 @@ fn print(context: &Context, status: Status) -> Result<Exit> {
             }
         });
         section(text, "Quotas", quotas.collect());
+        let staging = format!("{}, over `staging.alarm`", bytesize::ByteSize(status.staging_bytes));
+        text.field("Staging", Some(staging).filter(|_| status.staging_bytes > status.staging_alarm));
         text.field("Next due", status.next_due_at);
         if !status.unconfirmed.is_empty() {
             let command = if status.state == PlatformState::Running { "resume" } else { "pause" };

@@ -58,10 +58,9 @@ fn describe_source(text: &mut Text, source: &SourceResult) {
     text.field("  reason", source.reason.as_ref());
     text.field("  next try", source.retry_at);
     text.field("  note", source.note.as_ref());
-    let notable = source
-        .packages
-        .iter()
-        .filter(|package| matches!(package.outcome, Outcome::Failed | Outcome::Missing | Outcome::Moved));
+    let notable = source.packages.iter().filter(|package| {
+        package.reason.is_some() && !matches!(package.outcome, Outcome::Skipped | Outcome::Deferred)
+    });
     for package in notable.clone().take(MOST_PATHS) {
         let reason = package.reason.as_deref().unwrap_or_default();
         text.row(&[&format!("  {}", package.outcome), &format!("{}: {reason}", package.path)]);

@@ -5,7 +5,7 @@ use headwater_protocol::api::{SourceChange, SyncReport, SyncStarted, SyncStatus}
 use headwater_server::App;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::process::{Disk, log_to_stderr, stop_signal, with_worker};
+use super::process::{Disk, Log, stop_signal, with_worker};
 use super::source::Sources;
 use super::summary;
 use crate::context::Context;
@@ -50,7 +50,7 @@ impl Args {
 
 /// With no hub to call, this process verifies what comes in.
 pub async fn client_with_intake(context: &Context) -> Result<(Client, Option<App>)> {
-    log_to_stderr(tracing::Level::WARN);
+    Log::default().start(tracing::Level::WARN);
     if context.hub_url()?.is_some() {
         return Ok((context.client().await?, None));
     }

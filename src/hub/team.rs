@@ -7,8 +7,15 @@ use crate::output::{Exit, Result};
 pub enum Command {
     /// List the namespaces that you can see
     List,
-    /// Create a team, or change who sees its skills
-    #[command(visible_alias = "set")]
+    /// Change who sees a team's skills
+    Set {
+        name: String,
+        #[arg(long, required_unless_present = "members_only")]
+        public: bool,
+        #[arg(long, conflicts_with = "public")]
+        members_only: bool,
+    },
+    /// Create a team
     Create {
         name: String,
         /// Let everyone see its published skills, not only its members
@@ -48,8 +55,11 @@ impl Command {
                     teams.iter().for_each(|team| text.row(&[&format!("@{}", team.name), &team.audience()]))
                 });
             }
-            Self::Create { name, public } => {
-                let team = client.save_team(&Team { name, public }).await?;
+            Self::Create { ref name, public } | Self::Set { ref name, public, .. } => {
+                let team = match self {
+                    Self::Set { .. } => client.set_visibility(name, public).await?,
+                    _ => client.create_team(&Team { name: name.clone(), public }).await?,
+                };
                 return context
                     .print(&team, |text| text.line(format!("@{} is {}.", team.name, team.audience())));
             }

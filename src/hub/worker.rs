@@ -1,19 +1,21 @@
 use headwater_client::Client;
 
-use super::process::{Disk, log_to_stderr, stop_signal, with_worker};
+use super::process::{Disk, Log, stop_signal, with_worker};
 use crate::context::{Context, secret};
-use crate::output::{Exit, Failure, Result, remark};
+use crate::output::{Exit, Failure, Result};
 
 #[derive(clap::Args)]
 #[command(after_help = "Needs --hub URL, and the hub's key in HEADWATER_WORKER_KEY.")]
 pub struct Args {
+    #[command(flatten)]
+    log: Log,
     #[command(flatten)]
     disk: Disk,
 }
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        log_to_stderr(tracing::Level::INFO);
+        self.log.start(tracing::Level::INFO);
         let stop = stop_signal()?;
         let url = context
             .hub_url()?
@@ -23,7 +25,7 @@ impl Args {
                 .hint("Set it to the same secret for the hub and its workers")
         })?;
         let worker = self.disk.worker(Client::remote(url.clone(), Some(key)), url.as_str()).await?;
-        remark(format!("Working for {}", url.origin().ascii_serialization()));
+        tracing::info!("Working for {}", url.origin().ascii_serialization());
         let until_stopped = async {
             stop.await;
             Ok(Exit::Done)

@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers fail their test by panicking")]
 
+mod formats;
+mod fuzz;
 mod hub;
 mod program;
 mod snapshot;

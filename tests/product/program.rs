@@ -45,6 +45,14 @@ impl Shell {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    pub fn use_bucket(&mut self, url: String) {
+        self.variables.insert("HEADWATER_OBJECTS_URL", url);
+        self.variables.extend(
+            ["AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
+                .map(|name| (name, std::env::var(name).unwrap())),
+        );
+    }
+
     /// `line` is split at spaces.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_headwater"));
@@ -108,9 +116,11 @@ impl Running {
         documents.next().unwrap().unwrap()
     }
 
-    pub fn wait_until_it_says(&mut self, text: &str) {
+    pub fn wait_until_it_says(&mut self, text: &str) -> String {
         let mut lines = BufReader::new(self.0.stderr.as_mut().unwrap()).lines();
-        assert!(lines.any(|line| line.unwrap().contains(text)), "it ended without saying {text:?}");
+        lines
+            .find_map(|line| line.ok().filter(|line| line.contains(text)))
+            .unwrap_or_else(|| panic!("it ended without saying {text:?}"))
     }
 
     /// Sends a signal, and returns the exit code.

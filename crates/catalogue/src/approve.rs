@@ -25,7 +25,7 @@ impl Catalogue {
         {
             let what = if first.flagged { "a high finding" } else { "no known licence" };
             let others = if doubtful.len() > 1 {
-                format!(", as do {} others", doubtful.len() - 1)
+                format!(" ({} of these items need one)", doubtful.len())
             } else {
                 String::new()
             };
@@ -70,7 +70,7 @@ impl Catalogue {
         let mut db = self.store.db.read().await?;
         let mut updates: Vec<(i64, Vec<File>, Vec<File>)> = db.all(sql!(query, source).list(paths)).await?;
         // An executable with other bytes is another executable.
-        updates.retain(|(_, files, live)| files.iter().all(|file| !file.executable || live.contains(file)));
+        updates.retain(|(_, files, live)| files.iter().all(|file| !file.can_run() || live.contains(file)));
         let items = review::items(&mut db, &updates.iter().map(|update| update.0).collect_vec()).await?;
         drop(db);
         let ids = items

@@ -78,6 +78,11 @@ impl Caller {
         self.insist(self.is_admin, "a super admin")
     }
 
+    /// For looking at the whole platform, which a super admin's read-only token may do.
+    pub fn require_overview(&self) -> Result<()> {
+        self.insist(self.is_admin, "a super admin")
+    }
+
     pub fn require_scope(&self, scope: Scope) -> Result<()> {
         self.insist(self.name.is_some() && self.scope >= scope, &format!("a token with the scope `{scope}`"))
     }
@@ -100,7 +105,7 @@ impl Caller {
                 .hint("Set HEADWATER_TOKEN to a token from your account's page")),
             Some(name) => Err(ErrorKind::Forbidden
                 .error(format!("this needs {needed}"))
-                .hint(format!("You are `{name}`. An owner or a super admin can give you more"))),
+                .hint(format!("You are `{name}`. A role comes from an owner or a super admin; a token from your account's page"))),
         }
     }
 

@@ -30,8 +30,10 @@ pub struct Known {
 impl Known {
     /// Why this content is not up for review, where that is not plain.
     pub fn remark(&self) -> Option<String> {
-        matches!(self.state, ReviewState::Rejected | ReviewState::Yanked)
-            .then(|| format!("{} as review item {}", self.state, self.id))
+        matches!(self.state, ReviewState::Rejected | ReviewState::Yanked).then(|| {
+            let remedy = if self.state == ReviewState::Rejected { "review reopen" } else { "skill rollback" };
+            format!("{} as review item {}; `headwater {remedy}` undoes that", self.state, self.id)
+        })
     }
 
     pub fn is_open(&self) -> bool {
@@ -83,6 +85,7 @@ pub async fn known(tx: &mut Tx, source: i64, paths: &[&str]) -> Result<HashMap<S
 }
 
 /// The source's skills whose paths are missing, and those of its namespace that were sent to the hub from elsewhere.
+/// For skills that are published by hand, those that have their names.
 pub async fn orphans(tx: &mut Tx, source: i64) -> Result<Vec<Orphan>> {
     let query = sql!(
         "SELECT k.slug, k.path, i.name, i.content_hash FROM packages p
@@ -92,6 +95,10 @@ pub async fn orphans(tx: &mut Tx, source: i64) -> Result<Vec<Orphan>> {
          SELECT k.slug, k.path, i.name, i.content_hash FROM sources s
          JOIN skills k ON k.source_id = s.id JOIN review_items i ON i.id = k.live_item
          WHERE s.kind = 'upload' AND s.id <> $1 AND s.namespace = (SELECT namespace FROM sources WHERE id = $1 AND identity <> 'upload:')
+         UNION ALL
+         SELECT k.slug, k.path, i.name, i.content_hash FROM sources s JOIN packages p ON p.source_id = s.id AND p.state = 'received'
+         JOIN skills k ON k.namespace = s.namespace AND k.slug = p.path AND k.source_id <> s.id JOIN review_items i ON i.id = k.live_item
+         WHERE s.id = $1 AND s.identity = 'upload:'
          ORDER BY 1",
         source,
     );

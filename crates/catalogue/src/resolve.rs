@@ -49,7 +49,7 @@ impl Catalogue {
             let (old_source, old_path, is_live): (i64, String, bool) =
                 tx.optional(free).await?.ok_or_else(|| {
                     ErrorKind::Conflict
-                        .error(format!("`{}` has a place upstream again", chosen.slug))
+                        .error(format!("`{}` is kept in step with a source that still holds it", chosen.slug))
                         .hint("Keep both instead")
                 })?;
             tx.lock("sources", "id", &[old_source]).await?;

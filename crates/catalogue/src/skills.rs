@@ -17,14 +17,15 @@ pub(crate) fn offered_to(caller: &Caller) -> String {
 
 pub(crate) fn versions_for(caller: &Caller) -> String {
     format!(
-        r#"SELECT k.id, v.item_id AS item, k.namespace, k.slug, v.version, i.name, i.description, s.name AS source, k.path,
+        r#"SELECT k.id, v.item_id AS item, k.namespace, k.slug, v.version, i.name, i.description, k.path,
+               CASE WHEN s.kind IN ('github', 'git') OR {0} THEN s.name ELSE 'local' END AS source,
                i.commit_id AS "commit", n.public, i.content_hash, i.archive_digest, i.decided_at AS published_at,
                i.decided_by AS approved_by, i.licence, i.flagged, i.state = 'yanked' AS yanked,
                CASE WHEN s.unreachable OR s.state = 'removed' THEN 'unreachable'
                     WHEN p.state = 'missing' THEN 'missing' ELSE 'present' END AS upstream
            FROM skills k CROSS JOIN namespaces n CROSS JOIN versions v CROSS JOIN review_items i CROSS JOIN sources s
            LEFT JOIN packages p ON p.source_id = k.source_id AND p.path = k.path
-           WHERE n.name = k.namespace AND v.skill_id = k.id AND i.id = v.item_id AND s.id = k.source_id AND (n.public OR {})"#,
+           WHERE n.name = k.namespace AND v.skill_id = k.id AND i.id = v.item_id AND s.id = k.source_id AND (n.public OR {0})"#,
         caller.has_in("k.namespace", Role::Member)
     )
 }
@@ -92,7 +93,16 @@ impl Catalogue {
         };
         let text = format!("{} AND k.namespace = $1 AND k.slug = $2 AND {version}", offered_to(caller));
         let query = sql!(text, wanted.namespace, wanted.slug, wanted.version);
-        self.store.db.read().await?.optional(query).await?.ok_or_else(|| not_published(caller, wanted))
+        if let Some(skill) = self.store.db.read().await?.optional(query).await? {
+            return Ok(skill);
+        }
+        let versions = self.versions(caller, wanted).await?;
+        if versions.iter().any(|one| wanted.version.as_ref().is_none_or(|version| *version == one.version)) {
+            return Err(ErrorKind::NotFound
+                .error(format!("{wanted} was yanked"))
+                .hint("`headwater skill versions` lists what is left"));
+        }
+        Err(not_published(caller, wanted))
     }
 
     /// Without a namespace the slug must be the only one of its name, or a stranger's skill could pass for a team's.

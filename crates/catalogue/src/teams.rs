@@ -69,8 +69,24 @@ impl Catalogue {
         })
     }
 
-    /// Creates a team, or changes who sees it.
-    pub async fn save_team(&self, caller: &Caller, team: &Team) -> Result<Team> {
+    pub async fn create_team(&self, caller: &Caller, team: &Team) -> Result<Team> {
+        caller.require_admin()?;
+        let name = team.name.trim().trim_start_matches('@');
+        match self.team(caller, name).await {
+            Ok(known) if known.public != team.public => {
+                let error =
+                    ErrorKind::Conflict.error(format!("@{name} exists already, and is {}", known.audience()));
+                Err(error.hint("Change that on its page, or with `headwater team set`"))
+            }
+            Err(error) if error.kind != ErrorKind::NotFound => Err(error),
+            _ => self.save_team(caller, team).await,
+        }
+    }
+
+    pub async fn set_visibility(&self, caller: &Caller, name: &str, public: bool) -> Result<Team> {
+        self.save_team(caller, &Team { public, ..self.team(caller, name).await? }).await
+    }
+    async fn save_team(&self, caller: &Caller, team: &Team) -> Result<Team> {
         let (now, mut tx) = (self.store.clock.now(), self.begin_change().await?);
         let name = ensure_namespace(&mut tx, caller, &team.name, Role::Owner, now).await?;
         let change = "UPDATE namespaces SET public = $2 WHERE name = $1 AND public <> $2 RETURNING name";

@@ -11,7 +11,12 @@ impl Client {
         self.get("/api/v1/teams").await
     }
 
-    pub async fn save_team(&self, team: &Team) -> Result<Team> {
+    pub async fn set_visibility(&self, team: &str, public: bool) -> Result<Team> {
+        self.post(&format!("/api/v1/teams/{}", segment(team.trim_start_matches('@'))), &Visibility { public })
+            .await
+    }
+
+    pub async fn create_team(&self, team: &Team) -> Result<Team> {
         self.post("/api/v1/teams", team).await
     }
 

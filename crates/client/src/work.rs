@@ -54,7 +54,21 @@ impl Client {
         self.in_run(run, "admit", paths).await
     }
 
-    pub async fn upload(&self, run: i64, upload_id: &str, zip: Bytes) -> Result<()> {
+    pub async fn upload(
+        &self,
+        run: i64,
+        Admission { upload_id, url, .. }: &Admission,
+        zip: Bytes,
+    ) -> Result<()> {
+        if let Some(url) = url {
+            let failed = |error| {
+                ErrorKind::Unavailable.error(format!("the object store did not take an upload: {error}"))
+            };
+            return persist(|| async {
+                headwater_upstream::http::put(url.expose(), zip.clone()).await.map_err(failed)
+            })
+            .await;
+        }
         let path = format!("/internal/v1/runs/{run}/uploads/{upload_id}");
         persist(|| self.send(Method::PUT, &path, zip.clone())).await.map(drop)
     }

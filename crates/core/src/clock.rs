@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// An instant, to the millisecond. RFC 3339 text in JSON, an integer in the database.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(i64);
 
 impl Time {
@@ -78,6 +78,19 @@ impl<'de> Deserialize<'de> for Time {
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
     stopped_at: Option<Arc<AtomicI64>>,
+    setting: Arc<Setting>,
+}
+
+/// How far the system's clock is from the one that counts, and when that was last measured.
+#[derive(Debug, Default)]
+struct Setting {
+    skew: AtomicI64,
+    measured_at: AtomicI64,
+}
+
+#[expect(clippy::disallowed_methods, reason = "this is the clock")]
+fn system_millis() -> i64 {
+    Timestamp::now().as_millisecond()
 }
 
 impl Clock {
@@ -87,14 +100,26 @@ impl Clock {
 
     /// A clock that moves only through [`Clock::advance`]. Its clones move with it.
     pub fn stopped_at(time: Time) -> Self {
-        Self { stopped_at: Some(Arc::new(AtomicI64::new(time.0))) }
+        Self { stopped_at: Some(Arc::new(AtomicI64::new(time.0))), ..Self::default() }
     }
 
-    #[expect(clippy::disallowed_methods, reason = "this is the clock")]
+    /// True each second, and as soon as the system's clock jumps.
+    pub fn needs_setting(&self) -> bool {
+        self.stopped_at.is_none()
+            && system_millis().abs_diff(self.setting.measured_at.load(Ordering::SeqCst)) > 1000
+    }
+
+    /// Makes a running clock follow another, which shows `time` now.
+    pub fn set(&self, time: Time) {
+        let now = system_millis();
+        self.setting.skew.store(time.0 - now, Ordering::SeqCst);
+        self.setting.measured_at.store(now, Ordering::SeqCst);
+    }
+
     pub fn now(&self) -> Time {
         Time(match &self.stopped_at {
             Some(millis) => millis.load(Ordering::SeqCst),
-            None => Timestamp::now().as_millisecond(),
+            None => system_millis() + self.setting.skew.load(Ordering::SeqCst),
         })
     }
 

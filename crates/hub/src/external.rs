@@ -9,11 +9,12 @@ use headwater_skill::{Finding, MANIFEST, Severity, archive};
 use serde_json::Value;
 use tokio::process::Command;
 
+const FOLDER: &str = "skill";
 const PATIENCE: Duration = Duration::from_secs(120);
 const MOST_FINDINGS: usize = 200;
 
 /// A failure is itself a high finding, so it is never taken for a clean result.
-pub(crate) async fn scan(command: &str, zip: Vec<u8>) -> Vec<Finding> {
+pub(crate) async fn scan(command: &str, zip: bytes::Bytes) -> Vec<Finding> {
     run(command, zip).await.unwrap_or_else(|why| {
         let finding = Finding::new(
             Finding::SCAN_FAILED,
@@ -26,9 +27,9 @@ pub(crate) async fn scan(command: &str, zip: Vec<u8>) -> Vec<Finding> {
     })
 }
 
-async fn run(command: &str, zip: Vec<u8>) -> Result<Vec<Finding>, String> {
+async fn run(command: &str, zip: bytes::Bytes) -> Result<Vec<Finding>, String> {
     let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
-    let folder = scratch.path().join("skill");
+    let folder = scratch.path().join(FOLDER);
     let target = folder.clone();
     blocking(move || archive::unpack(&zip, &target)).await.map_err(|error| error.to_string())?;
     // It runs beside the package and not in it, where an interpreter would import the package's modules.
@@ -79,7 +80,12 @@ fn read_sarif(report: &Value, folder: &Path) -> Option<Vec<Finding>> {
             let place = &result["locations"][0]["physicalLocation"];
             let file =
                 place["artifactLocation"]["uri"].as_str().unwrap_or(MANIFEST).trim_start_matches("file://");
-            let file = Path::new(file).strip_prefix(folder).ok().and_then(Path::to_str).unwrap_or(file);
+            let file = Path::new(file)
+                .strip_prefix(folder)
+                .or(Path::new(file).strip_prefix(FOLDER))
+                .ok()
+                .and_then(Path::to_str)
+                .unwrap_or(file);
             let line = place["region"]["startLine"].as_u64().unwrap_or(1) as usize;
             let finding = Finding::new(
                 &format!("external/{}", text(&result["ruleId"])),

@@ -17,8 +17,9 @@ pub(crate) struct Gate {
 }
 
 /// Why due work is not being done.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Obstacle {
+    pub kind: &'static str,
     pub reason: String,
     pub until: Option<Time>,
 }
@@ -35,7 +36,7 @@ impl Gate {
             "GitHub's {bucket} quota is held: {}",
             quota.reason.as_deref().unwrap_or("it is used up")
         );
-        Some(Obstacle { reason, until: quota.held_until })
+        Some(Obstacle { kind: "quota", reason, until: quota.held_until })
     }
 
     pub fn can_batch(&self, worker: &WorkerInfo) -> bool {
@@ -44,7 +45,13 @@ impl Gate {
 
     /// `None` if one of these workers can take work from the lane.
     pub fn obstacle(&self, lane: Lane, workers: &[WorkerInfo]) -> Option<Obstacle> {
-        let without_end = |reason: &str| Some(Obstacle { reason: reason.into(), until: None });
+        let without_end = |reason: &str| {
+            Some(Obstacle {
+                kind: if reason == PAUSED { "paused" } else { "no_worker" },
+                reason: reason.into(),
+                until: None,
+            })
+        };
         if self.paused && lane.is_platform {
             return without_end(PAUSED);
         }

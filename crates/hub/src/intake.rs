@@ -16,7 +16,7 @@ use headwater_protocol::Result;
 use headwater_protocol::api::Outcome;
 use headwater_skill::archive::Inflater;
 use headwater_skill::{Expected, IgnoreRules, Licence, LicenceOrigin, Limits, Rejection, Verified, verify};
-use headwater_store::{Objects, UploadId, sql};
+use headwater_store::{Found, Objects, UploadId, sql};
 use itertools::Itertools;
 use serde::Deserialize;
 
@@ -28,6 +28,9 @@ use crate::{Hub, external};
 
 /// How often to look for what another process received.
 const POLL: Duration = Duration::from_secs(1);
+
+/// Of one batch, which bounds the memory that it takes. A larger upload goes alone.
+const MOST_BYTES: u64 = 64 << 20;
 
 /// After this many failures in a row, those who wait for the intake are told.
 const LASTING_FAILURES: u64 = 3;
@@ -79,6 +82,11 @@ impl Hub {
         let Settings { limits, scanner, .. } = Settings::load(&mut db).await?;
         // An external scanner takes seconds for each, and results should not wait for a whole batch.
         uploads.truncate(if scanner.is_some() { 8 } else { usize::MAX });
+        let totals = uploads.iter().scan(0u64, |total, upload| {
+            *total = total.saturating_add(upload.upload_size);
+            Some(*total)
+        });
+        uploads.truncate(totals.take_while(|total| *total <= MOST_BYTES).count().max(1));
         let texts = sql!("SELECT digest, text FROM licences WHERE digest IN ({rows})");
         let texts = texts.list(uploads.iter().filter_map(|upload| upload.upload_licence).unique());
         let licences = db.all::<(Digest, String)>(texts).await?.into_iter();
@@ -89,12 +97,13 @@ impl Hub {
         );
         drop(db);
 
-        let cores = std::thread::available_parallelism().map_or(1, usize::from).min(4);
-        let shares = uploads.chunks(uploads.len().div_ceil(cores)).map(|share| {
-            let (objects, share, licences) = (self.store.objects.clone(), share.to_vec(), licences.clone());
-            let checked = blocking(move || check_and_keep(&objects, share, &limits, &licences));
-            async { self.scan_externally(scanner.as_deref(), checked.await?).await }
-        });
+        let shares =
+            uploads.chunks(uploads.len().div_ceil(self.store.objects.useful_threads())).map(|share| {
+                let (objects, share, licences) =
+                    (self.store.objects.clone(), share.to_vec(), licences.clone());
+                let checked = blocking(move || check_and_keep(&objects, share, &limits, &licences));
+                async { self.scan_externally(scanner.as_deref(), checked.await?).await }
+            });
         let checked = try_join_all(shares.collect_vec()).await?.into_iter().flatten();
         let by_source = checked.into_group_map_by(|(upload, _)| upload.source_id);
         for (source, checked) in by_source {
@@ -130,9 +139,12 @@ impl Hub {
         let current = Package::at(&mut tx, source.id, &paths).await?.into_iter();
         let mut current = current.into_group_map_by(|package| package.upload_id.clone());
 
-        let (mut packages, mut submissions, mut refused) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut packages, mut submissions, mut spent) = (Vec::new(), Vec::new(), Vec::new());
         for (upload, result) in checked {
-            refused.extend(result.is_err().then(|| upload.upload_id.to_string()));
+            spent.extend(
+                (result.is_err() || self.store.objects.keeps_by_copying())
+                    .then(|| upload.upload_id.to_string()),
+            );
             let Some(mut package) =
                 current.remove(&Some(upload.upload_id.clone())).and_then(|mut one| one.pop())
             else {
@@ -177,7 +189,7 @@ impl Hub {
         tx.save(&packages).await?;
         task.save(&mut tx, &source, now).await?;
         self.commit(tx).await?;
-        self.store.objects.discard(refused).await;
+        self.store.objects.discard(spent).await;
         if source.auto_approve {
             let paths = submissions.iter().map(|submission| &submission.path[..]).collect_vec();
             Catalogue::new(self.store.clone()).approve_automatically(source.id, &paths).await?;
@@ -203,45 +215,48 @@ impl Upload {
 }
 
 /// Verifies each upload, and stores for good those that pass, before any row names them.
+///
+/// A store that cannot be reached fails the batch, which then waits: it is no fault of any package.
 fn check_and_keep(
     objects: &Objects,
     uploads: Vec<Upload>,
     limits: &Limits,
     licences: &Licences,
 ) -> Result<Vec<Checked>> {
-    let mut inflater = Inflater::default();
-    let checked = uploads.into_iter().map(|upload| {
-        let result = check(
-            objects,
-            &upload,
-            limits,
-            upload.upload_licence.and_then(|digest| licences.get(&digest)),
-            &mut inflater,
-        );
-        (upload, result)
-    });
-    let checked = checked.collect_vec();
-    let passed = checked.iter().filter(|(_, result)| result.is_ok());
-    objects.keep(passed.map(|(upload, _)| (&upload.upload_id, upload.upload_digest)))?;
-    Ok(checked)
-}
-
-fn check(
-    objects: &Objects,
-    upload: &Upload,
-    limits: &Limits,
-    licence: Option<&Licence>,
-    inflater: &mut Inflater,
-) -> Result<Verified, Rejection> {
-    let zip = objects.read_staged(&upload.upload_id, upload.upload_digest);
-    let zip = zip.map_err(|error| Rejection::Unproven(error.to_string()))?;
-    let zip = zip.ok_or_else(|| Rejection::Unproven("its upload was lost before it was verified".into()))?;
-    if zip.len() as u64 != upload.upload_size || Digest::of(&zip) != upload.upload_digest {
-        return Err(Rejection::Unproven(
-            "the upload does not have the size and digest that were reported".into(),
-        ));
+    let (mut inflater, mut checked) = (Inflater::default(), Vec::new());
+    for upload in uploads {
+        let Upload {
+            path,
+            fingerprint,
+            upload_id: id,
+            upload_size: size,
+            upload_digest: digest,
+            ignored: ignore,
+            ..
+        } = &upload;
+        let result = match objects.read_staged(id, *digest, limits.packed_size().min(*size))? {
+            Found::Bytes(zip) if zip.len() as u64 == *size && Digest::of(&zip) == *digest => {
+                let (format, licence) = (
+                    upload.upload_commit.format(),
+                    upload.upload_licence.and_then(|digest| licences.get(&digest)),
+                );
+                let result = verify(
+                    &zip,
+                    &Expected { path, fingerprint: *fingerprint, format, limits, ignore, licence },
+                    &mut inflater,
+                );
+                if result.is_ok() {
+                    objects.keep(id, *digest, zip)?;
+                }
+                result
+            }
+            Found::Absent => Err(Rejection::Unproven("its upload was lost before it was verified".into())),
+            _ => Err(Rejection::Unproven(
+                "the upload does not have the size and digest that were reported".into(),
+            )),
+        };
+        checked.push((upload, result));
     }
-    let Upload { path, fingerprint, ignored: ignore, .. } = upload;
-    let format = upload.upload_commit.format();
-    verify(&zip, &Expected { path, fingerprint: *fingerprint, format, limits, ignore, licence }, inflater)
+    objects.flush_kept()?;
+    Ok(checked)
 }

@@ -5,11 +5,13 @@
 mod announce;
 mod backlog;
 mod backoff;
+mod check;
 mod discovery;
 mod external;
 mod gate;
 mod intake;
 mod lane;
+mod metrics;
 mod package;
 mod pause;
 mod push;
@@ -59,7 +61,8 @@ impl Hub {
     }
 
     pub async fn is_ready(&self) -> Result<()> {
-        settings::Settings::load(&mut self.store.db.read().await?).await.map(drop)
+        settings::Settings::load(&mut self.store.db.read().await?).await?;
+        Ok(self.store.objects.is_ready().await?)
     }
 
     /// The stable key of a repository on GitHub.

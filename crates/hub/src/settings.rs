@@ -32,6 +32,7 @@ pub(crate) struct Settings {
     pub full_search_period: Duration,
     pub lead_period: Duration,
     pub run_retention: Duration,
+    pub staging_alarm: u64,
     pub hosts: Vec<String>,
     pub scanner: Option<String>,
     pub webhook: Option<Url>,
@@ -86,6 +87,7 @@ const KEYS: &[Key] = keys! {
     "retention.runs" = "90d" => run_retention by period, "How long a finished run is kept";
     "scanner.command" = "" => scanner by command, "A shell command that scans the folder \"$1\" and prints SARIF";
     "sources.hosts" = "" => hosts by hosts, "Git hosts besides GitHub that remote callers may add";
+    "staging.alarm" = "10 GiB" => staging_alarm by size(1 << 50), "How much unverified uploads may take before the hub warns";
 };
 
 const MANY: u64 = 1_000_000_000;

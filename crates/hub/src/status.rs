@@ -14,9 +14,12 @@ use crate::{Hub, workers};
 const RUNS: &str = "SELECT r.id, s.name AS source, s.namespace, r.worker, r.started_at
                     FROM runs r CROSS JOIN sources s CROSS JOIN tasks t WHERE s.id = r.source_id AND t.source_id = s.id";
 
+/// A lane, how many of its tasks are due, when the next will be, and since when the oldest has been.
+type Queue = (Work, bool, u64, Option<Time>, Option<Time>);
+
 impl Hub {
     pub async fn status(&self, caller: &Caller) -> Result<Status> {
-        caller.require_admin()?;
+        caller.require_overview()?;
         let (now, mut db) = (self.store.clock.now(), self.store.db.read().await?);
         // The pause first, and then the runs in one statement: after the pause none starts, and none slips between.
         let gate = Gate::load(&mut db, now).await?;
@@ -41,19 +44,26 @@ impl Hub {
 
         let lanes = "WITH lanes (work, is_platform) AS (VALUES {rows}) SELECT work, is_platform,
                 (SELECT COUNT(*) FROM tasks t WHERE t.work = lanes.work AND t.is_platform = lanes.is_platform AND due_at <= $1),
-                (SELECT MIN(due_at) FROM tasks t WHERE t.work = lanes.work AND t.is_platform = lanes.is_platform AND due_at > $1)
+                (SELECT MIN(due_at) FROM tasks t WHERE t.work = lanes.work AND t.is_platform = lanes.is_platform AND due_at > $1),
+                (SELECT MIN(due_at) FROM tasks t WHERE t.work = lanes.work AND t.is_platform = lanes.is_platform AND due_at <= $1)
             FROM lanes";
         let lanes =
             sql!(lanes, now).rows(Lane::all().map(|lane| headwater_store::row![lane.work, lane.is_platform]));
-        let lanes: Vec<(Work, bool, u64, Option<Time>)> = db.all(lanes).await?;
+        let lanes: Vec<Queue> = db.all(lanes).await?;
         let live = workers::live(&mut db, now).await?;
-        let due = lanes.iter().filter(|lane| lane.2 > 0).map(|&(work, is_platform, count, _)| {
-            let queued = Obstacle { reason: "due, and next in line".into(), until: None };
+        let due = lanes.iter().filter(|lane| lane.2 > 0).map(|&(work, is_platform, count, ..)| {
+            let queued = Obstacle { kind: "queued", reason: "due, and next in line".into(), until: None };
             (gate.obstacle(Lane { work, is_platform }, &live).unwrap_or(queued), count)
         });
-        let due = due.sorted().coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) });
+        let due = due.into_grouping_map().sum().into_iter().sorted();
         let mut waiting = due
-            .map(|(Obstacle { reason, until }, count)| Wait { count, reason, until, example: None })
+            .map(|(Obstacle { kind, reason, until }, count)| Wait {
+                count,
+                reason,
+                obstacle: Some(kind.into()),
+                until,
+                example: None,
+            })
             .collect_vec();
         waiting.extend(put_off(&mut db, now).await?);
 
@@ -67,6 +77,9 @@ impl Hub {
             quotas: db.all(sql!("SELECT * FROM quotas WHERE resets_at > $1 OR held_until > $1 ORDER BY pool, bucket", now)).await?,
             sources: db.one(sql!("SELECT COUNT(*) FROM tasks WHERE work IN ('github', 'git', 'local') AND due_at IS NOT NULL")).await?,
             pending_leads: db.one(sql!("SELECT COUNT(*) FROM sources WHERE lead = 'pending'")).await?,
+            oldest_due_at: lanes.iter().filter_map(|lane| lane.4).min(),
+            staging_bytes: db.one(sql!("SELECT staging_bytes FROM platform")).await?,
+            staging_alarm: settings.staging_alarm,
             next_due_at: lanes.iter().filter_map(|lane| lane.3).min(),
         })
     }

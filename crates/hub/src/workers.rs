@@ -16,7 +16,10 @@ use crate::{Hub, gate, run};
 pub(crate) const SILENCE: Duration = HEARTBEAT.saturating_mul(3);
 
 impl Hub {
-    pub async fn heartbeat(&self, Heartbeat { worker, claims, quotas }: &Heartbeat) -> Result<()> {
+    pub async fn heartbeat(
+        &self,
+        Heartbeat { worker, claims, last_claim, quotas }: &Heartbeat,
+    ) -> Result<()> {
         let (now, mut tx) = (self.store.clock.now(), self.store.db.begin().await?);
         tx.lock_platform().await?;
         let upsert =
@@ -26,9 +29,9 @@ impl Hub {
         // A lease that has run out, and that its worker no longer names, has stopped for certain.
         let open =
             "SELECT r.source_id, r.id, r.claim_key FROM runs r JOIN tasks t ON t.source_id = r.source_id
-                    WHERE r.worker = $1 AND r.status = 'running' AND t.due_at <= $2
-                    UNION ALL SELECT source_id, id, claim_key FROM runs WHERE worker = $1 AND unconfirmed";
-        let open: Vec<(i64, i64, String)> = tx.all(sql!(open, worker.id, now)).await?;
+                    WHERE r.worker = $1 AND r.status = 'running' AND t.due_at <= $2 AND claim_number <= $3
+                    UNION ALL SELECT source_id, id, claim_key FROM runs WHERE worker = $1 AND unconfirmed AND claim_number <= $3";
+        let open: Vec<(i64, i64, String)> = tx.all(sql!(open, worker.id, now, last_claim)).await?;
         for (source, run, _) in open.iter().filter(|(.., key)| !claims.contains(key)) {
             confirm(&mut tx, *source, *run, "its lease ran out", now).await?;
         }

@@ -32,6 +32,8 @@ pub struct Heartbeat {
     pub worker: WorkerInfo,
     /// The keys of the claims that it is waiting for or working on. It has stopped all others.
     pub claims: Vec<String>,
+    /// The number of its latest claim. A heartbeat that arrives late says nothing of those made since.
+    pub last_claim: u64,
     pub quotas: Vec<Quota>,
 }
 
@@ -60,6 +62,8 @@ pub struct Claim {
     pub worker: WorkerInfo,
     /// Chosen anew for each claim, so that a replay gets the same leases and no more.
     pub key: String,
+    /// Counts the worker's claims.
+    pub number: u64,
     /// Take only the sources of this sync.
     pub sync: Option<String>,
     /// Hold the call for a while if nothing is due.
@@ -196,6 +200,8 @@ pub struct Paths {
 pub struct Admission {
     pub path: String,
     pub upload_id: String,
+    /// A presigned address for a `PUT`. Without one, the upload goes to the hub.
+    pub url: Option<headwater_core::Secret>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -250,7 +250,9 @@ fn sources(r: &mut Routes) {
 }
 
 fn platform(r: &mut Routes) {
-    r.get("/status", Admin, "What runs and what waits", async |c, _: Nothing| c.hub.status(&c.who).await);
+    r.get("/status", Needs::Monitor, "What runs and what waits", async |c, _: Nothing| {
+        c.hub.status(&c.who).await
+    });
     r.post("/pause", Admin, "Stop collecting for @github", async |c, _: Nothing, it| {
         c.hub.set_paused(&c.who, true, &it).await
     });
@@ -271,9 +273,17 @@ fn platform(r: &mut Routes) {
 
 fn people(r: &mut Routes) {
     r.get("/teams", ANYONE, "Namespaces", async |c, _: Nothing| c.catalogue.teams(&c.who).await);
-    r.post("/teams", OWNER, "Create a team, or change who sees it", async |c, _: Nothing, team| {
-        c.catalogue.save_team(&c.who, &team).await
+    r.post("/teams", Admin, "Create a team", async |c, _: Nothing, team| {
+        c.catalogue.create_team(&c.who, &team).await
     });
+    r.post(
+        "/teams/{name}",
+        OWNER,
+        "Change who sees its skills",
+        async |c, Name { name }, Visibility { public }| {
+            c.catalogue.set_visibility(&c.who, &name, public).await
+        },
+    );
     r.get("/teams/{name}/members", MEMBER, "Its members", async |c, Name { name }| {
         c.catalogue.members(&c.who, &name).await
     });

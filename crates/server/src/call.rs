@@ -14,6 +14,9 @@ use url::form_urlencoded;
 
 use crate::{App, Parts};
 
+/// For a whole body.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(300);
+
 #[derive(Clone)]
 pub(crate) struct Call {
     app: App,
@@ -86,7 +89,8 @@ impl Call {
         if self.header("content-length").and_then(|length| length.parse::<usize>().ok()) > Some(limit) {
             return Err(too_large());
         }
-        axum::body::to_bytes(body, limit).await.map_err(|_| too_large())
+        let read = tokio::time::timeout(PATIENCE, axum::body::to_bytes(body, limit)).await;
+        read.ok().and_then(Result::ok).ok_or_else(too_large)
     }
 
     pub async fn json<B: DeserializeOwned>(&self, body: Body, limit: usize) -> Result<B> {

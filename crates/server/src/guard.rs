@@ -30,6 +30,7 @@ pub(crate) async fn admit(call: &mut Call, route: &Route, in_process: bool) -> R
         Needs::Nothing | Needs::WorkerKey | Needs::Signature => Ok(()),
         Needs::SignIn => call.who.require_sign_in(),
         Needs::Role(role) => call.who.require_anywhere(role),
+        Needs::Monitor => call.who.require_overview(),
         Needs::Admin => call.who.require_admin(),
     }
 }

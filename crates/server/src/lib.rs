@@ -90,8 +90,18 @@ pub fn routes() -> Vec<Route> {
         "/readyz",
         Needs::Nothing,
         Style::Text,
-        "The database answers",
+        "The database and the object store answer",
         async |call, _| call.hub.is_ready().await.map(|()| "ok\n"),
+    );
+    routes.add(
+        Method::GET,
+        "/metrics",
+        Needs::Monitor,
+        Style::Text,
+        "Prometheus metrics",
+        async |call, _| {
+            Ok(([("content-type", "text/plain; version=0.0.4")], call.hub.metrics(&call.who).await?))
+        },
     );
     for add in [api::routes, clients::routes, webhook::routes, pages::routes, work::routes] {
         add(&mut routes);

@@ -28,6 +28,9 @@ pub enum Needs {
     SignIn,
     #[strum(to_string = "{0}")]
     Role(Role),
+    /// A super admin, with a token of any scope.
+    #[strum(to_string = "admin, any scope")]
+    Monitor,
     Admin,
     #[strum(to_string = "worker")]
     WorkerKey,

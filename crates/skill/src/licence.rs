@@ -92,8 +92,7 @@ impl Licence {
     pub(crate) fn choose(file: Option<String>, declared: Option<&str>, repository: Option<&Self>) -> Self {
         let spdx = declared.and_then(expression);
         if let Some(text) = file {
-            let own = Self::of_file(text, LicenceOrigin::Package);
-            return Self { spdx: own.spdx.or(spdx), ..own };
+            return Self::of_file(text, LicenceOrigin::Package);
         }
         let points_to_a_file = |text: &str| {
             text.split([' ', '/']).any(|word| is_licence_file(word.as_bytes()) && word.starts_with("LICEN"))
@@ -114,12 +113,23 @@ impl Licence {
     }
 }
 
+/// Forgives case and the usual filler words, and guesses nothing: `BSD` names no one licence.
 fn expression(declared: &str) -> Option<String> {
-    let text =
-        declared.trim().trim_end_matches(" license").trim_end_matches(" License").replace(" License ", " ");
-    let text = text.replace("Apache 2.0", "Apache-2.0");
-    let canonical = Expression::canonicalize(&text).ok()?.unwrap_or(text);
-    Expression::parse_mode(&canonical, ParseMode::LAX).ok().map(|_| canonical)
+    let text = declared.to_lowercase().replace(',', " ").replace('(', " ( ").replace(')', " ) ");
+    let words: Vec<_> = text
+        .split_whitespace()
+        .filter(|word| !["license", "licence", "version", "the"].contains(word))
+        .collect();
+    let text = words.join(" ").replace("apache 2.0", "apache-2.0");
+    let exact = text.split(' ').map(|word| match word {
+        "or" | "and" | "(" | ")" => Some(word.to_uppercase()),
+        _ => spdx::identifiers::LICENSES
+            .iter()
+            .find(|known| known.name.eq_ignore_ascii_case(word))
+            .map(|known| known.name.into()),
+    });
+    let exact = exact.collect::<Option<Vec<_>>>()?.join(" ");
+    Expression::parse_mode(&exact, ParseMode::LAX).is_ok().then_some(exact)
 }
 
 fn recognise(text: &str) -> Option<&'static str> {
@@ -129,11 +139,15 @@ fn recognise(text: &str) -> Option<&'static str> {
         .filter(|word| !word.is_empty())
         .collect::<Vec<_>>()
         .join(" ");
+    let is_restricted = ["non commercial", "noncommercial", "not be used for commercial", "commons clause"]
+        .iter()
+        .any(|term| words.contains(term));
     let top = &words[..words.len().min(400)];
-    let (id, ..) = KNOWN.iter().find(|(_, title, phrases)| {
+    let (id, title, _) = KNOWN.iter().find(|(_, title, phrases)| {
         top.contains(title) && phrases.iter().all(|phrase| words.contains(phrase))
     })?;
-    Some(*id).filter(|id| !id.is_empty())
+    // The long licences use these words themselves. In a short one they are an added term.
+    Some(*id).filter(|id| !(id.is_empty() || (is_restricted && title.is_empty())))
 }
 
 #[cfg(test)]
@@ -154,7 +168,10 @@ mod tests {
             (None, Some("MIT OR Apache-2.0"), Some("MIT OR Apache-2.0"), None),
             (None, Some("Proprietary. LICENSE.txt has the terms"), None, None),
             (Some(APACHE), Some("MIT"), Some("Apache-2.0"), Some(APACHE)),
-            (Some("All rights reserved."), None, None, Some("All rights reserved.")),
+            (None, Some("Apache License, Version 2.0"), Some("Apache-2.0"), None),
+            (None, Some("BSD"), None, None),
+            (None, Some("LicenseRef-Ours"), None, None),
+            (Some("All rights reserved."), Some("MIT"), None, Some("All rights reserved.")),
         ] {
             let chosen = Licence::choose(file.map(Into::into), declared, Some(&root));
             assert_eq!((chosen.spdx.as_deref(), chosen.text.as_deref()), (spdx, text), "{declared:?}");

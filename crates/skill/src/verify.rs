@@ -29,6 +29,21 @@ pub struct File {
     pub sha256: Digest,
 }
 
+impl File {
+    /// Agents run a script through its interpreter, so it needs no execute bit.
+    pub fn can_run(&self) -> bool {
+        const SCRIPTS: [&str; 17] = [
+            "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "bat", "cmd",
+            "vbs", "lua", "r",
+        ];
+        self.executable
+            || self
+                .path
+                .rsplit_once('.')
+                .is_some_and(|(_, own)| SCRIPTS.iter().any(|one| one.eq_ignore_ascii_case(own)))
+    }
+}
+
 #[derive(Debug)]
 pub struct Verified {
     pub content_hash: Digest,

@@ -62,6 +62,8 @@ CREATE TABLE platform (
     throttled BOOLEAN NOT NULL DEFAULT FALSE,
     claims BIGINT NOT NULL DEFAULT 0,
     generation BIGINT NOT NULL DEFAULT 0,
+    objects TEXT NOT NULL DEFAULT '',
+    staging_bytes BIGINT NOT NULL DEFAULT 0,
     announcing_until BIGINT NOT NULL DEFAULT 0,
     url TEXT NOT NULL DEFAULT 'http://127.0.0.1:7878'
 );
@@ -173,6 +175,7 @@ CREATE TABLE runs (
     source_id BIGINT NOT NULL REFERENCES sources ON DELETE CASCADE,
     worker TEXT NOT NULL,
     claim_key TEXT NOT NULL,
+    claim_number BIGINT NOT NULL DEFAULT 0,
     pool TEXT NOT NULL,
     room BIGINT NOT NULL,
     held_back TEXT,

@@ -2,7 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
+use futures_util::TryStreamExt;
 use serde::de::DeserializeOwned;
+use serde_json::Map;
 use sqlx::pool::PoolConnection;
 use sqlx::{AssertSqlSafe, PgConnection, Postgres, Sqlite, SqliteConnection, Transaction};
 
@@ -72,6 +74,49 @@ impl Connection {
             }
         }
         Ok(decoded)
+    }
+
+    /// Streams a whole table.
+    pub(crate) async fn each_row(
+        &mut self,
+        table: &str,
+        mut take: impl FnMut(Map<String, serde_json::Value>) -> Result<()>,
+    ) -> Result<()> {
+        macro_rules! run_on {
+            ($connection:expr) => {{
+                let mut rows =
+                    sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch($connection);
+                while let Some(row) = rows.try_next().await? {
+                    take(row::decode::<_, serde::de::IgnoredAny, _>(&row)?.0)?;
+                }
+            }};
+        }
+        match self.backend() {
+            Backend::Sqlite(connection) => run_on!(connection),
+            Backend::Postgres(connection) => run_on!(connection),
+        }
+        Ok(())
+    }
+
+    /// Each column's name and type.
+    pub(crate) async fn columns_of(&mut self, table: &str) -> Result<Vec<(String, String)>> {
+        let text = match self.is_sqlite() {
+            true => "SELECT name, type FROM pragma_table_info($1)",
+            false => {
+                "SELECT CAST(column_name AS TEXT), CAST(data_type AS TEXT) FROM information_schema.columns WHERE table_schema = current_schema() AND table_name = $1"
+            }
+        };
+        self.all(sql!(text, table)).await
+    }
+
+    /// What SQLite finds wrong with its own file. PostgreSQL has its own tools.
+    pub async fn file_damage(&mut self) -> Result<Vec<String>> {
+        if !self.is_sqlite() {
+            return Ok(Vec::new());
+        }
+        let query = "SELECT 'the database file is damaged: ' || integrity_check FROM pragma_integrity_check WHERE integrity_check <> 'ok'
+                     UNION ALL SELECT DISTINCT 'a row of ' || \"table\" || ' names one of ' || parent || ' that is gone' FROM pragma_foreign_key_check";
+        self.all(sql!(query)).await
     }
 
     pub async fn optional<T: DeserializeOwned>(&mut self, query: Query) -> Result<Option<T>> {

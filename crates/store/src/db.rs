@@ -2,14 +2,14 @@ use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
-use headwater_core::Secret;
+use headwater_core::{Clock, Secret};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, PgPool, SqlitePool};
 
 use crate::connection::Link;
 use crate::migrate::migrate;
-use crate::{Connection, Error, Result, Tx};
+use crate::{Connection, Error, Result, Tx, sql};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -30,7 +30,7 @@ enum Pools {
         writer: SqlitePool,
         readers: SqlitePool,
     },
-    Postgres(PgPool),
+    Postgres(PgPool, Clock),
 }
 
 impl Db {
@@ -59,13 +59,13 @@ impl Db {
         Ok(db)
     }
 
-    pub(crate) async fn postgres(url: &Secret) -> Result<Self> {
+    pub(crate) async fn postgres(url: &Secret, clock: Clock) -> Result<Self> {
         let options = Some(url.expose()).filter(|url| url.starts_with("postgres"));
         let options: PgConnectOptions = options.and_then(|url| url.parse().ok()).ok_or(Error::NotPostgres)?;
         // A pool retries a refused connection until it times out, and then does not say why.
         sqlx::Connection::close(options.connect().await?).await?;
         let pool = PgPoolOptions::new().max_connections(8).acquire_timeout(LONGEST_WAIT);
-        let db = Self(Pools::Postgres(pool.connect_lazy_with(options)));
+        let db = Self(Pools::Postgres(pool.connect_lazy_with(options), clock));
         migrate(&db).await?;
         Ok(db)
     }
@@ -74,14 +74,52 @@ impl Db {
     pub async fn read(&self) -> Result<Connection> {
         Ok(Connection(match &self.0 {
             Pools::Sqlite { readers, .. } => Link::Sqlite(readers.acquire().await?),
-            Pools::Postgres(pool) => Link::Postgres(pool.acquire().await?),
+            Pools::Postgres(pool, clock) => Link::Postgres(on_its_time(pool, clock).await?.acquire().await?),
         }))
+    }
+
+    /// For reading only. Every statement sees the same moment.
+    pub(crate) async fn snapshot(&self) -> Result<Connection> {
+        Ok(Connection(match &self.0 {
+            Pools::Sqlite { readers, .. } => Link::SqliteTx(readers.begin().await?),
+            Pools::Postgres(pool, _) => {
+                Link::PostgresTx(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
+            }
+        }))
+    }
+
+    /// One process that looked for archives in the wrong place would take them for lost, and store new ones there.
+    pub(crate) async fn claim_objects(&self, place: &str) -> Result<()> {
+        let known: String = self.read().await?.one(sql!("SELECT objects FROM platform")).await?;
+        if known == place {
+            return Ok(());
+        }
+        let mut tx = self.begin().await?;
+        let claim = sql!(
+            "UPDATE platform SET objects = $1 WHERE objects = $1 OR NOT EXISTS (SELECT 1 FROM packages) RETURNING id",
+            place
+        );
+        let known = if known.is_empty() { "its data directory".into() } else { known };
+        tx.optional::<i64>(claim).await?.ok_or(Error::ObjectsElsewhere(known))?;
+        tx.commit().await
     }
 
     pub async fn begin(&self) -> Result<Tx> {
         Ok(Tx(Connection(match &self.0 {
             Pools::Sqlite { writer, .. } => Link::SqliteTx(writer.begin_with("BEGIN IMMEDIATE").await?),
-            Pools::Postgres(pool) => Link::PostgresTx(pool.begin().await?),
+            Pools::Postgres(pool, clock) => Link::PostgresTx(on_its_time(pool, clock).await?.begin().await?),
         })))
     }
+}
+
+/// Hubs must agree on when a lease ends, so each sets its clock by the database's.
+async fn on_its_time<'a>(pool: &'a PgPool, clock: &Clock) -> Result<&'a PgPool> {
+    if clock.needs_setting() {
+        let millis =
+            sqlx::query_scalar("SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)")
+                .fetch_one(&mut *pool.acquire().await?)
+                .await?;
+        clock.set(headwater_core::Time::from_millis(millis));
+    }
+    Ok(pool)
 }

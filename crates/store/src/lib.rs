@@ -1,5 +1,6 @@
 //! What the hub keeps: rows in SQLite or PostgreSQL, and archives beside them.
 
+mod backup;
 mod connection;
 mod db;
 mod error;
@@ -13,11 +14,12 @@ mod value;
 
 use std::path::Path;
 
+pub use backup::{Backup, TABLES};
 pub use connection::{Connection, Tx};
 pub use db::Db;
 pub use error::{Error, Result};
 use headwater_core::{Clock, Secret};
-pub use objects::{Objects, UploadId};
+pub use objects::{Found, Objects, Staged, UploadId};
 pub use query::{Query, containing};
 pub use record::Record;
 pub use value::{Column, Value};
@@ -31,14 +33,24 @@ pub struct Store {
     pub cache: std::sync::Arc<Path>,
 }
 
+/// What is not given is in the data directory.
+#[derive(Clone, Default)]
+pub struct Elsewhere {
+    pub database: Option<Secret>,
+    pub objects: Option<String>,
+}
+
 impl Store {
-    /// Opens the store in `data`, or creates it. Without `database_url` the database is a file there.
-    pub async fn open(data: &Path, database_url: Option<&Secret>, clock: Clock) -> Result<Self> {
-        let objects = Objects::open(data)?;
-        let db = match database_url {
-            Some(url) => Db::postgres(url).await?,
+    /// Opens the store, or creates it.
+    pub async fn open(data: &Path, elsewhere: &Elsewhere, clock: Clock) -> Result<Self> {
+        objects::create_private(data)?;
+        let db = match &elsewhere.database {
+            Some(url) => Db::postgres(url, clock.clone()).await?,
             None => Db::sqlite(data).await?,
         };
+        let bucket = elsewhere.objects.as_deref().map(|url| url.trim_end_matches('/'));
+        let objects = bucket.map_or_else(|| Objects::in_folder(data), Objects::in_bucket)?;
+        db.claim_objects(bucket.unwrap_or_default()).await?;
         Ok(Self { db, objects, clock, cache: data.join("cache").into() })
     }
 }

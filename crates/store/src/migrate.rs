@@ -4,7 +4,7 @@ use crate::connection::Backend;
 use crate::{Db, Error, Result, Tx, search, sql};
 
 /// A released step is never edited; a change is a new step.
-const STEPS: [&str; 1] = [include_str!("../migrations/1_hub.sql")];
+pub(crate) const STEPS: [&str; 1] = [include_str!("../migrations/1_hub.sql")];
 
 /// Brings the database to the newest format, in one transaction.
 pub(crate) async fn migrate(db: &Db) -> Result<()> {

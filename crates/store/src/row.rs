@@ -53,6 +53,10 @@ impl<'de> Deserializer<'de> for Row<'de> {
         visitor.visit_map(MapDeserializer::new(self.0.iter().copied()))
     }
 
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_struct("", &[], visitor)
+    }
+
     fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_seq(SeqDeserializer::new(self.0.iter().map(|(_, cell)| *cell)))
     }
@@ -80,7 +84,7 @@ impl<'de> Deserializer<'de> for Row<'de> {
 
     forward_to_deserialize_any! {
         i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct
-        newtype_struct seq tuple_struct map identifier ignored_any
+        newtype_struct seq tuple_struct identifier ignored_any
     }
 }
 

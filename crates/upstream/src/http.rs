@@ -13,6 +13,8 @@ use crate::{Error, Result};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest silence in the middle of a reply.
 pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(60);
+/// Ends a reply that drips for ever.
+const LONGEST_REQUEST: Duration = Duration::from_secs(30 * 60);
 const MOST_REDIRECTS: usize = 5;
 
 /// The client for `url`. It follows no redirect by itself.
@@ -28,7 +30,8 @@ pub fn client(url: &Url) -> Result<&'static Client> {
             .user_agent(concat!("headwater/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(READ_TIMEOUT);
+            .read_timeout(READ_TIMEOUT)
+            .timeout(LONGEST_REQUEST);
         if secure { builder } else { builder.tls_certs_only([]) }.build().map_err(|error| root_cause(&error))
     });
     client.as_ref().map_err(|cause| Error::Unusable(format!("cannot set up HTTPS: {cause}")))
@@ -60,6 +63,12 @@ pub async fn post(url: Url, body: &serde_json::Value, patience: Duration) -> Res
     let response =
         client(&url)?.post(url).json(body).timeout(patience).send().await.map_err(transport_error)?;
     successful(response).await.map(drop)
+}
+
+/// To a presigned address, which is its own credential.
+pub async fn put(url: &str, body: bytes::Bytes) -> Result<()> {
+    let url = Url::parse(url).map_err(Error::garbled)?;
+    successful(client(&url)?.put(url).body(body).send().await.map_err(transport_error)?).await.map(drop)
 }
 
 pub(crate) fn with_credentials(request: RequestBuilder, credentials: Option<&Credentials>) -> RequestBuilder {

@@ -129,9 +129,9 @@ impl Collector {
             paths: packages.iter().map(|(package, _)| package.path.clone()).collect(),
         };
         let admissions = self.worker.hub.admit(self.run, &paths).await?;
-        let mut ids: HashMap<_, _> = admissions.into_iter().map(|one| (one.path, one.upload_id)).collect();
+        let mut ids: HashMap<_, _> = admissions.into_iter().map(|one| (one.path.clone(), one)).collect();
         let admitted = packages.into_iter().filter_map(|(package, needs)| {
-            Some(Admitted { upload_id: ids.remove(&package.path)?, package, needs })
+            Some(Admitted { admission: ids.remove(&package.path)?, package, needs })
         });
 
         let mut groups = vec![admitted.collect_vec()];
@@ -229,9 +229,9 @@ impl Collector {
             let (pack, limits) = (pack.clone(), self.limits);
             let zipped;
             (zipped, waiting) = blocking(move || (zip_some(&mut waiting, &pack, &limits), waiting)).await;
-            let uploads = stream::iter(zipped).map(|(reported, zip)| async move {
-                if let Collected::Uploaded { upload_id, .. } = &reported.result {
-                    self.worker.hub.upload(self.run, upload_id, zip.into()).await?;
+            let uploads = stream::iter(zipped).map(|(reported, admission, zip)| async move {
+                if matches!(reported.result, Collected::Uploaded { .. }) {
+                    self.worker.hub.upload(self.run, &admission, zip.into()).await?;
                 }
                 Ok::<_, Stop>(reported)
             });

@@ -42,7 +42,13 @@ pub struct Worker {
     /// Bounds the archives that are held in memory, over all sources.
     zipping: Semaphore,
     /// A claim's key lives from before it is sent until the last of its runs has stopped.
-    claims: Mutex<Vec<Weak<str>>>,
+    claims: Mutex<Claims>,
+}
+
+#[derive(Default)]
+struct Claims {
+    keys: Vec<Weak<str>>,
+    made: u64,
 }
 
 impl Worker {
@@ -74,15 +80,13 @@ impl Worker {
         for dead in self.workspace.abandoned_neighbours() {
             self.hub.leave(&Leave { worker: dead.worker().into(), quotas: Vec::new() }).await?;
         }
-        let claims = self
-            .claims
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .iter()
-            .filter_map(Weak::upgrade)
-            .map(|key| key.to_string())
-            .collect();
-        self.hub.heartbeat(&Heartbeat { worker: self.info(), claims, quotas: self.quotas() }).await
+        let (claims, last_claim) = {
+            let claims = self.claims.lock().unwrap_or_else(PoisonError::into_inner);
+            (claims.keys.iter().filter_map(Weak::upgrade).map(|key| key.to_string()).collect(), claims.made)
+        };
+        self.hub
+            .heartbeat(&Heartbeat { worker: self.info(), claims, last_claim, quotas: self.quotas() })
+            .await
     }
 
     /// Works on every source, or on those of one `sync`. Returns only if the hub turns it away.
@@ -140,12 +144,15 @@ impl Worker {
 
     async fn claim(&self, sync: Option<String>, wait: bool) -> Result<(Arc<str>, Vec<Lease>)> {
         let key: Arc<str> = random_id().into();
-        {
+        let number = {
             let mut claims = self.claims.lock().unwrap_or_else(PoisonError::into_inner);
-            claims.retain(|key| key.strong_count() > 0);
-            claims.push(Arc::downgrade(&key));
-        }
-        let leases = self.hub.claim(&Claim { worker: self.info(), key: key.to_string(), sync, wait }).await?;
+            claims.keys.retain(|key| key.strong_count() > 0);
+            claims.keys.push(Arc::downgrade(&key));
+            claims.made += 1;
+            claims.made
+        };
+        let leases =
+            self.hub.claim(&Claim { worker: self.info(), key: key.to_string(), number, sync, wait }).await?;
         Ok((key, leases))
     }
 

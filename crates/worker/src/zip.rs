@@ -2,7 +2,7 @@
 
 use headwater_core::Digest;
 use headwater_core::git::Mode;
-use headwater_protocol::work::{Collected, Reported};
+use headwater_protocol::work::{Admission, Collected, Reported};
 use headwater_skill::archive::{self, Entry};
 use headwater_skill::{Limits, Package};
 use headwater_upstream::git::{Pack, Scratch};
@@ -14,7 +14,7 @@ pub(crate) struct Admitted {
     pub package: Package,
     /// The most that its download can take, if its sizes are known.
     pub needs: Option<u64>,
-    pub upload_id: String,
+    pub admission: Admission,
 }
 
 pub(crate) fn reported(package: &Package, result: Collected) -> Reported {
@@ -25,11 +25,12 @@ pub(crate) fn zip_some(
     waiting: &mut impl Iterator<Item = Admitted>,
     pack: &Pack,
     limits: &Limits,
-) -> Vec<(Reported, Vec<u8>)> {
+) -> Vec<(Reported, Admission, Vec<u8>)> {
     let (mut zipped, mut bytes, mut scratch) = (Vec::new(), 0, Scratch::default());
     while bytes < ZIPPED_AT_ONCE
-        && let Some(Admitted { package, upload_id, .. }) = waiting.next()
+        && let Some(Admitted { package, admission, .. }) = waiting.next()
     {
+        let upload_id = admission.upload_id.clone();
         let (result, zip) = match zip(&package, pack, limits, &mut scratch) {
             Ok(zip) => {
                 (Collected::Uploaded { upload_id, size: zip.len() as u64, digest: Digest::of(&zip) }, zip)
@@ -37,7 +38,7 @@ pub(crate) fn zip_some(
             Err(result) => (result, Vec::new()),
         };
         bytes += zip.len();
-        zipped.push((reported(&package, result), zip));
+        zipped.push((reported(&package, result), admission, zip));
     }
     zipped
 }

@@ -19,7 +19,7 @@ async fn with_a_team() -> World {
     world.approve_all().await;
     repo.skill("inside", "Second").commit();
     world.after(DAY).await;
-    world.client.save_team(&Team { name: "other".into(), public: false }).await.unwrap();
+    world.client.create_team(&Team { name: "other".into(), public: false }).await.unwrap();
     world
 }
 
@@ -71,7 +71,12 @@ async fn every_route_holds_every_role_to_its_permission_and_leaks_nothing() {
             .replace(['{', '}'], "");
         // A body that no route takes, so that those who may change things change nothing.
         let (line, body) = (format!("{} {path}", route.method), "namespace=team&x=1");
-        let rung = ladder.iter().position(|(needs, _)| *needs == route.needs).unwrap_or(ladder.len());
+        let rung = ladder
+            .iter()
+            .position(|(needs, _)| {
+                *needs == route.needs || (*needs, route.needs) == (Needs::Admin, Needs::Monitor)
+            })
+            .unwrap_or(ladder.len());
         for (place, (role, visitor)) in ladder.iter().enumerate() {
             let query = if path.ends_with("uploads") { "?namespace=team" } else { "" };
             let reply = visitor.send(&format!("{line}{query}"), &[], body).await;
@@ -120,7 +125,7 @@ async fn an_owner_of_one_team_can_change_nothing_in_another() {
         ("sources", json!({ "sources": [TEA] })),
         ("rules", json!({ "kind": "owner", "query": "acme" })),
         ("skills/team/inside/versions/1.0.0/yank", json!({})),
-        ("teams", json!({ "name": "team", "public": true })),
+        ("teams/team", json!({ "public": true })),
         ("teams/team/members", json!({ "user": "outsider", "role": "owner" })),
         ("invitations", json!({ "team": "team" })),
         ("invitations", json!({ "team": "other", "admin": true })),
@@ -308,7 +313,7 @@ async fn worker_routes_take_only_the_worker_key_and_this_protocol() {
             .send(
                 "POST /internal/v1/heartbeat",
                 &headers,
-                &json!({ "worker": worker, "claims": [], "quotas": [] }).to_string(),
+                &json!({ "worker": worker, "claims": [], "last_claim": 0, "quotas": [] }).to_string(),
             )
             .await;
         let reply = world
@@ -316,7 +321,7 @@ async fn worker_routes_take_only_the_worker_key_and_this_protocol() {
             .send(
                 "POST /internal/v1/claim",
                 &headers,
-                &json!({ "worker": worker, "key": "k", "wait": false }).to_string(),
+                &json!({ "worker": worker, "key": "k", "number": 1, "wait": false }).to_string(),
             )
             .await;
         (reply.status, reply.text().contains(TEA))

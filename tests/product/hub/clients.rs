@@ -122,7 +122,7 @@ fn with_claude_code() {
 #[ignore = "needs `codex` on PATH"]
 fn with_codex() {
     installs_and_updates(
-        "codex plugin marketplace add $HUB/marketplace/$NS.git; codex plugin add pdf@headwater-$NS",
+        "codex plugin marketplace add $HUB/marketplace/$NS.git; codex plugin marketplace upgrade headwater-$NS; codex plugin add pdf@headwater-$NS",
         "codex plugin marketplace upgrade",
         "plugins/cache/",
     );
@@ -132,7 +132,7 @@ fn with_codex() {
 #[ignore = "needs `openclaw` on PATH"]
 fn with_openclaw() {
     installs_and_updates(
-        "openclaw skills search pdf | grep Explains; openclaw skills install @$NS/pdf",
+        "openclaw skills search | grep pdf; openclaw skills search pdf | grep Explains; openclaw skills install @$NS/pdf",
         "openclaw skills update --all",
         "skills/pdf/",
     );
@@ -222,7 +222,8 @@ async fn a_link_opens_only_its_own_path_and_downloads_have_etags() {
     let zip = "GET /skills/github/open/versions/1.0.0/skill.zip";
     let tag = format!("W/{}", guest.send(zip, &[], "").await.header("etag"));
     assert_eq!(guest.send(zip, &[("if-none-match", &tag)], "").await.status, 304);
-    world.client.save_team(&Team { name: "github".into(), public: false }).await.unwrap();
+    world.client.create_team(&Team { name: "github".into(), public: false }).await.unwrap_err();
+    world.client.set_visibility("github", false).await.unwrap();
     assert_eq!(guest.send(zip, &[("if-none-match", &tag)], "").await.status, 404);
 }
 

@@ -1,7 +1,7 @@
 //! The suite runs on SQLite, or on the PostgreSQL server that `HEADWATER_TEST_POSTGRES` names.
 
 use headwater_core::{Clock, random_id};
-use headwater_store::{Error, Store, sql};
+use headwater_store::{Elsewhere, Error, Store, sql};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
 use super::world::World;
@@ -58,7 +58,7 @@ async fn a_newer_format_is_refused() {
 #[tokio::test]
 async fn first_starts_at_the_same_time_all_succeed() {
     let (data, schema) = (tempfile::tempdir().unwrap(), Schema::if_on_postgres());
-    let url = schema.as_ref().map(|schema| schema.url().into());
-    let starts = (0..4).map(|_| Store::open(data.path(), url.as_ref(), Clock::system()));
+    let elsewhere = Elsewhere { database: schema.as_ref().map(|schema| schema.url().into()), objects: None };
+    let starts = (0..4).map(|_| Store::open(data.path(), &elsewhere, Clock::system()));
     futures_util::future::try_join_all(starts).await.unwrap();
 }

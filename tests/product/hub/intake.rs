@@ -126,7 +126,16 @@ async fn an_upload_is_capped_while_it_streams_and_needs_an_admission() {
         world.app.hub.upload(run.id, &admission.upload_id.clone().try_into().unwrap(), endless).await;
     assert_eq!((refusal.unwrap_err().kind, world.staged()), (ErrorKind::TooLarge, vec![]));
     assert_eq!(
-        world.client.upload(run.id, &"0".repeat(32), "zip".into()).await.unwrap_err().kind,
+        world
+            .client
+            .upload(
+                run.id,
+                &headwater_protocol::work::Admission { upload_id: "0".repeat(32), ..admission.clone() },
+                "zip".into()
+            )
+            .await
+            .unwrap_err()
+            .kind,
         ErrorKind::NotFound
     );
 
@@ -140,15 +149,14 @@ async fn a_slow_verification_never_supersedes_a_newer_observation() {
     let world = World::with(&["a"]).await;
     world.request(&[TEA]).await;
     world.collect().await;
-    // The intake reads a pipe in the upload's place, and so waits there while upstream moves on.
-    let staged = world.staged().remove(0);
-    let zip = fs::read(&staged).unwrap();
-    fs::remove_file(&staged).unwrap();
-    assert!(std::process::Command::new("mkfifo").arg(&staged).status().unwrap().success());
+    // The scanner reads a pipe, and so the intake waits there while upstream moves on.
+    let pipe = world.path("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    world.set(&[("scanner.command", &format!("cat {}", pipe.display()))]).await;
     let overtake = async {
-        let mut pipe = tokio::fs::File::options().write(true).open(&staged).await.unwrap().into_std().await;
+        let _until_dropped = tokio::fs::File::options().write(true).open(&pipe).await.unwrap();
+        world.set(&[("scanner.command", "")]).await;
         world.push("a", "Second").await;
-        std::io::Write::write_all(&mut pipe, &zip).unwrap();
     };
     let (slow, ()) = tokio::join!(world.app.hub.take_in(), overtake);
     assert_eq!(slow.unwrap(), 1);

@@ -62,7 +62,17 @@ async fn an_expired_lease_can_write_nothing() {
         let refusals = [
             client.renew(run.id).await,
             client.admit(run.id, &paths).await.map(drop),
-            client.upload(run.id, &upload, "zip".into()).await,
+            client
+                .upload(
+                    run.id,
+                    &headwater_protocol::work::Admission {
+                        path: String::new(),
+                        upload_id: upload.clone(),
+                        url: None,
+                    },
+                    "zip".into(),
+                )
+                .await,
             client.report(run.id, &Report { licence: None, commit, packages: vec![] }).await,
             client.complete(run.id).await,
             client.fail(run.id, &FaultKind::Unreadable.fault("late")).await,

@@ -94,7 +94,7 @@ async fn a_high_finding_or_no_licence_needs_a_reason_and_the_licence_stays_with_
 #[tokio::test]
 async fn automatic_approval_takes_only_updates_that_add_nothing_of_note() {
     let world = World::with(&["executable", "finding", "licence", "plain"]).await;
-    world.repo.entry("100755", "executable/run", "one").commit();
+    world.repo.file("executable/run.py", "one").commit();
     world.sync().await;
     world.approve_all().await;
     world.push("plain", "Second").await;
@@ -102,7 +102,7 @@ async fn automatic_approval_takes_only_updates_that_add_nothing_of_note() {
     world.change(SourceChange::AutoApprove { on: true }).await;
     world
         .repo
-        .entry("100755", "executable/run", "two")
+        .file("executable/run.py", "two")
         .skill("finding", PIPE)
         .file("licence/LICENSE", "All rights reserved")
         .skill("new", "");
@@ -114,7 +114,7 @@ async fn automatic_approval_takes_only_updates_that_add_nothing_of_note() {
 #[tokio::test]
 async fn an_external_scanner_adds_findings_and_its_failure_is_never_clean() {
     let world = World::new().await;
-    let result = r#"{"ruleId": "R1", "level": "error", "message": {"text": "%s"}, "locations": [{"physicalLocation": {"artifactLocation": {"uri": "SKILL.md"}, "region": {"startLine": 2}}}]}"#;
+    let result = r#"{"ruleId": "R1", "level": "error", "message": {"text": "%s"}, "locations": [{"physicalLocation": {"artifactLocation": {"uri": "skill/SKILL.md"}, "region": {"startLine": 2}}}]}"#;
     for (command, expected) in [
         (
             format!(r#"printf '{{"runs": [{{"results": [{result}]}}]}}' "$(ls "$1")"; exit 1"#),

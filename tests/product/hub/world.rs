@@ -15,7 +15,7 @@ use headwater_core::{Clock, random_id};
 use headwater_protocol::api::*;
 use headwater_protocol::work::{Claim, Heartbeat, Lease, WorkerInfo};
 use headwater_server::{App, Config};
-use headwater_store::Store;
+use headwater_store::{Elsewhere, Store};
 use headwater_testkit::{Github, Repo};
 use headwater_worker::{Capacity, Worker};
 use itertools::Itertools;
@@ -40,7 +40,8 @@ pub struct World {
     pub has_token: bool,
     pub capacity: Capacity,
     data: TempDir,
-    schema: Option<Schema>,
+    elsewhere: Elsewhere,
+    _schema: Option<Schema>,
 }
 
 /// What happens to one call from a worker to the hub.
@@ -53,10 +54,14 @@ pub enum Wire {
 
 impl World {
     pub async fn new() -> Self {
+        Self::with_objects_in(None).await
+    }
+
+    pub async fn with_objects_in(objects: Option<String>) -> Self {
         let (github, data, schema) = (Github::start(), TempDir::new().unwrap(), Schema::if_on_postgres());
         let clock = Clock::stopped_at(Clock::system().now());
-        let url = schema.as_ref().map(|schema| schema.url().into());
-        let store = Store::open(data.path(), url.as_ref(), clock.clone()).await.unwrap();
+        let elsewhere = Elsewhere { database: schema.as_ref().map(|schema| schema.url().into()), objects };
+        let store = Store::open(data.path(), &elsewhere, clock.clone()).await.unwrap();
         let app = app_on(&store, &github);
         let client = Client::in_process(app.in_process_router());
         Self {
@@ -69,7 +74,8 @@ impl World {
             has_token: false,
             capacity: Capacity::default(),
             data,
-            schema,
+            elsewhere,
+            _schema: schema,
         }
     }
 
@@ -81,12 +87,7 @@ impl World {
     }
 
     pub async fn open_store(&self) -> headwater_store::Result<Store> {
-        Store::open(
-            self.data.path(),
-            self.schema.as_ref().map(|s| s.url().into()).as_ref(),
-            self.clock.clone(),
-        )
-        .await
+        Store::open(self.data.path(), &self.elsewhere, self.clock.clone()).await
     }
 
     /// Forgets all that is not stored.
@@ -189,10 +190,14 @@ impl World {
         let worker =
             WorkerInfo { id: random_id(), reads_local_paths: true, pool: "anonymous".into(), room: 1 << 30 };
         self.client
-            .heartbeat(&Heartbeat { worker: worker.clone(), claims: vec![], quotas: vec![] })
+            .heartbeat(&Heartbeat { worker: worker.clone(), claims: vec![], last_claim: 0, quotas: vec![] })
             .await
             .unwrap();
-        self.client.claim(&Claim { worker, key: random_id(), sync: None, wait: false }).await.unwrap().pop()
+        self.client
+            .claim(&Claim { worker, key: random_id(), number: 1, sync: None, wait: false })
+            .await
+            .unwrap()
+            .pop()
     }
 
     pub async fn set(&self, settings: &[(&str, &str)]) {

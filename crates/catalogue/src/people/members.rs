@@ -19,6 +19,12 @@ impl Catalogue {
         let (name, mut tx) = (folded(&change.user), self.begin_change().await?);
         let user = user_named(&mut tx, &name).await?;
         set(&mut tx, team, user, change.role).await?;
+        let owner = sql!("SELECT 1 FROM members WHERE namespace = $1 AND role = 'owner' LIMIT 1", team);
+        if !caller.is_admin() && tx.optional::<i64>(owner).await?.is_none() {
+            return Err(ErrorKind::Conflict
+                .error(format!("@{team} would have no owner"))
+                .hint("Make someone else an owner first"));
+        }
         // Or someone on the way out could come back through a link made beforehand.
         tx.execute(sql!("DELETE FROM invitations WHERE inviter = $1 AND namespace = $2", name, team)).await?;
         let subject = change.role.map_or(format!("{name} leaves"), |role| format!("{name} is {role}"));

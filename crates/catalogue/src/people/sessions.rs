@@ -36,7 +36,15 @@ impl Catalogue {
     pub async fn change_password(&self, caller: &Caller, old: &Secret, new: &Secret) -> Result<Secret> {
         caller.require_account()?;
         let name = caller.name.clone().unwrap_or_default();
-        let (user, hash) = (self.check_password(&name, old).await?, passwords::hash(new).await?);
+        let wrong = |error: headwater_protocol::Error| {
+            if error.kind == ErrorKind::Invalid {
+                error.kind.error("the current password is wrong")
+            } else {
+                error
+            }
+        };
+        let (user, hash) =
+            (self.check_password(&name, old).await.map_err(wrong)?, passwords::hash(new).await?);
         let (now, mut tx) = (self.store.clock.now(), self.begin_change().await?);
         set_password(&mut tx, user, &hash).await?;
         audit::record(

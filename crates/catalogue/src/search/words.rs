@@ -32,7 +32,11 @@ impl Words {
             for (is_cjk, part) in &run.chars().chunk_by(|c| is_cjk(*c)) {
                 let part = part.collect_vec();
                 if !is_cjk {
-                    self.stem(&String::from_iter(part), &mut take);
+                    let plain = deunicode::deunicode(&String::from_iter(part)).to_lowercase();
+                    plain
+                        .split(|c: char| !c.is_ascii_alphanumeric())
+                        .filter(|word| !word.is_empty())
+                        .for_each(|word| self.stem(word, &mut take));
                     continue;
                 }
                 let singles = part.chunks(1).filter(|_| !is_query || part.len() == 1);

@@ -82,16 +82,17 @@ impl Lock {
     }
 
     /// A project's lock and links come with its repository, so they must not lead out of it.
-    pub fn check_inside(&self, key: &str) -> Result<()> {
+    pub fn check_inside(&self, key: &str, force: bool) -> Result<()> {
         let target = self.root.join(key);
         let real = target.ancestors().skip(1).find_map(|above| above.canonicalize().ok());
-        if self.file.parent() != Some(&self.root)
+        if force
+            || self.file.parent() != Some(&self.root)
             || real.is_some_and(|real| self.root.canonicalize().is_ok_and(|root| real.starts_with(root)))
         {
             return Ok(());
         }
         Err(Failure::new(format!("{key} leads out of the project through a link"))
-            .hint("If you mean that, install the skill by name"))
+            .hint("If you mean that, add --force"))
     }
 }
 

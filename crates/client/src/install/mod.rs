@@ -6,6 +6,7 @@ mod lock;
 use std::path::PathBuf;
 
 use headwater_core::{AtPath, Digest, Failure, Result};
+use headwater_protocol::ErrorKind;
 use headwater_protocol::api::{Skill, SkillRef, Upstream};
 pub use lock::{Entry, LOCK_FILE, Lock};
 use serde::Serialize;
@@ -40,9 +41,14 @@ impl Lock {
         key: &str,
         force: bool,
     ) -> Result<Installed> {
+        self.check_inside(key, force)?;
         let skill = hub.skill(wanted).await?.skill;
         let outcome = self.write(hub, &skill, wanted, key, force).await?;
-        Ok(self.report(key, outcome, Vec::from_iter(upstream_warning(&skill))))
+        Ok(self.report(
+            key,
+            outcome,
+            upstream_warning(&skill).into_iter().chain(finding_warning(&skill)).collect(),
+        ))
     }
 
     /// Moves the folder `key` to the live version, unless it is pinned or `as_locked`.
@@ -53,9 +59,15 @@ impl Lock {
         as_locked: bool,
         force: bool,
     ) -> Result<Installed> {
-        self.check_inside(key)?;
+        self.check_inside(key, force)?;
         let entry = self.entry(key)?;
-        let versions = hub.versions(&entry.skill).await?;
+        let versions = hub.versions(&entry.skill).await.map_err(|error| match &entry.hub {
+            _ if error.kind != ErrorKind::NotFound => error,
+            Some(url) => error.hint(format!("A token goes only to a hub that you name: add --hub {url}")),
+            None => {
+                error.hint("It was installed from a hub's own data directory. Name that hub with --hub URL")
+            }
+        })?;
         let own = versions.iter().find(|version| Some(&version.version) == entry.skill.version.as_ref());
         if own.is_some_and(|own| own.archive_digest != entry.archive)
             || (own.is_none() && (as_locked || entry.pinned))
@@ -71,6 +83,13 @@ impl Lock {
         };
         let there = folder::state_of(&self.root.join(key)).at(key.as_ref())?;
         let mut warnings = Vec::from_iter(versions.first().and_then(upstream_warning));
+        let live =
+            versions.iter().find(|version| !version.yanked).filter(|live| live.pinned() != entry.skill);
+        warnings.extend(
+            live.filter(|_| entry.pinned && !as_locked)
+                .map(|live| format!("{} is pinned; {} is live", entry.skill, live.version)),
+        );
+        warnings.extend(goal.filter(|goal| goal.pinned() != entry.skill).and_then(finding_warning));
         warnings.extend(is_yanked.then(|| format!("{} was yanked", entry.skill)));
         let outcome = match goal {
             None if there.is_none() => {
@@ -103,7 +122,7 @@ impl Lock {
     }
 
     pub fn uninstall(&mut self, key: &str, force: bool) -> Result<Installed> {
-        self.check_inside(key)?;
+        self.check_inside(key, force)?;
         let (entry, target) = (self.entry(key)?, self.root.join(key));
         match folder::state_of(&target).at(&target)? {
             Some(there) if there != entry.folder && !force => {
@@ -183,6 +202,12 @@ impl Lock {
             warnings,
         }
     }
+}
+
+fn finding_warning(skill: &Skill) -> Option<String> {
+    skill.flagged.then(|| {
+        format!("{} was approved with a high finding; `headwater skill show` has it", skill.pinned())
+    })
 }
 
 fn upstream_warning(skill: &Skill) -> Option<String> {

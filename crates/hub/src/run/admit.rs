@@ -36,14 +36,24 @@ impl Hub {
             held.run.held_back = Some(hold);
         }
         packages.extend(wanted.drain(..granted));
-        let mut admissions = Vec::new();
+        let mut granted = Vec::new();
         for package in &mut packages {
             package.state = State::Admitted;
-            let upload_id = package.upload_id.get_or_insert_with(UploadId::generate).to_string();
-            admissions.push(Admission { path: package.path.clone(), upload_id });
+            granted.push((
+                package.path.clone(),
+                package.upload_id.get_or_insert_with(UploadId::generate).clone(),
+            ));
         }
         held.tx.save(&packages).await?;
         held.save().await?.commit().await?;
+        let mut admissions = Vec::new();
+        for (path, id) in granted {
+            admissions.push(Admission {
+                path,
+                upload_id: id.to_string(),
+                url: self.store.objects.upload_url(&id).await?.map(Into::into),
+            });
+        }
         Ok(admissions)
     }
 

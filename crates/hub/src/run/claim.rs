@@ -196,6 +196,7 @@ async fn start_runs(
             source.id,
             worker.id,
             claim.key,
+            claim.number,
             worker.pool,
             worker.room,
             rules,
@@ -204,7 +205,7 @@ async fn start_runs(
             now
         ]);
     }
-    let insert = "INSERT INTO runs (source_id, worker, claim_key, pool, room, rules, answers, pinned, started_at) VALUES {rows} RETURNING *";
+    let insert = "INSERT INTO runs (source_id, worker, claim_key, claim_number, pool, room, rules, answers, pinned, started_at) VALUES {rows} RETURNING *";
     let mut runs: Vec<Run> = tx.all(sql!(insert).rows(rows).reusable()).await?;
     runs.sort_by_key(|run| due.iter().position(|(source, _)| source.id == run.source_id));
     for ((_, task), run) in due.iter_mut().zip(&runs) {

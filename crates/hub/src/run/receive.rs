@@ -50,6 +50,12 @@ impl Hub {
         let paths = (!is_whole).then(|| listing.packages.iter().map(|one| one.path.clone()).collect_vec());
         tx.execute(sql!(follow, sync, source.id, ticket, now, paths)).await?;
 
+        // Judged afresh, so that the sender is told if it was rejected before.
+        let again = sql!(
+            "UPDATE packages SET judged_under = NULL WHERE source_id = $1 AND path IN ({rows})",
+            source.id
+        );
+        tx.execute(again.list(paths.iter().flatten())).await?;
         let mut held = Held { tx, now, source, task, run };
         let wanted = held.list(listing, is_whole).await?;
         let mut packages =

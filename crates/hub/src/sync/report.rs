@@ -49,7 +49,7 @@ fn result(source: Standing, mut packages: Vec<Package>) -> SourceResult {
     packages.retain(|package| source.paths.as_ref().is_none_or(|paths| paths.contains(&package.path)));
     packages.retain(|package| package.state != State::Missing || package.ticket >= source.ticket);
     for package in packages.iter_mut().filter(|p| p.state == State::Settled && p.ticket < source.ticket) {
-        package.outcome = Outcome::Unchanged;
+        (package.outcome, package.reason) = (Outcome::Unchanged, None);
     }
     let failed = packages.iter().filter(|package| package.outcome == Outcome::Failed).count();
     let deferred = |why: &str| (SyncStatus::Deferred, Some(why.to_owned()));

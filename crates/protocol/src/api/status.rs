@@ -20,6 +20,11 @@ pub struct Status {
     pub pending_leads: u64,
     /// When the next task that is not due yet will be.
     pub next_due_at: Option<Time>,
+    /// Since when the task that has waited longest has been due.
+    pub oldest_due_at: Option<Time>,
+    /// As of the last sweep.
+    pub staging_bytes: u64,
+    pub staging_alarm: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
@@ -53,6 +58,8 @@ pub struct ActiveRun {
 pub struct Wait {
     pub count: u64,
     pub reason: String,
+    /// For tasks that are due: `queued`, `paused`, `quota` or `no_worker`.
+    pub obstacle: Option<String>,
     pub until: Option<Time>,
     /// One of them.
     pub example: Option<String>,

@@ -10,6 +10,12 @@ pub struct Team {
     pub public: bool,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Visibility {
+    pub public: bool,
+}
+
 impl Team {
     pub fn audience(&self) -> &'static str {
         if self.public { "public" } else { "members-only" }

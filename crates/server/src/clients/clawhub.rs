@@ -140,7 +140,7 @@ async fn file(call: Call, wanted: Wanted) -> Result<Response> {
 }
 
 /// Clients print these as they come, so they are made safe for a terminal.
-fn summary(skill: &Skill) -> Value {
+pub(super) fn summary(skill: &Skill) -> Value {
     let at = skill.published_at.millis();
     json!({
         "slug": skill.slug, "ownerHandle": skill.namespace, "displayName": skill.slug, "summary": headwater_core::one_line(&skill.description),

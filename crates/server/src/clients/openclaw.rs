@@ -2,15 +2,15 @@
 
 use axum::Json;
 use axum::body::Body;
-use axum::http::Method;
-use headwater_protocol::api::Skill;
+use axum::http::{Method, StatusCode};
+use headwater_protocol::api::{Skill, SkillFilter};
 use headwater_protocol::{ErrorKind, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::clawhub::{API, Wanted};
 use crate::Needs;
-use crate::call::Call;
+use crate::call::{Call, Nothing};
 use crate::reply::Style;
 use crate::route::Routes;
 
@@ -22,10 +22,26 @@ struct Questions {
 }
 
 pub(super) fn routes(r: &mut Routes) {
+    // The hub counts no installs, so these are simply the first by name.
+    r.offer(&format!("{API}/trending"), "OpenClaw: a search for nothing", async |call, _: Nothing| {
+        let skills = call.catalogue.skills(&call.who, &SkillFilter { limit: Some(25), ..SkillFilter::default() }).await?;
+        let items = skills.iter().map(|skill| {
+            let rest = json!({ "source": "clawhub", "publisher": { "handle": skill.namespace }, "metrics": { "updatedAt": skill.published_at.millis() } });
+            joined(super::clawhub::summary(skill), rest)
+        });
+        Ok(Json(json!({ "items": items.collect::<Vec<_>>() })))
+    });
     r.offer(&format!("{API}/skills/{{slug}}/install"), "OpenClaw: what to download", async |call, wanted: Wanted| {
-        let Skill { namespace, slug, version, .. } = call.claw_skill(&wanted).await?;
-        let url = format!("{}{API}/download?slug={slug}&ownerHandle={namespace}&version={version}", call.base_url());
-        Ok(Json(json!({ "ok": true, "slug": wanted.slug, "installKind": "archive", "archive": { "version": version, "downloadUrl": url } })))
+        let Skill { namespace, slug, version, .. } = match call.claw_skill(&wanted).await {
+                Err(error) if error.kind == ErrorKind::Conflict => {
+                    let refusal = json!({ "ok": false, "slug": wanted.slug, "reason": "ambiguous_slug", "message": error.message, "status": 409 });
+                    return Ok((StatusCode::CONFLICT, Json(refusal)));
+                }
+                skill => skill?,
+            };
+            let url = format!("{}{API}/download?slug={slug}&ownerHandle={namespace}&version={version}", call.base_url());
+        let archive = json!({ "version": version, "downloadUrl": url });
+Ok((StatusCode::OK, Json(json!({ "ok": true, "slug": wanted.slug, "installKind": "archive", "archive": archive }))))
     });
     r.add(
         Method::POST,
@@ -59,7 +75,12 @@ async fn verdicts(call: Call, body: Body) -> Result<Json<Value>> {
             Ok(skill) => verdict(&call, &wanted, &skill),
             Err(error) if error.kind == ErrorKind::Unavailable => return Err(error),
             Err(error) => {
-                json!({ "ok": false, "decision": "fail", "reasons": ["version.not_found"], "error": { "code": "version_not_found", "message": error.message } })
+                json!({
+                    "ok": false, "decision": "fail", "reasons": ["version.not_found"],
+                    "slug": wanted.slug, "version": wanted.version, "publisherHandle": wanted.owner_handle,
+                    "overview": error.message, "securityAuditUrl": call.base_url(),
+                    "error": { "code": "version_not_found", "message": error.message },
+                })
             }
         };
         answers.push(joined(

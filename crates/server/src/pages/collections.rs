@@ -92,7 +92,7 @@ async fn show(call: Call, name: SkillRef) -> Result<Response> {
         p.lead { (text(&collection.description)) }
         @if may_change { form.bar.panel method="post" { input.wide name="add" placeholder="@github/pdf" aria-label="Skill" required; button.primary { "Add skill" } } }
         @if skills.is_empty() { (empty("It holds no skill yet", html! { "A reviewer of @" (name.namespace) " can add any that is " a href="/" { "published" } "." })) }
-        @else { (install::collection_lines(&call, &collection)) (table(&["Skill", "Version", ""], rows)) }
+        @else { (install::collection_lines(&call, &collection, &skills)) (table(&["Skill", "Version", ""], rows)) }
     };
     call.page(&name.to_string(), content).await
 }

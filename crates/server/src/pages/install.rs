@@ -42,10 +42,7 @@ pub(super) fn lines(
     );
     let from_git =
         [(!public, GIT_TOKEN), (wanted.version.is_some(), "A marketplace gives the live version.")];
-    let (git, plugin) = (
-        format!("{base}/marketplace/{namespace}.git"),
-        format!("{slug}@{}", marketplace_name(namespace, None)),
-    );
+    let (git, market) = (format!("{base}/marketplace/{namespace}.git"), marketplace_name(namespace, None));
     let pin = wanted.version.as_ref().map(|version| format!(" --version {version}")).unwrap_or_default();
     let clients = [
         Client {
@@ -59,13 +56,13 @@ pub(super) fn lines(
         },
         Client {
             name: "Claude Code",
-            line: format!("claude plugin marketplace add {git} && claude plugin install {plugin}"),
+            line: claude_code(&git, &market, &[slug]),
             notes: when(&from_git),
             fails: None,
         },
         Client {
             name: "Codex",
-            line: format!("codex plugin marketplace add {git} && codex plugin add {plugin}"),
+            line: codex(&git, &market, &[slug]),
             notes: [when(&from_git), when(&[bad_yaml])].concat(),
             fails: has("spec/byte-order-mark").then_some("`SKILL.md` begins with a byte-order mark."),
         },
@@ -96,7 +93,10 @@ pub(super) fn lines(
             line: format!("CLAWHUB_REGISTRY={base}/clawhub clawhub install @{namespace}/{slug}{pin}"),
             notes: when(&[
                 (!public, "Run `clawhub login --token TOKEN` first, with the same registry."),
-                (skill.flagged, "It asks first, as this version has a high finding."),
+                (
+                    skill.flagged && wanted.version.is_none(),
+                    "It asks first, as this version has a high finding.",
+                ),
                 drops_bits,
             ]),
             fails: None,
@@ -105,22 +105,32 @@ pub(super) fn lines(
     panel(&clients, &wanted.path())
 }
 
-pub(super) fn collection_lines(call: &Call, collection: &Collection) -> Markup {
+pub(super) fn collection_lines(call: &Call, collection: &Collection, skills: &[Skill]) -> Markup {
     let (base, Collection { namespace, slug, public, .. }) = (call.base_url(), collection);
-    let git = |name, program| Client {
-        name,
-        line: format!("{program} plugin marketplace add {base}/marketplace/{namespace}/{slug}.git"),
-        notes: when(&[(!public, GIT_TOKEN)]),
-        fails: None,
-    };
+    let (url, market) =
+        (format!("{base}/marketplace/{namespace}/{slug}.git"), marketplace_name(namespace, Some(slug)));
+    let slugs: Vec<_> = skills.iter().map(|skill| &skill.slug).collect();
+    let git = |name, line| Client { name, line, notes: when(&[(!public, GIT_TOKEN)]), fails: None };
     panel(
         &[
             skills_client(&base, &collection.path(), *public),
-            git("Claude Code", "claude"),
-            git("Codex", "codex"),
+            git("Claude Code", claude_code(&url, &market, &slugs)),
+            git("Codex", codex(&url, &market, &slugs)),
         ],
         &collection.path(),
     )
+}
+
+/// Adding a marketplace that is there already does not bring it up to date.
+fn claude_code(url: &str, market: &str, slugs: &[&String]) -> String {
+    let installs: String =
+        slugs.iter().map(|slug| format!(" && claude plugin install {slug}@{market}")).collect();
+    format!("claude plugin marketplace add {url} && claude plugin marketplace update {market}{installs}")
+}
+
+fn codex(url: &str, market: &str, slugs: &[&String]) -> String {
+    let installs: String = slugs.iter().map(|slug| format!(" && codex plugin add {slug}@{market}")).collect();
+    format!("codex plugin marketplace add {url} && codex plugin marketplace upgrade {market}{installs}")
 }
 
 /// Its telemetry would report the address, and any token in it.

@@ -57,7 +57,7 @@ async fn show(call: Call, InItem { id, file }: InItem) -> Result<Response> {
             div {
                 section.panel {
                     h2 { "Findings" }
-                    @if grave.is_empty() { p.quiet { "The scanner knows none of what it saw as harmful. That is no proof: read what the skill says." } }
+                    @if grave.is_empty() { p.quiet { "The scanner found nothing. It can miss things, so read what the skill says." } }
                     (changes::findings(grave, item.updates.is_some()))
                     @if !warnings.is_empty() { details { summary.quiet { "Warnings: " (warnings.len()) } (changes::findings(warnings, item.updates.is_some())) } }
                 }

@@ -45,6 +45,9 @@ async fn show(call: Call, _: Nothing) -> Result<Response> {
             PlatformState::Pausing => p.problem { "No new @github work starts, but some is not yet known to have stopped." },
             PlatformState::Paused => p.notice { "All @github work has stopped. Teams, review and installs go on." },
         }
+        @if status.staging_bytes > status.staging_alarm {
+            p.problem { "Staging holds " (bytesize::ByteSize(status.staging_bytes)) ", which is over " code { "staging.alarm" } ". Look for errors of the intake in the hub's log." }
+        }
         .figures {
             .panel { b { (status.sources) } "sources" }
             .panel { b { (status.backlog.first().map_or(0, |all| all.count)) } "in the backlog" }

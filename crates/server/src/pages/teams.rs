@@ -2,7 +2,9 @@
 
 use axum::response::Response;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Invitation, Membership, NewInvitation, Role, Team, User, UserChange};
+use headwater_protocol::api::{
+    Invitation, Membership, NewInvitation, Role, Team, User, UserChange, Visibility,
+};
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -24,15 +26,10 @@ struct Typed {
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/teams", SignIn, "Teams and users", list);
     routes.page("/teams/{name}", MEMBER, "A team", show);
-    routes.form(
-        "/teams",
-        OWNER,
-        "Create a team, or change who sees it",
-        async |call, _: Nothing, Typed { name, public }| {
-            let team = call.catalogue.save_team(&call.who, &Team { name, public }).await?;
-            call.done(&format!("/teams/{}", team.name), &format!("@{} is {}.", team.name, team.audience()))
-        },
-    );
+    routes.form("/teams", Admin, "Create a team", async |call, _: Nothing, Typed { name, public }| {
+        let team = call.catalogue.create_team(&call.who, &Team { name, public }).await?;
+        call.done(&format!("/teams/{}", team.name), &format!("@{} is {}.", team.name, team.audience()))
+    });
     routes.form(
         "/teams/{name}",
         OWNER,
@@ -40,6 +37,15 @@ pub(super) fn routes(routes: &mut Routes) {
         async |call, Name { name }, change: Membership| {
             call.catalogue.set_member(&call.who, &name, &change).await?;
             call.done(&format!("/teams/{name}"), "Done.")
+        },
+    );
+    routes.form(
+        "/teams/{name}/visibility",
+        OWNER,
+        "Change who sees its skills",
+        async |call, Name { name }, Visibility { public }| {
+            let team = call.catalogue.set_visibility(&call.who, &name, public).await?;
+            call.done(&format!("/teams/{name}"), &format!("@{name} is {}.", team.audience()))
         },
     );
     routes.form("/invitations", OWNER, "Make a one-time link", invite);
@@ -145,9 +151,8 @@ async fn show(call: Call, Name { name }: Name) -> Result<Response> {
         .heading {
             h1 { "@" (name) " " (badge(team.audience())) }
             @if is_owner {
-                form method="post" action="/teams" {
-                    input type="hidden" name="name" value=(name);
-                    @if team.public { button { "Make members-only" } } @else { button name="public" value="true" data-confirm="Let everyone who can reach this hub see its published skills?" { "Make public" } }
+                form method="post" action={ "/teams/" (name) "/visibility" } {
+                    @if team.public { button name="public" value="false" { "Make members-only" } } @else { button name="public" value="true" data-confirm="Let everyone who can reach this hub see its published skills?" { "Make public" } }
                 }
             }
         }

@@ -170,9 +170,9 @@ impl Github {
                 Error::BadToken { message: format!("{message}; check GITHUB_TOKEN"), bucket }
             }
             Error::Denied(message) => Error::Denied(format!("{message}; check GITHUB_TOKEN")),
-            Error::Unreadable(message) => {
-                Error::Unreadable(message + advice("; a private repository needs GITHUB_TOKEN"))
-            }
+            Error::Unreadable(message) => Error::Unreadable(
+                message + advice("; a private repository needs GITHUB_TOKEN, or a token in its URL"),
+            ),
             Error::RateLimited { message, wait, reset, .. } => Error::RateLimited {
                 message: message + advice("; GITHUB_TOKEN raises the limit"),
                 wait,

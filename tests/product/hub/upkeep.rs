@@ -1,0 +1,130 @@
+//! `check`, `backup`, `restore`, metrics and logs.
+
+use std::fs;
+
+use headwater_core::{Clock, Time};
+use headwater_store::{Elsewhere, Store, TABLES, sql};
+
+use super::desk::{Desk, desk, serve};
+use super::world::{MINUTE, TEA, World};
+use crate::program::{Shell, assert_has};
+
+#[test]
+fn a_backup_of_a_running_hub_restores_into_either_database() {
+    let desk @ Desk { shell, .. } = &desk();
+    desk.publish("Steep it");
+    let _hub = serve(shell, "");
+    shell.ok("backup copy");
+    shell.run("backup copy").exits(1).says("not empty");
+    let restore = format!("restore {}", shell.path("copy").display());
+    shell.run(&restore).exits(1).says("holds data already");
+
+    let (on_sqlite, like_the_first) = (Shell::new(), super::desk::desk());
+    for other in [&on_sqlite, &like_the_first.shell] {
+        other.run("check --data nowhere").exits(if other.variables.contains_key("HEADWATER_DATABASE_URL") {
+            0
+        } else {
+            1
+        });
+        other.ok(&restore);
+        for line in ["skill search steep", "source show 1", "audit", "token list", "review show 1", "check"] {
+            assert_eq!(other.json(line), shell.json(line), "{line}");
+        }
+        other.write("new/SKILL.md", headwater_testkit::skill_md("new", ""));
+        other.ok("skill publish new");
+        other.run("review approve 2 --reason next").exits(0).says("@local/new");
+    }
+    shell.write("copy/tables/skills.jsonl", "");
+    let empty = Shell::new();
+    empty.run(&restore).exits(1).says("skills.jsonl is damaged");
+    assert_eq!(empty.ok("source list --json").trim(), "[]");
+}
+
+#[tokio::test]
+async fn a_backup_has_every_table_and_keeps_uploads_that_are_not_verified_yet() {
+    let (world, mut other) = (World::with(&["a"]).await, World::new().await);
+    let schema = include_str!("../../../crates/store/migrations/1_hub.sql");
+    let tables = schema.lines().filter_map(|line| line.strip_prefix("CREATE TABLE ")?.strip_suffix(" ("));
+    assert_eq!(
+        tables.filter(|table| !TABLES.contains(table)).collect::<Vec<_>>(),
+        ["sign_in_tries", "workers", "syncs"]
+    );
+    world.request(&[TEA]).await;
+    world.collect().await;
+    world.store.back_up(&world.path("copy")).await.unwrap();
+    other.store.restore(&world.path("copy")).await.unwrap();
+    other.restart().await;
+    other.app.hub.take_in().await.unwrap();
+    assert_eq!(other.pending_paths().await, "a");
+}
+
+#[tokio::test]
+async fn check_finds_a_changed_archive_a_lost_one_and_a_broken_rule() {
+    let world = World::with(&["a", "b", "c"]).await;
+    world.sync().await;
+    world.approve_all().await;
+    assert!(world.app.hub.check().await.unwrap().damage.is_empty());
+    let mut archives = world.path("objects").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    fs::write(archives.next().unwrap(), "other")
+        .and_then(|()| fs::remove_file(archives.next().unwrap()))
+        .unwrap();
+    let mut tx = world.store.db.begin().await.unwrap();
+    tx.execute(sql!("UPDATE skills SET live_item = NULL WHERE slug = 'c'")).await.unwrap();
+    tx.commit().await.unwrap();
+    let damage = world.app.hub.check().await.unwrap().damage;
+    ["does not match its hash", "is missing", "does not offer its newest"]
+        .iter()
+        .for_each(|part| assert_has(&damage, part));
+    assert!(
+        world.store.back_up(&world.path("copy")).await.is_err() && !world.path("copy/backup.json").exists()
+    );
+}
+
+#[tokio::test]
+async fn metrics_say_what_waits_and_for_how_long_and_the_alerts_use_only_those() {
+    let world = World::with(&["a"]).await;
+    world.sync().await;
+    world.request(&[TEA]).await;
+    world.clock.advance(MINUTE);
+    let metrics = world.admin().await.with_token(Default::default()).await.get("/metrics").await.text();
+    for line in [
+        "backlog_items{namespace=\"github\"} 1",
+        "lag_seconds 60",
+        "waiting_tasks{reason=\"no_worker\"} 1",
+        "last_success_age_seconds 60",
+        "staging_bytes 0",
+    ] {
+        assert!(metrics.lines().any(|sample| sample == format!("headwater_{line}")), "{line}: {metrics}");
+    }
+    let alerts =
+        include_str!("../../../deploy/alerts.yaml").split(|c: char| !c.is_ascii_lowercase() && c != '_');
+    alerts
+        .filter(|word| word.starts_with("headwater_"))
+        .for_each(|name| assert_has(&metrics, &format!("# TYPE {name} gauge")));
+}
+
+#[test]
+fn the_log_can_be_json() {
+    let line =
+        Shell::new().start("serve --listen 127.0.0.1:0 --log-format json").wait_until_it_says("serving");
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&line).unwrap()["level"], "INFO");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, named by HEADWATER_TEST_POSTGRES"]
+async fn the_databases_clock_overrules_a_hubs_own() {
+    let (data, schema, clock) =
+        (tempfile::tempdir().unwrap(), super::database::Schema::if_on_postgres().unwrap(), Clock::system());
+    clock.set(Time::from_millis(0));
+    let store = Store::open(
+        data.path(),
+        &Elsewhere { database: Some(schema.url().into()), objects: None },
+        clock.clone(),
+    )
+    .await
+    .unwrap();
+    while clock.now().millis() < 60_000 {
+        drop(store.db.read().await.unwrap());
+    }
+    assert!(clock.now().millis().abs_diff(Clock::system().now().millis()) < 1000);
+}
