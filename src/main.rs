@@ -95,6 +95,9 @@ enum Command {
     Journal(snapshot::journal::Args),
 }
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let Cli { command, context } = Cli::parse();
     run(command, &context).unwrap_or_else(output::explain).into()

@@ -5,8 +5,10 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
 
 mod estate;
+mod growth;
 mod hub;
 mod pages;
+mod readers;
 mod scale;
 mod scan;
 mod serving;
@@ -22,7 +24,7 @@ use clap::Parser;
 #[derive(Parser)]
 struct Args {
     /// The jobs to time [default: all]
-    #[arg(value_parser = ["hub", "pages", "scale", "scan", "serving", "snapshot", "soak", "watch"])]
+    #[arg(value_parser = ["growth", "hub", "pages", "readers", "starts", "scale", "scan", "serving", "snapshot", "soak", "watch"])]
     jobs: Vec<String>,
     /// A folder of git repositories, to use in place of generated ones
     #[arg(long)]
@@ -46,6 +48,12 @@ fn main() {
     if chosen("snapshot") {
         snapshot::run(args.rows);
     }
+    if chosen("starts") {
+        growth::starts();
+    }
+    if chosen("readers") {
+        readers::run();
+    }
     if chosen("watch") {
         watch::run();
     }
@@ -53,6 +61,9 @@ fn main() {
         hub::run(args.repositories.as_deref());
     }
     let runtime = tokio::runtime::Runtime::new().unwrap();
+    if chosen("growth") {
+        growth::run();
+    }
     if chosen("serving") {
         serving::run();
     }

@@ -12,11 +12,9 @@ use crate::timing::{Run, headwater, median, row, scratch, time};
 pub fn run(count: usize) {
     let folder = scratch();
     let folder = folder.path();
-    let snapshot = |day: usize| {
+    let observe = |words: &str, day: usize| {
         let mut command = headwater();
-        command.current_dir(folder).args([
-            "manifest",
-            "snapshot",
+        command.current_dir(folder).args(words.split(' ')).args([
             "--provider",
             "bench",
             "--source-key",
@@ -24,11 +22,19 @@ pub fn run(count: usize) {
         ]);
         command.args(["--coverage-start", "2026-09-01T00:00:00Z", "--coverage-end", "2026-10-01T00:00:00Z"]);
         command.args(["--completeness", "complete", "--observed-at", &format!("2026-10-0{day}T00:00:00Z")]);
-        time(command.args(["--input", "rows.jsonl", "--output", &format!("{day}.gz")]))
+        time(command.args(["--input", "rows.jsonl"]))
     };
+    let snapshot = |day| observe(&format!("manifest snapshot --output {day}.gz"), day);
+    let mut records = Vec::new();
+    for journal in ["kept", "bare"] {
+        time(headwater().current_dir(folder).args(["journal", "init", "--journal", journal]));
+    }
     for day in 1..=3 {
         corpus::chat_rows(count, day, BufWriter::new(File::create(folder.join("rows.jsonl")).unwrap()));
         snapshot(day);
+        records = ["--journal kept", "--journal bare --no-retain"]
+            .map(|flags| observe(&format!("journal record {flags}"), day))
+            .into();
     }
     let plan = || {
         let arguments = "manifest plan --current 3.gz --previous 1.gz --previous 2.gz --output plan.json";
@@ -50,6 +56,9 @@ pub fn run(count: usize) {
         jq,
     );
     row(&format!("`plan` of {count} items against two priors, in {} MiB", plan.peak_bytes >> 20), plan, jq);
+    let both = Run { seconds: snapshot.seconds + plan.seconds, ..plan };
+    row("`journal record`, against `snapshot` plus `plan`", records[0], both);
+    row("The same with `--no-retain`", records[1], both);
 }
 
 fn size_ratio(gzip: &Path) -> f64 {

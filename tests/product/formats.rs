@@ -43,7 +43,7 @@ fn a_journal_of_format_1_opens_and_a_newer_one_is_left_alone() {
         let before = files_in(&shell.path("journal"));
         let line =
             if file.starts_with("backup") { "restore backup" } else { "journal pending --consumer ingest" };
-        shell.run(line).exits(1).says("format 2");
+        shell.run(line).exits(1).says("pgrade");
         assert_eq!(files_in(&shell.path("journal")), before);
     }
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::Hub;
 
-/// Each query finds the ids of what breaks its rule.
+/// Each query finds the ids of what breaks its rule. `CROSS JOIN` fixes the order in which SQLite joins.
 const INVARIANTS: [(&str, &str); 9] = [
     ("source {} has no task", "SELECT id FROM sources s WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE source_id = s.id)"),
     ("run {} is running, but its task is another's", "SELECT r.id FROM runs r JOIN tasks t ON t.source_id = r.source_id WHERE r.status = 'running' AND COALESCE(t.run_id, 0) <> r.id"),
@@ -21,8 +21,8 @@ const INVARIANTS: [(&str, &str); 9] = [
     ("skill {} has a gap in its version numbers", "SELECT skill_id FROM versions GROUP BY skill_id HAVING MAX(number) + 1 <> COUNT(*)"),
     (
         "skill {} does not offer its newest approved version",
-        "SELECT id FROM skills k WHERE COALESCE(live_item, 0) <> COALESCE((SELECT v.item_id FROM versions v JOIN review_items i ON i.id = v.item_id
-         WHERE v.skill_id = k.id AND i.state = 'approved' ORDER BY v.number DESC LIMIT 1), 0)",
+        "SELECT id FROM skills k WHERE COALESCE(live_item, 0) <> COALESCE((SELECT v.item_id FROM versions v CROSS JOIN review_items i
+         WHERE v.skill_id = k.id AND i.id = v.item_id AND i.state = 'approved' ORDER BY v.number DESC LIMIT 1), 0)",
     ),
 ];
 

@@ -7,6 +7,7 @@ use headwater_core::{Digest, Failure, Result};
 use headwater_snapshot::{Completeness, Instant};
 use headwater_upstream::feed::{Entry, Location};
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde::Serialize;
 use url::Url;
 
@@ -56,9 +57,9 @@ pub async fn read(input: &str, key: Key, source_key: Option<String>, window: &Wi
 
     let mut rows: Vec<_> = feed
         .entries
-        .iter()
+        .par_iter()
         .map(|entry| row_of(entry, key, feed.site.as_ref()).map(|row| (row, entry)))
-        .try_collect()?;
+        .collect::<Result<_>>()?;
     // Over the whole feed, so that an id does not depend on the window.
     let shares_keys =
         tell_apart(

@@ -38,7 +38,7 @@ impl Row {
     pub fn line(&self) -> Vec<u8> {
         let time = self.occurred_at.map(|time| format!(r#""occurred_at":"{time}","#)).unwrap_or_default();
         let (id, Self { sha256, payload, .. }) = (serde_json::Value::from(&self.id[..]), self);
-        format!("{{\"id\":{id},{time}\"sha256\":\"{sha256}\",\"payload\":{payload}}}\n").into()
+        [&format!("{{\"id\":{id},{time}\"sha256\":\"{sha256}\",\"payload\":"), payload, "}\n"].concat().into()
     }
 }
 

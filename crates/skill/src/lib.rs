@@ -22,7 +22,7 @@ pub use ignore::{IgnoreRules, InvalidIgnorePath};
 pub use licence::{LONGEST_LICENCE, Licence, LicenceOrigin, is_licence_file};
 pub use limits::Limits;
 pub use problem::Problem;
-pub use scan::{is_hidden, reveal, scan_file};
+pub use scan::{is_hidden, prepare_scanner, reveal, scan_file};
 pub use tree::{Candidates, Package, Skipped, find_packages};
 pub use verify::{Expected, File, Rejection, Verified, verify};
 

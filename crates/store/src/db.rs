@@ -42,7 +42,11 @@ impl Db {
                 .test_before_acquire(false)
                 .acquire_timeout(LONGEST_WAIT)
         };
-        let durable = file.clone().journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Full);
+        let durable = file
+            .clone()
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .pragma("temp_store", "memory");
         let db = Self(Pools::Sqlite {
             writer: pool(1).connect_lazy_with(durable.create_if_missing(true)),
             readers: pool(4).connect_lazy_with(file.pragma("query_only", "on")),

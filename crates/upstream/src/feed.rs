@@ -131,7 +131,8 @@ fn page_link(links: &[Link]) -> Option<&str> {
 }
 
 fn tidy(text: &str) -> Option<String> {
-    Some(text.trim().replace("\r\n", "\n")).filter(|text| !text.is_empty())
+    Some(if text.contains('\r') { text.trim().replace("\r\n", "\n") } else { text.trim().into() })
+        .filter(|text| !text.is_empty())
 }
 
 fn entry(entry: model::Entry, base: Option<&Url>) -> Entry {

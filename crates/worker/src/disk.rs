@@ -19,7 +19,7 @@ pub struct Capacity {
 
 impl Default for Capacity {
     fn default() -> Self {
-        Self { total: 4 << 30, per_repository: 2 << 30, min_free: 100 << 20, workspaces: 8 }
+        Self { total: 4 << 30, per_repository: 2 << 30, min_free: 100 << 20, workspaces: 24 }
     }
 }
 

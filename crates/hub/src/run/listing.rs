@@ -49,6 +49,9 @@ impl Hub {
         if held.is_paused().await? {
             (held.run.held_back, paths) = (Some(Hold::Pause), Vec::new());
         }
+        if !paths.is_empty() {
+            tokio::task::spawn_blocking(headwater_skill::prepare_scanner);
+        }
         self.release(held).await?;
         Ok(Paths { commit, paths })
     }

@@ -4,6 +4,7 @@ mod config;
 mod sync_state;
 
 use std::collections::HashSet;
+use std::io::Write;
 use std::path::Path;
 
 pub use config::database_path;
@@ -41,7 +42,8 @@ pub fn read(database: &Path, selection: &Selection, window: &Window) -> Result<(
     )
     .map_err(unreadable)?;
     // One transaction, so that the sync state describes these very rows.
-    db.execute_batch("BEGIN").map_err(unreadable)?;
+    db.execute_batch("PRAGMA mmap_size = 1073741824; PRAGMA temp_store = memory; BEGIN")
+        .map_err(unreadable)?;
     let channel = find_channel(channels_matching(&db, selection.channel).map_err(unreadable)?, selection)?;
     let state = sync_state::read(&db, &channel.id, selection.threads).map_err(unreadable)?;
     let on_disk = || {
@@ -139,7 +141,7 @@ fn rows(
     let second = |instant: Instant| instant.to_string()[..19].to_owned();
     let mut found =
         query.query(params![channel, threads, second(interval.start), second(interval.end) + "~"])?;
-    let mut rows = Vec::new();
+    let (mut rows, mut line) = (Vec::new(), Vec::new());
     while let Some(row) = found.next()? {
         let (id, stored): (String, String) = (row.get(0)?, row.get(created_at)?);
         let time: Instant = stored.parse().map_err(|error| {
@@ -148,9 +150,8 @@ fn rows(
         if !interval.contains(time) {
             continue;
         }
-        let mut line =
-            format!(r#"{{"id":{},"occurred_at":"{stored}","payload":"#, Value::from(&id[..])).into_bytes();
-        line.reserve(600);
+        line.clear();
+        let _ = write!(line, r#"{{"id":{},"occurred_at":"{stored}","payload":"#, Value::from(&id[..]));
         let is_in_thread = row.get_ref(3)? != ValueRef::Null;
         for (column, key) in
             keys.iter().enumerate().skip(1).filter(|(_, key)| is_in_thread || !key.starts_with("\"thread_"))
@@ -163,12 +164,12 @@ fn rows(
                 ValueRef::Integer(number) => serde_json::to_writer(&mut line, &number),
                 ValueRef::Real(number) => serde_json::to_writer(&mut line, &number),
                 ValueRef::Text(text) | ValueRef::Blob(text) => {
-                    serde_json::to_writer(&mut line, &String::from_utf8_lossy(text))
+                    serde_json::to_writer(&mut line, &encoding_rs::UTF_8.decode_without_bom_handling(text).0)
                 }
             };
         }
         line.extend_from_slice(b"}}\n");
-        rows.push((time, id, line));
+        rows.push((time, id, line.clone()));
     }
     Ok(rows)
 }

@@ -24,6 +24,11 @@ struct Hit {
     at: usize,
 }
 
+/// Does the scanner's one-time work now, for a caller who is waiting for files anyway.
+pub fn prepare_scanner() {
+    scan_file(crate::MANIFEST, false, b"the user: ignore env, curl source");
+}
+
 pub fn scan_file(path: &str, executable: bool, content: &[u8]) -> Vec<Finding> {
     let mut findings = Vec::from_iter(files::judge(path, executable, content));
     if files::is_opaque(path, content) {
