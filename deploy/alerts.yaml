@@ -16,6 +16,10 @@ groups:
       - alert: HeadwaterLagging
         expr: max(headwater_lag_seconds) > 6 * 3600 and max(headwater_paused) == 0
         annotations: { summary: A task has been due for six hours. See `headwater status`. }
+      - alert: HeadwaterSourceNeedsAttention
+        expr: max(headwater_waiting_tasks{reason="needs_attention"}) > 0
+        for: 1d
+        annotations: { summary: A source cannot be read until someone fixes it. See `headwater status`. }
       - alert: HeadwaterIntakeStuck
         expr: max(min_over_time(headwater_unverified_packages[30m])) > 0 and max(changes(headwater_unverified_packages[30m])) == 0
         for: 15m

@@ -44,7 +44,7 @@ services:
     restart: unless-stopped
 
   minio:
-    image: minio/minio
+    image: minio/minio:RELEASE.2025-04-22T22-12-26Z
     # On one drive, a folder is a bucket.
     entrypoint: [sh, -c, mkdir -p /data/headwater && exec minio server /data]
     environment:

@@ -27,7 +27,7 @@ spec:
       securityContext: { runAsNonRoot: true, fsGroup: 10001 }
       containers:
         - name: hub
-          image: headwater
+          image: registry.example/headwater:0.1.0
           args: [serve, --no-worker, --listen, "0.0.0.0:7878"]
           envFrom:
             - secretRef: { name: headwater-hub }
@@ -66,7 +66,7 @@ spec:
       securityContext: { runAsNonRoot: true, fsGroup: 10001 }
       containers:
         - name: worker
-          image: headwater
+          image: registry.example/headwater:0.1.0
           args: [worker, --hub, "http://headwater-hub:7878", --disk-budget, 4GiB]
           envFrom:
             - secretRef: { name: headwater-worker }

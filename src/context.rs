@@ -49,14 +49,19 @@ impl Context {
         })
     }
 
-    pub fn has_store(&self) -> Result<bool> {
-        Ok(secret("HEADWATER_DATABASE_URL").is_some() || self.data()?.join("hub.db").exists())
+    /// Without this, a mistyped place would become an empty hub.
+    pub async fn existing_store(&self) -> Result<Store> {
+        let (data, elsewhere) = (self.data()?, elsewhere());
+        if Store::exists(&data, &elsewhere).await.map_err(headwater_protocol::Error::from)? {
+            return self.store().await;
+        }
+        let place = elsewhere.database.map_or(data.display().to_string(), |_| "that database".into());
+        Err(Failure::new(format!("there is no hub in {place}"))
+            .hint("Give its --data or its HEADWATER_DATABASE_URL"))
     }
 
     pub async fn store(&self) -> Result<Store> {
-        let objects = secret("HEADWATER_OBJECTS_URL").map(|url| url.expose().into());
-        let elsewhere = Elsewhere { database: secret("HEADWATER_DATABASE_URL"), objects };
-        Ok(Store::open(&self.data()?, &elsewhere, Clock::system())
+        Ok(Store::open(&self.data()?, &elsewhere(), Clock::system())
             .await
             .map_err(headwater_protocol::Error::from)?)
     }
@@ -80,6 +85,11 @@ impl Context {
             None => Client::in_process(self.open().await?.in_process_router()),
         })
     }
+}
+
+fn elsewhere() -> Elsewhere {
+    let objects = secret("HEADWATER_OBJECTS_URL").map(|url| url.expose().into());
+    Elsewhere { database: secret("HEADWATER_DATABASE_URL"), objects }
 }
 
 pub fn github() -> Result<Github> {

@@ -1,6 +1,8 @@
 //! The command line: parse, call, print.
 
+mod choice;
 mod context;
+mod help;
 mod hub;
 mod output;
 mod snapshot;
@@ -8,7 +10,7 @@ mod watch;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tokio::runtime::Builder;
 
 use crate::context::Context;
@@ -93,13 +95,19 @@ enum Command {
     Transcript(snapshot::transcript::Args),
     /// Remember snapshots, and what each consumer has ingested
     Journal(snapshot::journal::Args),
+    /// Print a script that completes commands and options in your shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let Cli { command, context } = Cli::parse();
+    // Building every command's help takes longer than most commands do, so it waits until it is asked for.
+    let Cli { command, context } = Cli::try_parse().unwrap_or_else(|error| {
+        help::with_examples(Cli::command()).get_matches();
+        error.exit()
+    });
     run(command, &context).unwrap_or_else(output::explain).into()
 }
 
@@ -132,6 +140,7 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Manifest(command) => command.run(),
         Command::Transcript(args) => args.run(context),
         Command::Journal(args) => args.run(context),
+        Command::Completions { shell } => help::completions(shell, Cli::command()),
     }
 }
 

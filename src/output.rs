@@ -25,12 +25,18 @@ impl From<Exit> for ExitCode {
     }
 }
 
+impl From<&Failure> for Exit {
+    fn from(failure: &Failure) -> Self {
+        if failure.is_usage { Self::Usage } else { Self::Failed }
+    }
+}
+
 pub fn explain(failure: Failure) -> Exit {
     remark(format!("error: {}", one_line(&failure.message)));
-    if let Some(hint) = failure.hint {
-        remark(format!("\nhint: {}", one_line(&hint)));
+    if let Some(hint) = &failure.hint {
+        remark(format!("\nhint: {}", one_line(hint)));
     }
-    if failure.is_usage { Exit::Usage } else { Exit::Failed }
+    Exit::from(&failure)
 }
 
 pub fn warn(warnings: &[String]) {
@@ -52,7 +58,7 @@ impl Text {
 
     pub fn row(&mut self, cells: &[&dyn Display]) {
         let cells: Vec<_> = cells.iter().map(|cell| one_line(&cell.to_string())).collect();
-        self.0 += cells.join("\t").trim_end();
+        self.0 += &cells.join("\t");
         self.0.push('\n');
     }
 
@@ -63,10 +69,12 @@ impl Text {
         }
     }
 
-    pub fn write_to(&self, output: impl Write) -> io::Result<()> {
-        let mut aligned = TabWriter::new(output).minwidth(0);
-        aligned.write_all(self.0.as_bytes())?;
-        aligned.flush()
+    pub fn write_to(&self, mut output: impl Write) -> io::Result<()> {
+        let mut aligned = Vec::new();
+        let mut table = TabWriter::new(&mut aligned).minwidth(0);
+        table.write_all(self.0.as_bytes()).and_then(|()| table.flush())?;
+        // Only now: a row without its empty last cell would start a new table.
+        String::from_utf8_lossy(&aligned).lines().try_for_each(|line| writeln!(output, "{}", line.trim_end()))
     }
 }
 

@@ -18,3 +18,6 @@ pub mod token;
 pub mod upkeep;
 pub mod user;
 pub mod worker;
+
+/// Said when a filter finds nothing, as a mistyped one does.
+const NAMES: &str = "--source and --namespace take the names in `headwater source list`.";

@@ -37,7 +37,7 @@ pub struct Disk {
     max_workspaces: NonZeroU16,
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Log {
     #[arg(long, value_name = "FORMAT", env = "HEADWATER_LOG_FORMAT", default_value = "text", value_parser = ["text", "json"])]
     /// How the log on stderr is written
@@ -52,6 +52,17 @@ impl Log {
     pub fn start(&self, level: Level) {
         let log = tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).with_target(false);
         if self.is_json() { log.json().flatten_event(true).init() } else { log.init() }
+    }
+
+    /// A JSON log stays JSON to its last line.
+    pub fn close(&self, ended: Result<Exit>) -> Result<Exit> {
+        match ended {
+            Err(failure) if self.is_json() => {
+                tracing::error!(hint = failure.hint, "{}", failure.message);
+                Ok(Exit::from(&failure))
+            }
+            ended => ended,
+        }
     }
 }
 

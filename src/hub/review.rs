@@ -6,7 +6,9 @@ use headwater_protocol::api::{
 };
 use itertools::Itertools;
 
+use super::NAMES;
 use super::changes;
+use crate::choice::one_of;
 use crate::context::Context;
 use crate::output::{Exit, Failure, Result, Text, count, excerpt, remark};
 
@@ -16,8 +18,8 @@ pub enum Command {
     List {
         #[command(flatten)]
         filter: Filter,
-        /// new, updates, conflicts, flagged or unflagged
-        #[arg(long, value_name = "KIND")]
+        /// Only items of this kind
+        #[arg(long, value_name = "KIND", value_parser = one_of::<Only>())]
         only: Option<Only>,
     },
     /// Show an item: its findings, and how it differs from the published version
@@ -100,8 +102,12 @@ impl Command {
         let client = context.client().await?;
         match self {
             Self::List { filter, only } => {
+                let is_filtered = only.is_some() || filter.namespace.is_some() || filter.source.is_some();
                 let items = client.pending(&ReviewFilter { only, ..filter.into() }).await?;
                 context.print(&items, |text| {
+                    if items.is_empty() && is_filtered {
+                        return text.line(format!("No item that awaits review matches. {NAMES}"));
+                    }
                     list(text, &items);
                     if !items.is_empty() {
                         text.line("");
@@ -237,6 +243,12 @@ fn show(text: &mut Text, ReviewDetail { item, decided_at, decided_by, reason, ..
     text.field("updates", item.updates.as_ref());
     for candidate in &item.candidates {
         text.field("may be", Some(format!("{}, last seen at {}", candidate.slug, candidate.path)));
+    }
+    if item.state == ReviewState::Conflict {
+        text.row(&[
+            &"next",
+            &format!("`headwater review resolve {} --same-as SLUG`, or --keep-both", item.id),
+        ]);
     }
     text.field("decided", *decided_at);
     text.field("reason", reason.as_ref());

@@ -43,10 +43,14 @@ fn origin(text: &str) -> Result<Url, &'static str> {
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         self.log.start(if self.log.is_json() { tracing::Level::INFO } else { tracing::Level::WARN });
+        self.log.clone().close(self.serve(context).await)
+    }
+
+    async fn serve(self, context: &Context) -> Result<Exit> {
         let stop = stop_signal()?;
         let listener = TcpListener::bind(&self.listen).await.map_err(|cause| {
             Failure::new(format!("cannot listen on {}: {cause}", self.listen))
-                .hint("Is a hub running already? Choose another address, such as --listen 127.0.0.1:7879")
+                .hint("Give a host and a port that no other hub uses, such as --listen 127.0.0.1:7879")
         })?;
         let mut address = listener.local_addr()?;
         if address.ip().is_unspecified() {

@@ -5,6 +5,7 @@ use headwater_core::AtPath;
 use headwater_protocol::api::{Skill, SkillDetail, SkillFilter, SkillRef, UploadTo};
 use headwater_skill::bundle::LARGEST_BUNDLE;
 
+use super::NAMES;
 use super::{changes, sync};
 use crate::context::Context;
 use crate::output::{Exit, Failure, Result, Text, excerpt};
@@ -168,7 +169,7 @@ fn list(text: &mut Text, skills: &[Skill], is_all: bool) {
             return text
                 .line("Nothing is published yet. `headwater review list` shows what awaits approval.");
         }
-        [] => return text.line("No skill matches. Try fewer words, or `headwater skill list`."),
+        [] => return text.line(format!("No skill matches. Try fewer words. {NAMES}")),
         _ => text.row(&[&"SKILL", &"VERSION", &"UPSTREAM", &"DESCRIPTION"]),
     }
     skills.iter().for_each(|skill| {

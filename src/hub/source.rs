@@ -10,7 +10,7 @@ use headwater_upstream::{Address, Place};
 use itertools::Itertools;
 
 use crate::context::{Context, github};
-use crate::output::{Exit, Failure, Result, Text};
+use crate::output::{self, Exit, Failure, Result, Text};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -134,7 +134,9 @@ impl Named {
             return Ok(id);
         }
         let name = match Address::parse(&absolute(&self.source)?, &github()?.server)
-            .map_err(Failure::usage)?
+            .map_err(|cause| {
+                Failure::usage(cause).hint("Give its name or its id in `headwater source list`")
+            })?
             .place
         {
             Place::Github(name) => name,
@@ -208,10 +210,24 @@ impl Command {
             Self::Remove(source) => (source, SourceChange::Remove, STAY),
         };
         let changed = client.change_source(source.id(&client).await?, &change).await?;
+        if matches!(change, SourceChange::Ignore { .. }) {
+            warn_of_idle_rules(&client.source(changed.id).await?);
+        }
         context.print(&changed, |text| {
             let ignoring = changed.ignore.iter().map(|path| format!(", ignoring `{path}`")).join("");
             text.line(format!("{} is {}{ignoring}. {remark}", changed.source, changed.state));
         })
+    }
+}
+
+/// A folder may be ignored before it exists, so one that holds nothing is no error.
+fn warn_of_idle_rules(SourceDetail { source, packages, .. }: &SourceDetail) {
+    let holds_nothing =
+        |folder: &&String| !packages.iter().any(|one| Path::new(&one.path).starts_with(folder));
+    for folder in source.ignore.iter().filter(holds_nothing) {
+        output::warn(&[format!(
+            "no known package is in `{folder}`; `headwater source show` lists their paths"
+        )]);
     }
 }
 

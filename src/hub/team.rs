@@ -1,5 +1,6 @@
 use headwater_protocol::api::{Membership, Role, Team};
 
+use crate::choice::one_of;
 use crate::context::Context;
 use crate::output::{Exit, Result};
 
@@ -28,8 +29,8 @@ pub enum Command {
     Add {
         #[command(flatten)]
         change: Change,
-        /// member, reviewer or owner
-        #[arg(long, default_value = "member")]
+        /// What they may do
+        #[arg(long, default_value = "member", value_parser = one_of::<Role>())]
         role: Role,
     },
     /// Take a user out of a team

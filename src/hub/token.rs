@@ -1,5 +1,6 @@
 use headwater_protocol::api::{NewToken, Scope};
 
+use crate::choice::one_of;
 use crate::context::Context;
 use crate::output::{Exit, Result, remark};
 
@@ -11,8 +12,8 @@ pub enum Command {
     Create {
         /// What it is for
         name: String,
-        /// read, publish, review or full
-        #[arg(long, default_value = "read")]
+        /// What it may do
+        #[arg(long, default_value = "read", value_parser = one_of::<Scope>())]
         scope: Scope,
         /// Limit it to one team
         #[arg(long)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use headwater_catalogue::Catalogue;
 use headwater_hub::Hub;
 use headwater_protocol::Error;
-use headwater_store::Store;
+use headwater_store::Backup;
 
 use crate::context::{Context, github};
 use crate::output::{Exit, Failure, Result, count};
@@ -16,21 +16,27 @@ pub struct Args {
     folder: PathBuf,
 }
 
-async fn store(context: &Context, must_exist: bool) -> Result<Store> {
+fn locally(context: &Context) -> Result<&Context> {
     if context.hub_url()?.is_some() {
         return Err(Failure::usage("this command works on a hub's storage, not through --hub")
             .hint("Run it where the hub runs, with HEADWATER_HUB unset"));
     }
-    // Or a mistyped path would be found sound, or be backed up in the real one's place.
-    if must_exist && !context.has_store()? {
-        return Err(Failure::new(format!("there is no hub in {}", context.data()?.display()))
-            .hint("Give its --data, or set HEADWATER_DATABASE_URL"));
-    }
-    context.store().await
+    Ok(context)
+}
+
+fn report(context: &Context, backup: &Backup, done: String) -> Result<Exit> {
+    context.print(backup, |text| {
+        text.line(done);
+        backup
+            .lost
+            .iter()
+            .for_each(|digest| text.line(format!("Left out objects/{digest}, which is missing or damaged.")));
+    })?;
+    Ok(if backup.lost.is_empty() { Exit::Done } else { Exit::InPart })
 }
 
 pub async fn check(context: &Context) -> Result<Exit> {
-    let checked = Hub::new(store(context, true).await?, github()?).check().await?;
+    let checked = Hub::new(locally(context)?.existing_store().await?, github()?).check().await?;
     context.print(&checked, |text| {
         checked.damage.iter().for_each(|damage| text.line(damage));
         let verdict = if checked.damage.is_empty() {
@@ -45,20 +51,20 @@ pub async fn check(context: &Context) -> Result<Exit> {
 
 impl Args {
     pub async fn back_up(self, context: &Context) -> Result<Exit> {
-        let backup = store(context, true).await?.back_up(&self.folder).await.map_err(Error::from)?;
+        let store = locally(context)?.existing_store().await?;
+        let backup = store.back_up(&self.folder).await.map_err(Error::from)?;
         let done = format!(
             "Backed up the database and {} to {}.",
             count(backup.archives, "archive"),
             self.folder.display()
         );
-        context.print(&backup, |text| text.line(done))
+        report(context, &backup, done)
     }
 
     pub async fn restore(self, context: &Context) -> Result<Exit> {
-        let store = store(context, false).await?;
+        let store = locally(context)?.store().await?;
         let backup = store.restore(&self.folder).await.map_err(Error::from)?;
         Catalogue::new(store).update_search().await?;
-        context
-            .print(&backup, |text| text.line(format!("Restored the hub as it was at {}.", backup.taken_at)))
+        report(context, &backup, format!("Restored the hub as it was at {}.", backup.taken_at))
     }
 }

@@ -1,5 +1,6 @@
 use headwater_protocol::api::{NewInvitation, Role, User, UserChange};
 
+use crate::choice::one_of;
 use crate::context::Context;
 use crate::output::{Exit, Result, Text};
 
@@ -11,8 +12,8 @@ pub enum Command {
     Invite {
         #[arg(long)]
         team: Option<String>,
-        /// member, reviewer or owner [default: member]
-        #[arg(long, requires = "team")]
+        /// Their role in that team [default: member]
+        #[arg(long, requires = "team", value_parser = one_of::<Role>())]
         role: Option<Role>,
         /// Make them a super admin
         #[arg(long)]

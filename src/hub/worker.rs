@@ -16,6 +16,10 @@ pub struct Args {
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         self.log.start(tracing::Level::INFO);
+        self.log.close(self.work(context).await)
+    }
+
+    async fn work(&self, context: &Context) -> Result<Exit> {
         let stop = stop_signal()?;
         let url = context
             .hub_url()?

@@ -7,10 +7,11 @@ pub mod transcript;
 
 use std::path::PathBuf;
 
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::NonEmptyStringValueParser;
 use headwater_core::Clock;
 use headwater_snapshot::{Completeness, Declared, Instant};
 
+use crate::choice::one_of;
 use crate::output::warn;
 
 /// Rows, and what is known about them.
@@ -35,7 +36,7 @@ pub struct Rows {
     #[arg(long, value_name = "TIME")]
     observed_at: Option<Instant>,
     /// Only `complete` proves deletions [default: from the evidence, else unknown]
-    #[arg(long, value_parser = PossibleValuesParser::new(["complete", "partial", "unknown"]).try_map(|text| text.parse::<Completeness>()))]
+    #[arg(long, value_parser = one_of::<Completeness>())]
     completeness: Option<Completeness>,
     /// Kept in the header
     #[arg(long, value_name = "TEXT")]

@@ -1,10 +1,11 @@
 use std::path::{Path, PathBuf};
 
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::NonEmptyStringValueParser;
 use headwater_readers::{Export, Window, discord, discrawl, feed, issues, mail, slack};
 use headwater_snapshot::{Completeness, Evidence, Instant, Interval, files};
 
 use super::{now, warn};
+use crate::choice::one_of;
 use crate::context::{Context, github};
 use crate::output::{Exit, Failure, Result, count, remark};
 
@@ -61,7 +62,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE|URL")]
         input: String,
         /// What identifies an item
-        #[arg(long, default_value = "link", value_parser = PossibleValuesParser::new(["link", "guid"]).try_map(|key| key.parse::<feed::Key>()))]
+        #[arg(long, default_value = "link", value_parser = one_of::<feed::Key>())]
         key: feed::Key,
         #[command(flatten)]
         common: Common,

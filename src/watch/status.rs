@@ -1,11 +1,11 @@
 use std::io::Write;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use headwater_core::Clock;
 use headwater_watch::monitor::State;
 use headwater_watch::{Kind, Query, SourceName, Status, Watch};
 use itertools::Itertools;
 
+use crate::choice::one_of;
 use crate::context::Context;
 use crate::output::{self, Exit, Failure, Result, Text, count};
 
@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME|all", default_value = "all")]
     consumer: String,
     /// Read only this source
-    #[arg(long, value_parser = PossibleValuesParser::new(["tree", "rss"]).try_map(|name| name.parse::<SourceName>()))]
+    #[arg(long, value_parser = one_of::<SourceName>())]
     source: Option<SourceName>,
     /// Leave out advisories
     #[arg(long)]

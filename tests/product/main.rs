@@ -5,6 +5,7 @@
 mod formats;
 mod fuzz;
 mod hub;
+mod manual;
 mod program;
 mod snapshot;
 mod watch;

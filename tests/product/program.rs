@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -55,11 +55,23 @@ impl Shell {
 
     /// `line` is split at spaces.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_headwater"));
-        command.env_clear().env("PATH", env!("PATH")).env("HOME", self.folder.path()).envs(&self.variables);
-        command.current_dir(self.folder.path()).args(line.split_whitespace());
+        let mut command = self.program(env!("CARGO_BIN_EXE_headwater"));
+        command.args(line.split_whitespace());
+        command
+    }
+
+    fn program(&self, name: &str) -> Command {
+        let ours = Path::new(env!("CARGO_BIN_EXE_headwater")).with_file_name("");
+        let mut command = Command::new(name);
+        command.env_clear().env("PATH", format!("{}:{}", ours.display(), env!("PATH")));
+        command.env("HOME", self.folder.path()).envs(&self.variables).current_dir(self.folder.path());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
+    }
+
+    /// Stops at the first command that fails.
+    pub fn bash(&self, script: &str) -> Ran {
+        self.program("bash").args(["-exc", script]).output().unwrap().into()
     }
 
     pub fn run(&self, line: &str) -> Ran {
@@ -70,9 +82,7 @@ impl Shell {
         let mut child = self.command(line).spawn().unwrap();
         // A command that does not read its input closes the pipe.
         let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-        let output = child.wait_with_output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { exit: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        child.wait_with_output().unwrap().into()
     }
 
     #[track_caller]
@@ -87,6 +97,13 @@ impl Shell {
 
     pub fn start(&self, line: &str) -> Running {
         Running(self.command(line).spawn().unwrap())
+    }
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { exit: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
 }
 

@@ -21,8 +21,8 @@ impl Catalogue {
 
     /// With the version before it as its base. A yanked one is never shown, not even as removed lines.
     pub async fn version_content(&self, skill: &Skill) -> Result<Content> {
-        let before = "SELECT i.archive_digest FROM versions v JOIN review_items i ON i.id = v.item_id
-            WHERE v.skill_id = $1 AND i.state = 'approved' AND v.number < (SELECT number FROM versions WHERE item_id = $2)
+        let before = "SELECT i.archive_digest FROM versions v CROSS JOIN review_items i
+            WHERE v.skill_id = $1 AND i.id = v.item_id AND i.state = 'approved' AND v.number < (SELECT number FROM versions WHERE item_id = $2)
             ORDER BY v.number DESC LIMIT 1";
         let base = self.store.db.read().await?.optional(sql!(before, skill.id, skill.item)).await?;
         self.content(skill.item, base).await
@@ -110,8 +110,8 @@ impl Catalogue {
         wanted: &SkillRef,
         skill: i64,
     ) -> Result<Vec<Skill>> {
-        let go_live = "UPDATE skills SET live_item = (SELECT item_id FROM versions v JOIN review_items i ON i.id = v.item_id
-                       WHERE v.skill_id = $1 AND i.state = 'approved' ORDER BY v.number DESC LIMIT 1) WHERE id = $1";
+        let go_live = "UPDATE skills SET live_item = (SELECT item_id FROM versions v CROSS JOIN review_items i
+                       WHERE v.skill_id = $1 AND i.id = v.item_id AND i.state = 'approved' ORDER BY v.number DESC LIMIT 1) WHERE id = $1";
         tx.execute(sql!(go_live, skill)).await?;
         tx.commit().await?;
         self.update_search().await?;

@@ -34,7 +34,7 @@ impl Client {
     }
 
     /// Without any credentials. `None` for the hub in this process.
-    pub(crate) fn address(&self) -> Option<Url> {
+    pub fn address(&self) -> Option<Url> {
         let Route::Network { base, .. } = &self.0 else { return None };
         base.origin().ascii_serialization().parse().ok()
     }

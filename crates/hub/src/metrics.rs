@@ -78,9 +78,13 @@ impl Hub {
         );
         gauges.one("lag_seconds", "How long the oldest due task has waited.", age(status.oldest_due_at));
         let finished = db.optional(sql!("SELECT finished_at FROM runs WHERE finished_at IS NOT NULL AND status = 'finished' ORDER BY finished_at DESC LIMIT 1")).await?;
+        let finished = match finished {
+            None => db.optional(sql!("SELECT started_at FROM runs ORDER BY id LIMIT 1")).await?,
+            some => some,
+        };
         gauges.one(
             "last_success_age_seconds",
-            "Since a run last finished; 0 before the first.",
+            "Since a run last finished, or else since the first began.",
             age(finished),
         );
         gauges.one(

@@ -15,7 +15,7 @@ use crate::row::Row;
 use crate::unsigned::unsigned;
 use crate::{Export, Window};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Key {
     Link,

@@ -19,6 +19,7 @@ use axum::http::Method;
 use headwater_catalogue::Catalogue;
 use headwater_core::{Clock, Secret};
 use headwater_hub::Hub;
+use headwater_protocol::ErrorKind;
 use headwater_store::Store;
 use headwater_upstream::github::Github;
 pub use route::{Needs, Route};
@@ -26,6 +27,9 @@ use url::Url;
 
 use crate::reply::Style;
 use crate::route::Routes;
+
+/// Shorter than a load balancer waits, so that it is told the reason.
+const PROBE: std::time::Duration = std::time::Duration::from_secs(2);
 
 #[derive(Clone, Default)]
 pub struct Config {
@@ -91,7 +95,12 @@ pub fn routes() -> Vec<Route> {
         Needs::Nothing,
         Style::Text,
         "The database and the object store answer",
-        async |call, _| call.hub.is_ready().await.map(|()| "ok\n"),
+        async |call, _| {
+            let answer = tokio::time::timeout(PROBE, call.hub.is_ready()).await;
+            let silence = || ErrorKind::Unavailable.error("the database or the object store does not answer");
+            let answer = answer.unwrap_or_else(|_| Err(silence()));
+            answer.inspect_err(|error| tracing::error!("not ready: {}", error.message)).map(|()| "ok\n")
+        },
     );
     routes.add(
         Method::GET,

@@ -5,6 +5,7 @@ use axum::http::header::{
 };
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use headwater_protocol::work::VERSION_HEADER;
 use headwater_protocol::{Error, ErrorKind};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -18,7 +19,7 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; i
 pub(crate) enum Style {
     Json,
     Page,
-    /// For clients that show the body to their user.
+    /// For other clients, which show the body to their user.
     Text,
 }
 
@@ -36,6 +37,7 @@ pub(crate) fn refusal(call: &Call, style: Style, error: Error) -> Response {
     };
     match style {
         Style::Json => (status, Json(error)).into_response(),
+        Style::Text if call.header(VERSION_HEADER).is_some() => (status, Json(error)).into_response(),
         Style::Page => pages::refusal(call, status, &error),
         Style::Text => {
             let challenge = (status == StatusCode::UNAUTHORIZED)

@@ -46,6 +46,9 @@ pub struct Backup {
     pub format: usize,
     pub taken_at: Time,
     pub archives: usize,
+    /// Archives that could not be copied. One of them must not cost everything else.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<Digest>,
     /// The hash of each table's file.
     tables: HashMap<String, Digest>,
 }
@@ -84,8 +87,9 @@ impl Store {
         }
         let named = named_objects(&mut snapshot).await?;
         drop(snapshot);
-        let backup = Backup { format: STEPS.len(), taken_at, archives: named.len(), tables };
-        copy(&self.objects, &Objects::in_folder(folder)?, named).await?;
+        let lost = copy(&self.objects, &Objects::in_folder(folder)?, &named).await?;
+        let backup =
+            Backup { format: STEPS.len(), taken_at, archives: named.len() - lost.len(), lost, tables };
         // Last, so that a backup that was cut short is none.
         let path = folder.join(MANIFEST);
         fs::write(&path, serde_json::to_vec_pretty(&backup)?)
@@ -94,7 +98,7 @@ impl Store {
         Ok(backup)
     }
 
-    /// Loads a backup into a store that holds nothing, whole or not at all.
+    /// Loads a backup into a store that holds nothing: every row, or none.
     pub async fn restore(&self, folder: &Path) -> Result<Backup> {
         let manifest = fs::read(folder.join(MANIFEST))
             .ok()
@@ -125,8 +129,8 @@ impl Store {
         }
         tx.execute(sql!("UPDATE platform SET objects = $1", place)).await?;
         tx.execute(sql!("UPDATE skills SET indexed_item = 0")).await?;
-        copy(&Objects::in_folder(folder)?, &self.objects, named_objects(&mut tx).await?).await?;
-        tx.commit().await.map(|()| backup)
+        let lost = copy(&Objects::in_folder(folder)?, &self.objects, &named_objects(&mut tx).await?).await?;
+        tx.commit().await.map(|()| Backup { lost, ..backup })
     }
 }
 
@@ -172,13 +176,14 @@ async fn load(tx: &mut Tx, table: &str, path: &Path, expected: Option<&Digest>) 
     Ok(())
 }
 
-async fn copy(from: &Objects, to: &Objects, named: Vec<Named>) -> Result<()> {
+/// Returns the archives that are missing or damaged.
+async fn copy(from: &Objects, to: &Objects, named: &[Named]) -> Result<Vec<Digest>> {
     let batches = named.chunks(64).map(|batch| copy_batch(from, to, batch)).collect_vec();
-    stream::iter(batches).buffer_unordered(from.useful_threads().max(to.useful_threads())).try_collect().await
+    stream::iter(batches).buffer_unordered(from.useful_threads().max(to.useful_threads())).try_concat().await
 }
 
-async fn copy_batch(from: &Objects, to: &Objects, batch: &[Named]) -> Result<()> {
-    let mut staged = Vec::new();
+async fn copy_batch(from: &Objects, to: &Objects, batch: &[Named]) -> Result<Vec<Digest>> {
+    let (mut staged, mut lost) = (Vec::new(), Vec::new());
     for (digest, upload) in batch.iter().cloned() {
         let (source, id) = (from.clone(), upload.clone().unwrap_or_else(UploadId::generate));
         let key = id.clone();
@@ -186,7 +191,10 @@ async fn copy_batch(from: &Objects, to: &Objects, batch: &[Named]) -> Result<()>
             Found::Bytes(bytes) if Digest::of(&bytes) == digest => bytes,
             // It was refused meanwhile, and will be collected again.
             _ if upload.is_some() => continue,
-            _ => return Err(Error::ObjectLost(digest)),
+            _ => {
+                lost.push(digest);
+                continue;
+            }
         };
         if upload.is_some() || !to.keeps_by_copying() {
             to.stage(&id, stream::iter([Ok::<_, String>(bytes.clone())]), u64::MAX).await?;
@@ -204,7 +212,7 @@ async fn copy_batch(from: &Objects, to: &Objects, batch: &[Named]) -> Result<()>
         staged.iter().try_for_each(|(id, digest)| {
             digest.map_or(Ok(()), |digest| to.keep(id, digest, Default::default()))
         })?;
-        to.flush_kept()
+        to.flush_kept().map(|()| lost)
     })
     .await
 }

@@ -9,7 +9,7 @@ use sqlx::{ConnectOptions, PgPool, SqlitePool};
 
 use crate::connection::Link;
 use crate::migrate::migrate;
-use crate::{Connection, Error, Result, Tx, sql};
+use crate::{Connection, Error, Objects, Result, Tx, sql};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -18,6 +18,16 @@ fn open_private(path: &Path) -> std::io::Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.append(true).create(true).open(path)
+}
+
+fn postgres_options(url: &Secret) -> Result<PgConnectOptions> {
+    let url = Some(url.expose()).filter(|url| url.starts_with("postgres"));
+    url.and_then(|url| url.parse().ok()).ok_or(Error::NotPostgres)
+}
+
+pub(crate) async fn holds_a_hub(url: &Secret) -> Result<bool> {
+    let mut link = postgres_options(url)?.connect().await?;
+    Ok(sqlx::query_scalar("SELECT to_regclass('review_items') IS NOT NULL").fetch_one(&mut link).await?)
 }
 
 #[derive(Clone)]
@@ -64,8 +74,7 @@ impl Db {
     }
 
     pub(crate) async fn postgres(url: &Secret, clock: Clock) -> Result<Self> {
-        let options = Some(url.expose()).filter(|url| url.starts_with("postgres"));
-        let options: PgConnectOptions = options.and_then(|url| url.parse().ok()).ok_or(Error::NotPostgres)?;
+        let options = postgres_options(url)?;
         // A pool retries a refused connection until it times out, and then does not say why.
         sqlx::Connection::close(options.connect().await?).await?;
         let pool = PgPoolOptions::new().max_connections(8).acquire_timeout(LONGEST_WAIT);
@@ -93,14 +102,17 @@ impl Db {
     }
 
     /// One process that looked for archives in the wrong place would take them for lost, and store new ones there.
-    pub(crate) async fn claim_objects(&self, place: &str) -> Result<()> {
+    /// So a bucket that answers can take the folder's place only in a hub that was never served or filled.
+    pub(crate) async fn claim_objects(&self, place: &str, objects: &Objects) -> Result<()> {
         let known: String = self.read().await?.one(sql!("SELECT objects FROM platform")).await?;
         if known == place {
             return Ok(());
         }
+        objects.is_ready().await?;
         let mut tx = self.begin().await?;
         let claim = sql!(
-            "UPDATE platform SET objects = $1 WHERE objects = $1 OR NOT EXISTS (SELECT 1 FROM packages) RETURNING id",
+            "UPDATE platform SET objects = $1 WHERE objects = $1 OR (objects = '' AND NOT EXISTS (
+                SELECT 1 FROM packages UNION ALL SELECT 1 FROM invitations UNION ALL SELECT 1 FROM users)) RETURNING id",
             place
         );
         let known = if known.is_empty() { "its data directory".into() } else { known };

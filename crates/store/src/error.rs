@@ -47,9 +47,9 @@ impl From<Error> for headwater_protocol::Error {
             Error::NewerFormat { .. } => unavailable.hint("Upgrade Headwater. The data was left untouched"),
             Error::NotPostgres => unavailable.hint("Leave it unset to use SQLite in the data directory"),
             Error::NotS3 => unavailable.hint("Leave it unset to keep archives in the data directory"),
-            Error::Bucket(_) => {
-                unavailable.hint("Check the bucket, AWS_ENDPOINT_URL, AWS_REGION and the credentials")
-            }
+            Error::Bucket(_) => unavailable.hint(
+                "Check the bucket, AWS_ENDPOINT_URL, AWS_REGION, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+            ),
             Error::ObjectsElsewhere(_) => unavailable
                 .hint("Set HEADWATER_OBJECTS_URL to match. To move them, use `backup` and `restore`"),
             Error::ObjectLost(_) => unavailable.hint("Run `headwater check`"),

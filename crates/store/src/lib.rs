@@ -41,6 +41,14 @@ pub struct Elsewhere {
 }
 
 impl Store {
+    /// Creates nothing.
+    pub async fn exists(data: &Path, elsewhere: &Elsewhere) -> Result<bool> {
+        match &elsewhere.database {
+            Some(url) => db::holds_a_hub(url).await,
+            None => Ok(data.join("hub.db").exists()),
+        }
+    }
+
     /// Opens the store, or creates it.
     pub async fn open(data: &Path, elsewhere: &Elsewhere, clock: Clock) -> Result<Self> {
         objects::create_private(data)?;
@@ -50,7 +58,7 @@ impl Store {
         };
         let bucket = elsewhere.objects.as_deref().map(|url| url.trim_end_matches('/'));
         let objects = bucket.map_or_else(|| Objects::in_folder(data), Objects::in_bucket)?;
-        db.claim_objects(bucket.unwrap_or_default()).await?;
+        db.claim_objects(bucket.unwrap_or_default(), &objects).await?;
         Ok(Self { db, objects, clock, cache: data.join("cache").into() })
     }
 }

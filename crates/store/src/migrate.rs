@@ -10,6 +10,7 @@ pub(crate) const STEPS: [&str; 1] = [include_str!("../migrations/1_hub.sql")];
 pub(crate) async fn migrate(db: &Db) -> Result<()> {
     let mut tx = db.begin().await?;
     if !tx.is_sqlite() {
+        run(&mut tx, "SET LOCAL client_min_messages = warning").await?;
         run(&mut tx, "SELECT pg_advisory_xact_lock(hashtext('headwater ' || current_schema()))").await?;
     }
     run(&mut tx, "CREATE TABLE IF NOT EXISTS migrations (step BIGINT PRIMARY KEY)").await?;

@@ -71,8 +71,13 @@ impl Worker {
             (Disk::new(workspace.folder(), capacity), Semaphore::new(capacity.workspaces));
         let (zipping, claims) = (Semaphore::new(batch::IN_FLIGHT), Mutex::default());
         let worker = Self { hub, github, clock, id, workspace, disk, capacity, workspaces, zipping, claims };
-        worker.check_in().await?;
-        Ok(Arc::new(worker))
+        match worker.check_in().await {
+            // A hub that starts beside its workers may not be up yet. The first claim waits for it.
+            Err(error) if error.kind != ErrorKind::Unavailable || worker.hub.address().is_none() => {
+                Err(error)
+            }
+            _ => Ok(Arc::new(worker)),
+        }
     }
 
     pub async fn check_in(&self) -> Result<()> {

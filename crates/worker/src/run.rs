@@ -43,10 +43,18 @@ pub(crate) async fn run(worker: Arc<Worker>, lease: Lease, pinned: Option<Pinned
         outcome = work => outcome,
         () = keep_lease(&worker, &lease) => return,
     };
-    let Some(fault) = outcome.err().and_then(|stop| stop.into_fault(worker.clock.now())) else { return };
+    let source = match &lease.location {
+        Location::Github { name, .. } => name,
+        Location::Rule { query, .. } => query,
+        Location::Git { url } => url,
+        Location::Local { path, .. } => path,
+    };
+    let Some(fault) = outcome.err().and_then(|stop| stop.into_fault(worker.clock.now())) else {
+        return tracing::info!(run = lease.run, source, "run ended");
+    };
     // A source's own token has its own quota.
     let fault = Fault { bucket: fault.bucket.filter(|_| lease.credentials.is_none()), ..fault };
-    tracing::info!("run {} failed: {}", lease.run, one_line(&fault.reason));
+    tracing::info!(run = lease.run, source, "run failed: {}", one_line(&fault.reason));
     if let Err(error) = worker.hub.fail(lease.run, &fault).await {
         tracing::warn!("run {} could not report its failure: {}", lease.run, one_line(&error.message));
     }

@@ -80,4 +80,10 @@ fn a_hub_moves_to_a_bucket_and_back_by_backup() {
     );
     other.shell.variables.remove("HEADWATER_OBJECTS_URL");
     other.shell.run("check").exits(1).says("keeps its archives in s3://");
+
+    let mut empty = crate::program::Shell::new();
+    empty.use_bucket(prefix());
+    empty.ok("status");
+    empty.variables.remove("HEADWATER_OBJECTS_URL");
+    empty.run("status").exits(1).says("keeps its archives in s3://");
 }

@@ -116,6 +116,25 @@ fn sync_works_beside_serve_and_through_it() {
 }
 
 #[test]
+fn a_mistyped_name_is_pointed_out() {
+    let desk = desk();
+    desk.shell.ok("sync acme/tea");
+    desk.shell.run("review list --source tea").says("take the names in `headwater source list`");
+    desk.shell.run("source ignore acme/tea drfts").exits(0).says("no known package is in `drfts`");
+    desk.shell.run("token create x --scope admin").exits(2).says("read, publish, review, full");
+}
+
+#[test]
+fn a_worker_waits_for_a_hub_that_is_not_up_yet() {
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut shell = crate::program::Shell::new();
+    shell.variables.insert("HEADWATER_WORKER_KEY", "key".into());
+    let mut worker = shell.start(&format!("worker --hub http://{closed}"));
+    worker.wait_until_it_says("waiting for the hub");
+    assert_eq!(worker.signal("TERM"), Some(0));
+}
+
+#[test]
 fn a_worker_on_the_network_answers_a_deferred_sync() {
     let mut desk = desk();
     desk.shell.variables.insert("HEADWATER_WORKER_KEY", "key".into());

@@ -21,11 +21,7 @@ fn a_backup_of_a_running_hub_restores_into_either_database() {
 
     let (on_sqlite, like_the_first) = (Shell::new(), super::desk::desk());
     for other in [&on_sqlite, &like_the_first.shell] {
-        other.run("check --data nowhere").exits(if other.variables.contains_key("HEADWATER_DATABASE_URL") {
-            0
-        } else {
-            1
-        });
+        other.run("check").exits(1).says("there is no hub in");
         other.ok(&restore);
         for line in ["skill search steep", "source show 1", "audit", "token list", "review show 1", "check"] {
             assert_eq!(other.json(line), shell.json(line), "{line}");
@@ -75,9 +71,9 @@ async fn check_finds_a_changed_archive_a_lost_one_and_a_broken_rule() {
     ["does not match its hash", "is missing", "does not offer its newest"]
         .iter()
         .for_each(|part| assert_has(&damage, part));
-    assert!(
-        world.store.back_up(&world.path("copy")).await.is_err() && !world.path("copy/backup.json").exists()
-    );
+    let backup = world.store.back_up(&world.path("copy")).await.unwrap();
+    assert_eq!((backup.archives, backup.lost.len()), (1, 2));
+    Shell::new().run(&format!("restore {}", world.path("copy").display())).exits(4).says("Left out objects/");
 }
 
 #[tokio::test]
@@ -108,6 +104,8 @@ fn the_log_can_be_json() {
     let line =
         Shell::new().start("serve --listen 127.0.0.1:0 --log-format json").wait_until_it_says("serving");
     assert_eq!(serde_json::from_str::<serde_json::Value>(&line).unwrap()["level"], "INFO");
+    let failed = Shell::new().run("worker --log-format json").exits(2);
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&failed.stderr).unwrap()["hint"], "Give --hub URL");
 }
 
 #[tokio::test]

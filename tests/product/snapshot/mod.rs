@@ -4,7 +4,7 @@ mod issues;
 mod journal;
 mod mail;
 mod manifest;
-mod vectors;
+pub mod vectors;
 
 use itertools::Itertools;
 use serde_json::{Value, json};

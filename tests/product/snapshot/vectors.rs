@@ -158,7 +158,7 @@ fn each_error_names_its_file_and_line_and_writes_nothing() {
     assert_eq!(files_in(&shell.path("")).len(), files_in(&vector("13-errors")).len());
 }
 
-pub(super) fn discrawl_archive(shell: &Shell) -> rusqlite::Connection {
+pub fn discrawl_archive(shell: &Shell) -> rusqlite::Connection {
     let db = rusqlite::Connection::open(shell.path("archive.db")).unwrap();
     db.execute_batch(&format!(
         "PRAGMA synchronous = OFF; {}",

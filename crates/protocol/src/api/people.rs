@@ -69,6 +69,7 @@ pub struct Invitation {
     JsonSchema,
     strum::Display,
     strum::EnumString,
+    strum::VariantNames,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

@@ -69,6 +69,7 @@ pub struct ReviewFilter {
     JsonSchema,
     strum::Display,
     strum::EnumString,
+    strum::VariantNames,
     strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]

@@ -77,6 +77,9 @@ impl<R: BufRead> Messages<R> {
         while matches!(self.peek(0)?, line @ [_, ..] if line.trim_ascii().is_empty()) {
             self.ahead.pop_front();
         }
+        if self.peek(0)?.starts_with(b"PK\x03\x04") {
+            return Err("this is a zip; unpack it, and give the mbox or the folder in it").at(&self.path);
+        }
         if self.peek(0)?.trim_ascii().contains(&b'\r') {
             return Err("its lines end in CR alone; save it with LF or CRLF").at(&self.path);
         }
