@@ -113,7 +113,7 @@ fn unpack(zip: &[u8], limits: &Limits, is_folder: bool) -> Result<Unpacked> {
             None => {
                 return Err(ErrorKind::Invalid
                     .error("`SKILL.md` has no `name` in its front matter")
-                    .hint("Add one; it tells which skill this is a version of"));
+                    .hint("It tells which skill this is a version of. Put it between two `---` lines at the top, and save the file as UTF-8 with LF or CRLF"));
             }
         };
         let problem = package

@@ -11,7 +11,7 @@ use fastrand::Rng;
 use headwater_testkit::Repo;
 use itertools::Itertools;
 
-use super::desk::{Desk, desk};
+use super::desk::{Desk, desk, desk_on};
 use crate::program::{Running, Shell};
 
 struct Fleet<'a> {
@@ -180,8 +180,7 @@ fn two_hubs_and_four_workers_lose_nothing() {
 #[ignore = "needs a file system of about 100 MiB, named by HEADWATER_TEST_DATA_DISK"]
 fn the_embedded_hub_loses_nothing_to_kills_or_a_full_disk() {
     let (mut desk, disk) =
-        (desk(), tempfile::tempdir_in(env::var("HEADWATER_TEST_DATA_DISK").unwrap()).unwrap());
-    desk.shell.variables.remove("HEADWATER_DATABASE_URL");
+        (desk_on(None), tempfile::tempdir_in(env::var("HEADWATER_TEST_DATA_DISK").unwrap()).unwrap());
     desk.shell.variables.insert("HEADWATER_DATA", disk.path().join("data").display().to_string());
     let filler = disk.path().join("filler");
     Fleet::new(&desk, vec![(&desk.shell, "serve --listen 127.0.0.1:0".into())]).endure(|is_failing, _| {

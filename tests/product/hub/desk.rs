@@ -14,7 +14,12 @@ pub struct Desk {
 }
 
 pub fn desk() -> Desk {
-    let (mut shell, github, schema) = (Shell::new(), Github::start(), Schema::if_on_postgres());
+    desk_on(Schema::if_on_postgres())
+}
+
+/// Without a schema, on SQLite.
+pub fn desk_on(schema: Option<Schema>) -> Desk {
+    let (mut shell, github) = (Shell::new(), Github::start());
     shell.variables.insert("GITHUB_SERVER_URL", github.url());
     shell.variables.extend(schema.as_ref().map(|schema| ("HEADWATER_DATABASE_URL", schema.url())));
     let repo = github.create("acme/tea");
