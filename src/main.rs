@@ -10,6 +10,7 @@ mod watch;
 
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use tokio::runtime::Builder;
 
@@ -105,7 +106,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     // Building every command's help takes longer than most commands do, so it waits until it is asked for.
     let Cli { command, context } = Cli::try_parse().unwrap_or_else(|error| {
-        help::with_examples(Cli::command()).get_matches();
+        if error.kind() != ErrorKind::DisplayVersion {
+            help::with_examples(Cli::command()).get_matches();
+        }
         error.exit()
     });
     run(command, &context).unwrap_or_else(output::explain).into()

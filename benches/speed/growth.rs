@@ -87,8 +87,10 @@ pub fn run() {
 
 pub fn starts() {
     let data = scratch();
-    for line in ["--version", "watch --help", "skill list", "status"] {
-        let ours = || time(headwater().env("HEADWATER_DATA", data.path()).args(line.split(' ')));
+    time(headwater().current_dir(data.path()).args(["journal", "init"]));
+    for line in ["--version", "journal show", "watch --help", "skill list", "status"] {
+        let ours =
+            || time(headwater().current_dir(data.path()).env("HEADWATER_DATA", "hub").args(line.split(' ')));
         compare(&format!("`{line}`, against `git --version`"), ours, || {
             time(Command::new("git").arg("--version"))
         });

@@ -16,6 +16,8 @@ use crate::task::Task;
 pub(crate) const BATCH: u32 = 100;
 /// One claim in so many goes to the team task that has waited longest, whatever its class.
 const TEAMS_TURN: u64 = 4;
+/// A sync of up to so many sources is quicker to read whole than to find in the lanes.
+const SMALL_SYNC: u32 = 32;
 
 /// The first due tasks of the lane whose turn it is.
 pub(crate) async fn next(
@@ -27,15 +29,17 @@ pub(crate) async fn next(
 ) -> Result<Vec<i64>> {
     let lanes =
         Lane::all().filter(|lane| gate.obstacle(*lane, std::slice::from_ref(&claim.worker)).is_none());
-    // A sync of a few sources is searched from its own side.
-    let from = if claim.sync.is_some() {
-        "syncs y CROSS JOIN tasks t WHERE y.id = $2 AND t.source_id = y.source_id"
-    } else {
-        "tasks t WHERE $2 IS NULL"
+    let from = match &claim.sync {
+        None => "tasks t WHERE $2 IS NULL",
+        Some(sync) if is_small(db, sync).await? => {
+            "syncs y CROSS JOIN tasks t WHERE y.id = $2 AND t.source_id = y.source_id"
+        }
+        Some(_) => "tasks t CROSS JOIN syncs y WHERE y.id = $2 AND t.source_id = y.source_id",
     };
     let heads = format!(
         "WITH lanes (work, is_platform) AS (VALUES {{rows}}) SELECT work, is_platform,
-            (SELECT MIN(due_at) FROM {from} AND t.work = lanes.work AND t.is_platform = lanes.is_platform AND due_at <= $1)
+            (SELECT due_at FROM {from} AND t.work = lanes.work AND t.is_platform = lanes.is_platform AND due_at <= $1
+             ORDER BY due_at LIMIT 1)
          FROM lanes"
     );
     let heads =
@@ -58,6 +62,11 @@ pub(crate) async fn next(
         "SELECT t.source_id FROM {from} AND work = $3 AND is_platform = $4 AND due_at <= $1 ORDER BY due_at LIMIT $5"
     );
     Ok(db.all(sql!(first, now, claim.sync, lane.work, lane.is_platform, most)).await?)
+}
+
+async fn is_small(db: &mut Connection, sync: &str) -> Result<bool> {
+    let one_more = sql!("SELECT 1 FROM syncs WHERE id = $1 LIMIT 1 OFFSET $2", sync, SMALL_SYNC);
+    Ok(db.optional::<i64>(one_more).await?.is_none())
 }
 
 /// Tasks that wait for a backlog that has opened, or for room that this worker has.

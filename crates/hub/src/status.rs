@@ -42,11 +42,15 @@ impl Hub {
         let settings = Settings::load(&mut db).await?;
         let Backlogs { platform, namespaces } = Backlogs::count(&mut db, &settings, now).await?;
 
-        let lanes = "WITH lanes (work, is_platform) AS (VALUES {rows}) SELECT work, is_platform,
-                (SELECT COUNT(*) FROM tasks t WHERE t.work = lanes.work AND t.is_platform = lanes.is_platform AND due_at <= $1),
-                (SELECT MIN(due_at) FROM tasks t WHERE t.work = lanes.work AND t.is_platform = lanes.is_platform AND due_at > $1),
-                (SELECT MIN(due_at) FROM tasks t WHERE t.work = lanes.work AND t.is_platform = lanes.is_platform AND due_at <= $1)
-            FROM lanes";
+        // Only lanes with something due are counted: PostgreSQL may read the whole table for each count.
+        let in_lane = "FROM tasks t WHERE t.work = l.work AND t.is_platform = l.is_platform";
+        let lanes = format!(
+            "WITH lanes (work, is_platform) AS (VALUES {{rows}})
+             SELECT work, is_platform,
+                CASE WHEN oldest IS NULL THEN 0 ELSE (SELECT COUNT(*) {in_lane} AND due_at <= $1) END,
+                (SELECT MIN(due_at) {in_lane} AND due_at > $1), oldest
+             FROM (SELECT *, (SELECT MIN(due_at) {in_lane} AND due_at <= $1) AS oldest FROM lanes l) l"
+        );
         let lanes =
             sql!(lanes, now).rows(Lane::all().map(|lane| headwater_store::row![lane.work, lane.is_platform]));
         let lanes: Vec<Queue> = db.all(lanes).await?;

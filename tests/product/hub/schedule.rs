@@ -52,6 +52,24 @@ async fn a_team_is_served_however_much_platform_work_is_ahead() {
 }
 
 #[tokio::test]
+async fn the_worker_of_a_small_or_a_large_sync_takes_only_its_sources() {
+    let world = World::new().await;
+    world.request(&["acme/earlier"]).await;
+    for size in [2, 40] {
+        world.clock.advance(Duration::from_secs(1));
+        let names = (0..size).map(|number| format!("of{size}/r{number:02}")).collect_vec();
+        let (sync, mut taken) =
+            (world.request(&names.iter().map(String::as_str).collect_vec()).await, vec![]);
+        while let Some(lease) = world.claim_for(Some(sync.clone())).await {
+            let Location::Github { name, .. } = lease.location else { panic!("{:?}", lease.location) };
+            taken.push(name);
+        }
+        assert_eq!(taken.into_iter().sorted().collect_vec(), names);
+    }
+    assert_eq!(next(&world).await, "acme/earlier");
+}
+
+#[tokio::test]
 async fn a_shorter_period_applies_at_once_and_rescans_merge() {
     let world = World::with(&["a"]).await;
     world.sync().await;

@@ -187,6 +187,10 @@ impl World {
 
     /// A lease for the test itself to use.
     pub async fn claim(&self) -> Option<Lease> {
+        self.claim_for(None).await
+    }
+
+    pub async fn claim_for(&self, sync: Option<String>) -> Option<Lease> {
         let worker =
             WorkerInfo { id: random_id(), reads_local_paths: true, pool: "anonymous".into(), room: 1 << 30 };
         self.client
@@ -194,7 +198,7 @@ impl World {
             .await
             .unwrap();
         self.client
-            .claim(&Claim { worker, key: random_id(), number: 1, sync: None, wait: false })
+            .claim(&Claim { worker, key: random_id(), number: 1, sync, wait: false })
             .await
             .unwrap()
             .pop()

@@ -65,7 +65,7 @@ impl Hub {
             }
             // Watching a large sync must not take the time that the sync needs.
             if progress.active > 1 {
-                tokio::time::sleep((began.elapsed() * 4).min(Duration::from_secs(1))).await;
+                tokio::time::sleep((began.elapsed() * 10).min(Duration::from_secs(1))).await;
             }
             Ok(Some(progress).filter(|progress| seen != Some(*progress)))
         };
