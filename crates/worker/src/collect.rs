@@ -13,6 +13,7 @@ use headwater_skill::{LONGEST_LICENCE, Limits, Package, is_licence_file};
 use headwater_upstream::Error;
 use headwater_upstream::git::{Pack, Room, Scratch, Tree};
 use itertools::Itertools;
+use tokio::sync::SemaphorePermit;
 use tokio::task::JoinSet;
 
 use crate::connect::{Host, Repository};
@@ -148,7 +149,7 @@ impl Collector {
     /// Gives the group back if it is too large to fetch at once, or one of its packages is at fault.
     async fn collect_group(&self, group: Vec<Admitted>) -> Result<Option<Vec<Admitted>>, Stop> {
         if let Some(pack) = &self.whole {
-            return self.send(pack.clone(), group).await.map(|()| None);
+            return self.send(pack.clone(), group, None).await.map(|()| None);
         }
         let needs = group.iter().map(|one| one.needs).sum::<Option<u64>>();
         let cap = if group.len() == 1 {
@@ -163,6 +164,8 @@ impl Collector {
             .reserve(self.run, needs.unwrap_or(1), needs.map_or(cap, |needs| needs + 1024))
             .await;
         let room = reservation.as_ref().map_or(0, |reservation| reservation.bytes);
+        // After the room, which is the order that `send` takes them in.
+        let turn = self.turn_for(needs).await;
         let blobs =
             group.iter().flat_map(|one| &one.package.files).map(|file| file.id).unique().collect_vec();
         let fetched = if room == 0 {
@@ -171,7 +174,7 @@ impl Collector {
             self.repository.remote.blobs(&blobs, self.room(room)).await
         };
         match (fetched, &group[..]) {
-            (Ok(pack), _) => self.send(pack.into(), group).await?,
+            (Ok(pack), _) => self.send(pack.into(), group, turn).await?,
             (Err(error), _) if !error.may_be_one_objects_fault() => return Err(error.into()),
             (Err(Error::NoSuchObject(_)), _)
                 if self.repository.remote.lacks(self.commit, self.room(room)).await =>
@@ -221,7 +224,24 @@ impl Collector {
         Ok(Collected::Blocked { reason: self.worker.disk.shortage(&what), needs: needs.unwrap_or(room + 1) })
     }
 
-    async fn send(&self, pack: Arc<Pack>, group: Vec<Admitted>) -> Result<(), Stop> {
+    async fn turn_for(&self, size: Option<u64>) -> Option<SemaphorePermit<'_>> {
+        size.filter(|size| *size > batch::MOST_BYTES)?;
+        self.worker.large_package.acquire().await.ok()
+    }
+
+    async fn send(
+        &self,
+        pack: Arc<Pack>,
+        group: Vec<Admitted>,
+        turn: Option<SemaphorePermit<'_>>,
+    ) -> Result<(), Stop> {
+        let size_of = |one: &Admitted| {
+            one.package.files.iter().filter_map(|file| pack.size(&file.id)).fold(0, u64::saturating_add)
+        };
+        let _large = match turn {
+            None => self.turn_for(group.iter().map(size_of).max()).await,
+            taken => taken,
+        };
         let mut results = Vec::new();
         let mut waiting = group.into_iter();
         while waiting.len() > 0 {

@@ -41,6 +41,8 @@ pub struct Worker {
     workspaces: Semaphore,
     /// Bounds the archives that are held in memory, over all sources.
     zipping: Semaphore,
+    /// Packages that are larger than a batch take turns.
+    large_package: Semaphore,
     /// A claim's key lives from before it is sent until the last of its runs has stopped.
     claims: Mutex<Claims>,
 }
@@ -69,8 +71,19 @@ impl Worker {
         let workspace = Workspace::create(workspace, &id).map_err(unusable)?;
         let (disk, workspaces) =
             (Disk::new(workspace.folder(), capacity), Semaphore::new(capacity.workspaces));
-        let (zipping, claims) = (Semaphore::new(batch::IN_FLIGHT), Mutex::default());
-        let worker = Self { hub, github, clock, id, workspace, disk, capacity, workspaces, zipping, claims };
+        let worker = Self {
+            hub,
+            github,
+            clock,
+            id,
+            workspace,
+            disk,
+            capacity,
+            workspaces,
+            zipping: Semaphore::new(batch::IN_FLIGHT),
+            large_package: Semaphore::new(1),
+            claims: Mutex::default(),
+        };
         match worker.check_in().await {
             // A hub that starts beside its workers may not be up yet. The first claim waits for it.
             Err(error) if error.kind != ErrorKind::Unavailable || worker.hub.address().is_none() => {
