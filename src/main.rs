@@ -5,6 +5,7 @@ mod context;
 mod help;
 mod hub;
 mod output;
+mod runtime;
 mod snapshot;
 mod watch;
 
@@ -12,11 +13,11 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
-use tokio::runtime::Builder;
 
 use crate::context::Context;
 use crate::hub::install::Action;
 use crate::output::{Exit, Result};
+use crate::runtime::{briefly, on_every_core};
 
 /// Mirror, review and serve agent Skills, in step with where they come from.
 #[derive(Parser)]
@@ -145,21 +146,4 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Journal(args) => args.run(context),
         Command::Completions { shell } => help::completions(shell, Cli::command()),
     }
-}
-
-fn on_every_core<T>(job: impl Future<Output = Result<T>>) -> Result<T> {
-    finish(Builder::new_multi_thread(), job)
-}
-
-/// For a few calls, one after another, which need no threads of their own.
-fn briefly<T>(job: impl Future<Output = Result<T>>) -> Result<T> {
-    finish(Builder::new_current_thread(), job)
-}
-
-fn finish<T>(mut runtime: Builder, job: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = runtime.enable_all().build()?;
-    let result = runtime.block_on(job);
-    // All that matters is durable by now. A download that was given up on need not finish.
-    runtime.shutdown_background();
-    result
 }

@@ -71,8 +71,10 @@ impl Args {
         if let Some(skill) =
             self.skills.iter().find(|skill| skill.version.is_some() && action != Action::Install)
         {
+            let to_move = (action == Action::Update)
+                .then(|| format!(", or run `headwater install {skill}` to move to it"));
             return Err(Failure::usage("this command takes no version")
-                .hint(format!("Leave it out. To move to it, run `headwater install {skill}`")));
+                .hint(format!("Leave it out{}", to_move.unwrap_or_default())));
         }
         let (mut lock, folders) = self.place(action)?;
         let (before, mut results) = (lock.entries.clone(), Vec::new());

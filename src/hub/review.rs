@@ -55,18 +55,26 @@ pub struct Filter {
     /// Only items for this namespace
     #[arg(long)]
     namespace: Option<String>,
-    /// Only items from this source, named as `source list` names it
+    /// Only items from this source: its address, or its id in `source list`
     #[arg(long)]
     source: Option<String>,
 }
 
-impl From<Filter> for ReviewFilter {
-    fn from(Filter { namespace, source }: Filter) -> Self {
-        Self {
-            namespace: namespace.map(|name| name.trim_start_matches('@').into()),
-            source,
-            ..Self::default()
+impl Filter {
+    async fn resolve(&self, client: &Client) -> Result<ReviewFilter> {
+        let mut namespace = self.namespace.as_ref().map(|name| name.trim_start_matches('@').into());
+        let mut source = None;
+        if let Some(typed) = &self.source {
+            let found = super::source::matching(client, typed).await?;
+            source = found.first().map(|one| one.source.clone());
+            // Sources of several teams can share a name.
+            namespace = namespace.or(found.into_iter().exactly_one().ok().map(|one| one.namespace));
         }
+        Ok(ReviewFilter { namespace, source, ..ReviewFilter::default() })
+    }
+
+    fn is_given(&self) -> bool {
+        self.namespace.is_some() || self.source.is_some()
     }
 }
 
@@ -102,8 +110,8 @@ impl Command {
         let client = context.client().await?;
         match self {
             Self::List { filter, only } => {
-                let is_filtered = only.is_some() || filter.namespace.is_some() || filter.source.is_some();
-                let items = client.pending(&ReviewFilter { only, ..filter.into() }).await?;
+                let is_filtered = only.is_some() || filter.is_given();
+                let items = client.pending(&ReviewFilter { only, ..filter.resolve(&client).await? }).await?;
                 context.print(&items, |text| {
                     if items.is_empty() && is_filtered {
                         return text.line(format!("No item that awaits review matches. {NAMES}"));
@@ -161,11 +169,12 @@ impl Approve {
     async fn run(self, context: &Context, client: &Client) -> Result<Exit> {
         let Items { mut ids, reason } = self.items;
         if self.all {
-            let (conflicts, pending): (Vec<_>, Vec<_>) = client
-                .pending(&self.filter.into())
-                .await?
-                .into_iter()
-                .partition(|item| item.state == ReviewState::Conflict);
+            let open = client.pending(&self.filter.resolve(client).await?).await?;
+            if open.is_empty() && self.filter.is_given() {
+                remark(format!("No item that awaits review matches. {NAMES}"));
+            }
+            let (conflicts, pending): (Vec<_>, Vec<_>) =
+                open.into_iter().partition(|item| item.state == ReviewState::Conflict);
             if !conflicts.is_empty() {
                 remark(format!(
                     "Leaving out {}; see `headwater review resolve --help`.",

@@ -133,30 +133,39 @@ impl Named {
         if let Ok(id) = self.source.parse() {
             return Ok(id);
         }
-        let name = match Address::parse(&absolute(&self.source)?, &github()?.server)
-            .map_err(|cause| {
-                Failure::usage(cause).hint("Give its name or its id in `headwater source list`")
-            })?
-            .place
-        {
-            Place::Github(name) => name,
-            Place::Git(url) => url.as_str().trim_end_matches(".git").into(),
-            Place::Local(path) => path.display().to_string(),
-        };
-        let sources = client.sources().await?;
-        match sources.iter().filter(|source| source.source.eq_ignore_ascii_case(&name)).collect_vec()[..] {
+        match &matching(client, &self.source).await?[..] {
             [source] => Ok(source.id),
-            [] => Err(Failure::new(format!("{name} is not a source")).hint("Run `headwater source list`")),
-            ref several => {
+            several => {
                 let ids = several
                     .iter()
                     .map(|source| format!("{} (in @{})", source.id, source.namespace))
                     .join(" or ");
-                Err(Failure::usage(format!("several sources are named {name}"))
+                Err(Failure::usage(format!("several sources are named {}", self.source))
                     .hint(format!("Give its id: {ids}")))
             }
         }
     }
+}
+
+/// The sources that have this id, address or name; at least one.
+pub async fn matching(client: &Client, typed: &str) -> Result<Vec<Source>> {
+    let name = match Address::parse(&absolute(typed)?, &github()?.server).map(|address| address.place) {
+        Ok(Place::Github(name)) => name,
+        Ok(Place::Git(url)) => url.as_str().trim_end_matches(".git").into(),
+        Ok(Place::Local(path)) => path.display().to_string(),
+        Err(_) => String::new(),
+    };
+    let mut sources = client.sources().await?;
+    sources.retain(|one| {
+        one.source.eq_ignore_ascii_case(&name) || one.source == typed || one.id.to_string() == typed
+    });
+    if sources.is_empty() {
+        // What was typed is not echoed: there may be a password in it.
+        let failure =
+            Failure::new(format!("{} is not a source", if name.is_empty() { "that" } else { &name }));
+        return Err(failure.hint("Give a name or an id from `headwater source list`"));
+    }
+    Ok(sources)
 }
 
 impl Command {

@@ -8,6 +8,7 @@ use super::{now, warn};
 use crate::choice::one_of;
 use crate::context::{Context, github};
 use crate::output::{Exit, Failure, Result, count, remark};
+use crate::runtime::briefly;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -134,11 +135,11 @@ impl Command {
             }
             Self::Feed { input, key, common } => {
                 let window = common.window(context, input.as_ref())?;
-                (crate::briefly(feed::read(&input, key, common.source_key.clone(), &window))?, common)
+                (briefly(feed::read(&input, key, common.source_key.clone(), &window))?, common)
             }
             Self::Issues { input, common } => {
                 let export =
-                    crate::briefly(issues::read(&github()?, &input, &common.window(context, "".as_ref())?))?;
+                    briefly(issues::read(&github()?, &input, &common.window(context, "".as_ref())?))?;
                 let is_whole = tell(&common.write(context, export)?) == Completeness::Complete;
                 return Ok(if is_whole { Exit::Done } else { Exit::InPart });
             }

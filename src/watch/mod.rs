@@ -129,12 +129,12 @@ impl Args {
             Command::Seed { consumer, empty, from, force } => {
                 let start = from.map_or(if empty { Start::Empty } else { Start::Now }, Start::From);
                 let seeded = setup.open()?.seed(&consumer, &start, force).await?;
-                let blind = seeded.iter().filter(|one| one.pages == 0);
-                warn(
-                    &blind
-                        .map(|one| format!("the rules of `{}` match no file; check `include`", one.consumer))
-                        .collect_vec(),
-                );
+                for one in &seeded {
+                    let blind = |spot| {
+                        format!("consumer `{}`: {spot} matches no file; check the rules", one.consumer)
+                    };
+                    warn(&one.blind_spots.iter().map(blind).collect_vec());
+                }
                 context.print(&seeded, |text| {
                     seeded.iter().for_each(|one| {
                         text.line(format!(
@@ -201,5 +201,6 @@ async fn ack(watch: &Watch, consumer: &str, typed: &[String], advisory: bool) ->
         true => monitor::parse_lines(&headwater_core::read_text(io::stdin())?, consumer)?,
         false => typed.iter().map(|item| monitor::parse_pair(item)).try_collect()?,
     };
-    watch.ack(consumer, &items).map(|()| items.len())
+    warn(&watch.ack(consumer, &items)?);
+    Ok(items.len())
 }

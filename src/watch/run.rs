@@ -4,10 +4,10 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use headwater_core::{Clock, one_line};
-use headwater_watch::{Item, Watch};
+use headwater_watch::{Item, JobFailure, Watch};
 
 use crate::context::Context;
-use crate::output::{Exit, Result};
+use crate::output::{Exit, Failure, Result};
 
 pub const CONSUMER: &str = "HEADWATER_CONSUMER";
 pub const FILE: &str = "HEADWATER_FILE";
@@ -50,7 +50,7 @@ impl Args {
     }
 
     /// Upstream's text goes only in the environment, never through a shell.
-    fn execute(&self, item: &Item, file: &Path, keeps_stdout: bool) -> Result<(), String> {
+    fn execute(&self, item: &Item, file: &Path, keeps_stdout: bool) -> Result<(), JobFailure> {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).stdin(Stdio::null()).env(FILE, file).env(CONSUMER, &item.consumer);
         command.env("HEADWATER_PATH", &item.path).env("HEADWATER_KIND", item.kind.to_string());
@@ -60,9 +60,16 @@ impl Args {
         if keeps_stdout {
             command.stdout(io::stderr());
         }
-        let status = command
-            .status()
-            .map_err(|cause| format!("cannot run `{}`: {cause}", self.command[0].display()))?;
-        if status.success() { Ok(()) } else { Err(format!("the command ended with {status}")) }
+        match command.status() {
+            Ok(status) if status.success() => Ok(()),
+            Ok(status) => Err(JobFailure::Failed(format!("the command ended with {status}"))),
+            Err(cause) if cause.kind() == io::ErrorKind::ArgumentListTooLong => {
+                Err(JobFailure::Failed("its path is too long to pass on".into()))
+            }
+            Err(cause) => Err(JobFailure::CannotStart(
+                Failure::new(format!("job-not-started `{}`: {cause}", self.command[0].display()))
+                    .hint("Check its path, its execute bit and its `#!` line"),
+            )),
+        }
     }
 }

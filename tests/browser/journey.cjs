@@ -38,8 +38,8 @@ const parts = {
     await page.waitForLoadState();
     await page.keyboard.press("a");
     assert.equal(await page.locator("[name=reason]:invalid:focus").count(), 1);
-    await page.keyboard.type("a known installer");
-    await page.getByRole("button", { name: "Approve" }).click();
+    await page.keyboard.type("a known installer\n");
+    await page.keyboard.press("a");
     await page.getByText("Published @github/pdf@1.0.1").waitFor();
 
     await page.goto(hub);

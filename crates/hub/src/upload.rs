@@ -57,7 +57,9 @@ impl Hub {
         let known: Option<i64> = tx.optional(find).await?;
         let mut source = match known {
             Some(id) => Source::lock(&mut tx, id).await?,
-            None if listing.packages.is_empty() && listing.skipped.is_empty() => return Err(no_skill()),
+            None if listing.packages.is_empty() && listing.skipped.is_empty() => {
+                return Err(no_skill(to.folder.as_deref()));
+            }
             None => {
                 let insert =
                     "INSERT INTO sources (namespace, namespace_chosen, kind, identity, locator, name, url)
@@ -99,9 +101,10 @@ fn unpack(zip: &[u8], limits: &Limits, is_folder: bool) -> Result<Unpacked> {
     let Candidates { packages, mut skipped, .. } =
         find_packages(&bundle.leaves, &[], &IgnoreRules::default());
     if !is_folder && packages.is_empty() {
-        return Err(skipped.first().map_or_else(no_skill, |one| {
-            ErrorKind::Invalid.error(format!("`{}` is skipped: {}", one.path, one.reason))
-        }));
+        return Err(skipped.first().map_or_else(
+            || no_skill(None),
+            |one| ErrorKind::Invalid.error(format!("`{}` is skipped: {}", one.path, one.reason)),
+        ));
     }
     skipped.retain(|_| is_folder);
     let (mut listed, mut archives) = (Vec::new(), Vec::new());
@@ -147,8 +150,8 @@ fn unpack(zip: &[u8], limits: &Limits, is_folder: bool) -> Result<Unpacked> {
     Ok((listing, archives, licence.and_then(|file| bundle.text_of(file))))
 }
 
-fn no_skill() -> headwater_protocol::Error {
+fn no_skill(folder: Option<&str>) -> headwater_protocol::Error {
     ErrorKind::Invalid
-        .error("there is no `SKILL.md` in it")
+        .error(format!("there is no `SKILL.md` in {}", folder.unwrap_or("it")))
         .hint("A skill is a folder with a file of exactly that name")
 }

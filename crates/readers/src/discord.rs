@@ -83,13 +83,10 @@ impl File<'_> {
 
 pub fn read(input: &Path, window: &Window) -> Result<Export> {
     let (paths, has_gap) = parts_of(input);
-    let texts: Vec<_> =
-        paths.iter().map(|path| headwater_core::read_text(files::open(path)?).at(path)).try_collect()?;
-    let parse = |(text, path): (_, &PathBuf)| {
-        serde_json::from_str::<File>(text)
-            .at(path)
-            .map_err(|f| f.hint("Give one channel's whole export, in JSON format"))
-    };
+    let hinted = |failure: Failure| failure.hint("Give one channel's whole export: a file in JSON format");
+    let read = |path: &PathBuf| headwater_core::read_text(files::open(path)?).at(path).map_err(hinted);
+    let texts: Vec<_> = paths.iter().map(read).try_collect()?;
+    let parse = |(text, path): (_, &PathBuf)| serde_json::from_str::<File>(text).at(path).map_err(hinted);
     let mut files: Vec<_> = texts.iter().map(String::as_str).zip(&paths).map(parse).try_collect()?;
     // Parts that an earlier, longer export left behind would bring deleted messages back.
     let made_at = |file: &File| file.exported_at.as_ref().and_then(|time| time.parse::<Instant>().ok());

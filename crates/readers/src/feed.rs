@@ -43,8 +43,7 @@ struct Labels<'a> {
 pub async fn read(input: &str, key: Key, source_key: Option<String>, window: &Window) -> Result<Export> {
     let location = Location::parse(input).map_err(Failure::usage)?;
     let feed = location.read(None).await.map_err(|error| {
-        Failure::new(error)
-            .hint("Check that this is the feed, not its web page, and that a feed validator accepts it")
+        Failure::new(error).hint("Check the path or URL. It must be the feed itself, not its web page")
     })?;
     let (address, captured_at) = match &location {
         Location::File(path) => (feed.home, window.capture_of([path.as_path()])),

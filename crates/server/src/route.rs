@@ -98,7 +98,9 @@ pub(crate) fn router(app: &App, routes: Vec<Route>, in_process: bool) -> Router 
         reply::secured(reply::refusal(
             &call,
             style,
-            ErrorKind::NotFound.error("there is nothing at this address"),
+            ErrorKind::NotFound
+                .error("there is nothing at this address")
+                .hint("Check it. For --hub, give the hub's root and no more"),
         ))
     })
 }

@@ -94,7 +94,7 @@ fn github_repository(path: &str) -> Result<Place, InvalidAddress> {
             Ok(Place::Github(format!("{owner}/{}", repository.trim_end_matches(".git"))))
         }
         [owner, repository, _, ..] if is_name(owner) && is_name(repository) => Err(InvalidAddress(format!(
-            "`{path}` points inside a repository; a source is a whole default branch, so give `{owner}/{repository}`"
+            "`{path}` is not a folder here, and on GitHub it points inside a repository; a source is a whole default branch, so give `{owner}/{repository}`"
         ))),
         _ => Err(InvalidAddress(format!(
             "`{path}` is not `owner/repo`, an http(s) URL, or a folder that exists"

@@ -1,12 +1,15 @@
 //! RSS, Atom and JSON Feed. A feed is a sliding window: what it lacks may well exist.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8};
 use feed_rs::model::{self, Link};
 use feed_rs::parser::Builder;
+use flate2::read::MultiGzDecoder;
 use headwater_core::{Credentials, Time};
 use url::Url;
 
@@ -64,13 +67,12 @@ impl Location {
     pub async fn read(&self, site: Option<&Url>) -> Result<Feed> {
         match self {
             Self::File(path) => {
-                let bytes = match path.metadata() {
-                    Ok(file) if file.len() > LARGEST as u64 => return Err(Error::TooLarge(LARGEST as u64)),
-                    _ if path == "-" => std::fs::read("/dev/stdin"),
-                    _ => std::fs::read(path),
-                };
                 let named = |cause: &dyn Display| Error::Unusable(format!("{}: {cause}", path.display()));
-                parse(&bytes.map_err(|cause| named(&cause))?, None, site).map_err(|cause| named(&cause))
+                let bytes = read_file(path).map_err(|cause| named(&cause))?;
+                if bytes.len() > LARGEST {
+                    return Err(Error::TooLarge(LARGEST as u64));
+                }
+                parse(&bytes, None, site).map_err(|cause| named(&cause))
             }
             Self::Web { url, credentials } => {
                 let download = async {
@@ -91,6 +93,17 @@ impl Location {
             }
         }
     }
+}
+
+/// Stops one byte past the limit.
+fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let input: Box<dyn Read> = match path.extension() {
+        _ if path == "-" => Box::new(io::stdin()),
+        Some(suffix) if suffix == "gz" => Box::new(MultiGzDecoder::new(File::open(path)?)),
+        _ => Box::new(File::open(path)?),
+    };
+    let mut bytes = Vec::new();
+    input.take(LARGEST as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 fn parse(bytes: &[u8], served_as: Option<&'static Encoding>, base: Option<&Url>) -> Result<Feed> {

@@ -80,13 +80,14 @@ pub(crate) fn with_credentials(request: RequestBuilder, credentials: Option<&Cre
 
 pub fn transport_error(error: reqwest::Error) -> Error {
     let host = error.url().map_or("the host", Url::authority);
-    if error.is_connect() {
-        Error::Unusable(format!(
-            "cannot connect to {host}: {}; check the address and the network",
-            root_cause(&error)
-        ))
-    } else {
-        Error::Passing(format!("the connection to {host} failed: {}", root_cause(&error)))
+    match root_cause(&error) {
+        cause if !error.is_connect() => Error::Passing(format!("the connection to {host} failed: {cause}")),
+        cause if cause.contains("InvalidContentType") => {
+            Error::Unusable(format!("{host} does not answer in TLS; its address may begin with http://"))
+        }
+        cause => {
+            Error::Unusable(format!("cannot connect to {host}: {cause}; check the address and the network"))
+        }
     }
 }
 

@@ -1,4 +1,7 @@
-use headwater_core::{Failure, Result};
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
+use headwater_core::{Failure, Result, path};
 use headwater_cursor::Lock;
 use headwater_upstream::git::Tree;
 
@@ -7,8 +10,8 @@ use crate::rules::Consumer;
 use crate::{Item, Version, Watch};
 
 impl Watch {
-    /// Records exactly these versions, all or none, without looking at any source.
-    pub fn ack(&self, consumer: &str, items: &[(String, Version)]) -> Result<()> {
+    /// Records exactly these versions, all or none, without looking at any source. Returns any warnings.
+    pub fn ack(&self, consumer: &str, items: &[(String, Version)]) -> Result<Vec<String>> {
         let consumer = self.rules.consumer(consumer)?;
         let (lock, mut cursor) = self.hold(consumer)?;
         let site = self.rules.sources.rss.as_ref();
@@ -28,8 +31,31 @@ impl Watch {
             }
         }
         self.catch_up(consumer, &mut cursor);
+        let warnings = self.unknown_paths(&cursor, items);
         items.iter().for_each(|(path, version)| cursor.record(path, version, site));
-        cursor.save(&lock)
+        cursor.save(&lock).map(|()| warnings)
+    }
+
+    /// A mistyped path cannot be refused: it looks like a page that was deleted since it was reported.
+    fn unknown_paths(&self, cursor: &Cursor, items: &[(String, Version)]) -> Vec<String> {
+        let files = LazyCell::new(|| self.cached_paths());
+        let unknown = items.iter().filter(|(path, version)| {
+            matches!(version, Version::Blob(_))
+                && !cursor.entries.contains_key(path)
+                && files.as_ref().is_some_and(|files| !files.contains(path))
+        });
+        let warning = |(path, _): &(String, _)| {
+            format!(
+                "`{path}` is not in the tree, so it will show as deleted; if it was mistyped, ack `{path}@deleted`"
+            )
+        };
+        unknown.map(warning).collect()
+    }
+
+    fn cached_paths(&self) -> Option<HashSet<String>> {
+        let (label, outline) = self.cached_outline()?;
+        let leaves = Tree::from_outline(&outline, label.commit)?.leaves;
+        Some(leaves.iter().map(|leaf| path::from_bytes(&leaf.path)).collect())
     }
 
     /// Acks every advisory that the sources show now. Returns how many, and any warnings.
@@ -66,31 +92,12 @@ impl Watch {
         }
         // Once a mirror has existed, losing it is news again.
         if let Some(mirror) = consumer.mirror.as_ref().filter(|_| !cursor.unmirrored.is_empty())
-            && let Some(tree) =
-                self.cached_outline().and_then(|(label, outline)| Tree::from_outline(&outline, label.commit))
+            && let Some(files) = self.cached_paths()
         {
-            let files: std::collections::HashSet<_> = tree.leaves.iter().map(|leaf| &leaf.path[..]).collect();
             cursor
                 .unmirrored
-                .retain(|page, _| mirror.path_for(page).is_some_and(|path| !files.contains(path.as_bytes())));
+                .retain(|page, _| mirror.path_for(page).is_some_and(|path| !files.contains(&path)));
         }
         before != (cursor.entries.len(), cursor.unmirrored.len())
-    }
-
-    /// The bytes of a file at a reported version, or at the head.
-    pub async fn show(&self, path: &str, version: Option<&Version>) -> Result<Vec<u8>> {
-        let cannot = |why: String| Failure::new(format!("cannot show `{path}`: {why}"));
-        let (repository, blob) = match version {
-            Some(version) => (
-                self.repository().map_err(cannot)?,
-                version.blob().ok_or_else(|| cannot("that version has no file".into()))?,
-            ),
-            None => {
-                let tree = self.read_tree().await.map_err(cannot)?;
-                let blob = tree.blob(path).ok_or_else(|| cannot("the tree has no such file".into()))?;
-                (tree.repository, blob)
-            }
-        };
-        self.download(&repository, vec![blob]).await.remove(0).1.map_err(cannot)
     }
 }

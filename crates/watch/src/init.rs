@@ -8,6 +8,7 @@ use headwater_upstream::feed::Location;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use crate::globs::Globs;
 use crate::rules::{FeedSource, Rules};
 use crate::seed::pages;
 use crate::tree::Listing;
@@ -62,6 +63,11 @@ pub async fn init(file: &Path, draft: Draft, surroundings: Surroundings) -> Resu
         watch.read_tree().await.map_err(|why| Failure::new(format!("cannot read the repository: {why}")))?;
     let matches =
         |rules: &Value| Ok::<_, Failure>(pages(&tree, open(rules)?.rules.consumer(&draft.consumer)?).count());
+    let typed = Globs::try_from(draft.include.clone()).map_err(Failure::usage)?;
+    if let Some(pattern) = typed.that_miss(&tree.files.iter().map(|(path, _)| path).collect_vec()).first() {
+        return Err(Failure::usage(format!("`{pattern}` matches no file in the repository"))
+            .hint("Paths start at its root, and case counts. A folder that is yet to come can be added to the rules later"));
+    }
     if !draft.include.is_empty() || matches(&rules)? == 0 {
         rules["consumers"][&draft.consumer]["include"] =
             if draft.include.is_empty() { json!(["**"]) } else { json!(draft.include) };

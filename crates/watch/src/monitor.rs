@@ -85,6 +85,6 @@ pub fn parse_pair(text: &str) -> Result<(String, Version)> {
     };
     split.or_else(url).ok_or_else(|| {
         Failure::usage(format!("`{text}` is not PATH@VERSION"))
-            .hint("Take both from `headwater watch status`: its first and sixth fields")
+            .hint("Take both from `headwater watch status`: its first and sixth fields, in full")
     })
 }

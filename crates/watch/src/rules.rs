@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 
-use globset::{GlobBuilder, GlobSet};
 use headwater_core::{AtPath, Failure, Result};
 use headwater_cursor::CursorFile;
 use itertools::Itertools;
@@ -12,6 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use url::Url;
 
 use crate::Kind;
+use crate::globs::Globs;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -66,10 +66,16 @@ pub(crate) struct TreeSource {
 pub(crate) struct FeedSource {
     pub feed: Option<String>,
     pub blogwatcher: Option<String>,
+    #[serde(deserialize_with = "whole_url")]
     pub site: Url,
     /// The folder that the site is built from.
     #[serde(default)]
     pub root: Folder,
+}
+
+fn whole_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {
+    Url::deserialize(deserializer)
+        .map_err(|_| de::Error::custom("`site` must be a URL that begins with http(s)://"))
 }
 
 #[derive(
@@ -133,30 +139,6 @@ impl From<String> for Folder {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(try_from = "Vec<String>")]
-pub(crate) struct Globs(GlobSet);
-
-impl TryFrom<Vec<String>> for Globs {
-    type Error = globset::Error;
-
-    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
-        // With no wildcard at its end, a pattern may name a folder.
-        let patterns = patterns.iter().flat_map(|typed| {
-            let pattern = typed.trim_start_matches("./").trim_matches('/');
-            let may_be_folder = typed.ends_with('/')
-                || !pattern.rsplit('/').next().is_some_and(|name| name.contains(['*', '?']));
-            [pattern.to_owned()].into_iter().chain(may_be_folder.then(|| format!("{pattern}/**")))
-        });
-        GlobSet::new(
-            patterns
-                .map(|pattern| GlobBuilder::new(&pattern).literal_separator(true).build())
-                .collect::<Result<Vec<_>, _>>()?,
-        )
-        .map(Self)
-    }
-}
-
 impl Rules {
     pub fn read(path: &Path) -> Result<Self> {
         let text = File::open(path).and_then(headwater_core::read_text).at(path);
@@ -196,11 +178,11 @@ impl Rules {
 
 impl Consumer {
     pub fn includes(&self, path: &str) -> bool {
-        self.include.0.is_match(path)
+        self.include.matches(path)
     }
 
     pub fn wants(&self, path: &str) -> bool {
-        self.includes(path) && !self.exclude.0.is_match(path)
+        self.includes(path) && !self.exclude.matches(path)
     }
 
     pub fn merges(&self, source: SourceName) -> bool {
@@ -227,7 +209,7 @@ impl Consumer {
             |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
         let problems = [
             (self.name == "all", "`all` means every consumer; choose another name"),
-            (self.include.0.is_empty(), "`include` is empty, so it would see nothing"),
+            (self.include.is_empty(), "`include` is empty, so it would see nothing"),
             (self.merge.is_empty(), "`merge` is empty, so it would see nothing"),
             (self.max_items == 0, "`max_items` must be 1 or more"),
             (

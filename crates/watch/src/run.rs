@@ -27,12 +27,19 @@ pub struct Outcome {
     pub failure: Option<String>,
 }
 
+pub enum JobFailure {
+    /// On this item alone.
+    Failed(String),
+    /// It did nothing, and would do no better with the next item.
+    CannotStart(Failure),
+}
+
 impl Watch {
     /// `job` gets each item with a file of its content, and says why if it fails.
     pub async fn run(
         &self,
         consumer: &str,
-        mut job: impl FnMut(&Item, &Path) -> Result<(), String>,
+        mut job: impl FnMut(&Item, &Path) -> Result<(), JobFailure>,
     ) -> Result<Ran> {
         let consumer = self.rules.consumer(consumer)?;
         let busy =
@@ -71,9 +78,17 @@ impl Watch {
                 if let Ok(content) = content {
                     let (_folder, file) = temporary_copy(&item.path, content)?;
                     // Before the job: if we die during it, the item stays pending whatever upstream does.
-                    cursor.started.insert(item.path.clone(), item.kind.clone());
+                    let before = cursor.started.insert(item.path.clone(), item.kind.clone());
                     cursor.save(&lock)?;
-                    result = job(&item, &file);
+                    result = match job(&item, &file) {
+                        Ok(()) => Ok(()),
+                        Err(JobFailure::Failed(why)) => Err(why),
+                        Err(JobFailure::CannotStart(failure)) => {
+                            cursor.started.remove(&item.path);
+                            cursor.started.extend(before.map(|kind| (item.path, kind)));
+                            return cursor.save(&lock).and(Err(failure));
+                        }
+                    };
                 }
                 if result.is_ok() {
                     cursor.record(&item.path, &item.version, self.rules.sources.rss.as_ref());

@@ -31,6 +31,8 @@ pub struct Seeded {
     pub entries: usize,
     /// How many files its rules match.
     pub pages: usize,
+    /// The parts of its rules that match none.
+    pub blind_spots: Vec<String>,
 }
 
 impl Watch {
@@ -81,6 +83,7 @@ impl Watch {
                 consumer: consumer.name.clone(),
                 entries: cursor.entries.len(),
                 pages: pages(&tree, consumer).count(),
+                blind_spots: blind_spots(&tree, consumer),
             })
         };
         chosen.into_iter().zip(cursors).map(save).collect()
@@ -152,6 +155,15 @@ pub(crate) fn pages<'a>(
     consumer: &Consumer,
 ) -> impl Iterator<Item = &'a (String, ObjectId)> {
     tree.files.iter().filter(|(path, _)| consumer.wants(path))
+}
+
+/// The parts of the rules that match no page. A typing mistake in one would otherwise look like `idle`.
+pub(crate) fn blind_spots(tree: &Listing, consumer: &Consumer) -> Vec<String> {
+    let pages = pages(tree, consumer).map(|(path, _)| path).collect_vec();
+    let patterns = consumer.include.that_miss(&pages).into_iter().map(|pattern| format!("`{pattern}`"));
+    let mirror =
+        consumer.mirror.iter().filter(|mirror| !pages.iter().any(|page| mirror.path_for(page).is_some()));
+    patterns.chain(mirror.map(|_| "the mirror's `from`".into())).collect()
 }
 
 impl Cursor {

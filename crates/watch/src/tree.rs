@@ -89,10 +89,9 @@ impl Watch {
         let repository = self.repository()?;
         let branch = self.rules.sources.tree.branch.as_deref();
         let unborn = || {
-            format!(
-                "{} has no commit",
-                branch.map_or("its default branch".into(), |name| format!("the branch `{name}`"))
-            )
+            branch.map_or("its default branch has no commit".into(), |name| {
+                format!("it has no branch `{name}`")
+            })
         };
         let head = self.within(1, repository.remote.head(branch)).await?.ok_or_else(unborn)?;
 

@@ -119,7 +119,15 @@ fn sync_works_beside_serve_and_through_it() {
 fn a_mistyped_name_is_pointed_out() {
     let desk = desk();
     desk.shell.ok("sync acme/tea");
-    desk.shell.run("review list --source tea").says("take the names in `headwater source list`");
+    desk.shell.run("review approve --all --source tea").exits(1).says("is not a source");
+    desk.shell
+        .run("review approve --all --namespace githb")
+        .says("take the names in `headwater source list`");
+    for source in ["1", "ACME/tea/", &format!("{}/acme/tea.git", desk.github.url())] {
+        desk.shell.run(&format!("review list --source {source}")).says("skills/pdf");
+    }
+    desk.shell.write("bare/notes.md", "");
+    desk.shell.run("sync ./bare").exits(2).says("/bare");
     desk.shell.run("source ignore acme/tea drfts").exits(0).says("no known package is in `drfts`");
     desk.shell.run("token create x --scope admin").exits(2).says("read, publish, review, full");
 }

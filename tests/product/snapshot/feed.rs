@@ -21,6 +21,15 @@ fn plan_of_polls(name: &str, options: &str) -> String {
 }
 
 #[test]
+fn a_compressed_feed_gives_the_same_rows() {
+    let shell = Shell::new();
+    shell.write("rss.xml", std::fs::read(case("09-feed-shared-guid/poll1.xml")).unwrap());
+    shell.bash("gzip -k rss.xml").exits(0);
+    let rows = |input| normalize(&shell, "rows", &format!("feed --input {input} {WEEK}")).0;
+    assert_eq!((rows("rss.xml.gz").len(), rows("rss.xml.gz")), (2, rows("rss.xml")));
+}
+
+#[test]
 fn items_with_one_guid_are_told_apart_by_link() {
     assert_eq!(plan_of_polls("09-feed-shared-guid", ""), "added: leeks; unchanged: beans peas");
     assert_eq!(

@@ -26,6 +26,20 @@ fn a_from_line_in_a_body_splits_nothing_however_the_file_was_saved() {
 }
 
 #[test]
+fn a_folder_gives_every_mailbox_in_it_whatever_its_name() {
+    let shell = Shell::new();
+    let mail = |id: &str| format!("From - Tue Sep 22 10:00:00 2026\nMessage-ID: <{id}>\n{DATE}\nText\n");
+    for (file, id) in [("Inbox", "a"), ("Archives.sbd/v1.2", "b"), ("old.mbox", "c"), ("2026.mbox", "d")] {
+        shell.write(&format!("mail/{file}"), mail(id));
+    }
+    shell.write("mail/Inbox.msf", "// <!-- <mdb:mork:z v=\"1.4\"/> -->\n");
+    shell.write("mail/notes", "From now on, file it.\n");
+    shell.write("mail/tmp/19", mail("half"));
+    shell.bash("gzip mail/2026.mbox; mkdir mail/cur").exits(0);
+    assert_eq!(ids(&normalize(&shell, "rows", &format!("mail --input mail {WEEK}")).0), "a b c d");
+}
+
+#[test]
 fn a_mail_is_the_same_in_any_charset_and_any_container() {
     let shell = Shell::new();
     let mail = |charset: &str, body: &[u8]| {

@@ -73,6 +73,10 @@ fn an_ack_takes_no_network_and_loses_no_later_edit() {
         .run(&format!("watch ack --consumer en docs/typo/a.md@{version}"))
         .exits(1)
         .says("does not watch");
+    let slip = format!("watch ack --consumer en docs/notes/typo.md@{version}");
+    blog.shell.run(&slip).exits(0).says("ack `docs/notes/typo.md@deleted`");
+    blog.shell.ok("watch ack --consumer en docs/notes/typo.md@deleted");
+    assert_eq!(blog.gist("en"), "pending: modified a.md");
 }
 
 #[test]

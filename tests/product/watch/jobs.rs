@@ -44,6 +44,15 @@ fn an_item_that_was_killed_half_way_outlasts_a_revert() {
 }
 
 #[test]
+fn a_job_that_cannot_start_has_started_nothing() {
+    let blog = Blog::new();
+    blog.push("docs/diary/e.md", "");
+    blog.shell.run("watch run --consumer wiki -- ./ingets.sh").exits(3).says("ERROR job-not-started");
+    blog.repo.remove("docs/diary/e.md").commit();
+    assert_eq!(blog.shell.ok("watch status --consumer wiki"), "idle\n");
+}
+
+#[test]
 fn a_started_page_that_is_deleted_is_still_work() {
     let blog = Blog::new();
     blog.push("docs/diary/e.md", "");

@@ -35,6 +35,10 @@ fn init_writes_rules_that_verify() {
     let blog = Blog::unseeded();
     blog.shell.run("watch init acme/blog").exits(1).says("exists already");
     blog.shell.run("watch init acme/typo --rules new/rules.json").exits(1);
+    blog.shell
+        .run("watch init acme/blog --rules new/rules.json --include doc")
+        .exits(2)
+        .says("`doc` matches no");
     blog.shell.run("watch init acme/blog --rules new/rules.json").exits(0).says("matches 3 files");
     assert!(blog.shell.json("watch verify --rules new/rules.json").as_array().unwrap().len() >= 16);
 }
@@ -53,6 +57,13 @@ fn verify_provokes_every_branch_and_fails_when_the_rules_are_blind() {
     assert!(ran.stdout.lines().count() > 60 && !ran.stdout.contains("FAILED"));
     assert_eq!(files_in(&blog.shell.path("cursors")), cursors);
 
+    blog.edit_rules(|rules| {
+        rules["consumers"]["wiki"]["include"][0] = "docs/{notes,Diary}/*.{md,txt}".into();
+        rules["consumers"]["en"]["mirror"]["from"] = "doc".into();
+    });
+    let ran = blog.shell.run("watch verify").exits(1).says("wiki  `docs/Diary/*.{md,txt}` matches");
+    assert!(!ran.says("the mirror's `from` matches").stdout.contains("`docs/notes/"));
+    blog.shell.run("watch seed --force").exits(0).says("`docs/Diary/*.{md,txt}` matches no file");
     blog.edit_rules(|rules| rules["consumers"]["wiki"]["include"][0] = "doc/**".into());
     blog.shell.run("watch verify --consumer wiki").exits(1).says("FAILED  wiki  the rules match files");
     blog.edit_rules(|rules| rules["sources"]["rss"]["root"] = "src".into());

@@ -61,6 +61,7 @@ impl Lock {
         Ok(Self { root, file, entries, _turn: turn })
     }
 
+    /// Replaces a symlink, and never writes through one: the lock may have come with a stranger's repository.
     pub fn save(&self) -> Result<()> {
         let folder = self.file.parent().unwrap_or(&self.root);
         let write = || {

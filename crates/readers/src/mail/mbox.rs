@@ -73,6 +73,14 @@ impl<R: BufRead> Messages<R> {
         Ok(if has_usual { count } else { 0 })
     }
 
+    /// For a file whose name does not say.
+    pub fn look_like_mail(mut self) -> Result<bool> {
+        if is_from_line(self.peek(0)?) {
+            self.ahead.pop_front();
+        }
+        Ok(self.headers_ahead()? > 1)
+    }
+
     fn start(&mut self) -> Result<bool> {
         while matches!(self.peek(0)?, line @ [_, ..] if line.trim_ascii().is_empty()) {
             self.ahead.pop_front();

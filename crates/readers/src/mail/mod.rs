@@ -4,7 +4,7 @@ mod mbox;
 mod message;
 
 use std::collections::{HashMap, HashSet};
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use headwater_core::{AtPath, Failure, Result};
@@ -93,24 +93,34 @@ fn tell_apart(rows: &mut Vec<Row>, elsewhere: &HashMap<String, Option<Instant>>)
     later.map(|row| row.id += &format!("#{:.12}", row.sha256)).count()
 }
 
+/// Thunderbird and mutt give a mailbox no suffix, so a file of any other name is known by how it begins.
+fn is_mail(path: &Path) -> Result<bool> {
+    let (folder, name) = (path.with_file_name(""), path.file_name().unwrap_or_default().to_string_lossy());
+    let is_being_delivered = folder.ends_with("tmp") && folder.with_file_name("cur").is_dir();
+    if name.starts_with('.') || is_being_delivered {
+        return Ok(false);
+    }
+    let suffix = name.trim_end_matches(".gz").rsplit('.').next().unwrap_or_default().to_lowercase();
+    let start =
+        || Ok::<_, Failure>(BufReader::new(headwater_core::as_utf8(files::open(path)?).take(64 << 10)));
+    Ok(["cur", "new"].iter().any(|known| folder.ends_with(known))
+        || ["eml", "mbox"].contains(&&suffix[..])
+        || Messages::new(start()?, path).look_like_mail()?)
+}
+
 fn mail_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let is_mail = |path: &Path| {
-        let in_maildir =
-            path.parent().is_some_and(|parent| parent.ends_with("cur") || parent.ends_with("new"));
-        let has_suffix = path
-            .extension()
-            .is_some_and(|suffix| ["eml", "mbox"].iter().any(|known| suffix.eq_ignore_ascii_case(known)));
-        let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        (in_maildir || has_suffix || path.ends_with("mbox")) && !is_hidden
-    };
     let entries: Vec<_> = walkdir::WalkDir::new(folder)
         .follow_links(true)
         .sort_by_file_name()
         .into_iter()
         .try_collect()
         .at(folder)?;
-    let files = entries.into_iter().filter(|entry| entry.file_type().is_file() && is_mail(entry.path()));
-    let paths = files.map(walkdir::DirEntry::into_path).collect_vec();
+    let mut paths = Vec::new();
+    for entry in entries {
+        if entry.file_type().is_file() && is_mail(entry.path())? {
+            paths.push(entry.into_path());
+        }
+    }
     if paths.is_empty() && !folder.join("cur").is_dir() {
         return Err(Failure::new(format!("{} holds no mail", folder.display()))
             .hint("Give an mbox, a Maildir, or a folder of .eml files"));

@@ -101,7 +101,7 @@ fn decision(item: &ReviewItem) -> Markup {
         @match item.state {
             ReviewState::Pending => form.panel.stack method="post" action=(path) {
                 button hidden disabled {}
-                @if item.needs_a_reason() { p.quiet { "Approving needs a reason, as it has " @if item.is_flagged() { "a high finding." } @else { "no known licence." } } }
+                @if item.needs_a_reason() { p.quiet { "Approving needs a reason, as it has " @if item.is_flagged() { "a high finding." } @else { "no known licence." } " After typing it, press " kbd { "Enter" } " and then " kbd { "a" } "." } }
                 (reason_field(item.needs_a_reason()))
                 .actions {
                     button.primary name="verdict" value="approve" data-key="a" { "Approve " kbd { "a" } }

@@ -6,6 +6,7 @@ use headwater_core::Result;
 
 use super::mirror_of;
 use super::stage::Stage;
+use crate::JobFailure;
 use crate::site::without_page_suffix;
 use crate::status::State;
 use crate::{Item, Kind, Query, SourceName, Start, Status};
@@ -113,7 +114,7 @@ async fn jobs(stage: &mut Stage, note: Note<'_>) -> Result<()> {
     };
     reset(stage, before).await?;
     stage.put(&probe, after)?;
-    stage.watch.run(&name, |_, _| Err(String::new())).await?;
+    stage.watch.run(&name, |_, _| Err(JobFailure::Failed(String::new()))).await?;
     let status = stage.status().await?;
     note("a failed job acks nothing", is(&stage.reported().await?, &kind));
     note(
@@ -127,7 +128,8 @@ async fn jobs(stage: &mut Stage, note: Note<'_>) -> Result<()> {
     stage
         .watch
         .run(&name, |_, file| {
-            fs::read_to_string(file).map(|content| given = Some(content)).map_err(|error| error.to_string())
+            given = fs::read_to_string(file).ok();
+            Ok(())
         })
         .await?;
     note(

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::rules::Consumer;
-use crate::seed::pages;
+use crate::seed::{blind_spots, pages};
 use crate::tree::Listing;
 use crate::{SourceName, Watch};
 
@@ -32,6 +32,9 @@ impl Watch {
             };
             let pages = pages(&tree, consumer).map(|(path, _)| &path[..]).collect_vec();
             note(&format!("the rules match files in the real tree ({})", pages.len()), !pages.is_empty());
+            for spot in blind_spots(&tree, consumer) {
+                note(&format!("{spot} matches a file in the real tree"), false);
+            }
             if consumer.reads(SourceName::Rss) {
                 let (name, passed) = self.check_real_feed(&tree).await;
                 note(&name, passed);

@@ -149,9 +149,7 @@ impl Stage {
     }
 
     pub fn ack(&self, item: Option<&Item>) -> Result<()> {
-        self.watch.ack(
-            &self.consumer.name,
-            &Vec::from_iter(item.map(|item| (item.path.clone(), item.version.clone()))),
-        )
+        let items = Vec::from_iter(item.map(|item| (item.path.clone(), item.version.clone())));
+        self.watch.ack(&self.consumer.name, &items).map(drop)
     }
 }

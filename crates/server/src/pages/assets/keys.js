@@ -35,7 +35,9 @@ document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || (event.repeat && !"jk".includes(event.key))) return;
   const focused = /** @type {HTMLElement | null} */ (document.activeElement);
   if (isTyping()) {
-    if (event.key === "Escape") focused?.blur();
+    // In a form with several verdicts Enter decides nothing, so it frees the keys that do.
+    const isDone = event.key === "Enter" && focused?.matches("form:has(button[hidden]) [name=reason]");
+    if (isDone || event.key === "Escape") focused?.blur();
     return;
   }
   const bound = all("[data-key]").find((element) => element.dataset.key === event.key);
