@@ -9,6 +9,9 @@ use crate::Problem;
 /// Longer names and descriptions are cut for display. The file itself is never changed.
 const LONGEST_TEXT: usize = 8192;
 
+/// The library's own limits let a kilobyte of aliases take hundreds of megabytes.
+const MOST_NODES: usize = 10_000;
+
 #[derive(Debug)]
 pub(crate) struct FrontMatter {
     pub name: Option<String>,
@@ -82,7 +85,16 @@ fn fenced_block(text: &str) -> Option<(usize, Vec<&str>)> {
 }
 
 fn parse_yaml(lines: &[&str]) -> Option<Map<String, Value>> {
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_nodes: MOST_NODES,
+            max_recorded_anchor_events: MOST_NODES,
+            max_total_scalar_bytes: 1 << 20,
+        },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_NODES },
+    };
     serde_saphyr::from_str_with_options(&(lines.join("\n") + "\n"), options).ok()
 }
 

@@ -2,13 +2,13 @@
 
 use std::io::Read;
 use std::time::{Duration, Instant};
+use std::{fs, iter, thread};
 
 use axum::body::Body;
 use axum::response::IntoResponse;
 use headwater_skill::archive::{self, Entry};
 use headwater_skill::bundle::deflate;
 use headwater_testkit::{Github, Repo, git};
-use wait4::Wait4;
 
 use super::desk::{Desk, desk};
 use super::world::World;
@@ -18,15 +18,23 @@ use crate::program::{Shell, assert_has};
 #[track_caller]
 fn within_bounds(shell: &Shell, line: &str) -> String {
     let (began, mut child, mut said) = (Instant::now(), shell.command(line).spawn().unwrap(), String::new());
+    let process = child.id();
+    let peak = thread::spawn(move || {
+        let samples =
+            iter::from_fn(|| peak_mib(process)).inspect(|_| thread::sleep(Duration::from_millis(2)));
+        samples.last().unwrap_or(0)
+    });
     child.stdout.take().unwrap().chain(child.stderr.take().unwrap()).read_to_string(&mut said).unwrap();
-    let ended = child.wait4().unwrap();
-    assert!(matches!(ended.status.code(), Some(0..=4)), "{line}: {said}");
-    assert!(
-        ended.rusage.maxrss < 512 << 20 && began.elapsed() < Duration::from_secs(60),
-        "{line} took {} MiB: {said}",
-        ended.rusage.maxrss >> 20
-    );
+    let (peak, status) = (peak.join().unwrap(), child.wait().unwrap());
+    assert!(matches!(status.code(), Some(0..=4)), "{line}: {said}");
+    assert!(peak < 400 && began.elapsed() < Duration::from_secs(60), "{line} took {peak} MiB: {said}");
     said
+}
+
+/// Only on Linux, and until the process ends. The figure from `wait4` would include the tests' own memory.
+fn peak_mib(process: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? >> 10)
 }
 
 /// Trees that each hold the one before under all of `names`.
