@@ -1,10 +1,10 @@
 //! `install`, `update` and `uninstall`.
 
 use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use headwater_client::Client;
-use headwater_client::install::{Installed, LOCK_FILE, Lock};
+use headwater_client::install::{Installed, LOCK_FILE, Lock, is_plain_path};
 use headwater_core::AtPath;
 use headwater_protocol::api::SkillRef;
 use itertools::Itertools;
@@ -128,12 +128,10 @@ impl Args {
         let mut root = std::env::current_dir()?;
         if let Some(dir) = &self.dir {
             let dir = std::path::absolute(dir).at(dir)?;
-            let inside = dir.strip_prefix(&root).ok().filter(|inside| {
-                inside
-                    .components()
-                    .all(|part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")))
-                    && root.parent().is_some()
-            });
+            let inside = dir
+                .strip_prefix(&root)
+                .ok()
+                .filter(|inside| is_plain_path(inside) && root.parent().is_some());
             folders = vec![
                 inside
                     .iter()

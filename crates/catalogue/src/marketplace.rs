@@ -18,7 +18,7 @@ use headwater_store::{Objects, sql};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{Caller, Catalogue};
+use crate::{Caller, Catalogue, queue};
 
 const STATE: &str = "headwater.json";
 const IMPORTS_BETWEEN_REPACKS: u32 = 40;
@@ -123,9 +123,7 @@ impl Catalogue {
         .list(stale.map(|skill| skill.item));
         let mut db = self.store.db.read().await?;
         let of_item: HashMap<i64, Digest> = db.all(texts).await?.into_iter().collect();
-        let texts = sql!("SELECT digest, text FROM licences WHERE digest IN ({rows})")
-            .list(itertools::Itertools::unique(of_item.values()));
-        let texts: HashMap<Digest, String> = db.all(texts).await?.into_iter().collect();
+        let texts = queue::licence_texts(&mut db, of_item.values().copied().collect()).await?;
         drop(db);
         let objects = self.store.objects.clone();
         let import = move || {

@@ -1,13 +1,13 @@
 //! How content enters and leaves the review queue. Callers hold the lock on the source.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use headwater_core::git::ObjectId;
 use headwater_core::{Digest, Time};
 use headwater_protocol::Result;
 use headwater_protocol::api::{Candidate, ReviewState};
 use headwater_skill::{File, Severity, Verified};
-use headwater_store::{Tx, row, sql};
+use headwater_store::{Connection, Tx, row, sql};
 use itertools::Itertools;
 use serde::Deserialize;
 
@@ -152,6 +152,11 @@ pub async fn keep_licences<'a>(tx: &mut Tx, texts: Vec<&'a str>) -> Result<HashM
     let insert = sql!("INSERT INTO licences (digest, text) VALUES {rows} ON CONFLICT DO NOTHING").rows(rows);
     tx.execute(insert).await?;
     Ok(digests)
+}
+
+pub async fn licence_texts(db: &mut Connection, digests: HashSet<Digest>) -> Result<HashMap<Digest, String>> {
+    let query = sql!("SELECT digest, text FROM licences WHERE digest IN ({rows})").list(digests);
+    Ok(db.all(query).await?.into_iter().collect())
 }
 
 /// Takes the open items of `paths` out of the queue, as upstream no longer holds their content.

@@ -37,7 +37,8 @@ impl Catalogue {
 
     /// The newest version that is left goes live. Yanked content does not come back for review.
     pub async fn yank(&self, caller: &Caller, wanted: &SkillRef, reason: Option<&str>) -> Result<Vec<Skill>> {
-        let (version, mut tx) = self.begin_on_version(caller, wanted, "skill.yank", reason).await?;
+        let version = self.version_to_change(caller, wanted).await?;
+        let mut tx = self.begin_on_version(caller, wanted, "skill.yank", reason).await?;
         tx.execute(sql!("UPDATE review_items SET state = 'yanked' WHERE id = $1", version.item)).await?;
         self.finish_on_version(tx, caller, wanted, version.id).await
     }
@@ -49,7 +50,13 @@ impl Catalogue {
         wanted: &SkillRef,
         reason: Option<&str>,
     ) -> Result<Vec<Skill>> {
-        let (version, mut tx) = self.begin_on_version(caller, wanted, "skill.rollback", reason).await?;
+        let version = self.version_to_change(caller, wanted).await?;
+        if version.yanked && reason.is_none_or(|reason| reason.trim().is_empty()) {
+            return Err(ErrorKind::Invalid
+                .error(format!("{wanted} was yanked"))
+                .hint("Say why it is fit to offer again, with --reason"));
+        }
+        let mut tx = self.begin_on_version(caller, wanted, "skill.rollback", reason).await?;
         let is_live = "SELECT 1 FROM skills k JOIN review_items i ON i.id = k.live_item WHERE k.id = $1 AND i.content_hash = $2
                        AND NOT EXISTS (SELECT 1 FROM versions WHERE skill_id = k.id AND number > (SELECT number FROM versions WHERE item_id = i.id))";
         if tx.optional::<i64>(sql!(is_live, version.id, version.content_hash)).await?.is_some() {
@@ -78,29 +85,24 @@ impl Catalogue {
         self.finish_on_version(tx, caller, wanted, version.id).await
     }
 
+    async fn version_to_change(&self, caller: &Caller, wanted: &SkillRef) -> Result<Skill> {
+        let versions = self.versions(caller, wanted).await?;
+        caller.require(&wanted.namespace, Role::Reviewer)?;
+        let version = versions.into_iter().find(|one| Some(&one.version) == wanted.version.as_ref());
+        version.ok_or_else(|| not_published(caller, wanted))
+    }
+
     async fn begin_on_version(
         &self,
         caller: &Caller,
         wanted: &SkillRef,
         action: &str,
         reason: Option<&str>,
-    ) -> Result<(Skill, Tx)> {
-        let versions = self.versions(caller, wanted).await?;
-        caller.require(&wanted.namespace, Role::Reviewer)?;
-        let version = versions.into_iter().find(|one| Some(&one.version) == wanted.version.as_ref());
-        let version = version.ok_or_else(|| not_published(caller, wanted))?;
-        if version.yanked
-            && action == "skill.rollback"
-            && reason.is_none_or(|reason| reason.trim().is_empty())
-        {
-            return Err(ErrorKind::Invalid
-                .error(format!("{wanted} was yanked"))
-                .hint("Say why it is fit to offer again, with --reason"));
-        }
+    ) -> Result<Tx> {
         let mut tx = self.begin_change().await?;
         let event = Event { action, namespace: Some(&wanted.namespace), subject: wanted.to_string(), reason };
         audit::record(&mut tx, caller, self.store.clock.now(), &[event]).await?;
-        Ok((version, tx))
+        Ok(tx)
     }
 
     async fn finish_on_version(

@@ -17,6 +17,11 @@ pub fn name(path: &str) -> Option<&str> {
     path.rsplit('/').next().filter(|_| path != ROOT)
 }
 
+/// In any case.
+pub fn has_extension(path: &str, among: &[&str]) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, own)| among.iter().any(|one| one.eq_ignore_ascii_case(own)))
+}
+
 /// Git's bytes as text. Bytes that are not UTF-8 are escaped, so that different paths stay different.
 pub fn from_bytes(bytes: &[u8]) -> String {
     match str::from_utf8(bytes) {

@@ -87,9 +87,8 @@ impl Hub {
             Some(*total)
         });
         uploads.truncate(totals.take_while(|total| *total <= MOST_BYTES).count().max(1));
-        let texts = sql!("SELECT digest, text FROM licences WHERE digest IN ({rows})");
-        let texts = texts.list(uploads.iter().filter_map(|upload| upload.upload_licence).unique());
-        let licences = db.all::<(Digest, String)>(texts).await?.into_iter();
+        let digests = uploads.iter().filter_map(|upload| upload.upload_licence).collect();
+        let licences = queue::licence_texts(&mut db, digests).await?.into_iter();
         let licences: Arc<Licences> = Arc::new(
             licences
                 .map(|(digest, text)| (digest, Licence::of_file(text, LicenceOrigin::Repository)))

@@ -11,22 +11,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Needs::{self, Admin, SignIn};
-use crate::call::{Call, Id, Name, Nothing};
+use crate::call::{Before, Call, Id, Name, Nothing};
 use crate::openapi::{self, Binary, shapes};
 use crate::reply::{Style, download};
-use crate::route::{Answer, Plain, Routes};
+use crate::route::{Answer, MEMBER, OWNER, Plain, REVIEWER, Routes};
 
 /// Room for the ids of a million items.
 const LARGEST_BODY: usize = 8 << 20;
 const ANYONE: Needs = Needs::Nothing;
-const MEMBER: Needs = Needs::Role(Role::Member);
-const REVIEWER: Needs = Needs::Role(Role::Reviewer);
-const OWNER: Needs = Needs::Role(Role::Owner);
-
-#[derive(Deserialize, JsonSchema)]
-struct Before {
-    before: Option<i64>,
-}
 
 /// Something with files, and perhaps one of them.
 #[derive(Deserialize, JsonSchema)]

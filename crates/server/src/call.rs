@@ -38,6 +38,11 @@ pub(crate) struct Name {
     pub name: String,
 }
 
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Before {
+    pub before: Option<i64>,
+}
+
 impl Deref for Call {
     type Target = Parts;
 

@@ -37,6 +37,10 @@ pub enum Needs {
     Signature,
 }
 
+pub(crate) const MEMBER: Needs = Needs::Role(Role::Member);
+pub(crate) const REVIEWER: Needs = Needs::Role(Role::Reviewer);
+pub(crate) const OWNER: Needs = Needs::Role(Role::Owner);
+
 pub struct Route {
     pub method: Method,
     pub path: String,

@@ -36,11 +36,7 @@ impl File {
             "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "bat", "cmd",
             "vbs", "lua", "r",
         ];
-        self.executable
-            || self
-                .path
-                .rsplit_once('.')
-                .is_some_and(|(_, own)| SCRIPTS.iter().any(|one| one.eq_ignore_ascii_case(own)))
+        self.executable || path::has_extension(&self.path, &SCRIPTS)
     }
 }
 

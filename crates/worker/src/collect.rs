@@ -8,10 +8,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use headwater_core::git::{Leaf, Mode, ObjectId};
 use headwater_core::{blocking, path};
 use headwater_protocol::work::{Collected, Paths, Report, Reported};
-use headwater_skill::archive::{Entry, Inflater};
 use headwater_skill::{LONGEST_LICENCE, Limits, Package, is_licence_file};
 use headwater_upstream::Error;
-use headwater_upstream::git::{Pack, Room, Scratch, Tree};
+use headwater_upstream::git::{Pack, Room, Tree};
 use itertools::Itertools;
 use tokio::sync::SemaphorePermit;
 use tokio::task::JoinSet;
@@ -97,18 +96,9 @@ impl Collector {
                 }
             }
         };
-        let mut scratch = Scratch::default();
-        let Some(blob) = pack.blob(&file.id, &mut scratch).filter(|blob| blob.size <= LONGEST_LICENCE) else {
-            return Ok(None);
-        };
-        let entry = Entry {
-            path: "",
-            executable: false,
-            size: blob.size,
-            crc32: blob.crc32,
-            deflated: blob.deflated,
-        };
-        Ok(Inflater::default().inflate(&entry).ok().map(|text| String::from_utf8_lossy(text).into()))
+        let fits = pack.size(&file.id).is_some_and(|size| size <= LONGEST_LICENCE);
+        let text = if fits { pack.content(&file.id) } else { None };
+        Ok(text.map(|text| String::from_utf8_lossy(&text).into()))
     }
 
     /// Only GitHub tells sizes ahead of a download.

@@ -97,6 +97,12 @@ impl Lock {
     }
 }
 
+/// Whether a lock may name it: it leads neither out of its root nor into `.git`.
+pub fn is_plain_path(path: &Path) -> bool {
+    path.components()
+        .all(|part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")))
+}
+
 fn parse(text: &str) -> Result<BTreeMap<String, Entry>, String> {
     if text.lines().any(|line| line.starts_with("<<<<<<<")) {
         return Err("it has an unresolved merge conflict".into());
@@ -112,10 +118,8 @@ fn parse(text: &str) -> Result<BTreeMap<String, Entry>, String> {
     let entries = serde_json::from_str::<Written<BTreeMap<String, Entry>>>(text)
         .map_err(|error| error.to_string())?
         .skills;
-    let is_plain =
-        |part: Component| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
     match entries.iter().find(|(key, entry)| {
-        !(Path::new(key).components().all(is_plain)
+        !(is_plain_path(Path::new(key))
             && Path::new(key).ends_with(&entry.skill.slug)
             && entry.skill.version.is_some())
     }) {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use headwater_core::{AtPath, Digest, Failure, Result};
 use headwater_protocol::ErrorKind;
 use headwater_protocol::api::{Skill, SkillRef, Upstream};
-pub use lock::{Entry, LOCK_FILE, Lock};
+pub use lock::{Entry, LOCK_FILE, Lock, is_plain_path};
 use serde::Serialize;
 
 use crate::Client;

@@ -10,6 +10,7 @@ use headwater_protocol::ErrorKind;
 use headwater_protocol::api::{Skill, SkillRef};
 use serde_json::json;
 
+use super::file_name;
 use crate::Needs;
 use crate::call::Call;
 use crate::reply::Style;
@@ -79,10 +80,6 @@ impl Routes {
             handler,
         );
     }
-}
-
-fn file_name(skill: &Skill) -> String {
-    format!("{}-{}.zip", skill.slug, skill.version)
 }
 
 /// Addresses are relative, so they hold behind any proxy and beneath any token.

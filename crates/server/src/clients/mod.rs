@@ -39,13 +39,17 @@ impl Routes {
     }
 }
 
+fn file_name(skill: &Skill) -> String {
+    format!("{}-{}.zip", skill.slug, skill.version)
+}
+
 impl Call {
     async fn zip(&self, skill: &Skill) -> Result<Response> {
         let (size, bytes) = self.catalogue.archive(skill).await?;
         let headers = [
             (CONTENT_TYPE, "application/zip".to_owned()),
             (CONTENT_LENGTH, size.to_string()),
-            (CONTENT_DISPOSITION, format!("attachment; filename=\"{}-{}.zip\"", skill.slug, skill.version)),
+            (CONTENT_DISPOSITION, format!("attachment; filename=\"{}\"", file_name(skill))),
             (ETAG, format!("\"{}\"", skill.archive_digest)),
         ];
         Ok((headers, Body::from_stream(bytes)).into_response())

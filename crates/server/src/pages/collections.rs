@@ -4,11 +4,11 @@ use headwater_protocol::api::{CollectionChange, CollectionDetail, Role, SkillRef
 use maud::html;
 use serde::Deserialize;
 
+use super::install;
 use super::parts::{badge, empty, table, team_select, text};
-use super::{REVIEWER, install};
 use crate::Needs;
 use crate::call::{Call, Nothing};
-use crate::route::Routes;
+use crate::route::{REVIEWER, Routes};
 
 #[derive(Deserialize)]
 struct New {

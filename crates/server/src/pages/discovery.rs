@@ -3,12 +3,11 @@ use headwater_protocol::Result;
 use headwater_protocol::api::{NewRule, Preview, Role, RuleKind, SourceState};
 use maud::html;
 
-use super::OWNER;
 use super::parts::{badge, empty, prose, select, table, team_select, text};
 use super::sources::Action;
 use crate::Needs;
 use crate::call::{Call, Id, Nothing};
-use crate::route::Routes;
+use crate::route::{OWNER, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/discovery", Needs::SignIn, "Discovery rules", async |call, _: Nothing| {

@@ -9,10 +9,9 @@ use maud::{Markup, html};
 use super::changes::{self, Links};
 use super::parts::{licence, reason_field, text};
 use super::queue::{self, Verdict};
-use super::{MEMBER, REVIEWER};
 use crate::api::InItem;
 use crate::call::{Call, Id};
-use crate::route::Routes;
+use crate::route::{MEMBER, REVIEWER, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/reviews/{id}", MEMBER, "A review item", show);

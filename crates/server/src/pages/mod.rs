@@ -23,7 +23,6 @@ mod teams;
 use axum::http::Method;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::Response;
-use headwater_protocol::api::Role;
 pub(crate) use layout::refusal;
 use serde::de::DeserializeOwned;
 
@@ -33,9 +32,6 @@ use crate::reply::Style;
 use crate::route::{Answer, Plain, Routes};
 
 const LARGEST_FORM: usize = 64 << 10;
-const MEMBER: Needs = Needs::Role(Role::Member);
-const REVIEWER: Needs = Needs::Role(Role::Reviewer);
-const OWNER: Needs = Needs::Role(Role::Owner);
 
 impl Routes {
     fn page<P: DeserializeOwned + Send, F: Answer<Response>>(

@@ -8,12 +8,11 @@ use headwater_protocol::{ErrorKind, Result};
 use headwater_skill::bundle::LARGEST_BUNDLE;
 use maud::html;
 
-use super::MEMBER;
 use super::parts::{copyable, team_select};
 use super::sources::results;
 use crate::call::{Call, Nothing};
 use crate::reply::Style;
-use crate::route::Routes;
+use crate::route::{MEMBER, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/publish", MEMBER, "Publish by hand", form);

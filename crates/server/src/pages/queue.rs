@@ -5,13 +5,12 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use strum::VariantArray;
 
-use super::REVIEWER;
 use super::parts::{
     badge, empty, licence, more, options, reason_field, select, table, tally, team_select, text, with_query,
 };
 use crate::Needs;
 use crate::call::Call;
-use crate::route::Routes;
+use crate::route::{REVIEWER, Routes};
 
 const PAGE: u32 = 100;
 

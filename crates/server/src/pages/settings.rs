@@ -6,22 +6,16 @@ use headwater_protocol::api::SetSetting;
 use maud::html;
 use serde::Deserialize;
 
-use super::OWNER;
 use super::parts::{empty, more, reason_field, table, text};
 use crate::Needs::Admin;
-use crate::call::{Call, Name, Nothing};
-use crate::route::Routes;
+use crate::call::{Before, Call, Name, Nothing};
+use crate::route::{OWNER, Routes};
 
 #[derive(Deserialize)]
 struct Typed {
     #[serde(default)]
     value: String,
     reason: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Before {
-    before: Option<i64>,
 }
 
 pub(super) fn routes(routes: &mut Routes) {

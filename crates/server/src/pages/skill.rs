@@ -6,11 +6,11 @@ use serde::Deserialize;
 
 use super::changes::{self, Links};
 use super::parts::{badge, licence, reason_field, table, text, with_query};
-use super::{REVIEWER, install, markdown};
+use super::{install, markdown};
 use crate::Needs;
 use crate::api::InVersion;
 use crate::call::Call;
-use crate::route::Routes;
+use crate::route::{REVIEWER, Routes};
 
 #[derive(Deserialize)]
 struct Change {

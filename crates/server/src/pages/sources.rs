@@ -9,10 +9,10 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::parts::{PAGE, badge, empty, more, prose, table, team_select, text, with_query};
-use super::{MEMBER, OWNER, runs};
+use super::runs;
 use crate::Needs;
 use crate::call::{Call, Id, Nothing};
-use crate::route::Routes;
+use crate::route::{MEMBER, OWNER, Routes};
 
 const MOST_PATHS: usize = 1000;
 

@@ -9,10 +9,9 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::parts::{badge, copyable, empty, options, reason_field, select, table};
-use super::{MEMBER, OWNER};
 use crate::Needs::{Admin, SignIn};
 use crate::call::{Call, Name, Nothing};
-use crate::route::Routes;
+use crate::route::{MEMBER, OWNER, Routes};
 
 const ROLES: [Role; 3] = [Role::Member, Role::Reviewer, Role::Owner];
 

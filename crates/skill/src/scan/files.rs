@@ -1,6 +1,7 @@
 //! Files that cannot be reviewed by reading them.
 
 use headwater_core::Digest;
+use headwater_core::path::has_extension;
 
 use crate::{Finding, Severity};
 
@@ -13,10 +14,6 @@ const MEDIA: [&str; 15] = [
     "png", "jpg", "jpeg", "gif", "webp", "ico", "pdf", "ttf", "otf", "woff", "woff2", "mp3", "mp4", "zip",
     "gz",
 ];
-
-fn has_extension(path: &str, among: &[&str]) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, own)| among.iter().any(|one| one.eq_ignore_ascii_case(own)))
-}
 
 fn is_binary(content: &[u8]) -> bool {
     memchr::memchr(0, &content[..content.len().min(8192)]).is_some()
