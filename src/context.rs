@@ -22,7 +22,13 @@ pub struct Context {
     #[arg(long, global = true, value_name = "DIR", env = "HEADWATER_DATA")]
     data: Option<std::ffi::OsString>,
     /// Call the hub at this URL, with the token in HEADWATER_TOKEN, instead of opening the data
-    #[arg(long, global = true, value_name = "URL", env = "HEADWATER_HUB", hide_env_values = true)]
+    #[arg(
+        long,
+        global = true,
+        value_name = "URL",
+        env = "HEADWATER_HUB",
+        hide_env_values = true
+    )]
     hub: Option<String>,
 }
 
@@ -32,7 +38,11 @@ impl Context {
     }
 
     pub fn data(&self) -> Result<PathBuf> {
-        let given = self.data.clone().filter(|path| !path.is_empty()).map(PathBuf::from);
+        let given = self
+            .data
+            .clone()
+            .filter(|path| !path.is_empty())
+            .map(PathBuf::from);
         let data = given.or_else(|| Some(dirs::data_local_dir()?.join("headwater")));
         data.ok_or_else(|| {
             Failure::usage("there is no home directory to keep data in").hint("Give --data DIR")
@@ -40,10 +50,17 @@ impl Context {
     }
 
     pub fn hub_url(&self) -> Result<Option<Url>> {
-        let Some(text) = self.hub.as_deref().map(str::trim).filter(|text| !text.is_empty()) else {
+        let Some(text) = self
+            .hub
+            .as_deref()
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+        else {
             return Ok(None);
         };
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = Url::parse(text)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         url.map(Some).ok_or_else(|| {
             Failure::usage("--hub is not an http(s) URL").hint("Write it as http://127.0.0.1:7878")
         })
@@ -52,10 +69,15 @@ impl Context {
     /// Without this, a mistyped place would become an empty hub.
     pub async fn existing_store(&self) -> Result<Store> {
         let (data, elsewhere) = (self.data()?, elsewhere());
-        if Store::exists(&data, &elsewhere).await.map_err(headwater_protocol::Error::from)? {
+        if Store::exists(&data, &elsewhere)
+            .await
+            .map_err(headwater_protocol::Error::from)?
+        {
             return self.store().await;
         }
-        let place = elsewhere.database.map_or(data.display().to_string(), |_| "that database".into());
+        let place = elsewhere
+            .database
+            .map_or(data.display().to_string(), |_| "that database".into());
         Err(Failure::new(format!("there is no hub in {place}"))
             .hint("Give its --data or its HEADWATER_DATABASE_URL"))
     }
@@ -73,9 +95,19 @@ impl Context {
 
     pub async fn open_at(&self, public_url: Option<Url>) -> Result<App> {
         let store = self.store().await?;
-        let (worker_key, webhook_secret) =
-            (secret("HEADWATER_WORKER_KEY"), secret("HEADWATER_WEBHOOK_SECRET"));
-        Ok(App::new(store, github()?, Config { worker_key, webhook_secret, public_url }))
+        let (worker_key, webhook_secret) = (
+            secret("HEADWATER_WORKER_KEY"),
+            secret("HEADWATER_WEBHOOK_SECRET"),
+        );
+        Ok(App::new(
+            store,
+            github()?,
+            Config {
+                worker_key,
+                webhook_secret,
+                public_url,
+            },
+        ))
     }
 
     /// The same calls reach a remote hub, or the one in the data directory.
@@ -89,7 +121,10 @@ impl Context {
 
 fn elsewhere() -> Elsewhere {
     let objects = secret("HEADWATER_OBJECTS_URL").map(|url| url.expose().into());
-    Elsewhere { database: secret("HEADWATER_DATABASE_URL"), objects }
+    Elsewhere {
+        database: secret("HEADWATER_DATABASE_URL"),
+        objects,
+    }
 }
 
 pub fn github() -> Result<Github> {

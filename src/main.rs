@@ -21,7 +21,12 @@ use crate::runtime::{briefly, on_every_core};
 
 /// Mirror, review and serve agent Skills, in step with where they come from.
 #[derive(Parser)]
-#[command(name = "headwater", version, args_override_self = true, max_term_width = 100)]
+#[command(
+    name = "headwater",
+    version,
+    args_override_self = true,
+    max_term_width = 100
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -112,7 +117,9 @@ fn main() -> ExitCode {
         }
         error.exit()
     });
-    run(command, &context).unwrap_or_else(output::explain).into()
+    run(command, &context)
+        .unwrap_or_else(output::explain)
+        .into()
 }
 
 fn run(command: Command, context: &Context) -> Result<Exit> {

@@ -27,7 +27,11 @@ impl From<Exit> for ExitCode {
 
 impl From<&Failure> for Exit {
     fn from(failure: &Failure) -> Self {
-        if failure.is_usage { Self::Usage } else { Self::Failed }
+        if failure.is_usage {
+            Self::Usage
+        } else {
+            Self::Failed
+        }
     }
 }
 
@@ -40,7 +44,9 @@ pub fn explain(failure: Failure) -> Exit {
 }
 
 pub fn warn(warnings: &[String]) {
-    warnings.iter().for_each(|warning| remark(format!("warning: {}", one_line(warning))));
+    warnings
+        .iter()
+        .for_each(|warning| remark(format!("warning: {}", one_line(warning))));
 }
 
 pub fn remark(text: impl Display) {
@@ -57,7 +63,10 @@ impl Text {
     }
 
     pub fn row(&mut self, cells: &[&dyn Display]) {
-        let cells: Vec<_> = cells.iter().map(|cell| one_line(&cell.to_string())).collect();
+        let cells: Vec<_> = cells
+            .iter()
+            .map(|cell| one_line(&cell.to_string()))
+            .collect();
         self.0 += &cells.join("\t");
         self.0.push('\n');
     }
@@ -72,14 +81,22 @@ impl Text {
     pub fn write_to(&self, mut output: impl Write) -> io::Result<()> {
         let mut aligned = Vec::new();
         let mut table = TabWriter::new(&mut aligned).minwidth(0);
-        table.write_all(self.0.as_bytes()).and_then(|()| table.flush())?;
+        table
+            .write_all(self.0.as_bytes())
+            .and_then(|()| table.flush())?;
         // Only now: a row without its empty last cell would start a new table.
-        String::from_utf8_lossy(&aligned).lines().try_for_each(|line| writeln!(output, "{}", line.trim_end()))
+        String::from_utf8_lossy(&aligned)
+            .lines()
+            .try_for_each(|line| writeln!(output, "{}", line.trim_end()))
     }
 }
 
 /// Prints `value` as JSON, or as `describe` puts it.
-pub fn print<T: Serialize>(json: bool, value: &T, describe: impl FnOnce(&mut Text)) -> Result<Exit> {
+pub fn print<T: Serialize>(
+    json: bool,
+    value: &T,
+    describe: impl FnOnce(&mut Text),
+) -> Result<Exit> {
     to_stdout(|stdout| {
         if json {
             serde_json::to_writer_pretty(&mut *stdout, value)?;
@@ -92,7 +109,9 @@ pub fn print<T: Serialize>(json: bool, value: &T, describe: impl FnOnce(&mut Tex
 }
 
 /// A reader that stops early, as `head` does, is no error.
-pub fn to_stdout(write: impl FnOnce(&mut io::BufWriter<io::StdoutLock>) -> io::Result<()>) -> Result<Exit> {
+pub fn to_stdout(
+    write: impl FnOnce(&mut io::BufWriter<io::StdoutLock>) -> io::Result<()>,
+) -> Result<Exit> {
     let mut stdout = io::BufWriter::with_capacity(64 << 10, io::stdout().lock());
     match write(&mut stdout).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),

@@ -35,13 +35,21 @@ impl Estate {
         if let Some(server) = postgres {
             let schema = format!("bench_{}", random_id());
             let mut connection = PgConnection::connect(server).await.unwrap();
-            connection.execute(AssertSqlSafe(format!("CREATE SCHEMA {schema}"))).await.unwrap();
+            connection
+                .execute(AssertSqlSafe(format!("CREATE SCHEMA {schema}")))
+                .await
+                .unwrap();
             let separator = if server.contains('?') { '&' } else { '?' };
-            database = Some(format!("{server}{separator}options=-c%20search_path%3D{schema}"));
+            database = Some(format!(
+                "{server}{separator}options=-c%20search_path%3D{schema}"
+            ));
         }
         let store = Store::open(
             data.path(),
-            &headwater_store::Elsewhere { database: database.clone().map(Into::into), objects: None },
+            &headwater_store::Elsewhere {
+                database: database.clone().map(Into::into),
+                objects: None,
+            },
             Clock::system(),
         )
         .await
@@ -85,7 +93,9 @@ impl Estate {
              FROM n, review_items WHERE id = 1 ORDER BY i"
         );
         let mut tx = self.store.db.begin().await.unwrap();
-        tx.execute(sql!(items, skills + pending, skills)).await.unwrap();
+        tx.execute(sql!(items, skills + pending, skills))
+            .await
+            .unwrap();
         for statement in [
             "INSERT INTO skills (namespace, slug, source_id, path, live_item) SELECT namespace, name, source_id, path, id FROM review_items WHERE state = 'approved'",
             "INSERT INTO versions (item_id, skill_id, number, version) SELECT live_item, id, 0, '1.0.0' FROM skills",
@@ -100,17 +110,26 @@ impl Estate {
     /// The program, on this hub's data and with a GitHub token.
     pub fn command(&self) -> Command {
         let mut command = headwater();
-        command.env("GITHUB_SERVER_URL", self.github.url()).env("GITHUB_TOKEN", Github::TOKEN);
         command
-            .env("HEADWATER_DATA", self.data.path())
-            .envs(self.database.as_ref().map(|url| ("HEADWATER_DATABASE_URL", url)));
+            .env("GITHUB_SERVER_URL", self.github.url())
+            .env("GITHUB_TOKEN", Github::TOKEN);
+        command.env("HEADWATER_DATA", self.data.path()).envs(
+            self.database
+                .as_ref()
+                .map(|url| ("HEADWATER_DATABASE_URL", url)),
+        );
         command
     }
 
     /// Does what PostgreSQL's autovacuum would have done while the hub grew.
     pub async fn settle(&self) {
         if let Some(url) = &self.database {
-            PgConnection::connect(url).await.unwrap().execute("VACUUM ANALYZE").await.unwrap();
+            PgConnection::connect(url)
+                .await
+                .unwrap()
+                .execute("VACUUM ANALYZE")
+                .await
+                .unwrap();
         }
     }
 }

@@ -76,21 +76,42 @@ pub fn run() {
                     .stdin(Stdio::null())
                     .stderr(Stdio::null()),
             );
-            results.entry(place).or_default().push(format!("{:.0} ms", run.seconds * 1000.0));
+            results
+                .entry(place)
+                .or_default()
+                .push(format!("{:.0} ms", run.seconds * 1000.0));
         }
     }
-    println!("\n| Skills and pages; 25 times as many rows | 20 | 2,000 | 20,000 |\n|---|--:|--:|--:|");
-    results
-        .iter()
-        .for_each(|(place, cells)| println!("| `{}` | {} |", LINES[*place], cells.iter().join(" | ")));
+    println!(
+        "\n| Skills and pages; 25 times as many rows | 20 | 2,000 | 20,000 |\n|---|--:|--:|--:|"
+    );
+    results.iter().for_each(|(place, cells)| {
+        println!("| `{}` | {} |", LINES[*place], cells.iter().join(" | "))
+    });
 }
 
 pub fn starts() {
     let data = scratch();
-    time(headwater().current_dir(data.path()).args(["journal", "init"]));
-    for line in ["--version", "journal show", "watch --help", "skill list", "status"] {
-        let ours =
-            || time(headwater().current_dir(data.path()).env("HEADWATER_DATA", "hub").args(line.split(' ')));
+    time(
+        headwater()
+            .current_dir(data.path())
+            .args(["journal", "init"]),
+    );
+    for line in [
+        "--version",
+        "journal show",
+        "watch --help",
+        "skill list",
+        "status",
+    ] {
+        let ours = || {
+            time(
+                headwater()
+                    .current_dir(data.path())
+                    .env("HEADWATER_DATA", "hub")
+                    .args(line.split(' ')),
+            )
+        };
         compare(&format!("`{line}`, against `git --version`"), ours, || {
             time(Command::new("git").arg("--version"))
         });

@@ -21,10 +21,15 @@ pub fn run(repositories: Option<&Path>) {
         }
         names.sort();
     } else {
-        for (name, packages, other_bytes) in
-            [("20-skills", 20, 0), ("900-skills", 900, 0), ("1-skill-in-40MB", 1, 40 << 20)]
-        {
-            github.host(&format!("bench/{name}"), &corpus::skills(1, packages, other_bytes));
+        for (name, packages, other_bytes) in [
+            ("20-skills", 20, 0),
+            ("900-skills", 900, 0),
+            ("1-skill-in-40MB", 1, 40 << 20),
+        ] {
+            github.host(
+                &format!("bench/{name}"),
+                &corpus::skills(1, packages, other_bytes),
+            );
             names.push(name.into());
         }
     }
@@ -46,17 +51,32 @@ pub fn run(repositories: Option<&Path>) {
     let mut edits = 0;
     let after_an_edit = || {
         edits += 1;
-        repo.skill("skills/group-7/skill-7", &edits.to_string()).commit();
+        repo.skill("skills/group-7/skill-7", &edits.to_string())
+            .commit();
         sync(&github, "edited", data.path())
     };
-    compare("Sync after a commit to 1 of 900 generated skills", after_an_edit, || clone(&github, "edited"));
+    compare(
+        "Sync after a commit to 1 of 900 generated skills",
+        after_an_edit,
+        || clone(&github, "edited"),
+    );
     many_small(&github);
 }
 
 fn many_small(github: &Github) {
-    let repos: Vec<_> = (0..20).map(|seed| corpus::skills(seed, 1 + seed as usize % 5, 0)).collect();
-    let (names, data) = ((0..500).map(|number| format!("small/r{number}")).collect::<Vec<_>>(), scratch());
-    names.iter().zip(repos.iter().cycle()).for_each(|(name, repo)| github.host(name, repo));
+    let repos: Vec<_> = (0..20)
+        .map(|seed| corpus::skills(seed, 1 + seed as usize % 5, 0))
+        .collect();
+    let (names, data) = (
+        (0..500)
+            .map(|number| format!("small/r{number}"))
+            .collect::<Vec<_>>(),
+        scratch(),
+    );
+    names
+        .iter()
+        .zip(repos.iter().cycle())
+        .for_each(|(name, repo)| github.host(name, repo));
     std::fs::write(data.path().join("names"), names.join("\n")).unwrap();
     github.delay_each_request(LATENCY);
     let ours = || {
@@ -105,5 +125,10 @@ fn sync(github: &Github, name: &str, data: &Path) -> Run {
 
 fn clone(github: &Github, name: &str) -> Run {
     let url = format!("{}/bench/{name}.git", github.url());
-    time(python().arg(script("clone_and_zip.py")).arg(url).arg(scratch().path()))
+    time(
+        python()
+            .arg(script("clone_and_zip.py"))
+            .arg(url)
+            .arg(scratch().path()),
+    )
 }

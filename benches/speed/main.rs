@@ -2,7 +2,10 @@
 //!
 //! `cargo bench -- [JOB…] [--repositories DIR]`
 
-#![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a benchmark that cannot run should stop"
+)]
 
 mod estate;
 mod growth;

@@ -46,7 +46,11 @@ pub async fn run(postgres: Option<&str>) {
     estate.settle().await;
     let token = estate
         .client
-        .create_token(&NewToken { name: "bench".into(), scope: Scope::Full, ..NewToken::default() })
+        .create_token(&NewToken {
+            name: "bench".into(),
+            scope: Scope::Full,
+            ..NewToken::default()
+        })
         .await
         .unwrap()
         .token;
@@ -56,7 +60,11 @@ pub async fn run(postgres: Option<&str>) {
         latency(&format!("`{path}`"), async |n| {
             let request = Request::get(path.replace('#', &(n % 10).to_string()))
                 .header("authorization", format!("Bearer {}", token.expose()));
-            let response = router.clone().oneshot(request.body(Body::empty()).unwrap()).await.unwrap();
+            let response = router
+                .clone()
+                .oneshot(request.body(Body::empty()).unwrap())
+                .await
+                .unwrap();
             assert_eq!(response.status(), 200, "{path}");
             to_bytes(response.into_body(), usize::MAX).await.unwrap();
         })

@@ -2,11 +2,17 @@
 
 use crate::timing::{compare_over, headwater, python, scratch, script, time};
 
-const DISCRAWL: &str = "--channel general --since 2025-01-01T00:00:00Z --before 2025-04-01T00:00:00Z";
+const DISCRAWL: &str =
+    "--channel general --since 2025-01-01T00:00:00Z --before 2025-04-01T00:00:00Z";
 
 pub fn run() {
     let folder = scratch();
-    time(python().arg(script("exports.py")).arg(folder.path()).arg("100000"));
+    time(
+        python()
+            .arg(script("exports.py"))
+            .arg(folder.path())
+            .arg("100000"),
+    );
     for (kind, input, what) in [
         ("discrawl", "discrawl.db", "100,000 messages"),
         ("discord", "discord.json", "100,000 messages"),
@@ -31,17 +37,18 @@ pub fn run() {
             )
         };
         let theirs = || {
-            time(python().current_dir(&folder).arg(script("readers.py")).args([
-                kind,
-                input,
-                &format!("{kind}.theirs"),
-            ]))
+            time(
+                python()
+                    .current_dir(&folder)
+                    .arg(script("readers.py"))
+                    .args([kind, input, &format!("{kind}.theirs")]),
+            )
         };
         compare_over(3, &format!("`{kind}`, {what}"), ours, theirs);
-        time(std::process::Command::new("diff").current_dir(&folder).args([
-            "-rq",
-            &format!("{kind}.ours"),
-            &format!("{kind}.theirs"),
-        ]));
+        time(
+            std::process::Command::new("diff")
+                .current_dir(&folder)
+                .args(["-rq", &format!("{kind}.ours"), &format!("{kind}.theirs")]),
+        );
     }
 }

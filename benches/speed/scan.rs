@@ -11,7 +11,10 @@ use headwater_testkit::{corpus, git};
 pub fn run(repositories: Option<&Path>) {
     let generated = corpus::skills(5, 2000, 0);
     let mut folders = repositories.map_or(vec![generated.path()], |all| {
-        all.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
+        all.read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect()
     });
     folders.sort();
     println!("\n| Repository | Packages | With a high finding | Speed |\n|---|--:|--:|--:|");
@@ -20,14 +23,18 @@ pub fn run(repositories: Option<&Path>) {
         let bundle = Bundle::read(&zip, &Limits::HIGHEST).unwrap();
         let packages = find_packages(&bundle.leaves, &[], &IgnoreRules::default()).packages;
         let (mut flagged, mut bytes, mut took) = (HashSet::new(), 0, Duration::ZERO);
-        for (package, file) in
-            packages.iter().flat_map(|package| package.files.iter().map(move |file| (package, file)))
+        for (package, file) in packages
+            .iter()
+            .flat_map(|package| package.files.iter().map(move |file| (package, file)))
         {
             let (content, start) = (bundle.bytes_of(file).unwrap(), Instant::now());
             let findings = scan_file(&String::from_utf8_lossy(&file.path), false, &content);
             (bytes, took) = (bytes + content.len(), took + start.elapsed());
             flagged.extend(
-                findings.iter().any(|finding| finding.severity == Severity::High).then_some(&package.path),
+                findings
+                    .iter()
+                    .any(|finding| finding.severity == Severity::High)
+                    .then_some(&package.path),
             );
         }
         let name = folder.file_name().unwrap().display();

@@ -13,7 +13,10 @@ pub struct Server(Child);
 
 impl Drop for Server {
     fn drop(&mut self) {
-        Command::new("kill").arg(self.0.id().to_string()).status().unwrap();
+        Command::new("kill")
+            .arg(self.0.id().to_string())
+            .status()
+            .unwrap();
         self.0.wait().unwrap();
     }
 }
@@ -21,9 +24,16 @@ impl Drop for Server {
 impl Server {
     /// Returns it with its URL.
     pub fn hub(mut command: Command) -> (Self, String) {
-        let mut child =
-            command.args(["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).spawn().unwrap();
-        let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        let mut child = command
+            .args(["serve", "--listen", "127.0.0.1:0"])
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let line = BufReader::new(child.stdout.as_mut().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         (Self(child), line.rsplit(' ').next().unwrap().into())
     }
 
@@ -41,7 +51,10 @@ impl Server {
     }
 
     fn nginx(root: &Path) -> (Self, String) {
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let address = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap();
         let config = format!(
             "daemon off; worker_processes auto; pid pid; events {{}}
              http {{ access_log off; sendfile on; tcp_nopush on; keepalive_requests 1000000; server {{ listen {address}; root .; }} }}"
@@ -59,37 +72,77 @@ impl Server {
 }
 
 fn requests_a_second(url: &str) -> f64 {
-    let report =
-        String::from_utf8(Command::new("wrk").args(["-t1", "-c64", "-d3s", url]).output().unwrap().stdout)
-            .unwrap();
+    let report = String::from_utf8(
+        Command::new("wrk")
+            .args(["-t1", "-c64", "-d3s", url])
+            .output()
+            .unwrap()
+            .stdout,
+    )
+    .unwrap();
     assert!(!report.contains("Non-2xx"), "{report}");
-    report.lines().find_map(|line| line.strip_prefix("Requests/sec:")).unwrap().trim().parse().unwrap()
+    report
+        .lines()
+        .find_map(|line| line.strip_prefix("Requests/sec:"))
+        .unwrap()
+        .trim()
+        .parse()
+        .unwrap()
 }
 
 pub fn run() {
-    let (repo, data, files) = (corpus::skills(6, 5000, 0), scratch(), tempfile::tempdir().unwrap());
+    let (repo, data, files) = (
+        corpus::skills(6, 5000, 0),
+        scratch(),
+        tempfile::tempdir().unwrap(),
+    );
     let hub = |line: &str| {
         let mut command = headwater();
-        command.env("HEADWATER_DATA", data.path()).args(line.split_whitespace());
+        command
+            .env("HEADWATER_DATA", data.path())
+            .args(line.split_whitespace());
         command
     };
-    let (sync, approve) =
-        (format!("sync {} --namespace github", repo.path().display()), "review approve --all --reason bench");
+    let (sync, approve) = (
+        format!("sync {} --namespace github", repo.path().display()),
+        "review approve --all --reason bench",
+    );
     println!("\n| Work | Headwater | Baseline | Ratio |\n|---|--:|--:|--:|");
     let synced = time(&mut hub(&sync));
-    crate::timing::row("Approving 5,000 items, against their first sync", time(&mut hub(approve)), synced);
+    crate::timing::row(
+        "Approving 5,000 items, against their first sync",
+        time(&mut hub(approve)),
+        synced,
+    );
     let (server, url) = Server::hub(hub(""));
-    println!("| An idle hub's memory | {:.0} MiB | | |", server.resident_mib());
+    println!(
+        "| An idle hub's memory | {:.0} MiB | | |",
+        server.resident_mib()
+    );
 
-    std::fs::set_permissions(files.path(), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(
+        files.path(),
+        std::os::unix::fs::PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
     let (_nginx, baseline) = Server::nginx(files.path());
-    for (name, path) in
-        [("index.json", ".well-known/agent-skills/index.json"), ("skill.zip", "versions/1.0.0/skill.zip")]
-    {
+    for (name, path) in [
+        ("index.json", ".well-known/agent-skills/index.json"),
+        ("skill.zip", "versions/1.0.0/skill.zip"),
+    ] {
         let url = format!("{url}/skills/github/skill-0/{path}");
-        time(Command::new("curl").args(["-sfo", name, &url]).current_dir(files.path()));
+        time(
+            Command::new("curl")
+                .args(["-sfo", name, &url])
+                .current_dir(files.path()),
+        );
         let mut rounds: Vec<_> = (0..3)
-            .map(|_| (requests_a_second(&url), requests_a_second(&format!("{baseline}/{name}"))))
+            .map(|_| {
+                (
+                    requests_a_second(&url),
+                    requests_a_second(&format!("{baseline}/{name}")),
+                )
+            })
             .collect();
         rounds.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
         let ((ours, theirs), size) = (rounds[1], files.path().join(name).metadata().unwrap().len());
@@ -99,13 +152,21 @@ pub fn run() {
         );
     }
 
-    let look = || time(Command::new("git").args(["ls-remote", &format!("{url}/marketplace/github.git")]));
-    println!("| First build of a 5,000-skill marketplace | {:.3} s | | |", look().seconds);
+    let look =
+        || time(Command::new("git").args(["ls-remote", &format!("{url}/marketplace/github.git")]));
+    println!(
+        "| First build of a 5,000-skill marketplace | {:.3} s | | |",
+        look().seconds
+    );
     let updates = (0..5).map(|edit| {
-        repo.skill("skills/group-7/skill-7", &edit.to_string()).commit();
+        repo.skill("skills/group-7/skill-7", &edit.to_string())
+            .commit();
         time(&mut hub(&sync));
         time(&mut hub(approve));
         look()
     });
-    println!("| An approval appearing in it | {:.3} s | | |", median(updates.collect()).seconds);
+    println!(
+        "| An approval appearing in it | {:.3} s | | |",
+        median(updates.collect()).seconds
+    );
 }

@@ -18,16 +18,25 @@ pub async fn run(postgres: Option<&str>) {
     }
     for round in 0..2000 {
         for (estate, times) in estates.iter().zip(&mut times) {
-            times.iter_mut().zip(one_run(estate, round).await).for_each(|(times, time)| times.push(time));
+            times
+                .iter_mut()
+                .zip(one_run(estate, round).await)
+                .for_each(|(times, time)| times.push(time));
         }
     }
     println!(
         "\n| Median of 2,000 | 10,000 sources, 100,000 skills | 100,000 sources, 1,000,000 skills | Ratio |\n|---|--:|--:|--:|"
     );
     for (call, name) in ["Claim", "Admission", "Report"].into_iter().enumerate() {
-        let [small, large] =
-            [0, 1].map(|size| *times[size][call].select_nth_unstable_by(1000, f64::total_cmp).1);
-        println!("| {name} | {small:.1} ms | {large:.1} ms | {:.2}× |", large / small);
+        let [small, large] = [0, 1].map(|size| {
+            *times[size][call]
+                .select_nth_unstable_by(1000, f64::total_cmp)
+                .1
+        });
+        println!(
+            "| {name} | {small:.1} ms | {large:.1} ms | {:.2}× |",
+            large / small
+        );
     }
 }
 
@@ -37,29 +46,85 @@ async fn timed<T>(call: impl Future<Output = headwater_protocol::Result<T>>) -> 
 }
 
 async fn one_run(Estate { client, .. }: &Estate, round: u64) -> [f64; 3] {
-    let worker =
-        WorkerInfo { id: "soak".into(), reads_local_paths: false, pool: ANONYMOUS.into(), room: 1 << 30 };
+    let worker = WorkerInfo {
+        id: "soak".into(),
+        reads_local_paths: false,
+        pool: ANONYMOUS.into(),
+        room: 1 << 30,
+    };
     client
-        .heartbeat(&Heartbeat { worker: worker.clone(), claims: vec![], last_claim: round, quotas: vec![] })
+        .heartbeat(&Heartbeat {
+            worker: worker.clone(),
+            claims: vec![],
+            last_claim: round,
+            quotas: vec![],
+        })
         .await
         .unwrap();
-    let (leases, claim) =
-        timed(client.claim(&Claim { worker, key: random_id(), number: round + 1, sync: None, wait: false }))
-            .await;
-    let (run, commit, digest) =
-        (leases[0].run, ObjectFormat::Sha1.id_of(b"commit", b""), Digest::of(round.to_le_bytes()));
-    client.pin(run, &Pin { number: 1, commit, branch: None, root_commit: None, note: None }).await.unwrap();
-    let packages = vec![Listed { path: "new".into(), fingerprint: digest, problem: None }];
+    let (leases, claim) = timed(client.claim(&Claim {
+        worker,
+        key: random_id(),
+        number: round + 1,
+        sync: None,
+        wait: false,
+    }))
+    .await;
+    let (run, commit, digest) = (
+        leases[0].run,
+        ObjectFormat::Sha1.id_of(b"commit", b""),
+        Digest::of(round.to_le_bytes()),
+    );
+    client
+        .pin(
+            run,
+            &Pin {
+                number: 1,
+                commit,
+                branch: None,
+                root_commit: None,
+                note: None,
+            },
+        )
+        .await
+        .unwrap();
+    let packages = vec![Listed {
+        path: "new".into(),
+        fingerprint: digest,
+        problem: None,
+    }];
     let paths = client
-        .list(run, &Listing { commit, packages, skipped: vec![], unread: vec![], incomplete: vec![] })
+        .list(
+            run,
+            &Listing {
+                commit,
+                packages,
+                skipped: vec![],
+                unread: vec![],
+                incomplete: vec![],
+            },
+        )
         .await
         .unwrap();
     let (admissions, admission) = timed(client.admit(run, &paths)).await;
-    client.upload(run, &admissions[0], "zip".into()).await.unwrap();
-    let result = Collected::Uploaded { upload_id: admissions[0].upload_id.clone(), size: 3, digest };
+    client
+        .upload(run, &admissions[0], "zip".into())
+        .await
+        .unwrap();
+    let result = Collected::Uploaded {
+        upload_id: admissions[0].upload_id.clone(),
+        size: 3,
+        digest,
+    };
     let ((), report) = timed(client.report(
         run,
-        &Report { commit, packages: vec![Reported { path: "new".into(), result }], licence: None },
+        &Report {
+            commit,
+            packages: vec![Reported {
+                path: "new".into(),
+                result,
+            }],
+            licence: None,
+        },
     ))
     .await;
     client.complete(run).await.unwrap();

@@ -15,20 +15,29 @@ pub struct Run {
 
 pub fn headwater() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_headwater"));
-    command.env_clear().env("PATH", env!("PATH")).env("HOME", env!("CARGO_TARGET_TMPDIR"));
+    command
+        .env_clear()
+        .env("PATH", env!("PATH"))
+        .env("HOME", env!("CARGO_TARGET_TMPDIR"));
     command
 }
 
 /// The interpreter itself. A version manager's shim would add its own start to every baseline.
 pub fn python() -> Command {
     static PATH: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| {
-        Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output().unwrap().stdout
+        Command::new("python3")
+            .args(["-c", "import sys; print(sys.executable)"])
+            .output()
+            .unwrap()
+            .stdout
     });
     Command::new(str::from_utf8(&PATH).unwrap().trim())
 }
 
 pub fn script(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/baselines").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("benches/baselines")
+        .join(name)
 }
 
 /// On a real disk, as the system's temporary folder may be in memory.
@@ -41,22 +50,46 @@ pub fn time(command: &mut Command) -> Run {
     // One side's unwritten files must not slow the other side's flushes.
     Command::new("sync").status().unwrap();
     let start = Instant::now();
-    let ended = command.stdout(Stdio::null()).spawn().unwrap().wait4().unwrap();
-    assert!(matches!(ended.status.code(), Some(0 | 4)), "{command:?} ended with {}", ended.status);
-    Run { seconds: start.elapsed().as_secs_f64(), peak_bytes: ended.rusage.maxrss }
+    let ended = command
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap()
+        .wait4()
+        .unwrap();
+    assert!(
+        matches!(ended.status.code(), Some(0 | 4)),
+        "{command:?} ended with {}",
+        ended.status
+    );
+    Run {
+        seconds: start.elapsed().as_secs_f64(),
+        peak_bytes: ended.rusage.maxrss,
+    }
 }
 
 pub fn median(mut runs: Vec<Run>) -> Run {
     runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    Run { peak_bytes: runs.iter().map(|run| run.peak_bytes).max().unwrap(), ..runs[runs.len() / 2] }
+    Run {
+        peak_bytes: runs.iter().map(|run| run.peak_bytes).max().unwrap(),
+        ..runs[runs.len() / 2]
+    }
 }
 
 pub fn row(work: &str, ours: Run, baseline: Run) {
     let (ours, theirs) = (ours.seconds, baseline.seconds);
     let shown = |seconds: f64| {
-        if seconds < 0.02 { format!("{:.1} ms", seconds * 1000.0) } else { format!("{seconds:.3} s") }
+        if seconds < 0.02 {
+            format!("{:.1} ms", seconds * 1000.0)
+        } else {
+            format!("{seconds:.3} s")
+        }
     };
-    println!("| {work} | {} | {} | {:.2}× |", shown(ours), shown(theirs), theirs / ours);
+    println!(
+        "| {work} | {} | {} | {:.2}× |",
+        shown(ours),
+        shown(theirs),
+        theirs / ours
+    );
 }
 
 /// Times 200 calls, and prints their median and 95th percentile as a row.

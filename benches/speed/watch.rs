@@ -15,7 +15,13 @@ pub fn run() {
         github.host("bench/blog", &repo);
         git(
             folder.path(),
-            &["clone", "-q", "--depth=1", &format!("{}/bench/blog.git", github.url()), "clone"],
+            &[
+                "clone",
+                "-q",
+                "--depth=1",
+                &format!("{}/bench/blog.git", github.url()),
+                "clone",
+            ],
             b"",
         );
         let watch = |arguments: &[&str]| {
@@ -27,18 +33,32 @@ pub fn run() {
                     .args(arguments),
             )
         };
-        let baseline =
-            || time(Command::new("sh").args(["-c", BASELINE]).current_dir(folder.path().join("clone")));
+        let baseline = || {
+            time(
+                Command::new("sh")
+                    .args(["-c", BASELINE])
+                    .current_dir(folder.path().join("clone")),
+            )
+        };
         watch(&["init", "bench/blog"]);
         watch(&["seed"]);
-        compare(&format!("Idle `status`, {pages} files"), || watch(&["status"]), baseline);
+        compare(
+            &format!("Idle `status`, {pages} files"),
+            || watch(&["status"]),
+            baseline,
+        );
 
         let mut edits = 0;
         let after_an_edit = || {
             edits += 1;
-            repo.file("docs/0/0/page-7.md", format!("# Edit {edits}\n")).commit();
+            repo.file("docs/0/0/page-7.md", format!("# Edit {edits}\n"))
+                .commit();
             watch(&["status"])
         };
-        compare(&format!("`status` after an edit, {pages} files"), after_an_edit, baseline);
+        compare(
+            &format!("`status` after an edit, {pages} files"),
+            after_an_edit,
+            baseline,
+        );
     }
 }

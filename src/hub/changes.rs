@@ -7,10 +7,25 @@ use headwater_skill::{Finding, reveal};
 use crate::output::Text;
 
 pub fn findings(text: &mut Text, findings: &[Finding], mark_new: bool) {
-    for Finding { rule, severity, file, line, message, excerpt, new } in findings {
+    for Finding {
+        rule,
+        severity,
+        file,
+        line,
+        message,
+        excerpt,
+        new,
+    } in findings
+    {
         let new = if mark_new && *new { ", new" } else { "" };
-        text.row(&[&format!("{severity}{new}"), &reveal(&format!("{file}:{line}: {message} [{rule}]"))]);
-        text.field("", Some(format!("│ {excerpt}")).filter(|_| !excerpt.is_empty()));
+        text.row(&[
+            &format!("{severity}{new}"),
+            &reveal(&format!("{file}:{line}: {message} [{rule}]")),
+        ]);
+        text.field(
+            "",
+            Some(format!("│ {excerpt}")).filter(|_| !excerpt.is_empty()),
+        );
     }
 }
 
@@ -22,11 +37,20 @@ pub fn diffs(text: &mut Text, diffs: &[FileDiff]) {
             _ => "",
         };
         text.line("");
-        text.line(format!("{} {} ({}{mode})", diff.change, reveal(&diff.path), ByteSize(diff.size)));
+        text.line(format!(
+            "{} {} ({}{mode})",
+            diff.change,
+            reveal(&diff.path),
+            ByteSize(diff.size)
+        ));
         if let Some(omitted) = diff.omitted {
             text.line(format!(
                 "  {omitted}{}",
-                if omitted == Omission::TooLong { "; --file PATH shows it alone" } else { "" }
+                if omitted == Omission::TooLong {
+                    "; --file PATH shows it alone"
+                } else {
+                    ""
+                }
             ));
         }
         for (place, line) in diff.lines.iter().enumerate() {

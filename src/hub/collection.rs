@@ -51,16 +51,25 @@ impl Command {
             }
             Self::Delete(Named { name }) => {
                 client.delete_collection(&name).await?;
-                return context.print(&serde_json::json!({ "deleted": name.to_string() }), |text| {
-                    text.line(format!("Deleted {name}."))
-                });
+                return context.print(
+                    &serde_json::json!({ "deleted": name.to_string() }),
+                    |text| text.line(format!("Deleted {name}.")),
+                );
             }
             Self::Show(Named { name }) => client.collection(&name).await?,
-            Self::Add { named, skills, description } => {
+            Self::Add {
+                named,
+                skills,
+                description,
+            } => {
                 client
                     .change_collection(
                         &named.name,
-                        &CollectionChange { description, add: skills, remove: Vec::new() },
+                        &CollectionChange {
+                            description,
+                            add: skills,
+                            remove: Vec::new(),
+                        },
                     )
                     .await?
             }
@@ -68,14 +77,23 @@ impl Command {
                 client
                     .change_collection(
                         &named.name,
-                        &CollectionChange { remove: skills, ..CollectionChange::default() },
+                        &CollectionChange {
+                            remove: skills,
+                            ..CollectionChange::default()
+                        },
                     )
                     .await?
             }
         };
         context.print(&detail, |text| {
-            text.line(format!("The hub's page {} has its install lines.", detail.collection.path()));
-            detail.skills.iter().for_each(|skill| text.row(&[&skill.pinned(), &excerpt(&skill.description)]));
+            text.line(format!(
+                "The hub's page {} has its install lines.",
+                detail.collection.path()
+            ));
+            detail
+                .skills
+                .iter()
+                .for_each(|skill| text.row(&[&skill.pinned(), &excerpt(&skill.description)]));
         })
     }
 }

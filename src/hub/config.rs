@@ -28,9 +28,9 @@ impl Command {
                 let settings = client.settings().await?;
                 context.print(&settings, |text| {
                     text.row(&[&"KEY", &"VALUE", &"DEFAULT", &"ABOUT"]);
-                    settings
-                        .iter()
-                        .for_each(|one| text.row(&[&one.key, &one.value, &one.default, &one.about]));
+                    settings.iter().for_each(|one| {
+                        text.row(&[&one.key, &one.value, &one.default, &one.about])
+                    });
                 })
             }
             Self::Get { key } => {
@@ -39,7 +39,9 @@ impl Command {
             }
             Self::Set { key, value, reason } => {
                 let setting = client.set(&key, &SetSetting { value, reason }).await?;
-                context.print(&setting, |text| text.line(format!("{} = {}", setting.key, setting.value)))
+                context.print(&setting, |text| {
+                    text.line(format!("{} = {}", setting.key, setting.value))
+                })
             }
         }
     }

@@ -44,13 +44,24 @@ pub struct Wanted {
 }
 
 impl From<Wanted> for NewRule {
-    fn from(Wanted { repo, owner, search, namespace }: Wanted) -> Self {
+    fn from(
+        Wanted {
+            repo,
+            owner,
+            search,
+            namespace,
+        }: Wanted,
+    ) -> Self {
         let (kind, query) = match (repo, owner) {
             (Some(repo), _) => (RuleKind::Repo, repo),
             (_, Some(owner)) => (RuleKind::Owner, owner),
             _ => (RuleKind::Search, search.unwrap_or_default()),
         };
-        Self { kind, query, namespace }
+        Self {
+            kind,
+            query,
+            namespace,
+        }
     }
 }
 
@@ -82,14 +93,17 @@ impl Command {
                 };
                 let preview = client.preview(&rule).await?;
                 return context.print(&preview, |text| {
-                    preview
-                        .hits
-                        .iter()
-                        .for_each(|hit| text.row(&[&hit.name, &if hit.known { "known" } else { "new" }]));
+                    preview.hits.iter().for_each(|hit| {
+                        text.row(&[&hit.name, &if hit.known { "known" } else { "new" }])
+                    });
                     text.line(format!(
                         "{} shown{}",
                         preview.hits.len(),
-                        if preview.beyond > 0 { ", and there are more" } else { "" }
+                        if preview.beyond > 0 {
+                            ", and there are more"
+                        } else {
+                            ""
+                        }
                     ));
                 });
             }
@@ -98,25 +112,49 @@ impl Command {
             Self::Remove { id } => (id, SourceChange::Remove),
         };
         let rule = find(&client, id).await?;
-        let rule = Rule { state: client.change_source(id, &change).await?.state, ..rule };
-        context.print(&rule, |text| text.line(format!("Rule {id} is {}.", rule.state)))
+        let rule = Rule {
+            state: client.change_source(id, &change).await?.state,
+            ..rule
+        };
+        context.print(&rule, |text| {
+            text.line(format!("Rule {id} is {}.", rule.state))
+        })
     }
 }
 
 async fn find(client: &Client, id: i64) -> Result<Rule> {
     let found = client.rules().await?.into_iter().find(|rule| rule.id == id);
-    found.ok_or_else(|| Failure::new(format!("there is no rule {id}")).hint("Run `headwater discover list`"))
+    found.ok_or_else(|| {
+        Failure::new(format!("there is no rule {id}")).hint("Run `headwater discover list`")
+    })
 }
 
 fn list(text: &mut Text, rules: &[Rule]) {
     if rules.is_empty() {
-        return text.line("There are no rules yet. Add one with `headwater discover add --owner NAME`.");
+        return text
+            .line("There are no rules yet. Add one with `headwater discover add --owner NAME`.");
     }
-    text.row(&[&"ID", &"RULE", &"NAMESPACE", &"TAKEN", &"DEFERRED", &"LAST SUCCESS", &"NEXT", &"REASON"]);
+    text.row(&[
+        &"ID",
+        &"RULE",
+        &"NAMESPACE",
+        &"TAKEN",
+        &"DEFERRED",
+        &"LAST SUCCESS",
+        &"NEXT",
+        &"REASON",
+    ]);
     for rule in rules {
-        let succeeded = rule.succeeded_at.map_or("never".into(), |time| time.to_string());
-        let next = rule.due_at.map_or(rule.state.to_string(), |time| time.to_string());
-        let (what, namespace) = (format!("{} {}", rule.kind, rule.query), format!("@{}", rule.namespace));
+        let succeeded = rule
+            .succeeded_at
+            .map_or("never".into(), |time| time.to_string());
+        let next = rule
+            .due_at
+            .map_or(rule.state.to_string(), |time| time.to_string());
+        let (what, namespace) = (
+            format!("{} {}", rule.kind, rule.query),
+            format!("@{}", rule.namespace),
+        );
         text.row(&[
             &rule.id,
             &what,

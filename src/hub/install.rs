@@ -68,8 +68,10 @@ impl Agent {
 
 impl Args {
     pub async fn run(self, context: &Context, action: Action) -> Result<Exit> {
-        if let Some(skill) =
-            self.skills.iter().find(|skill| skill.version.is_some() && action != Action::Install)
+        if let Some(skill) = self
+            .skills
+            .iter()
+            .find(|skill| skill.version.is_some() && action != Action::Install)
         {
             let to_move = (action == Action::Update)
                 .then(|| format!(", or run `headwater install {skill}` to move to it"));
@@ -80,9 +82,16 @@ impl Args {
         let (before, mut results) = (lock.entries.clone(), Vec::new());
         if action == Action::Install && !self.skills.is_empty() {
             let hub = context.client().await?;
-            let folders = if folders.is_empty() { vec![".agents/skills/".into()] } else { folders };
+            let folders = if folders.is_empty() {
+                vec![".agents/skills/".into()]
+            } else {
+                folders
+            };
             for (skill, folder) in self.skills.iter().cartesian_product(&folders) {
-                results.push(lock.install(&hub, skill, &format!("{folder}{}", skill.slug), self.force).await);
+                results.push(
+                    lock.install(&hub, skill, &format!("{folder}{}", skill.slug), self.force)
+                        .await,
+                );
             }
         } else {
             let mut hubs = HashMap::new();
@@ -94,7 +103,9 @@ impl Args {
                 let address = lock.entries[&key].hub.clone();
                 if !hubs.contains_key(&address) {
                     // An address from a file never gets the token.
-                    let from_lock = address.clone().filter(|_| matches!(context.hub_url(), Ok(None)));
+                    let from_lock = address
+                        .clone()
+                        .filter(|_| matches!(context.hub_url(), Ok(None)));
                     hubs.insert(
                         address.clone(),
                         if let Some(url) = from_lock {
@@ -104,8 +115,10 @@ impl Args {
                         },
                     );
                 }
-                results
-                    .push(lock.refresh(&hubs[&address], &key, action == Action::Install, self.force).await);
+                results.push(
+                    lock.refresh(&hubs[&address], &key, action == Action::Install, self.force)
+                        .await,
+                );
             }
         }
         if lock.entries != before {
@@ -117,11 +130,16 @@ impl Args {
     /// The lock, and the chosen folders beneath its root. A folder outside the project has a lock of its own.
     fn place(&self, action: Action) -> Result<(Lock, Vec<String>)> {
         let scope = if self.global { Scope::User } else { self.scope };
-        let mut folders =
-            self.agent.iter().map(|agent| format!("{}/", agent.folder(scope))).unique().collect_vec();
+        let mut folders = self
+            .agent
+            .iter()
+            .map(|agent| format!("{}/", agent.folder(scope)))
+            .unique()
+            .collect_vec();
         if scope == Scope::User {
-            let home = dirs::home_dir()
-                .ok_or_else(|| Failure::usage("there is no home directory").hint("Give --dir DIR"))?;
+            let home = dirs::home_dir().ok_or_else(|| {
+                Failure::usage("there is no home directory").hint("Give --dir DIR")
+            })?;
             let file = home.join(".config/headwater").join(LOCK_FILE);
             return Ok((Lock::open(home, file)?, folders));
         }
@@ -156,10 +174,14 @@ impl Args {
         };
         let here = lock.entries.iter().filter(|(key, entry)| {
             folders.is_empty()
-                || folders.iter().any(|folder| **key == format!("{folder}{}", entry.skill.slug))
+                || folders
+                    .iter()
+                    .any(|folder| **key == format!("{folder}{}", entry.skill.slug))
         });
-        let absent =
-            self.skills.iter().find(|wanted| !here.clone().any(|(_, entry)| is(wanted, &entry.skill)));
+        let absent = self
+            .skills
+            .iter()
+            .find(|wanted| !here.clone().any(|(_, entry)| is(wanted, &entry.skill)));
         let chosen = here
             .filter(|(_, entry)| {
                 self.skills.is_empty() || self.skills.iter().any(|wanted| is(wanted, &entry.skill))
@@ -178,7 +200,15 @@ fn conclude(context: &Context, results: Vec<Result<Installed>>) -> Result<Exit> 
     let (done, failures): (Vec<_>, Vec<_>) = results.into_iter().partition_result();
     let here = std::env::current_dir()?;
     context.print(&done, |text| {
-        for Installed { namespace, slug, version, path, outcome, .. } in &done {
+        for Installed {
+            namespace,
+            slug,
+            version,
+            path,
+            outcome,
+            ..
+        } in &done
+        {
             text.line(format!(
                 "{outcome} @{namespace}/{slug}@{version} in {}",
                 Path::strip_prefix(path, &here).unwrap_or(path).display()

@@ -50,8 +50,15 @@ impl Log {
     }
 
     pub fn start(&self, level: Level) {
-        let log = tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).with_target(false);
-        if self.is_json() { log.json().flatten_event(true).init() } else { log.init() }
+        let log = tracing_subscriber::fmt()
+            .with_writer(io::stderr)
+            .with_max_level(level)
+            .with_target(false);
+        if self.is_json() {
+            log.json().flatten_event(true).init()
+        } else {
+            log.init()
+        }
     }
 
     /// A JSON log stays JSON to its last line.
@@ -71,10 +78,16 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     let (mut one, mut other) = {
         use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+        (
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+        )
     };
     #[cfg(windows)]
-    let (mut one, mut other) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
+    let (mut one, mut other) = (
+        tokio::signal::windows::ctrl_c()?,
+        tokio::signal::windows::ctrl_close()?,
+    );
     Ok(async move {
         tokio::select! { _ = one.recv() => {}, _ = other.recv() => {} }
     })
@@ -83,9 +96,16 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 impl Disk {
     /// Each hub, named by its `address`, has its own folder: only it can take back a dead worker's leases.
     pub async fn worker(&self, hub: Client, address: &str) -> Result<Arc<Worker>> {
-        let cache = || dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("headwater/workspace");
-        let workspace =
-            self.workspace.clone().unwrap_or_else(cache).join(format!("{:.16}", Digest::of(address)));
+        let cache = || {
+            dirs::cache_dir()
+                .unwrap_or_else(std::env::temp_dir)
+                .join("headwater/workspace")
+        };
+        let workspace = self
+            .workspace
+            .clone()
+            .unwrap_or_else(cache)
+            .join(format!("{:.16}", Digest::of(address)));
         let capacity = Capacity {
             total: self.disk_budget.0,
             per_repository: self.repository_budget.0,
@@ -97,7 +117,11 @@ impl Disk {
 
     pub async fn embedded_worker(&self, context: &Context, app: &App) -> Result<Arc<Worker>> {
         let data = std::fs::canonicalize(context.data()?)?;
-        self.worker(Client::in_process(app.in_process_router()), &data.to_string_lossy()).await
+        self.worker(
+            Client::in_process(app.in_process_router()),
+            &data.to_string_lossy(),
+        )
+        .await
     }
 }
 
@@ -107,7 +131,9 @@ pub async fn with_worker(
     sync: Option<String>,
     job: impl Future<Output = Result<Exit>>,
 ) -> Result<Exit> {
-    let Some(worker) = worker else { return job.await };
+    let Some(worker) = worker else {
+        return job.await;
+    };
     let exit = tokio::select! {
         exit = job => exit,
         refusal = worker.clone().work(sync) => Err(refusal.into()),

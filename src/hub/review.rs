@@ -39,7 +39,12 @@ pub enum Command {
     Resolve {
         id: i64,
         /// It is the next version of this skill
-        #[arg(long, visible_alias = "bind", value_name = "SLUG", required_unless_present = "keep_both")]
+        #[arg(
+            long,
+            visible_alias = "bind",
+            value_name = "SLUG",
+            required_unless_present = "keep_both"
+        )]
         same_as: Option<String>,
         /// It is a skill of its own
         #[arg(long, conflicts_with = "same_as")]
@@ -62,15 +67,26 @@ pub struct Filter {
 
 impl Filter {
     async fn resolve(&self, client: &Client) -> Result<ReviewFilter> {
-        let mut namespace = self.namespace.as_ref().map(|name| name.trim_start_matches('@').into());
+        let mut namespace = self
+            .namespace
+            .as_ref()
+            .map(|name| name.trim_start_matches('@').into());
         let mut source = None;
         if let Some(typed) = &self.source {
             let found = super::source::matching(client, typed).await?;
             source = found.first().map(|one| one.source.clone());
             // Sources of several teams can share a name.
-            namespace = namespace.or(found.into_iter().exactly_one().ok().map(|one| one.namespace));
+            namespace = namespace.or(found
+                .into_iter()
+                .exactly_one()
+                .ok()
+                .map(|one| one.namespace));
         }
-        Ok(ReviewFilter { namespace, source, ..ReviewFilter::default() })
+        Ok(ReviewFilter {
+            namespace,
+            source,
+            ..ReviewFilter::default()
+        })
     }
 
     fn is_given(&self) -> bool {
@@ -111,7 +127,12 @@ impl Command {
         match self {
             Self::List { filter, only } => {
                 let is_filtered = only.is_some() || filter.is_given();
-                let items = client.pending(&ReviewFilter { only, ..filter.resolve(&client).await? }).await?;
+                let items = client
+                    .pending(&ReviewFilter {
+                        only,
+                        ..filter.resolve(&client).await?
+                    })
+                    .await?;
                 context.print(&items, |text| {
                     if items.is_empty() && is_filtered {
                         return text.line(format!("No item that awaits review matches. {NAMES}"));
@@ -126,8 +147,10 @@ impl Command {
                 })
             }
             Self::Show { id, file } => {
-                let (detail, diff) =
-                    (client.review_item(id).await?, client.item_diff(id, file.as_deref()).await?);
+                let (detail, diff) = (
+                    client.review_item(id).await?,
+                    client.item_diff(id, file.as_deref()).await?,
+                );
                 let mut document = serde_json::json!(detail);
                 document["diff"] = serde_json::json!(diff);
                 context.print(&document, |text| {
@@ -136,7 +159,12 @@ impl Command {
                 })
             }
             Self::Approve(approve) => approve.run(context, &client).await,
-            Self::Resolve { id, same_as, reason, .. } => {
+            Self::Resolve {
+                id,
+                same_as,
+                reason,
+                ..
+            } => {
                 let item = client.resolve(id, &Resolution { same_as, reason }).await?;
                 context.print(&item, |text| match item.state {
                     ReviewState::Pending => {
@@ -150,7 +178,9 @@ impl Command {
             }
             Self::Reject(Items { ids, reason }) => {
                 let items = client.reject(&Decision { ids, reason }).await?;
-                context.print(&items, |text| text.line(format!("Rejected {}.", count(items.len(), "item"))))
+                context.print(&items, |text| {
+                    text.line(format!("Rejected {}.", count(items.len(), "item")))
+                })
             }
             Self::Reopen(Items { ids, reason }) => {
                 let items = client.reopen(&Decision { ids, reason }).await?;
@@ -173,16 +203,18 @@ impl Approve {
             if open.is_empty() && self.filter.is_given() {
                 remark(format!("No item that awaits review matches. {NAMES}"));
             }
-            let (conflicts, pending): (Vec<_>, Vec<_>) =
-                open.into_iter().partition(|item| item.state == ReviewState::Conflict);
+            let (conflicts, pending): (Vec<_>, Vec<_>) = open
+                .into_iter()
+                .partition(|item| item.state == ReviewState::Conflict);
             if !conflicts.is_empty() {
                 remark(format!(
                     "Leaving out {}; see `headwater review resolve --help`.",
                     count(conflicts.len(), "conflict")
                 ));
             }
-            let (flagged, chosen): (Vec<_>, Vec<_>) =
-                pending.into_iter().partition(|item| item.is_flagged() && !self.include_flagged);
+            let (flagged, chosen): (Vec<_>, Vec<_>) = pending
+                .into_iter()
+                .partition(|item| item.is_flagged() && !self.include_flagged);
             if !flagged.is_empty() {
                 remark(format!(
                     "Leaving out {} with a high finding; --include-flagged takes them.",
@@ -198,14 +230,22 @@ impl Approve {
         }
         let approved = client.approve(&Decision { ids, reason }).await?;
         context.print(&approved, |text| {
-            let Some(Approved { namespace, slug, .. }) = approved.first() else {
+            let Some(Approved {
+                namespace, slug, ..
+            }) = approved.first()
+            else {
                 return text.line("Nothing was approved.");
             };
             for one in &approved {
-                text.line(format!("Published @{}/{}@{}", one.namespace, one.slug, one.version));
+                text.line(format!(
+                    "Published @{}/{}@{}",
+                    one.namespace, one.slug, one.version
+                ));
             }
             text.line("");
-            text.line(format!("Next: `headwater install @{namespace}/{slug} --agent claude-code`"));
+            text.line(format!(
+                "Next: `headwater install @{namespace}/{slug} --agent claude-code`"
+            ));
         })
     }
 }
@@ -214,7 +254,11 @@ fn confirm(items: &[ReviewItem]) -> io::Result<bool> {
     let mut text = Text::default();
     list(&mut text, items);
     text.write_to(io::stderr())?;
-    write!(io::stderr(), "\nPublish {}? [y/N] ", count(items.len(), "item"))?;
+    write!(
+        io::stderr(),
+        "\nPublish {}? [y/N] ",
+        count(items.len(), "item")
+    )?;
     let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
@@ -223,15 +267,29 @@ fn list(text: &mut Text, items: &[ReviewItem]) {
     if items.is_empty() {
         return text.line("Nothing awaits review. `headwater sync` looks for new content.");
     }
-    text.row(&[&"ID", &"NAME", &"SOURCE", &"PATH", &"CHANGE", &"LICENCE", &"FINDINGS"]);
+    text.row(&[
+        &"ID",
+        &"NAME",
+        &"SOURCE",
+        &"PATH",
+        &"CHANGE",
+        &"LICENCE",
+        &"FINDINGS",
+    ]);
     for item in items {
         let change = match &item.updates {
             _ if item.state == ReviewState::Conflict => "conflict".into(),
             Some(version) => format!("updates {version}"),
             None => "new".into(),
         };
-        let findings = item.findings.iter().map(|finding| finding.severity).dedup_with_count();
-        let findings = findings.map(|(number, severity)| format!("{number} {severity}")).join(", ");
+        let findings = item
+            .findings
+            .iter()
+            .map(|finding| finding.severity)
+            .dedup_with_count();
+        let findings = findings
+            .map(|(number, severity)| format!("{number} {severity}"))
+            .join(", ");
         text.row(&[
             &item.id,
             &excerpt(&item.name),
@@ -244,19 +302,46 @@ fn list(text: &mut Text, items: &[ReviewItem]) {
     }
 }
 
-fn show(text: &mut Text, ReviewDetail { item, decided_at, decided_by, reason, .. }: &ReviewDetail) {
-    text.line(format!("{} (item {}, for @{}), {}", item.name, item.id, item.namespace, item.state));
-    text.field("from", Some(format!("{}, {}, at {}", item.source, item.path, item.commit)));
+fn show(
+    text: &mut Text,
+    ReviewDetail {
+        item,
+        decided_at,
+        decided_by,
+        reason,
+        ..
+    }: &ReviewDetail,
+) {
+    text.line(format!(
+        "{} (item {}, for @{}), {}",
+        item.name, item.id, item.namespace, item.state
+    ));
+    text.field(
+        "from",
+        Some(format!(
+            "{}, {}, at {}",
+            item.source, item.path, item.commit
+        )),
+    );
     text.field("content", Some(item.content_hash));
     text.field("licence", item.licence.as_deref().or(Some("unknown")));
     text.field("updates", item.updates.as_ref());
     for candidate in &item.candidates {
-        text.field("may be", Some(format!("{}, last seen at {}", candidate.slug, candidate.path)));
+        text.field(
+            "may be",
+            Some(format!(
+                "{}, last seen at {}",
+                candidate.slug, candidate.path
+            )),
+        );
     }
     if item.state == ReviewState::Conflict {
         text.row(&[
             &"next",
-            &format!("`headwater review resolve {} --same-as SLUG`, or --keep-both", item.id),
+            &format!(
+                "`headwater review resolve {} --same-as SLUG`, or --keep-both",
+                item.id
+            ),
         ]);
     }
     text.field("decided", *decided_at);

@@ -35,22 +35,30 @@ pub struct Args {
 }
 
 fn origin(text: &str) -> Result<Url, &'static str> {
-    let url =
-        Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.path() == "/");
-    url.ok_or("write it as https://skills.example, with no path: the hub needs a host name of its own")
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https") && url.path() == "/");
+    url.ok_or(
+        "write it as https://skills.example, with no path: the hub needs a host name of its own",
+    )
 }
 
 impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        self.log.start(if self.log.is_json() { tracing::Level::INFO } else { tracing::Level::WARN });
+        self.log.start(if self.log.is_json() {
+            tracing::Level::INFO
+        } else {
+            tracing::Level::WARN
+        });
         self.log.clone().close(self.serve(context).await)
     }
 
     async fn serve(self, context: &Context) -> Result<Exit> {
         let stop = stop_signal()?;
         let listener = TcpListener::bind(&self.listen).await.map_err(|cause| {
-            Failure::new(format!("cannot listen on {}: {cause}", self.listen))
-                .hint("Give a host and a port that no other hub uses, such as --listen 127.0.0.1:7879")
+            Failure::new(format!("cannot listen on {}: {cause}", self.listen)).hint(
+                "Give a host and a port that no other hub uses, such as --listen 127.0.0.1:7879",
+            )
         })?;
         let mut address = listener.local_addr()?;
         if address.ip().is_unspecified() {
@@ -59,24 +67,37 @@ impl Args {
         let url = self
             .public_url
             .as_ref()
-            .map_or(format!("http://{address}"), |url| url.origin().ascii_serialization());
+            .map_or(format!("http://{address}"), |url| {
+                url.origin().ascii_serialization()
+            });
         let app = context.open_at(self.public_url).await?;
         app.hub.is_ready().await?;
         app.catalogue.set_url(&url).await?;
         tracing::info!(url, "serving");
         let client = Client::in_process(app.in_process_router());
 
-        let worker =
-            if self.no_worker { None } else { Some(self.disk.embedded_worker(context, &app).await?) };
+        let worker = if self.no_worker {
+            None
+        } else {
+            Some(self.disk.embedded_worker(context, &app).await?)
+        };
         tokio::spawn(app.hub.clone().run_intake());
         tokio::spawn(app.hub.clone().run_sweeper());
         tokio::spawn(app.hub.clone().run_announcer());
         if !self.sources.is_empty() {
             let started = self.sources.start(&client).await?;
-            tokio::spawn(async move { tell_outcome(&client, &started).await.map_err(output::explain) });
+            tokio::spawn(async move {
+                tell_outcome(&client, &started)
+                    .await
+                    .map_err(output::explain)
+            });
         }
 
-        let setup = app.catalogue.first_invitation().await?.map(|invitation| invitation.url);
+        let setup = app
+            .catalogue
+            .first_invitation()
+            .await?
+            .map(|invitation| invitation.url);
         context.print(&json!({ "url": url, "setup": setup }), |text| {
             text.row(&[&"Serving at", &url]);
             text.field("Create the admin", setup.as_ref().map(|link| link.expose()));

@@ -78,7 +78,9 @@ fn pinned(text: &str) -> Result<SkillRef, String> {
     if skill.version.is_some() {
         Ok(skill)
     } else {
-        Err(format!("name a version, as {skill}@1.0.0; `headwater skill versions` lists them"))
+        Err(format!(
+            "name a version, as {skill}@1.0.0; `headwater skill versions` lists them"
+        ))
     }
 }
 
@@ -90,13 +92,24 @@ impl Command {
         };
         let listed = async |Filter { namespace, source }, q: Option<String>, limit| {
             let is_all = q.is_none() && namespace.is_none() && source.is_none();
-            let skills =
-                client.skills(&SkillFilter { q, namespace, source, limit, ..SkillFilter::default() }).await?;
+            let skills = client
+                .skills(&SkillFilter {
+                    q,
+                    namespace,
+                    source,
+                    limit,
+                    ..SkillFilter::default()
+                })
+                .await?;
             context.print(&skills, |text| list(text, &skills, is_all))
         };
         let versions = match self {
             Self::List(filter) => return listed(filter, None, None).await,
-            Self::Search { words, filter, limit } => {
+            Self::Search {
+                words,
+                filter,
+                limit,
+            } => {
                 return listed(filter, Some(words.join(" ")), Some(limit)).await;
             }
             Self::Show(Named { skill }) => {
@@ -105,18 +118,34 @@ impl Command {
             }
             Self::Diff { named, file } => {
                 let diffs = client
-                    .version_diff(&client.skill(&named.skill).await?.skill.pinned(), file.as_deref())
+                    .version_diff(
+                        &client.skill(&named.skill).await?.skill.pinned(),
+                        file.as_deref(),
+                    )
                     .await?;
                 return context.print(&diffs, |text| changes::diffs(text, &diffs));
             }
             Self::Publish { path, namespace } => {
-                let started = client.publish(&UploadTo { namespace, folder: None }, bundle(path)?).await?;
-                return sync::conclude(context, &client, sync::follow(&client, &[started]).await?).await;
+                let started = client
+                    .publish(
+                        &UploadTo {
+                            namespace,
+                            folder: None,
+                        },
+                        bundle(path)?,
+                    )
+                    .await?;
+                return sync::conclude(context, &client, sync::follow(&client, &[started]).await?)
+                    .await;
             }
             Self::Versions(Named { skill }) => client.versions(&skill).await?,
             Self::Yank(Version { skill, reason }) => {
                 let versions = client.yank(&skill, reason).await?;
-                if let Some(live) = versions.iter().find(|one| !one.yanked).filter(|_| versions[0].yanked) {
+                if let Some(live) = versions
+                    .iter()
+                    .find(|one| !one.yanked)
+                    .filter(|_| versions[0].yanked)
+                {
                     crate::output::remark(format!(
                         "Some clients ignore a lower version. `headwater skill rollback {}` moves them too.",
                         live.pinned()
@@ -154,11 +183,12 @@ fn bundle(path: PathBuf) -> Result<Vec<u8>> {
     if about.is_dir() {
         return headwater_client::zip_folder(&path).at(&path);
     } else if path.ends_with(headwater_skill::MANIFEST) {
-        return Err(Failure::usage("a skill is the folder around its `SKILL.md`").hint("Give that folder"));
-    } else if about.len() > LARGEST_BUNDLE {
         return Err(
-            Failure::new(format!("{} is over 200 MiB", path.display())).hint("Send fewer skills at once")
+            Failure::usage("a skill is the folder around its `SKILL.md`").hint("Give that folder"),
         );
+    } else if about.len() > LARGEST_BUNDLE {
+        return Err(Failure::new(format!("{} is over 200 MiB", path.display()))
+            .hint("Send fewer skills at once"));
     }
     std::fs::read(&path).at(&path)
 }
@@ -166,29 +196,52 @@ fn bundle(path: PathBuf) -> Result<Vec<u8>> {
 fn list(text: &mut Text, skills: &[Skill], is_all: bool) {
     match skills {
         [] if is_all => {
-            return text
-                .line("Nothing is published yet. `headwater review list` shows what awaits approval.");
+            return text.line(
+                "Nothing is published yet. `headwater review list` shows what awaits approval.",
+            );
         }
         [] => return text.line(format!("No skill matches. Try fewer words. {NAMES}")),
         _ => text.row(&[&"SKILL", &"VERSION", &"UPSTREAM", &"DESCRIPTION"]),
     }
     skills.iter().for_each(|skill| {
-        text.row(&[&skill.name(), &skill.version, &skill.upstream, &excerpt(&skill.description)])
+        text.row(&[
+            &skill.name(),
+            &skill.version,
+            &skill.upstream,
+            &excerpt(&skill.description),
+        ])
     });
 }
 
-fn show(text: &mut Text, SkillDetail { skill, files, findings }: &SkillDetail) {
+fn show(
+    text: &mut Text,
+    SkillDetail {
+        skill,
+        files,
+        findings,
+    }: &SkillDetail,
+) {
     text.line(skill.pinned());
     text.row(&[&"name", &skill.name]);
     text.row(&[&"description", &skill.description]);
-    text.row(&[&"from", &format!("{}, {}, at {}", skill.source, skill.path, skill.commit)]);
+    text.row(&[
+        &"from",
+        &format!("{}, {}, at {}", skill.source, skill.path, skill.commit),
+    ]);
     text.row(&[&"upstream", &skill.upstream]);
     text.row(&[&"licence", &skill.licence.as_deref().unwrap_or("unknown")]);
     text.row(&[&"content", &skill.content_hash]);
-    text.row(&[&"approved", &format!("{}, by {}", skill.published_at, skill.approved_by)]);
+    text.row(&[
+        &"approved",
+        &format!("{}, by {}", skill.published_at, skill.approved_by),
+    ]);
     changes::findings(text, findings, false);
     text.line("");
     files.iter().for_each(|file| {
-        text.row(&[&file.path, &ByteSize(file.size), &if file.executable { "executable" } else { "" }])
+        text.row(&[
+            &file.path,
+            &ByteSize(file.size),
+            &if file.executable { "executable" } else { "" },
+        ])
     });
 }

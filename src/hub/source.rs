@@ -97,15 +97,31 @@ impl Sources {
 
     /// A plain folder has no commits for a worker to read, so it is sent. Returns the other sources.
     async fn send_folders(&self, client: &Client) -> Result<(AddSources, Vec<SyncStarted>)> {
-        let (mut request, mut started) =
-            (AddSources { sources: Vec::new(), namespace: self.namespace.clone() }, Vec::new());
-        for source in self.sources.iter().map(|typed| absolute(typed)).collect::<Result<Vec<_>>>()? {
+        let (mut request, mut started) = (
+            AddSources {
+                sources: Vec::new(),
+                namespace: self.namespace.clone(),
+            },
+            Vec::new(),
+        );
+        for source in self
+            .sources
+            .iter()
+            .map(|typed| absolute(typed))
+            .collect::<Result<Vec<_>>>()?
+        {
             let path = Path::new(&source);
             if path.is_absolute() && path.is_dir() && !LocalRepository::is_at(path) {
                 let zip = zip_folder(path).at(path)?;
                 started.push(
                     client
-                        .publish(&UploadTo { namespace: self.namespace.clone(), folder: Some(source) }, zip)
+                        .publish(
+                            &UploadTo {
+                                namespace: self.namespace.clone(),
+                                folder: Some(source),
+                            },
+                            zip,
+                        )
                         .await?,
                 );
             } else {
@@ -122,7 +138,11 @@ fn absolute(typed: &str) -> Result<String> {
         return Ok(typed.into());
     }
     let path = std::fs::canonicalize(typed).or_else(|_| std::path::absolute(typed))?;
-    let path = if path.ends_with(".git") { path.parent().unwrap_or(&path).into() } else { path };
+    let path = if path.ends_with(".git") {
+        path.parent().unwrap_or(&path).into()
+    } else {
+        path
+    };
     path.into_os_string()
         .into_string()
         .map_err(|_| Failure::usage(format!("the path of `{typed}` is not UTF-8")))
@@ -140,8 +160,10 @@ impl Named {
                     .iter()
                     .map(|source| format!("{} (in @{})", source.id, source.namespace))
                     .join(" or ");
-                Err(Failure::usage(format!("several sources are named {}", self.source))
-                    .hint(format!("Give its id: {ids}")))
+                Err(
+                    Failure::usage(format!("several sources are named {}", self.source))
+                        .hint(format!("Give its id: {ids}")),
+                )
             }
         }
     }
@@ -149,20 +171,23 @@ impl Named {
 
 /// The sources that have this id, address or name; at least one.
 pub async fn matching(client: &Client, typed: &str) -> Result<Vec<Source>> {
-    let name = match Address::parse(&absolute(typed)?, &github()?.server).map(|address| address.place) {
-        Ok(Place::Github(name)) => name,
-        Ok(Place::Git(url)) => url.as_str().trim_end_matches(".git").into(),
-        Ok(Place::Local(path)) => path.display().to_string(),
-        Err(_) => String::new(),
-    };
+    let name =
+        match Address::parse(&absolute(typed)?, &github()?.server).map(|address| address.place) {
+            Ok(Place::Github(name)) => name,
+            Ok(Place::Git(url)) => url.as_str().trim_end_matches(".git").into(),
+            Ok(Place::Local(path)) => path.display().to_string(),
+            Err(_) => String::new(),
+        };
     let mut sources = client.sources().await?;
     sources.retain(|one| {
         one.source.eq_ignore_ascii_case(&name) || one.source == typed || one.id.to_string() == typed
     });
     if sources.is_empty() {
         // What was typed is not echoed: there may be a password in it.
-        let failure =
-            Failure::new(format!("{} is not a source", if name.is_empty() { "that" } else { &name }));
+        let failure = Failure::new(format!(
+            "{} is not a source",
+            if name.is_empty() { "that" } else { &name }
+        ));
         return Err(failure.hint("Give a name or an id from `headwater source list`"));
     }
     Ok(sources)
@@ -203,8 +228,16 @@ impl Command {
                 (source, SourceChange::Retry { paths }, NEXT)
             }
             Self::Rescan { source, adopt, .. } => (source, SourceChange::Rescan { adopt }, NEXT),
-            Self::Ignore { source, paths, remove: false } => (source, SourceChange::Ignore { paths }, NEXT),
-            Self::Ignore { source, paths, remove: true } => (source, SourceChange::Unignore { paths }, NEXT),
+            Self::Ignore {
+                source,
+                paths,
+                remove: false,
+            } => (source, SourceChange::Ignore { paths }, NEXT),
+            Self::Ignore {
+                source,
+                paths,
+                remove: true,
+            } => (source, SourceChange::Unignore { paths }, NEXT),
             Self::Runs => {
                 let runs = client.runs(&RunFilter::default()).await?;
                 return context.print(&runs, |text| list_runs(text, &runs));
@@ -212,27 +245,47 @@ impl Command {
             Self::AutoApprove { source, off } => (
                 source,
                 SourceChange::AutoApprove { on: !off },
-                if off { "Each update is reviewed." } else { "Plain updates are approved from now on." },
+                if off {
+                    "Each update is reviewed."
+                } else {
+                    "Plain updates are approved from now on."
+                },
             ),
             Self::Enable(source) => (source, SourceChange::Enable, NEXT),
             Self::Disable(source) => (source, SourceChange::Disable, STAY),
             Self::Remove(source) => (source, SourceChange::Remove, STAY),
         };
-        let changed = client.change_source(source.id(&client).await?, &change).await?;
+        let changed = client
+            .change_source(source.id(&client).await?, &change)
+            .await?;
         if matches!(change, SourceChange::Ignore { .. }) {
             warn_of_idle_rules(&client.source(changed.id).await?);
         }
         context.print(&changed, |text| {
-            let ignoring = changed.ignore.iter().map(|path| format!(", ignoring `{path}`")).join("");
-            text.line(format!("{} is {}{ignoring}. {remark}", changed.source, changed.state));
+            let ignoring = changed
+                .ignore
+                .iter()
+                .map(|path| format!(", ignoring `{path}`"))
+                .join("");
+            text.line(format!(
+                "{} is {}{ignoring}. {remark}",
+                changed.source, changed.state
+            ));
         })
     }
 }
 
 /// A folder may be ignored before it exists, so one that holds nothing is no error.
-fn warn_of_idle_rules(SourceDetail { source, packages, .. }: &SourceDetail) {
-    let holds_nothing =
-        |folder: &&String| !packages.iter().any(|one| Path::new(&one.path).starts_with(folder));
+fn warn_of_idle_rules(
+    SourceDetail {
+        source, packages, ..
+    }: &SourceDetail,
+) {
+    let holds_nothing = |folder: &&String| {
+        !packages
+            .iter()
+            .any(|one| Path::new(&one.path).starts_with(folder))
+    };
     for folder in source.ignore.iter().filter(holds_nothing) {
         output::warn(&[format!(
             "no known package is in `{folder}`; `headwater source show` lists their paths"
@@ -242,18 +295,38 @@ fn warn_of_idle_rules(SourceDetail { source, packages, .. }: &SourceDetail) {
 
 fn list(text: &mut Text, sources: &[Source]) {
     if sources.is_empty() {
-        return text
-            .line("There are no sources yet. Add one with `headwater sync OWNER/REPO`, a URL or a path.");
+        return text.line(
+            "There are no sources yet. Add one with `headwater sync OWNER/REPO`, a URL or a path.",
+        );
     }
     text.row(&[&"ID", &"SOURCE", &"NAMESPACE", &"COMMIT", &"STATE"]);
-    for Source { id, source, namespace, commit, state, reason, .. } in sources {
+    for Source {
+        id,
+        source,
+        namespace,
+        commit,
+        state,
+        reason,
+        ..
+    } in sources
+    {
         let commit = commit.map_or("-".into(), |commit| format!("{commit:.8}"));
-        let state = reason.as_ref().map_or(state.to_string(), |reason| format!("{state}: {reason}"));
+        let state = reason
+            .as_ref()
+            .map_or(state.to_string(), |reason| format!("{state}: {reason}"));
         text.row(&[id, source, &format!("@{namespace}"), &commit, &state]);
     }
 }
 
-fn show(text: &mut Text, SourceDetail { source, waits_for, packages, runs }: &SourceDetail) {
+fn show(
+    text: &mut Text,
+    SourceDetail {
+        source,
+        waits_for,
+        packages,
+        runs,
+    }: &SourceDetail,
+) {
     text.line(format!(
         "{} (source {}, in @{}), {}",
         source.source, source.id, source.namespace, source.state
@@ -261,15 +334,26 @@ fn show(text: &mut Text, SourceDetail { source, waits_for, packages, runs }: &So
     text.field("url", Some(&source.url));
     text.field("branch", source.branch.as_ref());
     text.field("commit", source.commit);
-    text.field("ignores", Some(source.ignore.join(", ")).filter(|paths| !paths.is_empty()));
+    text.field(
+        "ignores",
+        Some(source.ignore.join(", ")).filter(|paths| !paths.is_empty()),
+    );
     text.field("next due", source.due_at);
     text.field("waiting", waits_for.as_ref());
-    text.field("updates", source.auto_approve.then_some("approved automatically, if plain"));
+    text.field(
+        "updates",
+        source
+            .auto_approve
+            .then_some("approved automatically, if plain"),
+    );
     text.field("trouble", source.reason.as_ref());
     text.line("");
     text.row(&[&"PATH", &"LATEST", &"REASON"]);
     for package in packages {
-        let retry = package.retry_at.map(|time| format!("; next try {time}")).unwrap_or_default();
+        let retry = package
+            .retry_at
+            .map(|time| format!("; next try {time}"))
+            .unwrap_or_default();
         text.row(&[
             &package.path,
             &package.outcome,
@@ -281,9 +365,20 @@ fn show(text: &mut Text, SourceDetail { source, waits_for, packages, runs }: &So
 }
 
 fn list_runs(text: &mut Text, runs: &[Run]) {
-    text.row(&[&"RUN", &"SOURCE", &"STARTED", &"COMMIT", &"STATUS", &"COLLECTED", &"PENDING", &"REASON"]);
+    text.row(&[
+        &"RUN",
+        &"SOURCE",
+        &"STARTED",
+        &"COMMIT",
+        &"STATUS",
+        &"COLLECTED",
+        &"PENDING",
+        &"REASON",
+    ]);
     for run in runs {
-        let commit = run.commit.map_or("-".into(), |commit| format!("{commit:.8}"));
+        let commit = run
+            .commit
+            .map_or("-".into(), |commit| format!("{commit:.8}"));
         text.row(&[
             &run.id,
             &run.source,

@@ -32,8 +32,14 @@ pub async fn show(context: &Context) -> Result<Exit> {
 
 impl PauseArgs {
     pub async fn run(self, context: &Context, paused: bool) -> Result<Exit> {
-        let request = Pause { reason: self.reason, close: self.close };
-        print(context, context.client().await?.set_paused(paused, &request).await?)
+        let request = Pause {
+            reason: self.reason,
+            close: self.close,
+        };
+        print(
+            context,
+            context.client().await?.set_paused(paused, &request).await?,
+        )
     }
 }
 
@@ -41,11 +47,21 @@ impl AuditArgs {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let entries = context.client().await?.audit(self.before).await?;
         context.print(&entries, |text| {
-            text.row(&[&"ID", &"WHEN", &"WHO", &"WHAT", &"WHERE", &"SUBJECT", &"WHY"]);
+            text.row(&[
+                &"ID", &"WHEN", &"WHO", &"WHAT", &"WHERE", &"SUBJECT", &"WHY",
+            ]);
             for one in &entries {
                 let [namespace, reason] =
                     [&one.namespace, &one.reason].map(|text| text.as_deref().unwrap_or(""));
-                text.row(&[&one.id, &one.at, &one.actor, &one.action, &namespace, &one.subject, &reason]);
+                text.row(&[
+                    &one.id,
+                    &one.at,
+                    &one.actor,
+                    &one.action,
+                    &namespace,
+                    &one.subject,
+                    &reason,
+                ]);
             }
         })
     }

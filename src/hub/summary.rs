@@ -9,16 +9,27 @@ const MOST_PATHS: usize = 10;
 
 pub fn describe(text: &mut Text, report: &SyncReport, pending: usize) {
     if report.sources.is_empty() && report.discovery.is_empty() && report.waiting_leads == 0 {
-        text.line("There are no sources yet. Add one with `headwater sync OWNER/REPO`, a URL or a path.");
+        text.line(
+            "There are no sources yet. Add one with `headwater sync OWNER/REPO`, a URL or a path.",
+        );
     }
     for rule in &report.discovery {
-        text.line(format!("{} {}: {}", rule.kind, rule.query, count(rule.taken as usize, "new lead")));
+        text.line(format!(
+            "{} {}: {}",
+            rule.kind,
+            rule.query,
+            count(rule.taken as usize, "new lead")
+        ));
         text.field("  reason", rule.reason.as_ref());
         text.field("  next try", rule.due_at.filter(|_| rule.reason.is_some()));
     }
-    let (quiet, notable): (Vec<_>, Vec<_>) =
-        report.sources.iter().partition(|source| report.sources.len() > MOST_PATHS && is_quiet(source));
-    notable.iter().for_each(|source| describe_source(text, source));
+    let (quiet, notable): (Vec<_>, Vec<_>) = report
+        .sources
+        .iter()
+        .partition(|source| report.sources.len() > MOST_PATHS && is_quiet(source));
+    notable
+        .iter()
+        .for_each(|source| describe_source(text, source));
     if !quiet.is_empty() {
         text.line(format!("{} unchanged", count(quiet.len(), "source")));
     }
@@ -30,7 +41,10 @@ pub fn describe(text: &mut Text, report: &SyncReport, pending: usize) {
     }
     if pending > 0 {
         text.line("");
-        text.line(format!("Awaiting review: {}. Next: `headwater review list`", count(pending, "item")));
+        text.line(format!(
+            "Awaiting review: {}. Next: `headwater review list`",
+            count(pending, "item")
+        ));
     }
 }
 
@@ -43,13 +57,26 @@ fn is_quiet(source: &SourceResult) -> bool {
 }
 
 fn describe_source(text: &mut Text, source: &SourceResult) {
-    let SourceResult { id, source: name, namespace, status, .. } = source;
+    let SourceResult {
+        id,
+        source: name,
+        namespace,
+        status,
+        ..
+    } = source;
     let counts = source.packages.iter().counts_by(|package| package.outcome);
-    let counts =
-        counts.into_iter().sorted().map(|(outcome, number)| format!("{number} {outcome}")).join(", ");
+    let counts = counts
+        .into_iter()
+        .sorted()
+        .map(|(outcome, number)| format!("{number} {outcome}"))
+        .join(", ");
     match (status, source.commit) {
         (SyncStatus::Complete | SyncStatus::Partial, Some(commit)) => {
-            let counts = if counts.is_empty() { "no `SKILL.md` in this commit" } else { &counts };
+            let counts = if counts.is_empty() {
+                "no `SKILL.md` in this commit"
+            } else {
+                &counts
+            };
             text.line(format!("{name} at {commit:.8}, in @{namespace}: {counts}"));
         }
         _ if counts.is_empty() => text.line(format!("{name}: {status}")),
@@ -63,11 +90,19 @@ fn describe_source(text: &mut Text, source: &SourceResult) {
     });
     for package in notable.clone().take(MOST_PATHS) {
         let reason = package.reason.as_deref().unwrap_or_default();
-        text.row(&[&format!("  {}", package.outcome), &format!("{}: {reason}", package.path)]);
+        text.row(&[
+            &format!("  {}", package.outcome),
+            &format!("{}: {reason}", package.path),
+        ]);
     }
     if notable.count() > MOST_PATHS
-        || source.packages.iter().any(|package| package.outcome == Outcome::Skipped)
+        || source
+            .packages
+            .iter()
+            .any(|package| package.outcome == Outcome::Skipped)
     {
-        text.line(format!("  `headwater source show {id}` gives every path and reason"));
+        text.line(format!(
+            "  `headwater source show {id}` gives every path and reason"
+        ));
     }
 }

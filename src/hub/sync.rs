@@ -12,8 +12,10 @@ use crate::context::Context;
 use crate::output::{Exit, Result, count, remark, warn};
 
 #[derive(clap::Args)]
-#[command(after_help = "With no SOURCE, every source is checked, and all discovery that is due is run.\n\
-    Exits with 0 if all are complete, 1 if all failed, and 4 otherwise.")]
+#[command(
+    after_help = "With no SOURCE, every source is checked, and all discovery that is due is run.\n\
+    Exits with 0 if all are complete, 1 if all failed, and 4 otherwise."
+)]
 pub struct Args {
     #[command(flatten)]
     sources: Sources,
@@ -39,10 +41,20 @@ impl Args {
                 }
             }
         };
-        let only = started.first().filter(|_| !self.sources.is_everything()).map(|sync| sync.id.clone());
+        let only = started
+            .first()
+            .filter(|_| !self.sources.is_everything())
+            .map(|sync| sync.id.clone());
         let exit = with_worker(worker, only, waiting).await?;
         if let Some(app) = app.filter(|_| exit != Exit::Interrupted) {
-            warn(app.hub.announce().await.err().map(|error| error.message).as_slice());
+            warn(
+                app.hub
+                    .announce()
+                    .await
+                    .err()
+                    .map(|error| error.message)
+                    .as_slice(),
+            );
         }
         Ok(exit)
     }
@@ -67,9 +79,15 @@ pub async fn follow(client: &Client, syncs: &[SyncStarted]) -> Result<SyncReport
         wait_for(client, sync).await?;
         let mut report = client.sync_report(&sync.id).await?;
         // A mistyped address would otherwise fail every later sync too.
-        for source in report.sources.iter_mut().filter(|source| sync.created.contains(&source.id)) {
+        for source in report
+            .sources
+            .iter_mut()
+            .filter(|source| sync.created.contains(&source.id))
+        {
             if source.status == SyncStatus::Failed && source.commit.is_none() {
-                client.change_source(source.id, &SourceChange::Remove).await?;
+                client
+                    .change_source(source.id, &SourceChange::Remove)
+                    .await?;
                 source.note = Some("it was not added as a source".into());
             }
         }
@@ -82,12 +100,16 @@ pub async fn follow(client: &Client, syncs: &[SyncStarted]) -> Result<SyncReport
 
 async fn wait_for(client: &Client, sync: &SyncStarted) -> Result<()> {
     let style = ProgressStyle::with_template("{spinner} {msg} {bar:30} {pos}/{len} packages");
-    let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let bar =
+        ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     let bar = bar.with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(100));
     let mut progress = client.sync_progress(&sync.id, None).await?;
     while progress.active > 0 {
-        bar.set_message(format!("Reading {}", count(progress.active as usize, "source")));
+        bar.set_message(format!(
+            "Reading {}",
+            count(progress.active as usize, "source")
+        ));
         if progress.packages_left > 0 {
             bar.set_length(progress.packages_done + progress.packages_left);
         }
@@ -98,7 +120,11 @@ async fn wait_for(client: &Client, sync: &SyncStarted) -> Result<()> {
 }
 
 pub async fn conclude(context: &Context, client: &Client, report: SyncReport) -> Result<Exit> {
-    let pending = if context.json { 0 } else { client.count_pending().await? };
+    let pending = if context.json {
+        0
+    } else {
+        client.count_pending().await?
+    };
     context.print(&report, |text| summary::describe(text, &report, pending))?;
     let all_are = |status| report.sources.iter().all(|source| source.status == status);
     let discovered_all =

@@ -53,30 +53,68 @@ impl Command {
             Self::List => {
                 let teams = client.teams().await?;
                 return context.print(&teams, |text| {
-                    teams.iter().for_each(|team| text.row(&[&format!("@{}", team.name), &team.audience()]))
+                    teams
+                        .iter()
+                        .for_each(|team| text.row(&[&format!("@{}", team.name), &team.audience()]))
                 });
             }
-            Self::Create { ref name, public } | Self::Set { ref name, public, .. } => {
+            Self::Create { ref name, public }
+            | Self::Set {
+                ref name, public, ..
+            } => {
                 let team = match self {
                     Self::Set { .. } => client.set_visibility(name, public).await?,
-                    _ => client.create_team(&Team { name: name.clone(), public }).await?,
+                    _ => {
+                        client
+                            .create_team(&Team {
+                                name: name.clone(),
+                                public,
+                            })
+                            .await?
+                    }
                 };
-                return context
-                    .print(&team, |text| text.line(format!("@{} is {}.", team.name, team.audience())));
+                return context.print(&team, |text| {
+                    text.line(format!("@{} is {}.", team.name, team.audience()))
+                });
             }
             Self::Members { team } => client.members(&team).await?,
-            Self::Add { change: Change { team, user, reason }, role } => {
-                client.set_member(&team, &Membership { user, role: Some(role), reason }).await?
+            Self::Add {
+                change: Change { team, user, reason },
+                role,
+            } => {
+                client
+                    .set_member(
+                        &team,
+                        &Membership {
+                            user,
+                            role: Some(role),
+                            reason,
+                        },
+                    )
+                    .await?
             }
             Self::Remove(Change { team, user, reason }) => {
-                client.set_member(&team, &Membership { user, role: None, reason }).await?
+                client
+                    .set_member(
+                        &team,
+                        &Membership {
+                            user,
+                            role: None,
+                            reason,
+                        },
+                    )
+                    .await?
             }
         };
         context.print(&members, |text| {
             if members.is_empty() {
-                text.line("It has no members. Invite one with `headwater user invite --team TEAM`.");
+                text.line(
+                    "It has no members. Invite one with `headwater user invite --team TEAM`.",
+                );
             }
-            members.iter().for_each(|member| text.row(&[&member.user, &member.role]));
+            members
+                .iter()
+                .for_each(|member| text.row(&[&member.user, &member.role]));
         })
     }
 }

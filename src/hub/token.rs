@@ -38,7 +38,11 @@ impl Command {
                 context.print(&tokens, |text| {
                     text.row(&[&"ID", &"NAME", &"USER", &"SCOPE", &"REACHES", &"EXPIRES"]);
                     for one in &tokens {
-                        let reach = one.path.as_deref().or(one.namespace.as_deref()).unwrap_or("everything");
+                        let reach = one
+                            .path
+                            .as_deref()
+                            .or(one.namespace.as_deref())
+                            .unwrap_or("everything");
                         text.row(&[
                             &one.id,
                             &one.name,
@@ -50,14 +54,29 @@ impl Command {
                     }
                 })
             }
-            Self::Create { name, scope, namespace, path, days } => {
-                let issued = client.create_token(&NewToken { name, scope, namespace, path, days }).await?;
+            Self::Create {
+                name,
+                scope,
+                namespace,
+                path,
+                days,
+            } => {
+                let issued = client
+                    .create_token(&NewToken {
+                        name,
+                        scope,
+                        namespace,
+                        path,
+                        days,
+                    })
+                    .await?;
                 remark(format!(
                     "Token {} lasts until {}, and will not be shown again.",
                     issued.id, issued.expires_at
                 ));
-                context
-                    .print(&issued, |text| text.line(issued.url.as_ref().unwrap_or(&issued.token).expose()))
+                context.print(&issued, |text| {
+                    text.line(issued.url.as_ref().unwrap_or(&issued.token).expose())
+                })
             }
             Self::Revoke { id } => {
                 client.revoke_token(id).await?;

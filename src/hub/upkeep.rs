@@ -18,8 +18,10 @@ pub struct Args {
 
 fn locally(context: &Context) -> Result<&Context> {
     if context.hub_url()?.is_some() {
-        return Err(Failure::usage("this command works on a hub's storage, not through --hub")
-            .hint("Run it where the hub runs, with HEADWATER_HUB unset"));
+        return Err(
+            Failure::usage("this command works on a hub's storage, not through --hub")
+                .hint("Run it where the hub runs, with HEADWATER_HUB unset"),
+        );
     }
     Ok(context)
 }
@@ -27,16 +29,23 @@ fn locally(context: &Context) -> Result<&Context> {
 fn report(context: &Context, backup: &Backup, done: String) -> Result<Exit> {
     context.print(backup, |text| {
         text.line(done);
-        backup
-            .lost
-            .iter()
-            .for_each(|digest| text.line(format!("Left out objects/{digest}, which is missing or damaged.")));
+        backup.lost.iter().for_each(|digest| {
+            text.line(format!(
+                "Left out objects/{digest}, which is missing or damaged."
+            ))
+        });
     })?;
-    Ok(if backup.lost.is_empty() { Exit::Done } else { Exit::InPart })
+    Ok(if backup.lost.is_empty() {
+        Exit::Done
+    } else {
+        Exit::InPart
+    })
 }
 
 pub async fn check(context: &Context) -> Result<Exit> {
-    let checked = Hub::new(locally(context)?.existing_store().await?, github()?).check().await?;
+    let checked = Hub::new(locally(context)?.existing_store().await?, github()?)
+        .check()
+        .await?;
     context.print(&checked, |text| {
         checked.damage.iter().for_each(|damage| text.line(damage));
         let verdict = if checked.damage.is_empty() {
@@ -44,9 +53,16 @@ pub async fn check(context: &Context) -> Result<Exit> {
         } else {
             "damaged; restore a backup, or copy an archive back from one"
         };
-        text.line(format!("The database and {}: {verdict}.", count(checked.archives, "archive")));
+        text.line(format!(
+            "The database and {}: {verdict}.",
+            count(checked.archives, "archive")
+        ));
     })?;
-    Ok(if checked.damage.is_empty() { Exit::Done } else { Exit::Failed })
+    Ok(if checked.damage.is_empty() {
+        Exit::Done
+    } else {
+        Exit::Failed
+    })
 }
 
 impl Args {
@@ -65,6 +81,10 @@ impl Args {
         let store = locally(context)?.store().await?;
         let backup = store.restore(&self.folder).await.map_err(Error::from)?;
         Catalogue::new(store).update_search().await?;
-        report(context, &backup, format!("Restored the hub as it was at {}.", backup.taken_at))
+        report(
+            context,
+            &backup,
+            format!("Restored the hub as it was at {}.", backup.taken_at),
+        )
     }
 }

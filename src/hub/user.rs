@@ -55,24 +55,45 @@ impl Command {
                 return context.print(&users, |text| list(text, &users));
             }
             Self::Invite { team, role, admin } => {
-                return invite(NewInvitation { team, role, admin, reset: None }).await;
+                return invite(NewInvitation {
+                    team,
+                    role,
+                    admin,
+                    reset: None,
+                })
+                .await;
             }
             Self::Reset { name } => {
-                return invite(NewInvitation { reset: Some(name), ..NewInvitation::default() }).await;
+                return invite(NewInvitation {
+                    reset: Some(name),
+                    ..NewInvitation::default()
+                })
+                .await;
             }
             Self::Promote(user) => (user, Some(true), None),
             Self::Demote(user) => (user, Some(false), None),
             Self::Disable(user) => (user, None, Some(true)),
             Self::Enable(user) => (user, None, Some(false)),
         };
-        let user = client.change_user(&name, &UserChange { admin, disabled, reason }).await?;
+        let user = client
+            .change_user(
+                &name,
+                &UserChange {
+                    admin,
+                    disabled,
+                    reason,
+                },
+            )
+            .await?;
         context.print(&user, |text| list(text, std::slice::from_ref(&user)))
     }
 }
 
 fn list(text: &mut Text, users: &[User]) {
     if users.is_empty() {
-        text.line("There are no users yet. `headwater user invite --admin` prints a link for the first.");
+        text.line(
+            "There are no users yet. `headwater user invite --admin` prints a link for the first.",
+        );
     }
     for user in users {
         text.row(&[

@@ -28,7 +28,10 @@ impl Args {
             Failure::usage("HEADWATER_WORKER_KEY is not set")
                 .hint("Set it to the same secret for the hub and its workers")
         })?;
-        let worker = self.disk.worker(Client::remote(url.clone(), Some(key)), url.as_str()).await?;
+        let worker = self
+            .disk
+            .worker(Client::remote(url.clone(), Some(key)), url.as_str())
+            .await?;
         tracing::info!("Working for {}", url.origin().ascii_serialization());
         let until_stopped = async {
             stop.await;

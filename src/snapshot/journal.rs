@@ -17,7 +17,13 @@ pub struct Args {
     #[command(subcommand)]
     command: Command,
     /// The journal's folder
-    #[arg(long, global = true, value_name = "DIR", env = "HEADWATER_JOURNAL", default_value = "journal")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        env = "HEADWATER_JOURNAL",
+        default_value = "journal"
+    )]
     journal: PathBuf,
     /// Stop unless the journal has this id, which `init` printed
     #[arg(long, global = true, value_name = "ID", env = "HEADWATER_JOURNAL_ID")]
@@ -141,7 +147,13 @@ impl Args {
 
 fn print_recorded(
     context: &Context,
-    Recorded { header, mut plan, page, is_new, warnings }: Recorded,
+    Recorded {
+        header,
+        mut plan,
+        page,
+        is_new,
+        warnings,
+    }: Recorded,
     dry_run: bool,
 ) -> Result<Exit> {
     warn(&warnings);
@@ -163,7 +175,11 @@ fn print_recorded(
 }
 
 fn print_pending(pending: &Pending) -> Result<Exit> {
-    remark(format!("{} pending for {}", count(pending.total, "item"), pending.consumer));
+    remark(format!(
+        "{} pending for {}",
+        count(pending.total, "item"),
+        pending.consumer
+    ));
     output::to_stdout(|stdout| {
         pending.items.iter().try_for_each(|item| {
             let name = quote_field(&format!("{}@{}", item.id, item.version), &[]);
@@ -172,7 +188,12 @@ fn print_pending(pending: &Pending) -> Result<Exit> {
                 (None, Some(interval)) => format!("export again: {interval}"),
                 (None, None) => String::new(),
             };
-            writeln!(stdout, "{name}\t{}\t{}\t{row}", item.kind, one_line(&item.source_key))
+            writeln!(
+                stdout,
+                "{name}\t{}\t{}\t{row}",
+                item.kind,
+                one_line(&item.source_key)
+            )
         })
     })
 }
@@ -211,13 +232,22 @@ fn versions_on_stdin(consumer: &str) -> Result<Vec<(String, String)>> {
             .map(parse_version)
             .collect();
     }
-    let document: Document = serde_json::from_str(&text)
-        .map_err(|error| Failure::new(format!("stdin is not what `pending --json` prints: {error}")))?;
+    let document: Document = serde_json::from_str(&text).map_err(|error| {
+        Failure::new(format!(
+            "stdin is not what `pending --json` prints: {error}"
+        ))
+    })?;
     if let Some(other) = document.consumer.filter(|other| other != consumer) {
-        return Err(Failure::new(format!("these items were pending for `{other}`, not `{consumer}`"))
-            .hint("Check --consumer"));
+        return Err(Failure::new(format!(
+            "these items were pending for `{other}`, not `{consumer}`"
+        ))
+        .hint("Check --consumer"));
     }
-    Ok(document.items.into_iter().map(|item| (item.id, item.version)).collect())
+    Ok(document
+        .items
+        .into_iter()
+        .map(|item| (item.id, item.version))
+        .collect())
 }
 
 fn show(text: &mut Text, source: &SourceStatus) {
@@ -229,8 +259,11 @@ fn show(text: &mut Text, source: &SourceStatus) {
         count(source.items, "item"),
         source.deleted
     ));
-    let mut list =
-        |name, intervals: &[Interval]| intervals.iter().for_each(|interval| text.row(&[&name, interval]));
+    let mut list = |name, intervals: &[Interval]| {
+        intervals
+            .iter()
+            .for_each(|interval| text.row(&[&name, interval]))
+    };
     list("  covered", &source.covered);
     list("  uncovered", &source.uncovered);
     for page in &source.snapshots {

@@ -38,10 +38,24 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<Exit> {
         match self {
-            Self::Snapshot { rows, output, summary } => snapshot(&rows.into(), output, summary),
-            Self::Plan { current, previous, output } => {
-                files::keep_apart(&output, previous.iter().chain([&current]).map(PathBuf::as_path))?;
-                let (plan, mut file) = (Plan::between(&current, &previous)?, Output::create(&output)?);
+            Self::Snapshot {
+                rows,
+                output,
+                summary,
+            } => snapshot(&rows.into(), output, summary),
+            Self::Plan {
+                current,
+                previous,
+                output,
+            } => {
+                files::keep_apart(
+                    &output,
+                    previous.iter().chain([&current]).map(PathBuf::as_path),
+                )?;
+                let (plan, mut file) = (
+                    Plan::between(&current, &previous)?,
+                    Output::create(&output)?,
+                );
                 plan.write(&mut file).at(&output)?;
                 file.commit().map(|()| Exit::Done)
             }
@@ -51,7 +65,9 @@ impl Command {
 
 fn snapshot(declared: &Declared, output: PathBuf, summary_file: Option<PathBuf>) -> Result<Exit> {
     files::keep_apart(&output, [declared.input.as_path()])?;
-    summary_file.iter().try_for_each(|file| files::keep_apart(file, [declared.input.as_path(), &output]))?;
+    summary_file
+        .iter()
+        .try_for_each(|file| files::keep_apart(file, [declared.input.as_path(), &output]))?;
     let observation = Observation::of(declared, now())?;
     let mut file = Output::create(&output)?;
     let written = observation.write(&mut file, &output)?;

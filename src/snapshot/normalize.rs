@@ -102,8 +102,16 @@ pub struct Common {
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (export, common) = match self {
-            Self::Discrawl { config, input, channel, guild, threads, common } => {
-                let database = input.map_or_else(|| discrawl::database_path(config.as_deref()), Ok)?;
+            Self::Discrawl {
+                config,
+                input,
+                channel,
+                guild,
+                threads,
+                common,
+            } => {
+                let database =
+                    input.map_or_else(|| discrawl::database_path(config.as_deref()), Ok)?;
                 let selection = discrawl::Selection {
                     channel: &channel,
                     guild: guild.as_deref(),
@@ -118,10 +126,15 @@ impl Command {
                 }
                 return Ok(Exit::Done);
             }
-            Self::Discord { input, common } => {
-                (discord::read(&input, &common.window(context, &input)?)?, common)
-            }
-            Self::Slack { input, channel, common } => (
+            Self::Discord { input, common } => (
+                discord::read(&input, &common.window(context, &input)?)?,
+                common,
+            ),
+            Self::Slack {
+                input,
+                channel,
+                common,
+            } => (
                 slack::read(
                     &input,
                     channel.as_deref(),
@@ -130,16 +143,27 @@ impl Command {
                 )?,
                 common,
             ),
-            Self::Mail { input, common } => {
-                (mail::read(&input, common.source_key.clone(), &common.window(context, &input)?)?, common)
-            }
+            Self::Mail { input, common } => (
+                mail::read(
+                    &input,
+                    common.source_key.clone(),
+                    &common.window(context, &input)?,
+                )?,
+                common,
+            ),
             Self::Feed { input, key, common } => {
                 let window = common.window(context, input.as_ref())?;
-                (briefly(feed::read(&input, key, common.source_key.clone(), &window))?, common)
+                (
+                    briefly(feed::read(&input, key, common.source_key.clone(), &window))?,
+                    common,
+                )
             }
             Self::Issues { input, common } => {
-                let export =
-                    briefly(issues::read(&github()?, &input, &common.window(context, "".as_ref())?))?;
+                let export = briefly(issues::read(
+                    &github()?,
+                    &input,
+                    &common.window(context, "".as_ref())?,
+                ))?;
                 let is_whole = tell(&common.write(context, export)?) == Completeness::Complete;
                 return Ok(if is_whole { Exit::Done } else { Exit::InPart });
             }
@@ -153,29 +177,47 @@ impl Common {
     /// Checks the options, before anything is read.
     fn window(&self, context: &Context, input: &Path) -> Result<Window> {
         if context.json && files::is_standard(&self.output) {
-            return Err(Failure::usage("--json prints the evidence, so the rows need a file")
-                .hint("Give --output FILE"));
+            return Err(
+                Failure::usage("--json prints the evidence, so the rows need a file")
+                    .hint("Give --output FILE"),
+            );
         }
         self.evidence
             .iter()
             .chain([&self.output])
             .try_for_each(|output| files::keep_apart(output, [input]))?;
-        self.since.zip(self.before).map(|(since, before)| Interval::new(since, before)).transpose()?;
-        Ok(Window { since: self.since, before: self.before, captured_at: self.captured_at, now: now() })
+        self.since
+            .zip(self.before)
+            .map(|(since, before)| Interval::new(since, before))
+            .transpose()?;
+        Ok(Window {
+            since: self.since,
+            before: self.before,
+            captured_at: self.captured_at,
+            now: now(),
+        })
     }
 
     fn write(self, context: &Context, mut export: Export) -> Result<Evidence> {
         export.source.key = self.source_key.unwrap_or(export.source.key);
         warn(&export.warnings);
-        let is_file =
-            !files::is_standard(&self.output) && self.output.metadata().map_or(true, |found| found.is_file());
+        let is_file = !files::is_standard(&self.output)
+            && self.output.metadata().map_or(true, |found| found.is_file());
         let beside = is_file.then(|| Evidence::path_beside(&self.output));
         let evidence = export.write(&self.output, self.evidence.or(beside).as_deref())?;
         context.print(&evidence, |_| {}).map(|_| evidence)
     }
 }
 
-fn tell(Evidence { item_count, source_key, completeness, reason, .. }: &Evidence) -> Completeness {
+fn tell(
+    Evidence {
+        item_count,
+        source_key,
+        completeness,
+        reason,
+        ..
+    }: &Evidence,
+) -> Completeness {
     remark(headwater_core::one_line(&format!(
         "{} from {source_key}; {completeness}: {reason}",
         count(*item_count, "row")

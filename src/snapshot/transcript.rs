@@ -22,7 +22,8 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let days = transcript::write(&self.input, &self.output_dir, &self.channel)?;
         context.print(&days, |text| {
-            days.iter().for_each(|day| text.row(&[&day.file.display(), &count(day.messages, "message")]))
+            days.iter()
+                .for_each(|day| text.row(&[&day.file.display(), &count(day.messages, "message")]))
         })
     }
 }

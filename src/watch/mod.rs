@@ -112,8 +112,20 @@ impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let setup = &self.setup;
         match self.command {
-            Command::Init { repo, branch, feed, consumer, include } => {
-                let draft = Draft { repo, branch, feed, consumer, include };
+            Command::Init {
+                repo,
+                branch,
+                feed,
+                consumer,
+                include,
+            } => {
+                let draft = Draft {
+                    repo,
+                    branch,
+                    feed,
+                    consumer,
+                    include,
+                };
                 let (rules, pages) =
                     headwater_watch::init(&setup.rules, draft, setup.surroundings()?).await?;
                 context.print(&rules, |text| {
@@ -126,12 +138,20 @@ impl Args {
                 })
             }
             Command::Status(args) => args.run(context, setup.open()).await,
-            Command::Seed { consumer, empty, from, force } => {
+            Command::Seed {
+                consumer,
+                empty,
+                from,
+                force,
+            } => {
                 let start = from.map_or(if empty { Start::Empty } else { Start::Now }, Start::From);
                 let seeded = setup.open()?.seed(&consumer, &start, force).await?;
                 for one in &seeded {
                     let blind = |spot| {
-                        format!("consumer `{}`: {spot} matches no file; check the rules", one.consumer)
+                        format!(
+                            "consumer `{}`: {spot} matches no file; check the rules",
+                            one.consumer
+                        )
                     };
                     warn(&one.blind_spots.iter().map(blind).collect_vec());
                 }
@@ -146,7 +166,11 @@ impl Args {
                     });
                 })
             }
-            Command::Ack { consumer, items, advisory } => {
+            Command::Ack {
+                consumer,
+                items,
+                advisory,
+            } => {
                 let acked = ack(&setup.open()?, &consumer, &items, advisory).await?;
                 context.print(&json!({ "acked": acked }), |text| {
                     text.line(format!("Acked {}.", count(acked, "item")))
@@ -154,8 +178,8 @@ impl Args {
             }
             Command::Run(args) => args.run(context, setup.open()).await,
             Command::Show { item } => {
-                let (path, version) =
-                    monitor::parse_pair(&item).map_or((item, None), |(path, version)| (path, Some(version)));
+                let (path, version) = monitor::parse_pair(&item)
+                    .map_or((item, None), |(path, version)| (path, Some(version)));
                 let content = setup.open()?.show(&path, version.as_ref()).await?;
                 if context.json {
                     return context.print(
@@ -170,11 +194,22 @@ impl Args {
                 let passed = checks.iter().filter(|check| check.passed).count();
                 context.print(&checks, |text| {
                     checks.iter().for_each(|one| {
-                        text.row(&[&if one.passed { "ok" } else { "FAILED" }, &one.consumer, &one.name])
+                        text.row(&[
+                            &if one.passed { "ok" } else { "FAILED" },
+                            &one.consumer,
+                            &one.name,
+                        ])
                     });
-                    text.line(format!("{passed} of {} passed", count(checks.len(), "check")));
+                    text.line(format!(
+                        "{passed} of {} passed",
+                        count(checks.len(), "check")
+                    ));
                 })?;
-                Ok(if passed == checks.len() { Exit::Done } else { Exit::Failed })
+                Ok(if passed == checks.len() {
+                    Exit::Done
+                } else {
+                    Exit::Failed
+                })
             }
         }
     }
@@ -199,7 +234,10 @@ async fn ack(watch: &Watch, consumer: &str, typed: &[String], advisory: bool) ->
                 .hint("Give PATH@VERSION, or pipe in lines from `status`"));
         }
         true => monitor::parse_lines(&headwater_core::read_text(io::stdin())?, consumer)?,
-        false => typed.iter().map(|item| monitor::parse_pair(item)).try_collect()?,
+        false => typed
+            .iter()
+            .map(|item| monitor::parse_pair(item))
+            .try_collect()?,
     };
     warn(&watch.ack(consumer, &items)?);
     Ok(items.len())

@@ -33,42 +33,66 @@ impl Args {
             Err(failure) => return super::status::unanswered(context, failure),
         };
         context.print(&ran, |text| {
-            ran.warnings
-                .iter()
-                .for_each(|warning| text.line(format!("WARN {warning} ({:.3})", Clock::system().now())));
+            ran.warnings.iter().for_each(|warning| {
+                text.line(format!("WARN {warning} ({:.3})", Clock::system().now()))
+            });
             for outcome in &ran.items {
-                let (word, why) = outcome.failure.as_ref().map_or(("acked", ""), |why| ("failed", why));
+                let (word, why) = outcome
+                    .failure
+                    .as_ref()
+                    .map_or(("acked", ""), |why| ("failed", why));
                 text.row(&[&word, &outcome.item.kind, &outcome.item.path, &why]);
             }
         })?;
-        Ok(match ran.items.iter().filter(|outcome| outcome.failure.is_some()).count() {
-            0 if ran.saw_all => Exit::Done,
-            0 => Exit::InPart,
-            all if all == ran.items.len() => Exit::Failed,
-            _ => Exit::InPart,
-        })
+        Ok(
+            match ran
+                .items
+                .iter()
+                .filter(|outcome| outcome.failure.is_some())
+                .count()
+            {
+                0 if ran.saw_all => Exit::Done,
+                0 => Exit::InPart,
+                all if all == ran.items.len() => Exit::Failed,
+                _ => Exit::InPart,
+            },
+        )
     }
 
     /// Upstream's text goes only in the environment, never through a shell.
     fn execute(&self, item: &Item, file: &Path, keeps_stdout: bool) -> Result<(), JobFailure> {
         let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]).stdin(Stdio::null()).env(FILE, file).env(CONSUMER, &item.consumer);
-        command.env("HEADWATER_PATH", &item.path).env("HEADWATER_KIND", item.kind.to_string());
+        command
+            .args(&self.command[1..])
+            .stdin(Stdio::null())
+            .env(FILE, file)
+            .env(CONSUMER, &item.consumer);
+        command
+            .env("HEADWATER_PATH", &item.path)
+            .env("HEADWATER_KIND", item.kind.to_string());
         command
             .env("HEADWATER_VERSION", item.version.to_string())
-            .env("HEADWATER_TITLE", format!("{:.1000}", one_line(&item.title)));
+            .env(
+                "HEADWATER_TITLE",
+                format!("{:.1000}", one_line(&item.title)),
+            );
         if keeps_stdout {
             command.stdout(io::stderr());
         }
         match command.status() {
             Ok(status) if status.success() => Ok(()),
-            Ok(status) => Err(JobFailure::Failed(format!("the command ended with {status}"))),
+            Ok(status) => Err(JobFailure::Failed(format!(
+                "the command ended with {status}"
+            ))),
             Err(cause) if cause.kind() == io::ErrorKind::ArgumentListTooLong => {
                 Err(JobFailure::Failed("its path is too long to pass on".into()))
             }
             Err(cause) => Err(JobFailure::CannotStart(
-                Failure::new(format!("job-not-started `{}`: {cause}", self.command[0].display()))
-                    .hint("Check its path, its execute bit and its `#!` line"),
+                Failure::new(format!(
+                    "job-not-started `{}`: {cause}",
+                    self.command[0].display()
+                ))
+                .hint("Check its path, its execute bit and its `#!` line"),
             )),
         }
     }

@@ -49,12 +49,23 @@ impl Args {
         if context.json || self.report {
             context.print(&status, |text| report(text, &status))?;
         } else {
-            let gate = self.gate.map(|_| format!("{{\"wakeAgent\": {}}}\n", status.needs_attention()));
+            let gate = self
+                .gate
+                .map(|_| format!("{{\"wakeAgent\": {}}}\n", status.needs_attention()));
             output::to_stdout(|stdout| {
-                write!(stdout, "{}{}", status.for_monitor(), gate.unwrap_or_default())
+                write!(
+                    stdout,
+                    "{}{}",
+                    status.for_monitor(),
+                    gate.unwrap_or_default()
+                )
             })?;
         }
-        Ok(if status.status == State::Error { Exit::NoAnswer } else { Exit::Done })
+        Ok(if status.status == State::Error {
+            Exit::NoAnswer
+        } else {
+            Exit::Done
+        })
     }
 }
 
@@ -64,12 +75,20 @@ pub fn unanswered(context: &Context, failure: Failure) -> Result<Exit> {
         return Err(failure);
     }
     let status = Status::of_failure(&failure, Clock::system().now());
-    context.print(&status, |text| text.line(status.for_monitor())).map(|_| Exit::NoAnswer)
+    context
+        .print(&status, |text| text.line(status.for_monitor()))
+        .map(|_| Exit::NoAnswer)
 }
 
 fn report(text: &mut Text, status: &Status) {
-    status.errors.iter().for_each(|error| text.line(format!("Error: {error}")));
-    status.warnings.iter().for_each(|warning| text.line(format!("Warning: {warning}")));
+    status
+        .errors
+        .iter()
+        .for_each(|error| text.line(format!("Error: {error}")));
+    status
+        .warnings
+        .iter()
+        .for_each(|warning| text.line(format!("Warning: {warning}")));
     if status.status == State::Idle {
         text.line("Every source was read, and nothing is pending.");
     }
@@ -81,7 +100,10 @@ fn report(text: &mut Text, status: &Status) {
         .sorted_by_key(|(name, _)| *name)
     {
         let work = items.iter().filter(|item| item.actionable).count();
-        text.line(format!("{consumer}: {work} to do, {} advisory", items.len() - work));
+        text.line(format!(
+            "{consumer}: {work} to do, {} advisory",
+            items.len() - work
+        ));
         for item in items {
             let day = item
                 .time

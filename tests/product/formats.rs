@@ -6,7 +6,9 @@ use crate::program::{Shell, files_in};
 
 fn with_fixtures() -> Shell {
     let shell = Shell::new();
-    for (path, (_, bytes)) in files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/1")) {
+    for (path, (_, bytes)) in
+        files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/1"))
+    {
         match path.strip_suffix(".db.gz") {
             Some(name) => {
                 let mut file = Vec::new();
@@ -25,8 +27,14 @@ fn a_database_a_backup_and_a_lock_file_of_format_1_open() {
     shell.ok("restore backup --data restored");
     for data in ["hub", "restored"] {
         shell.ok(&format!("check --data {data}"));
-        shell.run(&format!("skill search steep --data {data}")).exits(0).says("@local/tea");
-        shell.run(&format!("review list --data {data}")).exits(0).says("updates 1.0.0");
+        shell
+            .run(&format!("skill search steep --data {data}"))
+            .exits(0)
+            .says("@local/tea");
+        shell
+            .run(&format!("review list --data {data}"))
+            .exits(0)
+            .says("updates 1.0.0");
         shell.ok(&format!("install --data {data}"));
     }
     assert!(shell.read(".agents/skills/tea/SKILL.md").contains("Steep"));
@@ -37,12 +45,25 @@ fn a_journal_of_format_1_opens_and_a_newer_one_is_left_alone() {
     let shell = with_fixtures();
     shell.ok("journal verify");
     let pending = shell.ok("journal pending --consumer ingest");
-    assert!(pending.contains("second") && !pending.contains("first"), "{pending}");
-    for file in ["journal/cursors/ingest.json", "journal/journal.json", "backup/backup.json"] {
-        shell.write(file, shell.read(file).replace("\"format\": 1", "\"format\": 2"));
+    assert!(
+        pending.contains("second") && !pending.contains("first"),
+        "{pending}"
+    );
+    for file in [
+        "journal/cursors/ingest.json",
+        "journal/journal.json",
+        "backup/backup.json",
+    ] {
+        shell.write(
+            file,
+            shell.read(file).replace("\"format\": 1", "\"format\": 2"),
+        );
         let before = files_in(&shell.path("journal"));
-        let line =
-            if file.starts_with("backup") { "restore backup" } else { "journal pending --consumer ingest" };
+        let line = if file.starts_with("backup") {
+            "restore backup"
+        } else {
+            "journal pending --consumer ingest"
+        };
         shell.run(line).exits(1).says("pgrade");
         assert_eq!(files_in(&shell.path("journal")), before);
     }

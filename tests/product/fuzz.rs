@@ -10,8 +10,9 @@ use headwater_snapshot::canonical::Canonicalizer;
 
 /// Calls `parse`, which says whether it accepted its input. Some must get through, or nothing deep was tried.
 fn mutate(good: &[u8], share: usize, mut parse: impl FnMut(&[u8]) -> bool) {
-    let rounds =
-        std::env::var("HEADWATER_TEST_MUTATIONS").map_or(2000, |rounds| rounds.parse().unwrap()) / share;
+    let rounds = std::env::var("HEADWATER_TEST_MUTATIONS")
+        .map_or(2000, |rounds| rounds.parse().unwrap())
+        / share;
     let mut accepted = 0;
     for seed in 0..rounds as u64 {
         let (mut rng, mut input) = (Rng::with_seed(seed), good.to_vec());
@@ -36,8 +37,9 @@ fn mutate(good: &[u8], share: usize, mut parse: impl FnMut(&[u8]) -> bool) {
             input.splice(at..end, patch);
         }
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| parse(&input)));
-        accepted +=
-            usize::from(outcome.unwrap_or_else(|_| panic!("mutation {seed}: {}", input.escape_ascii())));
+        accepted += usize::from(
+            outcome.unwrap_or_else(|_| panic!("mutation {seed}: {}", input.escape_ascii())),
+        );
     }
     assert!(accepted > 0);
 }
@@ -47,8 +49,10 @@ const MANIFEST: &str = "---\nname: 茶\ndescription: >-\n  For: tea\nallowed-too
 #[test]
 fn front_matter_and_the_scanner() {
     mutate(MANIFEST.as_bytes(), 1, |input| {
-        let (findings, lines) =
-            (scan_file("SKILL.md", false, input), input.split(|byte| *byte == b'\n').count());
+        let (findings, lines) = (
+            scan_file("SKILL.md", false, input),
+            input.split(|byte| *byte == b'\n').count(),
+        );
         assert!(findings.iter().all(|finding| finding.line <= lines));
         read_front_matter(&String::from_utf8_lossy(input), ["name", "description"]).0[1].is_some()
     });
@@ -63,33 +67,44 @@ fn zips() {
         crc32: crc32fast::hash(MANIFEST.as_bytes()),
         deflated: deflate(MANIFEST.as_bytes()).into(),
     };
-    mutate(&archive::write(&[entry("SKILL.md"), entry("a/SKILL.md")]).unwrap(), 1, |input| {
-        archive::read(input, &Limits::default())
-            .iter()
-            .flatten()
-            .for_each(|entry| _ = Inflater::default().inflate(entry));
-        Bundle::read(input, &Limits::default()).is_ok_and(|bundle| {
-            let packages = find_packages(&bundle.leaves, &[], &IgnoreRules::default()).packages;
-            packages.iter().all(|package| {
-                package.precheck(&Limits::default()).is_ok() && bundle.archive(package).is_ok()
+    mutate(
+        &archive::write(&[entry("SKILL.md"), entry("a/SKILL.md")]).unwrap(),
+        1,
+        |input| {
+            archive::read(input, &Limits::default())
+                .iter()
+                .flatten()
+                .for_each(|entry| _ = Inflater::default().inflate(entry));
+            Bundle::read(input, &Limits::default()).is_ok_and(|bundle| {
+                let packages = find_packages(&bundle.leaves, &[], &IgnoreRules::default()).packages;
+                packages.iter().all(|package| {
+                    package.precheck(&Limits::default()).is_ok() && bundle.archive(package).is_ok()
+                })
             })
-        })
-    });
+        },
+    );
 }
 
 #[test]
 fn canonical_json_is_json_and_stays_as_it_is() {
-    let good = r#"{"b":[1e3,-0.10,12345678901234567890,true,null],"a":"\ud83d\ude00\n é","10":{"":{}}}"#;
+    let good =
+        r#"{"b":[1e3,-0.10,12345678901234567890,true,null],"a":"\ud83d\ude00\n é","10":{"":{}}}"#;
     mutate(good.as_bytes(), 1, |input| {
-        let Ok(once) =
-            Canonicalizer::default().canonical(&String::from_utf8_lossy(input)).map(<[u8]>::to_vec)
+        let Ok(once) = Canonicalizer::default()
+            .canonical(&String::from_utf8_lossy(input))
+            .map(<[u8]>::to_vec)
         else {
             return false;
         };
         serde_json::from_slice::<serde::de::IgnoredAny>(input)
             .is_err()
             .then(|| assert!(str::from_utf8(input).is_err()));
-        assert_eq!(Canonicalizer::default().canonical(str::from_utf8(&once).unwrap()).ok(), Some(&once[..]));
+        assert_eq!(
+            Canonicalizer::default()
+                .canonical(str::from_utf8(&once).unwrap())
+                .ok(),
+            Some(&once[..])
+        );
         true
     });
 }
@@ -103,11 +118,17 @@ fn times_names_and_addresses() {
             .is_ok_and(|time| !time.to_string().is_empty())
     });
     mutate(b"@team/pdf@1.0.0", 1, |input| {
-        String::from_utf8_lossy(input).parse::<headwater_protocol::api::SkillRef>().is_ok()
+        String::from_utf8_lossy(input)
+            .parse::<headwater_protocol::api::SkillRef>()
+            .is_ok()
     });
-    mutate(b"https://u:p%40@www.github.com/acme/tea.git?x#y", 1, |input| {
-        headwater_upstream::Address::parse(&String::from_utf8_lossy(input), &github).is_ok()
-    });
+    mutate(
+        b"https://u:p%40@www.github.com/acme/tea.git?x#y",
+        1,
+        |input| {
+            headwater_upstream::Address::parse(&String::from_utf8_lossy(input), &github).is_ok()
+        },
+    );
 }
 
 #[test]
@@ -137,7 +158,10 @@ fn a_git_hosts_reply() {
     use axum::response::IntoResponse;
     use headwater_upstream::git::Room;
 
-    let (host, folder) = (headwater_testkit::Github::start(), tempfile::tempdir().unwrap());
+    let (host, folder) = (
+        headwater_testkit::Github::start(),
+        tempfile::tempdir().unwrap(),
+    );
     let repo = host.create("acme/tea");
     let commit = repo.skill("a/b", "").skill("a/c", "").commit();
     let pack = headwater_testkit::git(
@@ -145,19 +169,35 @@ fn a_git_hosts_reply() {
         &["pack-objects", "--revs", "--stdout", "--compression=0"],
         b"HEAD\n",
     );
-    let good = [format!("000dpackfile\n{:04x}\u{1}", pack.len() + 5).as_bytes(), &pack, b"0000"].concat();
-    let remote = headwater_upstream::github::Github::at(host.url().parse().unwrap(), None).remote("acme/tea");
+    let good = [
+        format!("000dpackfile\n{:04x}\u{1}", pack.len() + 5).as_bytes(),
+        &pack,
+        b"0000",
+    ]
+    .concat();
+    let remote = headwater_upstream::github::Github::at(host.url().parse().unwrap(), None)
+        .remote("acme/tea");
     let runtime = tokio::runtime::Runtime::new().unwrap();
     mutate(&good, 10, |input| {
         let reply = input.to_vec();
         host.intercept(move |_| {
-            Some(([("content-type", "application/x-git-upload-pack-result")], reply.clone()).into_response())
+            Some(
+                (
+                    [("content-type", "application/x-git-upload-pack-result")],
+                    reply.clone(),
+                )
+                    .into_response(),
+            )
         });
         host.take_requests();
         runtime
             .block_on(remote.tree(
                 commit.parse().unwrap(),
-                Room { folder: folder.path(), pack_size: 1 << 20, object_size: 1 << 20 },
+                Room {
+                    folder: folder.path(),
+                    pack_size: 1 << 20,
+                    object_size: 1 << 20,
+                },
             ))
             .is_ok()
     });

@@ -28,7 +28,10 @@ pub struct Running(pub Child);
 
 impl Shell {
     pub fn new() -> Self {
-        Self { folder: TempDir::new().unwrap(), variables: BTreeMap::new() }
+        Self {
+            folder: TempDir::new().unwrap(),
+            variables: BTreeMap::new(),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -48,8 +51,12 @@ impl Shell {
     pub fn use_bucket(&mut self, url: String) {
         self.variables.insert("HEADWATER_OBJECTS_URL", url);
         self.variables.extend(
-            ["AWS_ENDPOINT_URL", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
-                .map(|name| (name, std::env::var(name).unwrap())),
+            [
+                "AWS_ENDPOINT_URL",
+                "AWS_ACCESS_KEY_ID",
+                "AWS_SECRET_ACCESS_KEY",
+            ]
+            .map(|name| (name, std::env::var(name).unwrap())),
         );
     }
 
@@ -63,15 +70,27 @@ impl Shell {
     fn program(&self, name: &str) -> Command {
         let ours = Path::new(env!("CARGO_BIN_EXE_headwater")).with_file_name("");
         let mut command = Command::new(name);
-        command.env_clear().env("PATH", format!("{}:{}", ours.display(), env!("PATH")));
-        command.env("HOME", self.folder.path()).envs(&self.variables).current_dir(self.folder.path());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env_clear()
+            .env("PATH", format!("{}:{}", ours.display(), env!("PATH")));
+        command
+            .env("HOME", self.folder.path())
+            .envs(&self.variables)
+            .current_dir(self.folder.path());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
     /// Stops at the first command that fails.
     pub fn bash(&self, script: &str) -> Ran {
-        self.program("bash").args(["-exc", script]).output().unwrap().into()
+        self.program("bash")
+            .args(["-exc", script])
+            .output()
+            .unwrap()
+            .into()
     }
 
     pub fn run(&self, line: &str) -> Ran {
@@ -103,7 +122,11 @@ impl Shell {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { exit: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            exit: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
@@ -116,7 +139,10 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in {self:#?}");
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in {self:#?}"
+        );
         self
     }
 
@@ -142,7 +168,10 @@ impl Running {
 
     /// Sends a signal, and returns the exit code.
     pub fn signal(mut self, name: &str) -> Option<i32> {
-        Command::new("sh").args(["-c", &format!("kill -s {name} {}", self.0.id())]).status().unwrap();
+        Command::new("sh")
+            .args(["-c", &format!("kill -s {name} {}", self.0.id())])
+            .status()
+            .unwrap();
         self.0.wait().unwrap().code()
     }
 }
@@ -160,10 +189,19 @@ pub fn files_in(folder: &Path) -> BTreeMap<String, (bool, Vec<u8>)> {
         if path.is_symlink() {
             continue;
         } else if path.is_dir() {
-            pending.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+            pending.extend(
+                fs::read_dir(path)
+                    .unwrap()
+                    .map(|entry| entry.unwrap().path()),
+            );
         } else {
             let executable = path.metadata().unwrap().permissions().mode() & 0o100 != 0;
-            let name = path.strip_prefix(folder).unwrap().to_str().unwrap().to_owned();
+            let name = path
+                .strip_prefix(folder)
+                .unwrap()
+                .to_str()
+                .unwrap()
+                .to_owned();
             files.insert(name, (executable, fs::read(path).unwrap()));
         }
     }
@@ -171,10 +209,15 @@ pub fn files_in(folder: &Path) -> BTreeMap<String, (bool, Vec<u8>)> {
 }
 
 pub fn case(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/cases")
+        .join(path)
 }
 
 #[track_caller]
 pub fn assert_has(text: impl std::fmt::Debug, part: &str) {
-    assert!(format!("{text:?}").contains(part), "no {part:?} in {text:#?}");
+    assert!(
+        format!("{text:?}").contains(part),
+        "no {part:?} in {text:#?}"
+    );
 }

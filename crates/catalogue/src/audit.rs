@@ -18,11 +18,19 @@ pub struct Event<'a> {
 
 pub async fn record(tx: &mut Tx, caller: &Caller, now: Time, events: &[Event<'_>]) -> Result<()> {
     let actor = caller.name.as_deref().unwrap_or("anonymous");
-    let rows = events
-        .iter()
-        .map(|event| row![now, actor, event.action, event.namespace, event.subject, event.reason]);
+    let rows = events.iter().map(|event| {
+        row![
+            now,
+            actor,
+            event.action,
+            event.namespace,
+            event.subject,
+            event.reason
+        ]
+    });
     let insert =
-        sql!("INSERT INTO audit (at, actor, action, namespace, subject, reason) VALUES {rows}").rows(rows);
+        sql!("INSERT INTO audit (at, actor, action, namespace, subject, reason) VALUES {rows}")
+            .rows(rows);
     Ok(tx.execute(insert).await?)
 }
 
@@ -34,6 +42,12 @@ impl Catalogue {
             "SELECT * FROM audit WHERE id < $1 AND {} ORDER BY id DESC LIMIT $2",
             caller.has_in("namespace", Role::Owner)
         );
-        Ok(self.store.db.read().await?.all(sql!(text, before.unwrap_or(i64::MAX), PAGE)).await?)
+        Ok(self
+            .store
+            .db
+            .read()
+            .await?
+            .all(sql!(text, before.unwrap_or(i64::MAX), PAGE))
+            .await?)
     }
 }

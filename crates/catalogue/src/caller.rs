@@ -35,13 +35,23 @@ impl Caller {
 
     /// Sees what every member of the team sees.
     pub(crate) fn member_of(namespace: &str) -> Self {
-        Self { roles: [(namespace.into(), Role::Member)].into(), ..Self::default() }
+        Self {
+            roles: [(namespace.into(), Role::Member)].into(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn confine_to(&mut self, namespace: String) {
-        let role = if self.is_admin { Some(Role::Owner) } else { self.roles.get(&namespace).copied() };
-        (self.roles, self.is_admin, self.is_confined) =
-            (role.map(|role| (namespace, role)).into_iter().collect(), false, true);
+        let role = if self.is_admin {
+            Some(Role::Owner)
+        } else {
+            self.roles.get(&namespace).copied()
+        };
+        (self.roles, self.is_admin, self.is_confined) = (
+            role.map(|role| (namespace, role)).into_iter().collect(),
+            false,
+            true,
+        );
     }
 
     pub fn is_admin(&self) -> bool {
@@ -59,18 +69,33 @@ impl Caller {
 
     pub fn require(&self, namespace: &str, role: Role) -> Result<()> {
         self.require_scope(scope_for(role))?;
-        self.insist(self.has(namespace, role), &format!("the {role} role in @{namespace}"))
+        self.insist(
+            self.has(namespace, role),
+            &format!("the {role} role in @{namespace}"),
+        )
     }
 
     pub fn require_anywhere(&self, role: Role) -> Result<()> {
         self.require_scope(scope_for(role))?;
-        self.insist(self.has_anywhere(role), &format!("the {role} role in a team"))
+        self.insist(
+            self.has_anywhere(role),
+            &format!("the {role} role in a team"),
+        )
     }
 
     /// For something that was named by its id. To an outsider it does not exist.
-    pub fn require_on(&self, namespace: &str, role: Role, absent: impl FnOnce() -> Error) -> Result<()> {
+    pub fn require_on(
+        &self,
+        namespace: &str,
+        role: Role,
+        absent: impl FnOnce() -> Error,
+    ) -> Result<()> {
         self.require_sign_in()?;
-        if self.has(namespace, Role::Member) { self.require(namespace, role) } else { Err(absent()) }
+        if self.has(namespace, Role::Member) {
+            self.require(namespace, role)
+        } else {
+            Err(absent())
+        }
     }
 
     pub fn require_admin(&self) -> Result<()> {
@@ -84,7 +109,10 @@ impl Caller {
     }
 
     pub fn require_scope(&self, scope: Scope) -> Result<()> {
-        self.insist(self.name.is_some() && self.scope >= scope, &format!("a token with the scope `{scope}`"))
+        self.insist(
+            self.name.is_some() && self.scope >= scope,
+            &format!("a token with the scope `{scope}`"),
+        )
     }
 
     /// For the account itself, through which a narrow token could otherwise widen itself.
@@ -112,8 +140,15 @@ impl Caller {
     /// SQL that is true where `column` names a namespace in which it has `role`.
     pub fn has_in(&self, column: &str, role: Role) -> String {
         // A legal name is only letters, digits and hyphens, so it can be written into SQL.
-        let names = self.roles.keys().filter(|name| self.has(name, role) && slug::is_legal(name));
-        if self.has("", role) { "TRUE".into() } else { format!("{column} IN ('{}')", names.format("', '")) }
+        let names = self
+            .roles
+            .keys()
+            .filter(|name| self.has(name, role) && slug::is_legal(name));
+        if self.has("", role) {
+            "TRUE".into()
+        } else {
+            format!("{column} IN ('{}')", names.format("', '"))
+        }
     }
 }
 

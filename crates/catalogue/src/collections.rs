@@ -23,7 +23,10 @@ impl Catalogue {
             .db
             .read()
             .await?
-            .all(sql!(format!("{} ORDER BY c.namespace, c.name", visible_to(caller))))
+            .all(sql!(format!(
+                "{} ORDER BY c.namespace, c.name",
+                visible_to(caller)
+            )))
             .await?)
     }
 
@@ -31,11 +34,17 @@ impl Catalogue {
     pub async fn collection(&self, caller: &Caller, name: &SkillRef) -> Result<CollectionDetail> {
         let mut db = self.store.db.read().await?;
         let query = sql!(
-            format!("{} AND c.namespace = $1 AND c.name = $2", visible_to(caller)),
+            format!(
+                "{} AND c.namespace = $1 AND c.name = $2",
+                visible_to(caller)
+            ),
             name.namespace,
             name.slug
         );
-        let collection: Collection = db.optional(query).await?.ok_or_else(|| no_such_collection(name))?;
+        let collection: Collection = db
+            .optional(query)
+            .await?
+            .ok_or_else(|| no_such_collection(name))?;
         let members = "SELECT k.id FROM collected c JOIN skills k ON k.id = c.skill_id WHERE c.collection_id = $1 ORDER BY k.slug";
         let ids: Vec<i64> = db.all(sql!(members, collection.id)).await?;
         drop(db);
@@ -60,10 +69,9 @@ impl Catalogue {
                 .hint("Use lower-case letters, digits and single hyphens"));
         }
         let parse = |typed: &String| {
-            typed
-                .trim()
-                .parse::<SkillRef>()
-                .map_err(|how| ErrorKind::Invalid.error(format!("`{typed}` is not a skill's name; {how}")))
+            typed.trim().parse::<SkillRef>().map_err(|how| {
+                ErrorKind::Invalid.error(format!("`{typed}` is not a skill's name; {how}"))
+            })
         };
         let mut added = Vec::new();
         for typed in &change.add {
@@ -79,13 +87,19 @@ impl Catalogue {
         let mut tx = self.begin_change().await?;
         let save = "INSERT INTO collections (namespace, name, description) VALUES ($1, $2, COALESCE($3, ''))
                     ON CONFLICT (namespace, name) DO UPDATE SET description = COALESCE($3, collections.description) RETURNING id";
-        let id: i64 = tx.one(sql!(save, name.namespace, name.slug, change.description)).await?;
+        let id: i64 = tx
+            .one(sql!(save, name.namespace, name.slug, change.description))
+            .await?;
         for typed in &change.remove {
-            let SkillRef { namespace, slug, .. } = parse(typed)?;
+            let SkillRef {
+                namespace, slug, ..
+            } = parse(typed)?;
             let remove = "DELETE FROM collected WHERE collection_id = $1 AND skill_id IN (SELECT id FROM skills WHERE namespace = $2 AND slug = $3) RETURNING skill_id";
             tx.optional::<i64>(sql!(remove, id, namespace, slug))
                 .await?
-                .ok_or_else(|| ErrorKind::NotFound.error(format!("{name} does not hold {typed}")))?;
+                .ok_or_else(|| {
+                    ErrorKind::NotFound.error(format!("{name} does not hold {typed}"))
+                })?;
         }
         tx.execute(
             sql!("INSERT INTO collected (collection_id, skill_id) VALUES {rows} ON CONFLICT DO NOTHING")
@@ -130,7 +144,9 @@ impl Catalogue {
             name.namespace,
             name.slug
         );
-        tx.optional::<i64>(delete).await?.ok_or_else(|| no_such_collection(name))?;
+        tx.optional::<i64>(delete)
+            .await?
+            .ok_or_else(|| no_such_collection(name))?;
         let event = Event {
             action: "collection.delete",
             namespace: Some(&name.namespace),

@@ -29,12 +29,21 @@ impl Content {
 
 impl Catalogue {
     pub(crate) async fn content(&self, item: i64, base: Option<Digest>) -> Result<Content> {
-        let query = sql!("SELECT files, archive_digest, licence_text FROM review_items WHERE id = $1", item);
-        Ok(Content { base, ..self.store.db.read().await?.one(query).await? })
+        let query = sql!(
+            "SELECT files, archive_digest, licence_text FROM review_items WHERE id = $1",
+            item
+        );
+        Ok(Content {
+            base,
+            ..self.store.db.read().await?.one(query).await?
+        })
     }
 
     pub async fn file(&self, content: &Content, path: &str) -> Result<Vec<u8>> {
-        let (zip, path) = (self.store.objects.read(content.archive_digest).await?, path.to_owned());
+        let (zip, path) = (
+            self.store.objects.read(content.archive_digest).await?,
+            path.to_owned(),
+        );
         blocking(move || file_in(&zip, &path)).await
     }
 
@@ -49,7 +58,10 @@ impl Catalogue {
             .db
             .read()
             .await?
-            .optional(sql!("SELECT text FROM licences WHERE digest = $1", content.licence_text))
+            .optional(sql!(
+                "SELECT text FROM licences WHERE digest = $1",
+                content.licence_text
+            ))
             .await?)
     }
 
@@ -60,18 +72,25 @@ impl Catalogue {
             Some(digest) => Some(self.store.objects.read(digest).await?),
             None => None,
         };
-        blocking(move || diff::between(old.as_deref(), &new, only.as_deref())).await.map_err(damaged)
+        blocking(move || diff::between(old.as_deref(), &new, only.as_deref()))
+            .await
+            .map_err(damaged)
     }
 }
 
 pub(crate) fn file_in(zip: &[u8], path: &str) -> Result<Vec<u8>> {
     let entries = archive::read(zip, &Limits::HIGHEST).map_err(damaged)?;
     let entry = entries.iter().find(|entry| entry.path == path);
-    let entry =
-        entry.ok_or_else(|| ErrorKind::NotFound.error(format!("the package has no file `{path}`")))?;
-    Ok(Inflater::default().inflate(entry).map_err(damaged)?.to_vec())
+    let entry = entry
+        .ok_or_else(|| ErrorKind::NotFound.error(format!("the package has no file `{path}`")))?;
+    Ok(Inflater::default()
+        .inflate(entry)
+        .map_err(damaged)?
+        .to_vec())
 }
 
 fn damaged(error: archive::Error) -> headwater_protocol::Error {
-    ErrorKind::Unavailable.error(error).hint("Run `headwater check`")
+    ErrorKind::Unavailable
+        .error(error)
+        .hint("Run `headwater check`")
 }

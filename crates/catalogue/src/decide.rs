@@ -38,9 +38,15 @@ pub(crate) async fn decide(
     let ids = decision.ids.iter().copied().sorted().dedup().collect_vec();
     caller.require_sign_in()?;
     tx.lock_platform().await?;
-    let sources: Vec<i64> =
-        tx.all(sql!("SELECT DISTINCT source_id FROM review_items WHERE id IN ({rows})").list(&ids)).await?;
-    tx.lock("sources", "id", &sources.into_iter().sorted().dedup().collect_vec()).await?;
+    let sources: Vec<i64> = tx
+        .all(sql!("SELECT DISTINCT source_id FROM review_items WHERE id IN ({rows})").list(&ids))
+        .await?;
+    tx.lock(
+        "sources",
+        "id",
+        &sources.into_iter().sorted().dedup().collect_vec(),
+    )
+    .await?;
 
     let query = sql!(
         "SELECT i.id, i.state, s.namespace, i.source_id, s.identity, i.path, i.name, i.flagged, i.licence, k.id AS skill_id,
@@ -50,25 +56,31 @@ pub(crate) async fn decide(
          WHERE i.id IN ({rows}) ORDER BY i.id"
     );
     let mut subjects: Vec<Subject> = tx.all(query.list(&ids)).await?;
-    if let Some(&id) = ids.iter().find(|id| subjects.binary_search_by_key(id, |subject| &subject.id).is_err())
-    {
+    if let Some(&id) = ids.iter().find(|id| {
+        subjects
+            .binary_search_by_key(id, |subject| &subject.id)
+            .is_err()
+    }) {
         return Err(review::no_such_item(id));
     }
     for Subject { id, namespace, .. } in &subjects {
         caller.require_on(namespace, Role::Reviewer, || review::no_such_item(*id))?;
     }
     subjects.retain(|subject| subject.state != to);
-    let may_go = |state| state == from || (state, to) == (ReviewState::Conflict, ReviewState::Rejected);
-    if let Some(Subject { id, state, .. }) = subjects.iter().find(|subject| !may_go(subject.state)) {
-        let error = ErrorKind::Conflict
-            .error(format!("review item {id} is {state}, not {from}; nothing was changed"));
+    let may_go =
+        |state| state == from || (state, to) == (ReviewState::Conflict, ReviewState::Rejected);
+    if let Some(Subject { id, state, .. }) = subjects.iter().find(|subject| !may_go(subject.state))
+    {
+        let error = ErrorKind::Conflict.error(format!(
+            "review item {id} is {state}, not {from}; nothing was changed"
+        ));
         return Err(match state {
-            ReviewState::Rejected => {
-                error.hint(format!("Run `headwater review reopen {id}` to review it again"))
-            }
-            ReviewState::Conflict => {
-                error.hint(format!("Say which skill it is, with `headwater review resolve {id}`"))
-            }
+            ReviewState::Rejected => error.hint(format!(
+                "Run `headwater review reopen {id}` to review it again"
+            )),
+            ReviewState::Conflict => error.hint(format!(
+                "Say which skill it is, with `headwater review resolve {id}`"
+            )),
             _ => error.hint("Run `headwater review list` to see what is pending now"),
         });
     }
@@ -79,14 +91,22 @@ pub(crate) async fn decide(
         decision.reason,
         caller.name,
     );
-    tx.execute(update.list(subjects.iter().map(|subject| subject.id))).await?;
+    tx.execute(update.list(subjects.iter().map(|subject| subject.id)))
+        .await?;
     let (action, reason) = (&format!("review.{to}"), decision.reason.as_deref());
-    let events = subjects.iter().map(|Subject { id, name, namespace, .. }| Event {
-        action,
-        namespace: Some(namespace),
-        subject: format!("item {id}, {name}"),
-        reason,
-    });
+    let events = subjects.iter().map(
+        |Subject {
+             id,
+             name,
+             namespace,
+             ..
+         }| Event {
+            action,
+            namespace: Some(namespace),
+            subject: format!("item {id}, {name}"),
+            reason,
+        },
+    );
     audit::record(tx, caller, now, &events.collect_vec()).await?;
     Ok(subjects)
 }
@@ -112,8 +132,14 @@ impl Catalogue {
     pub async fn reopen(&self, caller: &Caller, decision: &Decision) -> Result<Vec<ReviewItem>> {
         let now = self.store.clock.now();
         let mut tx = self.store.db.begin().await?;
-        let lifted =
-            decide(&mut tx, caller, decision, (ReviewState::Rejected, ReviewState::Reopened), now).await?;
+        let lifted = decide(
+            &mut tx,
+            caller,
+            decision,
+            (ReviewState::Rejected, ReviewState::Reopened),
+            now,
+        )
+        .await?;
         let copy = format!(
             "INSERT INTO review_items (source_id, path, candidates, state, created_at, {CONTENT_COLUMNS})
              SELECT source_id, path, candidates, CASE WHEN candidates = '[]' THEN 'pending' ELSE 'conflict' END, $1, {CONTENT_COLUMNS}
@@ -122,7 +148,9 @@ impl Catalogue {
              RETURNING id"
         );
         let copy = sql!(copy, now);
-        let ids: Vec<i64> = tx.all(copy.list(lifted.iter().map(|subject| subject.id))).await?;
+        let ids: Vec<i64> = tx
+            .all(copy.list(lifted.iter().map(|subject| subject.id)))
+            .await?;
         let items = review::items(&mut tx, &ids).await?;
         tx.commit().await?;
         Ok(items)

@@ -39,30 +39,47 @@ type Turn = Arc<Mutex<Option<i64>>>;
 
 impl Catalogue {
     pub fn new(store: Store) -> Self {
-        Self { store, marketplaces: Arc::default() }
+        Self {
+            store,
+            marketplaces: Arc::default(),
+        }
     }
 
     /// Grows with every change to what is offered, or to whom.
     pub async fn generation(&self) -> Result<i64> {
-        Ok(self.store.db.read().await?.one(sql!("SELECT generation FROM platform")).await?)
+        Ok(self
+            .store
+            .db
+            .read()
+            .await?
+            .one(sql!("SELECT generation FROM platform"))
+            .await?)
     }
 
     /// Where people reach the hub, with no final slash.
     pub async fn url(&self) -> Result<String> {
-        Ok(self.store.db.read().await?.one(sql!("SELECT url FROM platform")).await?)
+        Ok(self
+            .store
+            .db
+            .read()
+            .await?
+            .one(sql!("SELECT url FROM platform"))
+            .await?)
     }
 
     /// Stored, so that a command run beside the hub prints links to the same place.
     pub async fn set_url(&self, url: &str) -> Result<()> {
         let mut tx = self.store.db.begin().await?;
-        tx.execute(sql!("UPDATE platform SET url = $1", url)).await?;
+        tx.execute(sql!("UPDATE platform SET url = $1", url))
+            .await?;
         Ok(tx.commit().await?)
     }
 
     /// For a change to what is offered or to whom. It takes the platform's lock, and outdates every cache.
     async fn begin_change(&self) -> Result<Tx> {
         let mut tx = self.store.db.begin().await?;
-        tx.execute(sql!("UPDATE platform SET generation = generation + 1")).await?;
+        tx.execute(sql!("UPDATE platform SET generation = generation + 1"))
+            .await?;
         Ok(tx)
     }
 }

@@ -39,8 +39,11 @@ impl Marketplace {
     /// No setting of the machine's user may change what is made or served.
     pub fn git(&self) -> Command {
         let mut git = Command::new("git");
-        git.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "SYSTEMROOT"));
-        git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_DIR", ".").current_dir(&self.0);
+        git.env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "SYSTEMROOT"));
+        git.env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_DIR", ".")
+            .current_dir(&self.0);
         git.args([
             "-c",
             "core.compression=1",
@@ -73,16 +76,28 @@ impl Catalogue {
         collection: Option<&str>,
     ) -> Result<Marketplace> {
         self.team(caller, namespace).await?;
-        let collection =
-            collection.map(|slug| SkillRef { namespace: namespace.into(), slug: slug.into(), version: None });
+        let collection = collection.map(|slug| SkillRef {
+            namespace: namespace.into(),
+            slug: slug.into(),
+            version: None,
+        });
         if let Some(name) = &collection {
             self.collection(caller, name).await?;
         }
         let name = marketplace_name(namespace, collection.as_ref().map(|name| &name.slug[..]));
         let folder = self.store.cache.join("marketplaces").join(&name);
-        let slot = self.marketplaces.lock().await.entry(name.clone()).or_default().clone();
-        let (catalogue, member, namespace) =
-            (self.clone(), Caller::member_of(namespace), namespace.to_owned());
+        let slot = self
+            .marketplaces
+            .lock()
+            .await
+            .entry(name.clone())
+            .or_default()
+            .clone();
+        let (catalogue, member, namespace) = (
+            self.clone(),
+            Caller::member_of(namespace),
+            namespace.to_owned(),
+        );
         // It goes on if the client gives up, or a large one would never be finished.
         let update = tokio::spawn(async move {
             let mut built_at = slot.lock().await;
@@ -94,7 +109,10 @@ impl Catalogue {
                         catalogue
                             .skills(
                                 &member,
-                                &SkillFilter { namespace: Some(namespace), ..SkillFilter::default() },
+                                &SkillFilter {
+                                    namespace: Some(namespace),
+                                    ..SkillFilter::default()
+                                },
                             )
                             .await?
                     }
@@ -104,19 +122,25 @@ impl Catalogue {
             }
             Ok(Marketplace(folder))
         });
-        update.await.map_err(|error| ErrorKind::Unavailable.error(error))?
+        update
+            .await
+            .map_err(|error| ErrorKind::Unavailable.error(error))?
     }
 
     async fn derive(&self, name: String, folder: PathBuf, skills: Vec<Skill>) -> Result<()> {
         let failed = |error| {
-            ErrorKind::Unavailable.error(format!("cannot build a marketplace, which needs `git`: {error}"))
+            ErrorKind::Unavailable.error(format!(
+                "cannot build a marketplace, which needs `git`: {error}"
+            ))
         };
         let repository = Marketplace(folder);
         let (repository, _turn, state) =
             blocking(move || open(&repository).map(|(turn, state)| (repository, turn, state)))
                 .await
                 .map_err(failed)?;
-        let stale = skills.iter().filter(|skill| state.plugins.get(&skill.slug) != Some(&stamp(skill)));
+        let stale = skills
+            .iter()
+            .filter(|skill| state.plugins.get(&skill.slug) != Some(&stamp(skill)));
         let texts = sql!(
             "SELECT id, licence_text FROM review_items WHERE licence_text IS NOT NULL AND id IN ({rows})"
         )
@@ -127,14 +151,19 @@ impl Catalogue {
         drop(db);
         let objects = self.store.objects.clone();
         let import = move || {
-            import(&repository, &name, state, &skills, &objects, |skill| texts.get(of_item.get(&skill.item)?))
+            import(&repository, &name, state, &skills, &objects, |skill| {
+                texts.get(of_item.get(&skill.item)?)
+            })
         };
         blocking(import).await.map_err(failed)
     }
 }
 
 fn stamp(skill: &Skill) -> Digest {
-    Digest::of(format!("{} {} {} {}", skill.namespace, skill.item, skill.version, skill.archive_digest))
+    Digest::of(format!(
+        "{} {} {} {}",
+        skill.namespace, skill.item, skill.version, skill.archive_digest
+    ))
 }
 
 /// Starts afresh if the repository does not hold what its state says.
@@ -169,7 +198,10 @@ fn import<'a>(
     objects: &Objects,
     licence: impl Fn(&Skill) -> Option<&'a String>,
 ) -> io::Result<()> {
-    let plugins: BTreeMap<_, _> = skills.iter().map(|skill| (skill.slug.clone(), stamp(skill))).collect();
+    let plugins: BTreeMap<_, _> = skills
+        .iter()
+        .map(|skill| (skill.slug.clone(), stamp(skill)))
+        .collect();
     if old.tree.is_some() && plugins == old.plugins {
         return Ok(());
     }
@@ -212,7 +244,9 @@ fn import<'a>(
     let status = git.wait()?;
     written?;
     if !status.success() {
-        return Err(io::Error::other(format!("`git fast-import` ended with {status}")));
+        return Err(io::Error::other(format!(
+            "`git fast-import` ended with {status}"
+        )));
     }
     let state = State {
         tree: Some(repository.ask(&["rev-parse", "main^{tree}"])?),
@@ -235,7 +269,14 @@ struct Entry<'a> {
 }
 
 impl<'a> From<&'a Skill> for Entry<'a> {
-    fn from(Skill { slug, version, description, .. }: &'a Skill) -> Self {
+    fn from(
+        Skill {
+            slug,
+            version,
+            description,
+            ..
+        }: &'a Skill,
+    ) -> Self {
         Self {
             name: slug,
             version,
@@ -260,7 +301,12 @@ fn write_plugin(
         &serde_json::to_vec(&Entry::from(skill))?,
     )?;
     if let Some(text) = licence {
-        write_file(stream, &format!("{root}/skills/LICENSE.txt"), false, text.as_bytes())?;
+        write_file(
+            stream,
+            &format!("{root}/skills/LICENSE.txt"),
+            false,
+            text.as_bytes(),
+        )?;
     }
     for entry in archive::read(zip, &Limits::HIGHEST).map_err(io::Error::other)? {
         let content = inflater.inflate(&entry).map_err(io::Error::other)?;
@@ -275,7 +321,12 @@ fn write_plugin(
 }
 
 /// A verified path has no line break, and these never begin with a quote, so none needs quoting.
-fn write_file(stream: &mut impl Write, path: &str, executable: bool, content: &[u8]) -> io::Result<()> {
+fn write_file(
+    stream: &mut impl Write,
+    path: &str,
+    executable: bool,
+    content: &[u8],
+) -> io::Result<()> {
     writeln!(
         stream,
         "M {} inline {path}\ndata {}",

@@ -31,8 +31,15 @@ impl Known {
     /// Why this content is not up for review, where that is not plain.
     pub fn remark(&self) -> Option<String> {
         matches!(self.state, ReviewState::Rejected | ReviewState::Yanked).then(|| {
-            let remedy = if self.state == ReviewState::Rejected { "review reopen" } else { "skill rollback" };
-            format!("{} as review item {}; `headwater {remedy}` undoes that", self.state, self.id)
+            let remedy = if self.state == ReviewState::Rejected {
+                "review reopen"
+            } else {
+                "skill rollback"
+            };
+            format!(
+                "{} as review item {}; `headwater {remedy}` undoes that",
+                self.state, self.id
+            )
         })
     }
 
@@ -67,12 +74,21 @@ impl Submission {
         let alike = orphans
             .iter()
             .filter(|one| one.content_hash == self.content.content_hash || one.name == self.name);
-        alike.map(|one| Candidate { slug: one.slug.clone(), path: one.path.clone() }).collect()
+        alike
+            .map(|one| Candidate {
+                slug: one.slug.clone(),
+                path: one.path.clone(),
+            })
+            .collect()
     }
 }
 
 /// The known content of each of `paths`.
-pub async fn known(tx: &mut Tx, source: i64, paths: &[&str]) -> Result<HashMap<String, Vec<Known>>> {
+pub async fn known(
+    tx: &mut Tx,
+    source: i64,
+    paths: &[&str],
+) -> Result<HashMap<String, Vec<Known>>> {
     let query = sql!(
         "SELECT id, path, state, fingerprint, content_hash, files FROM review_items
          WHERE source_id = $1 AND path IN ({rows}) AND (state || '') IN ('pending', 'conflict', 'rejected', 'yanked')
@@ -81,7 +97,11 @@ pub async fn known(tx: &mut Tx, source: i64, paths: &[&str]) -> Result<HashMap<S
          FROM skills k JOIN review_items i ON i.id = k.live_item WHERE k.source_id = $1 AND k.path IN ({rows})",
         source,
     );
-    Ok(tx.all::<Known>(query.list(paths)).await?.into_iter().into_group_map_by(|known| known.path.clone()))
+    Ok(tx
+        .all::<Known>(query.list(paths))
+        .await?
+        .into_iter()
+        .into_group_map_by(|known| known.path.clone()))
 }
 
 /// The source's skills whose paths are missing, and those of its namespace that were sent to the hub from elsewhere.
@@ -113,21 +133,58 @@ pub async fn submit(
     submissions: &[Submission],
     now: Time,
 ) -> Result<()> {
-    let paths = submissions.iter().map(|submission| &submission.path[..]).collect_vec();
+    let paths = submissions
+        .iter()
+        .map(|submission| &submission.path[..])
+        .collect_vec();
     close(tx, source, &paths, ReviewState::Superseded, now).await?;
-    let texts = submissions.iter().filter_map(|new| new.content.licence.text.as_deref()).unique();
+    let texts = submissions
+        .iter()
+        .filter_map(|new| new.content.licence.text.as_deref())
+        .unique();
     let digests = keep_licences(tx, texts.collect()).await?;
     let insert = sql!(format!(
         "INSERT INTO review_items (source_id, state, candidates, path, run_id, created_at, {CONTENT_COLUMNS}) VALUES {{rows}}"
     ));
     let insert = insert.rows(submissions.iter().map(|new| {
-        let Verified { content_hash, description, files, findings, licence, .. } = &new.content;
-        let Submission { path, commit, fingerprint, archive_digest, name, candidates, .. } = new;
-        let state = if candidates.is_empty() { ReviewState::Pending } else { ReviewState::Conflict };
-        let flagged = findings.iter().any(|finding| finding.severity == Severity::High);
+        let Verified {
+            content_hash,
+            description,
+            files,
+            findings,
+            licence,
+            ..
+        } = &new.content;
+        let Submission {
+            path,
+            commit,
+            fingerprint,
+            archive_digest,
+            name,
+            candidates,
+            ..
+        } = new;
+        let state = if candidates.is_empty() {
+            ReviewState::Pending
+        } else {
+            ReviewState::Conflict
+        };
+        let flagged = findings
+            .iter()
+            .any(|finding| finding.severity == Severity::High);
         let text = licence.text.as_deref().and_then(|text| digests.get(text));
-        let mut row =
-            row![source, state, candidates, path, new.run, now, namespace, commit, fingerprint, content_hash];
+        let mut row = row![
+            source,
+            state,
+            candidates,
+            path,
+            new.run,
+            now,
+            namespace,
+            commit,
+            fingerprint,
+            content_hash
+        ];
         row.extend(row![
             archive_digest,
             name,
@@ -145,22 +202,41 @@ pub async fn submit(
 }
 
 /// Stores each text once, and returns the digests that name them.
-pub async fn keep_licences<'a>(tx: &mut Tx, texts: Vec<&'a str>) -> Result<HashMap<&'a str, Digest>> {
-    let digests: HashMap<_, _> = texts.into_iter().map(|text| (text, Digest::of(text))).collect();
+pub async fn keep_licences<'a>(
+    tx: &mut Tx,
+    texts: Vec<&'a str>,
+) -> Result<HashMap<&'a str, Digest>> {
+    let digests: HashMap<_, _> = texts
+        .into_iter()
+        .map(|text| (text, Digest::of(text)))
+        .collect();
     // In one order, so that two transactions never wait for each other.
-    let rows = digests.iter().sorted().map(|(text, digest)| row![digest, text]);
-    let insert = sql!("INSERT INTO licences (digest, text) VALUES {rows} ON CONFLICT DO NOTHING").rows(rows);
+    let rows = digests
+        .iter()
+        .sorted()
+        .map(|(text, digest)| row![digest, text]);
+    let insert =
+        sql!("INSERT INTO licences (digest, text) VALUES {rows} ON CONFLICT DO NOTHING").rows(rows);
     tx.execute(insert).await?;
     Ok(digests)
 }
 
-pub async fn licence_texts(db: &mut Connection, digests: HashSet<Digest>) -> Result<HashMap<Digest, String>> {
+pub async fn licence_texts(
+    db: &mut Connection,
+    digests: HashSet<Digest>,
+) -> Result<HashMap<Digest, String>> {
     let query = sql!("SELECT digest, text FROM licences WHERE digest IN ({rows})").list(digests);
     Ok(db.all(query).await?.into_iter().collect())
 }
 
 /// Takes the open items of `paths` out of the queue, as upstream no longer holds their content.
-pub async fn close(tx: &mut Tx, source: i64, paths: &[&str], state: ReviewState, now: Time) -> Result<()> {
+pub async fn close(
+    tx: &mut Tx,
+    source: i64,
+    paths: &[&str],
+    state: ReviewState,
+    now: Time,
+) -> Result<()> {
     let query = sql!(
         "UPDATE review_items SET state = $2, decided_at = $3
          WHERE source_id = $1 AND state IN ('pending', 'conflict') AND path IN ({rows})",
@@ -175,13 +251,17 @@ pub async fn close(tx: &mut Tx, source: i64, paths: &[&str], state: ReviewState,
 pub async fn carry_over(tx: &mut Tx, from: i64, to: i64, moves: &[(&str, &str)]) -> Result<()> {
     for (table, only) in [
         ("skills", ""),
-        ("review_items", "AND (state || '') IN ('pending', 'conflict', 'rejected', 'yanked')"),
+        (
+            "review_items",
+            "AND (state || '') IN ('pending', 'conflict', 'rejected', 'yanked')",
+        ),
     ] {
         let text = format!(
             "WITH moves (old_path, new_path) AS (VALUES {{rows}}) UPDATE {table} SET source_id = $2, path = new_path
              FROM moves WHERE source_id = $1 AND path = old_path {only}"
         );
-        tx.execute(sql!(text, from, to).rows(moves.iter().map(|(old, new)| row![old, new]))).await?;
+        tx.execute(sql!(text, from, to).rows(moves.iter().map(|(old, new)| row![old, new])))
+            .await?;
     }
     Ok(())
 }

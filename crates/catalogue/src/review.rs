@@ -29,8 +29,16 @@ impl Catalogue {
     /// Open items, oldest first. With no limit they are all there, by source and path.
     pub async fn pending(&self, caller: &Caller, filter: &ReviewFilter) -> Result<Vec<ReviewItem>> {
         caller.require_sign_in()?;
-        let ReviewFilter { namespace, source, name, only, after, limit } = filter;
-        let is_update = "EXISTS (SELECT 1 FROM skills WHERE source_id = q.source_id AND path = q.path)";
+        let ReviewFilter {
+            namespace,
+            source,
+            name,
+            only,
+            after,
+            limit,
+        } = filter;
+        let is_update =
+            "EXISTS (SELECT 1 FROM skills WHERE source_id = q.source_id AND path = q.path)";
         let only = match only {
             None => "TRUE".into(),
             Some(Only::New) => format!("NOT {is_update}"),
@@ -77,8 +85,13 @@ impl Catalogue {
         let query = "SELECT i.namespace, live.archive_digest FROM review_items i
             LEFT JOIN skills k ON k.source_id = i.source_id AND k.path = i.path AND i.state = 'pending'
             LEFT JOIN review_items live ON live.id = k.live_item WHERE i.id = $1";
-        let found: Option<(String, Option<Digest>)> =
-            self.store.db.read().await?.optional(sql!(query, id)).await?;
+        let found: Option<(String, Option<Digest>)> = self
+            .store
+            .db
+            .read()
+            .await?
+            .optional(sql!(query, id))
+            .await?;
         let (namespace, base) = found.ok_or_else(|| no_such_item(id))?;
         caller.require_on(&namespace, Role::Member, || no_such_item(id))?;
         self.content(id, base).await
@@ -88,16 +101,32 @@ impl Catalogue {
         let content = self.item_content(caller, id).await?;
         let manifest = self.manifest(&content).await?;
         let mut db = self.store.db.read().await?;
-        let item = items(&mut db, &[id]).await?.pop().ok_or_else(|| no_such_item(id))?;
-        let decision = sql!("SELECT decided_at, decided_by, reason FROM review_items WHERE id = $1", id);
+        let item = items(&mut db, &[id])
+            .await?
+            .pop()
+            .ok_or_else(|| no_such_item(id))?;
+        let decision = sql!(
+            "SELECT decided_at, decided_by, reason FROM review_items WHERE id = $1",
+            id
+        );
         let (decided_at, decided_by, reason): (Option<Time>, _, _) = db.one(decision).await?;
-        Ok(ReviewDetail { item, files: content.files, manifest, decided_at, decided_by, reason })
+        Ok(ReviewDetail {
+            item,
+            files: content.files,
+            manifest,
+            decided_at,
+            decided_by,
+            reason,
+        })
     }
 }
 
 pub(crate) async fn items(db: &mut Connection, ids: &[i64]) -> Result<Vec<ReviewItem>> {
     let query = sql!(format!("{ITEMS} AND i.id IN ({{rows}}) ORDER BY i.id")).list(ids);
-    let rows = db.all_with::<ReviewItem, Published>(query).await?.into_iter();
+    let rows = db
+        .all_with::<ReviewItem, Published>(query)
+        .await?
+        .into_iter();
     let marked = rows.map(|(mut item, Published { published_findings })| {
         Finding::mark_new(&mut item.findings, published_findings);
         item
@@ -106,5 +135,7 @@ pub(crate) async fn items(db: &mut Connection, ids: &[i64]) -> Result<Vec<Review
 }
 
 pub(crate) fn no_such_item(id: i64) -> Error {
-    ErrorKind::NotFound.error(format!("there is no review item {id}")).hint("Run `headwater review list`")
+    ErrorKind::NotFound
+        .error(format!("there is no review item {id}"))
+        .hint("Run `headwater review list`")
 }

@@ -31,11 +31,20 @@ pub(crate) fn versions_for(caller: &Caller) -> String {
 }
 
 /// A condition on `k` for a caller and for the namespace `$2` and the source `$3`, where those are given.
-pub(crate) fn narrowed(caller: &Caller, SkillFilter { namespace, source, .. }: &SkillFilter) -> String {
+pub(crate) fn narrowed(
+    caller: &Caller,
+    SkillFilter {
+        namespace, source, ..
+    }: &SkillFilter,
+) -> String {
     format!(
         "k.live_item IS NOT NULL AND ({} OR k.namespace || '' IN (SELECT name FROM namespaces WHERE public)) AND {} AND {}",
         caller.has_in("k.namespace || ''", Role::Member),
-        if namespace.is_some() { "k.namespace = $2" } else { "$2 IS NULL" },
+        if namespace.is_some() {
+            "k.namespace = $2"
+        } else {
+            "$2 IS NULL"
+        },
         if source.is_some() {
             "k.source_id IN (SELECT id FROM sources WHERE name = $3)"
         } else {
@@ -48,14 +57,20 @@ impl Catalogue {
     /// Live versions: the best matches of a query, or else all of them by name.
     pub async fn skills(&self, caller: &Caller, filter: &SkillFilter) -> Result<Vec<Skill>> {
         let filter = &SkillFilter {
-            namespace: filter.namespace.as_ref().map(|name| name.trim_start_matches('@').into()),
+            namespace: filter
+                .namespace
+                .as_ref()
+                .map(|name| name.trim_start_matches('@').into()),
             ..filter.clone()
         };
         if let Some(query) = filter.q.as_deref().filter(|query| !query.trim().is_empty()) {
             return self.search(caller, query, filter).await;
         }
-        let (namespace, slug) =
-            filter.after.as_deref().and_then(|after| after.split_once('/')).unwrap_or_default();
+        let (namespace, slug) = filter
+            .after
+            .as_deref()
+            .and_then(|after| after.split_once('/'))
+            .unwrap_or_default();
         let text = format!(
             "SELECT id FROM skills k WHERE (k.namespace, k.slug) > ($4, $5) AND substr(k.slug, 1, length($6)) = $6 AND {} ORDER BY k.namespace, k.slug LIMIT $1",
             narrowed(caller, filter)
@@ -75,9 +90,11 @@ impl Catalogue {
 
     /// In the order of `ids`.
     pub(crate) async fn live(&self, caller: &Caller, ids: &[i64]) -> Result<Vec<Skill>> {
-        let query =
-            sql!(format!("{} AND v.item_id = k.live_item AND k.id IN ({{rows}})", offered_to(caller)))
-                .list(ids);
+        let query = sql!(format!(
+            "{} AND v.item_id = k.live_item AND k.id IN ({{rows}})",
+            offered_to(caller)
+        ))
+        .list(ids);
         let found = self.store.db.read().await?.all::<Skill>(query).await?;
         let mut by_id: std::collections::HashMap<_, _> =
             found.into_iter().map(|skill| (skill.id, skill)).collect();
@@ -91,13 +108,21 @@ impl Catalogue {
         } else {
             "$3 IS NULL AND v.item_id = k.live_item"
         };
-        let text = format!("{} AND k.namespace = $1 AND k.slug = $2 AND {version}", offered_to(caller));
+        let text = format!(
+            "{} AND k.namespace = $1 AND k.slug = $2 AND {version}",
+            offered_to(caller)
+        );
         let query = sql!(text, wanted.namespace, wanted.slug, wanted.version);
         if let Some(skill) = self.store.db.read().await?.optional(query).await? {
             return Ok(skill);
         }
         let versions = self.versions(caller, wanted).await?;
-        if versions.iter().any(|one| wanted.version.as_ref().is_none_or(|version| *version == one.version)) {
+        if versions.iter().any(|one| {
+            wanted
+                .version
+                .as_ref()
+                .is_none_or(|version| *version == one.version)
+        }) {
             return Err(ErrorKind::NotFound
                 .error(format!("{wanted} was yanked"))
                 .hint("`headwater skill versions` lists what is left"));
@@ -125,17 +150,29 @@ impl Catalogue {
                 );
                 let mut namespaces: Vec<String> = self.store.db.read().await?.all(query).await?;
                 if namespaces.len() > 1 {
-                    let names: Vec<_> =
-                        namespaces.iter().map(|namespace| format!("@{namespace}/{slug}")).collect();
-                    return Err(ErrorKind::Conflict
-                        .error(format!("several skills are named {slug}; ask for {}", names.join(" or "))));
+                    let names: Vec<_> = namespaces
+                        .iter()
+                        .map(|namespace| format!("@{namespace}/{slug}"))
+                        .collect();
+                    return Err(ErrorKind::Conflict.error(format!(
+                        "several skills are named {slug}; ask for {}",
+                        names.join(" or ")
+                    )));
                 }
-                namespaces
-                    .pop()
-                    .ok_or_else(|| ErrorKind::NotFound.error(format!("no skill named {slug} is published")))?
+                namespaces.pop().ok_or_else(|| {
+                    ErrorKind::NotFound.error(format!("no skill named {slug} is published"))
+                })?
             }
         };
-        self.skill(caller, &SkillRef { namespace, slug: slug.into(), version }).await
+        self.skill(
+            caller,
+            &SkillRef {
+                namespace,
+                slug: slug.into(),
+                version,
+            },
+        )
+        .await
     }
 
     /// The size and the bytes of a version's zip.

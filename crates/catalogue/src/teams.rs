@@ -25,17 +25,22 @@ pub async fn ensure_namespace(
     let name = typed.trim().trim_start_matches('@');
     if !slug::is_legal(name) {
         let error = ErrorKind::Invalid.error(format!("`{name}` cannot name a namespace"));
-        return Err(error.hint("Use lower-case letters, digits and single hyphens, such as `platform-team`"));
+        return Err(error
+            .hint("Use lower-case letters, digits and single hyphens, such as `platform-team`"));
     }
     caller.require(name, role)?;
-    let create =
-        "INSERT INTO namespaces (name, public) VALUES ($1, FALSE) ON CONFLICT DO NOTHING RETURNING name";
+    let create = "INSERT INTO namespaces (name, public) VALUES ($1, FALSE) ON CONFLICT DO NOTHING RETURNING name";
     if tx.optional::<String>(sql!(create, name)).await?.is_some() {
         audit::record(
             tx,
             caller,
             now,
-            &[Event { action: "team.create", namespace: Some(name), subject: name.into(), reason: None }],
+            &[Event {
+                action: "team.create",
+                namespace: Some(name),
+                subject: name.into(),
+                reason: None,
+            }],
         )
         .await?;
     }
@@ -59,14 +64,21 @@ impl Catalogue {
             .db
             .read()
             .await?
-            .optional(sql!("SELECT name, public FROM namespaces WHERE name = $1", name))
+            .optional(sql!(
+                "SELECT name, public FROM namespaces WHERE name = $1",
+                name
+            ))
             .await?;
-        found.filter(|team| team.public || caller.has(name, Role::Member)).ok_or_else(|| match caller.name {
-            None => ErrorKind::Unauthorized.error("this needs a credential").hint("Sign in, or give a token"),
-            Some(_) => ErrorKind::NotFound
-                .error(format!("there is no team @{name}"))
-                .hint("Run `headwater team list`"),
-        })
+        found
+            .filter(|team| team.public || caller.has(name, Role::Member))
+            .ok_or_else(|| match caller.name {
+                None => ErrorKind::Unauthorized
+                    .error("this needs a credential")
+                    .hint("Sign in, or give a token"),
+                Some(_) => ErrorKind::NotFound
+                    .error(format!("there is no team @{name}"))
+                    .hint("Run `headwater team list`"),
+            })
     }
 
     pub async fn create_team(&self, caller: &Caller, team: &Team) -> Result<Team> {
@@ -74,8 +86,10 @@ impl Catalogue {
         let name = team.name.trim().trim_start_matches('@');
         match self.team(caller, name).await {
             Ok(known) if known.public != team.public => {
-                let error =
-                    ErrorKind::Conflict.error(format!("@{name} exists already, and is {}", known.audience()));
+                let error = ErrorKind::Conflict.error(format!(
+                    "@{name} exists already, and is {}",
+                    known.audience()
+                ));
                 Err(error.hint("Change that on its page, or with `headwater team set`"))
             }
             Err(error) if error.kind != ErrorKind::NotFound => Err(error),
@@ -84,13 +98,25 @@ impl Catalogue {
     }
 
     pub async fn set_visibility(&self, caller: &Caller, name: &str, public: bool) -> Result<Team> {
-        self.save_team(caller, &Team { public, ..self.team(caller, name).await? }).await
+        self.save_team(
+            caller,
+            &Team {
+                public,
+                ..self.team(caller, name).await?
+            },
+        )
+        .await
     }
     async fn save_team(&self, caller: &Caller, team: &Team) -> Result<Team> {
         let (now, mut tx) = (self.store.clock.now(), self.begin_change().await?);
         let name = ensure_namespace(&mut tx, caller, &team.name, Role::Owner, now).await?;
-        let change = "UPDATE namespaces SET public = $2 WHERE name = $1 AND public <> $2 RETURNING name";
-        if tx.optional::<String>(sql!(change, name, team.public)).await?.is_some() {
+        let change =
+            "UPDATE namespaces SET public = $2 WHERE name = $1 AND public <> $2 RETURNING name";
+        if tx
+            .optional::<String>(sql!(change, name, team.public))
+            .await?
+            .is_some()
+        {
             if name == PRIVATE_NAMESPACE {
                 let error = ErrorKind::Conflict
                     .error("@local takes private sources by default, so it stays members-only");
@@ -98,20 +124,37 @@ impl Catalogue {
             }
             if team.public {
                 // What is public by way of a team's owner must not be what only the platform's token can read.
-                let private =
-                    sql!("SELECT 1 FROM sources WHERE namespace = $1 AND may_be_private LIMIT 1", name);
-                tx.optional::<i64>(private).await?.map_or(Ok(()), |_| caller.require_admin())?;
+                let private = sql!(
+                    "SELECT 1 FROM sources WHERE namespace = $1 AND may_be_private LIMIT 1",
+                    name
+                );
+                tx.optional::<i64>(private)
+                    .await?
+                    .map_or(Ok(()), |_| caller.require_admin())?;
             }
-            let subject = if team.public { "public" } else { "members-only" }.into();
+            let subject = if team.public {
+                "public"
+            } else {
+                "members-only"
+            }
+            .into();
             audit::record(
                 &mut tx,
                 caller,
                 now,
-                &[Event { action: "team.visibility", namespace: Some(&name), subject, reason: None }],
+                &[Event {
+                    action: "team.visibility",
+                    namespace: Some(&name),
+                    subject,
+                    reason: None,
+                }],
             )
             .await?;
         }
         tx.commit().await?;
-        Ok(Team { name, public: team.public })
+        Ok(Team {
+            name,
+            public: team.public,
+        })
     }
 }

@@ -12,11 +12,22 @@ use crate::{Caller, Catalogue, Content};
 impl Catalogue {
     /// Newest first, with those that were yanked.
     pub async fn versions(&self, caller: &Caller, wanted: &SkillRef) -> Result<Vec<Skill>> {
-        let text =
-            format!("{} AND k.namespace = $1 AND k.slug = $2 ORDER BY v.number DESC", versions_for(caller));
-        let versions: Vec<Skill> =
-            self.store.db.read().await?.all(sql!(text, wanted.namespace, wanted.slug)).await?;
-        if versions.is_empty() { Err(not_published(caller, wanted)) } else { Ok(versions) }
+        let text = format!(
+            "{} AND k.namespace = $1 AND k.slug = $2 ORDER BY v.number DESC",
+            versions_for(caller)
+        );
+        let versions: Vec<Skill> = self
+            .store
+            .db
+            .read()
+            .await?
+            .all(sql!(text, wanted.namespace, wanted.slug))
+            .await?;
+        if versions.is_empty() {
+            Err(not_published(caller, wanted))
+        } else {
+            Ok(versions)
+        }
     }
 
     /// With the version before it as its base. A yanked one is never shown, not even as removed lines.
@@ -24,22 +35,46 @@ impl Catalogue {
         let before = "SELECT i.archive_digest FROM versions v CROSS JOIN review_items i
             WHERE v.skill_id = $1 AND i.id = v.item_id AND i.state = 'approved' AND v.number < (SELECT number FROM versions WHERE item_id = $2)
             ORDER BY v.number DESC LIMIT 1";
-        let base = self.store.db.read().await?.optional(sql!(before, skill.id, skill.item)).await?;
+        let base = self
+            .store
+            .db
+            .read()
+            .await?
+            .optional(sql!(before, skill.id, skill.item))
+            .await?;
         self.content(skill.item, base).await
     }
 
     pub async fn skill_detail(&self, caller: &Caller, wanted: &SkillRef) -> Result<SkillDetail> {
         let skill = self.skill(caller, wanted).await?;
-        let query = sql!("SELECT files, findings FROM review_items WHERE id = $1", skill.item);
+        let query = sql!(
+            "SELECT files, findings FROM review_items WHERE id = $1",
+            skill.item
+        );
         let (files, findings) = self.store.db.read().await?.one(query).await?;
-        Ok(SkillDetail { skill, files, findings })
+        Ok(SkillDetail {
+            skill,
+            files,
+            findings,
+        })
     }
 
     /// The newest version that is left goes live. Yanked content does not come back for review.
-    pub async fn yank(&self, caller: &Caller, wanted: &SkillRef, reason: Option<&str>) -> Result<Vec<Skill>> {
+    pub async fn yank(
+        &self,
+        caller: &Caller,
+        wanted: &SkillRef,
+        reason: Option<&str>,
+    ) -> Result<Vec<Skill>> {
         let version = self.version_to_change(caller, wanted).await?;
-        let mut tx = self.begin_on_version(caller, wanted, "skill.yank", reason).await?;
-        tx.execute(sql!("UPDATE review_items SET state = 'yanked' WHERE id = $1", version.item)).await?;
+        let mut tx = self
+            .begin_on_version(caller, wanted, "skill.yank", reason)
+            .await?;
+        tx.execute(sql!(
+            "UPDATE review_items SET state = 'yanked' WHERE id = $1",
+            version.item
+        ))
+        .await?;
         self.finish_on_version(tx, caller, wanted, version.id).await
     }
 
@@ -56,13 +91,19 @@ impl Catalogue {
                 .error(format!("{wanted} was yanked"))
                 .hint("Say why it is fit to offer again, with --reason"));
         }
-        let mut tx = self.begin_on_version(caller, wanted, "skill.rollback", reason).await?;
+        let mut tx = self
+            .begin_on_version(caller, wanted, "skill.rollback", reason)
+            .await?;
         let is_live = "SELECT 1 FROM skills k JOIN review_items i ON i.id = k.live_item WHERE k.id = $1 AND i.content_hash = $2
                        AND NOT EXISTS (SELECT 1 FROM versions WHERE skill_id = k.id AND number > (SELECT number FROM versions WHERE item_id = i.id))";
-        if tx.optional::<i64>(sql!(is_live, version.id, version.content_hash)).await?.is_some() {
-            return Err(
-                ErrorKind::Conflict.error(format!("the newest version has the content of {wanted} already"))
-            );
+        if tx
+            .optional::<i64>(sql!(is_live, version.id, version.content_hash))
+            .await?
+            .is_some()
+        {
+            return Err(ErrorKind::Conflict.error(format!(
+                "the newest version has the content of {wanted} already"
+            )));
         }
         let copy = format!(
             "INSERT INTO review_items (source_id, path, state, created_at, decided_at, decided_by, reason, {CONTENT_COLUMNS})
@@ -88,7 +129,9 @@ impl Catalogue {
     async fn version_to_change(&self, caller: &Caller, wanted: &SkillRef) -> Result<Skill> {
         let versions = self.versions(caller, wanted).await?;
         caller.require(&wanted.namespace, Role::Reviewer)?;
-        let version = versions.into_iter().find(|one| Some(&one.version) == wanted.version.as_ref());
+        let version = versions
+            .into_iter()
+            .find(|one| Some(&one.version) == wanted.version.as_ref());
         version.ok_or_else(|| not_published(caller, wanted))
     }
 
@@ -100,7 +143,12 @@ impl Catalogue {
         reason: Option<&str>,
     ) -> Result<Tx> {
         let mut tx = self.begin_change().await?;
-        let event = Event { action, namespace: Some(&wanted.namespace), subject: wanted.to_string(), reason };
+        let event = Event {
+            action,
+            namespace: Some(&wanted.namespace),
+            subject: wanted.to_string(),
+            reason,
+        };
         audit::record(&mut tx, caller, self.store.clock.now(), &[event]).await?;
         Ok(tx)
     }

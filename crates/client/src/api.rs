@@ -19,27 +19,65 @@ impl Client {
     }
 
     pub async fn versions(&self, skill: &SkillRef) -> Result<Vec<Skill>> {
-        self.get(&format!("/api/v1/skills/{}/{}/versions", skill.namespace, skill.slug)).await
+        self.get(&format!(
+            "/api/v1/skills/{}/{}/versions",
+            skill.namespace, skill.slug
+        ))
+        .await
     }
 
-    pub async fn version_diff(&self, version: &SkillRef, file: Option<&str>) -> Result<Vec<FileDiff>> {
-        self.get(&format!("/api/v1{}/diff?file={}", version.path(), segment(file.unwrap_or_default()))).await
+    pub async fn version_diff(
+        &self,
+        version: &SkillRef,
+        file: Option<&str>,
+    ) -> Result<Vec<FileDiff>> {
+        self.get(&format!(
+            "/api/v1{}/diff?file={}",
+            version.path(),
+            segment(file.unwrap_or_default())
+        ))
+        .await
     }
 
     pub async fn yank(&self, version: &SkillRef, reason: Option<String>) -> Result<Vec<Skill>> {
-        self.post(&format!("/api/v1{}/yank", version.path()), &Reason { reason }).await
+        self.post(
+            &format!("/api/v1{}/yank", version.path()),
+            &Reason { reason },
+        )
+        .await
     }
 
-    pub async fn roll_back(&self, version: &SkillRef, reason: Option<String>) -> Result<Vec<Skill>> {
-        self.post(&format!("/api/v1{}/rollback", version.path()), &Reason { reason }).await
+    pub async fn roll_back(
+        &self,
+        version: &SkillRef,
+        reason: Option<String>,
+    ) -> Result<Vec<Skill>> {
+        self.post(
+            &format!("/api/v1{}/rollback", version.path()),
+            &Reason { reason },
+        )
+        .await
     }
 
     pub async fn publish(&self, to: &UploadTo, zip: Vec<u8>) -> Result<SyncStarted> {
-        decode(&self.send(Method::PUT, &format!("/api/v1/uploads?{}", query(to)), zip.into()).await?)
+        decode(
+            &self
+                .send(
+                    Method::PUT,
+                    &format!("/api/v1/uploads?{}", query(to)),
+                    zip.into(),
+                )
+                .await?,
+        )
     }
 
     pub async fn archive(&self, version: &SkillRef) -> Result<Bytes> {
-        self.send(Method::GET, &format!("{}/skill.zip", version.path()), Bytes::new()).await
+        self.send(
+            Method::GET,
+            &format!("{}/skill.zip", version.path()),
+            Bytes::new(),
+        )
+        .await
     }
 
     pub async fn collections(&self) -> Result<Vec<Collection>> {
@@ -59,11 +97,16 @@ impl Client {
     }
 
     pub async fn delete_collection(&self, name: &SkillRef) -> Result<()> {
-        self.post(&format!("{}/delete", collection_path(name)), &Reason::default()).await
+        self.post(
+            &format!("{}/delete", collection_path(name)),
+            &Reason::default(),
+        )
+        .await
     }
 
     pub async fn pending(&self, filter: &ReviewFilter) -> Result<Vec<ReviewItem>> {
-        self.get(&format!("/api/v1/reviews?{}", query(filter))).await
+        self.get(&format!("/api/v1/reviews?{}", query(filter)))
+            .await
     }
 
     pub async fn count_pending(&self) -> Result<usize> {
@@ -71,7 +114,11 @@ impl Client {
     }
 
     pub async fn item_diff(&self, id: i64, file: Option<&str>) -> Result<Vec<FileDiff>> {
-        self.get(&format!("/api/v1/reviews/{id}/diff?file={}", segment(file.unwrap_or_default()))).await
+        self.get(&format!(
+            "/api/v1/reviews/{id}/diff?file={}",
+            segment(file.unwrap_or_default())
+        ))
+        .await
     }
 
     pub async fn review_item(&self, id: i64) -> Result<ReviewDetail> {
@@ -91,7 +138,8 @@ impl Client {
     }
 
     pub async fn resolve(&self, id: i64, resolution: &Resolution) -> Result<ReviewItem> {
-        self.post(&format!("/api/v1/reviews/{id}/resolve"), resolution).await
+        self.post(&format!("/api/v1/reviews/{id}/resolve"), resolution)
+            .await
     }
 
     pub async fn rules(&self) -> Result<Vec<Rule>> {
@@ -111,11 +159,23 @@ impl Client {
     }
 
     pub async fn set_paused(&self, paused: bool, request: &Pause) -> Result<Status> {
-        self.post(if paused { "/api/v1/pause" } else { "/api/v1/resume" }, request).await
+        self.post(
+            if paused {
+                "/api/v1/pause"
+            } else {
+                "/api/v1/resume"
+            },
+            request,
+        )
+        .await
     }
 
     pub async fn audit(&self, before: Option<i64>) -> Result<Vec<AuditEntry>> {
-        self.get(&format!("/api/v1/audit?before={}", before.unwrap_or(i64::MAX))).await
+        self.get(&format!(
+            "/api/v1/audit?before={}",
+            before.unwrap_or(i64::MAX)
+        ))
+        .await
     }
 
     pub async fn runs(&self, filter: &RunFilter) -> Result<Vec<Run>> {
@@ -143,8 +203,13 @@ impl Client {
     }
 
     /// Returns when the progress differs from `seen`, or after some seconds.
-    pub async fn sync_progress(&self, id: &str, seen: Option<SyncProgress>) -> Result<SyncProgress> {
-        self.post(&format!("/api/v1/syncs/{id}/progress"), &seen).await
+    pub async fn sync_progress(
+        &self,
+        id: &str,
+        seen: Option<SyncProgress>,
+    ) -> Result<SyncProgress> {
+        self.post(&format!("/api/v1/syncs/{id}/progress"), &seen)
+            .await
     }
 
     pub async fn sync_report(&self, id: &str) -> Result<SyncReport> {

@@ -27,11 +27,18 @@ pub fn zip_folder(root: &Path) -> io::Result<Vec<u8>> {
             return Err(io::Error::other(
                 "it has over a million files; give the folder that holds the skills",
             ));
-        } else if entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()) {
+        } else if entry
+            .file_type()
+            .is_some_and(|kind| kind.is_file() || kind.is_symlink())
+        {
             paths.extend(entry.path().strip_prefix(root).map(Path::to_owned));
         }
     }
-    let is_ignored = |folder: &Path| IgnoreRules::default().reason_to_skip(&slashed(folder)).is_some();
+    let is_ignored = |folder: &Path| {
+        IgnoreRules::default()
+            .reason_to_skip(&slashed(folder))
+            .is_some()
+    };
     let packages: HashSet<_> = paths
         .iter()
         .filter(|path| path.ends_with(MANIFEST))
@@ -77,12 +84,17 @@ pub fn zip_folder(root: &Path) -> io::Result<Vec<u8>> {
 }
 
 fn slashed(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    path.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 fn mode(about: &fs::Metadata) -> u32 {
     #[cfg(unix)]
     return std::os::unix::fs::MetadataExt::mode(about);
     #[cfg(not(unix))]
-    if about.is_symlink() { 0o120777 } else { 0o100644 }
+    if about.is_symlink() {
+        0o120777
+    } else {
+        0o100644
+    }
 }

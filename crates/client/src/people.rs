@@ -12,8 +12,11 @@ impl Client {
     }
 
     pub async fn set_visibility(&self, team: &str, public: bool) -> Result<Team> {
-        self.post(&format!("/api/v1/teams/{}", segment(team.trim_start_matches('@'))), &Visibility { public })
-            .await
+        self.post(
+            &format!("/api/v1/teams/{}", segment(team.trim_start_matches('@'))),
+            &Visibility { public },
+        )
+        .await
     }
 
     pub async fn create_team(&self, team: &Team) -> Result<Team> {
@@ -37,7 +40,8 @@ impl Client {
     }
 
     pub async fn change_user(&self, name: &str, change: &UserChange) -> Result<User> {
-        self.post(&format!("/api/v1/users/{}", segment(name)), change).await
+        self.post(&format!("/api/v1/users/{}", segment(name)), change)
+            .await
     }
 
     pub async fn tokens(&self) -> Result<Vec<Token>> {
@@ -49,10 +53,14 @@ impl Client {
     }
 
     pub async fn revoke_token(&self, id: i64) -> Result<()> {
-        self.post(&format!("/api/v1/tokens/{id}/revoke"), &Reason::default()).await
+        self.post(&format!("/api/v1/tokens/{id}/revoke"), &Reason::default())
+            .await
     }
 }
 
 fn members_path(team: &str) -> String {
-    format!("/api/v1/teams/{}/members", segment(team.trim_start_matches('@')))
+    format!(
+        "/api/v1/teams/{}/members",
+        segment(team.trim_start_matches('@'))
+    )
 }

@@ -20,7 +20,10 @@ pub struct Client(Route);
 #[derive(Clone)]
 enum Route {
     InProcess(Router),
-    Network { base: Url, credential: Option<Secret> },
+    Network {
+        base: Url,
+        credential: Option<Secret>,
+    },
 }
 
 impl Client {
@@ -35,7 +38,9 @@ impl Client {
 
     /// Without any credentials. `None` for the hub in this process.
     pub fn address(&self) -> Option<Url> {
-        let Route::Network { base, .. } = &self.0 else { return None };
+        let Route::Network { base, .. } = &self.0 else {
+            return None;
+        };
         base.origin().ascii_serialization().parse().ok()
     }
 
@@ -53,39 +58,65 @@ impl Client {
         decode(&self.send(Method::GET, path, Bytes::new()).await?)
     }
 
-    pub(crate) async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+    pub(crate) async fn post<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<T> {
         let body = serde_json::to_vec(body).map_err(|error| ErrorKind::Invalid.error(error))?;
         decode(&self.send(Method::POST, path, body.into()).await?)
     }
 
     pub(crate) async fn send(&self, method: Method, path: &str, body: Bytes) -> Result<Bytes> {
-        let content_type = if method == Method::PUT { "application/zip" } else { "application/json" };
+        let content_type = if method == Method::PUT {
+            "application/zip"
+        } else {
+            "application/json"
+        };
         let unavailable = |error: headwater_upstream::Error| ErrorKind::Unavailable.error(error);
         let (status, body) = match &self.0 {
             Route::InProcess(router) => {
                 let request = Request::builder().method(method).uri(path);
-                let request = request.header(CONTENT_TYPE, content_type).header(VERSION_HEADER, VERSION);
-                let request =
-                    request.body(Body::from(body)).map_err(|error| ErrorKind::Invalid.error(error))?;
+                let request = request
+                    .header(CONTENT_TYPE, content_type)
+                    .header(VERSION_HEADER, VERSION);
+                let request = request
+                    .body(Body::from(body))
+                    .map_err(|error| ErrorKind::Invalid.error(error))?;
                 // As on a network, a call goes on to its end even if its caller gives up.
                 let call = tokio::spawn(router.clone().oneshot(request));
-                let Ok(response) = call.await.map_err(|error| ErrorKind::Unavailable.error(error))?;
+                let Ok(response) = call
+                    .await
+                    .map_err(|error| ErrorKind::Unavailable.error(error))?;
                 (response.status(), response.into_body())
             }
             Route::Network { base, credential } => {
                 let url = format!("{}{path}", base.as_str().trim_end_matches('/'));
-                let mut request = http::client(base).map_err(unavailable)?.request(method, url).body(body);
-                request = request.header(CONTENT_TYPE, content_type).header(VERSION_HEADER, VERSION);
+                let mut request = http::client(base)
+                    .map_err(unavailable)?
+                    .request(method, url)
+                    .body(body);
+                request = request
+                    .header(CONTENT_TYPE, content_type)
+                    .header(VERSION_HEADER, VERSION);
                 if let Some(credential) = credential {
                     request = request.bearer_auth(credential.expose());
                 }
-                let response = request.send().await.map_err(http::transport_error).map_err(unavailable)?;
-                (response.status(), Body::from_stream(response.bytes_stream().map_err(http::transport_error)))
+                let response = request
+                    .send()
+                    .await
+                    .map_err(http::transport_error)
+                    .map_err(unavailable)?;
+                (
+                    response.status(),
+                    Body::from_stream(response.bytes_stream().map_err(http::transport_error)),
+                )
             }
         };
         let body = axum::body::to_bytes(body, Limits::HIGHEST.packed_size() as usize).await;
-        let body = body
-            .map_err(|error| ErrorKind::Unavailable.error(format!("the hub's reply broke off: {error}")))?;
+        let body = body.map_err(|error| {
+            ErrorKind::Unavailable.error(format!("the hub's reply broke off: {error}"))
+        })?;
         if status.is_success() {
             Ok(body)
         } else {
@@ -96,13 +127,19 @@ impl Client {
 
 pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     serde_json::from_slice(body).map_err(|error| {
-        let error = ErrorKind::WrongProtocol.error(format!("the reply is not a Headwater hub's: {error}"));
+        let error =
+            ErrorKind::WrongProtocol.error(format!("the reply is not a Headwater hub's: {error}"));
         error.hint("Check the URL in --hub or HEADWATER_HUB")
     })
 }
 
 /// An error from something other than the hub: a proxy, or another server altogether.
 fn foreign(status: StatusCode) -> Error {
-    let kind = if status.is_server_error() { ErrorKind::Unavailable } else { ErrorKind::WrongProtocol };
-    kind.error(format!("the hub's address answered {status}")).hint("Check the URL in --hub or HEADWATER_HUB")
+    let kind = if status.is_server_error() {
+        ErrorKind::Unavailable
+    } else {
+        ErrorKind::WrongProtocol
+    };
+    kind.error(format!("the hub's address answered {status}"))
+        .hint("Check the URL in --hub or HEADWATER_HUB")
 }

@@ -62,15 +62,20 @@ impl Client {
     ) -> Result<()> {
         if let Some(url) = url {
             let failed = |error| {
-                ErrorKind::Unavailable.error(format!("the object store did not take an upload: {error}"))
+                ErrorKind::Unavailable
+                    .error(format!("the object store did not take an upload: {error}"))
             };
             return persist(|| async {
-                headwater_upstream::http::put(url.expose(), zip.clone()).await.map_err(failed)
+                headwater_upstream::http::put(url.expose(), zip.clone())
+                    .await
+                    .map_err(failed)
             })
             .await;
         }
         let path = format!("/internal/v1/runs/{run}/uploads/{upload_id}");
-        persist(|| self.send(Method::PUT, &path, zip.clone())).await.map(drop)
+        persist(|| self.send(Method::PUT, &path, zip.clone()))
+            .await
+            .map(drop)
     }
 
     pub async fn report(&self, run: i64, report: &Report) -> Result<()> {
@@ -85,7 +90,12 @@ impl Client {
         self.in_run(run, "fail", fault).await
     }
 
-    async fn in_run<T: DeserializeOwned>(&self, run: i64, call: &str, body: &impl Serialize) -> Result<T> {
+    async fn in_run<T: DeserializeOwned>(
+        &self,
+        run: i64,
+        call: &str,
+        body: &impl Serialize,
+    ) -> Result<T> {
         let path = format!("/internal/v1/runs/{run}/{call}");
         persist(|| self.post(&path, body)).await
     }

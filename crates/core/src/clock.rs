@@ -100,7 +100,10 @@ impl Clock {
 
     /// A clock that moves only through [`Clock::advance`]. Its clones move with it.
     pub fn stopped_at(time: Time) -> Self {
-        Self { stopped_at: Some(Arc::new(AtomicI64::new(time.0))), ..Self::default() }
+        Self {
+            stopped_at: Some(Arc::new(AtomicI64::new(time.0))),
+            ..Self::default()
+        }
     }
 
     /// True each second, and as soon as the system's clock jumps.

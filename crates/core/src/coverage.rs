@@ -20,7 +20,10 @@ pub struct Subtrees<'a> {
 
 impl Subtrees<'_> {
     pub fn contains(&self, path: &str) -> bool {
-        !self.unread.iter().any(|folder| path::is_within(path, folder))
+        !self
+            .unread
+            .iter()
+            .any(|folder| path::is_within(path, folder))
     }
 }
 
@@ -30,7 +33,9 @@ mod tests {
 
     #[test]
     fn a_gap_ends_at_a_segment_boundary() {
-        let listed = Subtrees { unread: &["skills/pdf".into()] };
+        let listed = Subtrees {
+            unread: &["skills/pdf".into()],
+        };
         assert!(!listed.contains("skills/pdf"));
         assert!(!listed.contains("skills/pdf/forms"));
         assert!(listed.contains("skills/pdf-forms"));
@@ -39,7 +44,9 @@ mod tests {
 
     #[test]
     fn an_unread_root_covers_nothing() {
-        let listed = Subtrees { unread: &[path::ROOT.into()] };
+        let listed = Subtrees {
+            unread: &[path::ROOT.into()],
+        };
         assert!(!listed.contains(path::ROOT));
         assert!(!listed.contains("skills"));
     }

@@ -56,7 +56,9 @@ impl FromStr for Digest {
     type Err = InvalidHex;
 
     fn from_str(text: &str) -> Result<Self, InvalidHex> {
-        const_hex::decode_to_array(text).map(Self).map_err(|_| InvalidHex(text.into()))
+        const_hex::decode_to_array(text)
+            .map(Self)
+            .map_err(|_| InvalidHex(text.into()))
     }
 }
 

@@ -15,15 +15,25 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(message: impl Display) -> Self {
-        Self { message: message.to_string(), hint: None, is_usage: false }
+        Self {
+            message: message.to_string(),
+            hint: None,
+            is_usage: false,
+        }
     }
 
     pub fn usage(message: impl Display) -> Self {
-        Self { is_usage: true, ..Self::new(message) }
+        Self {
+            is_usage: true,
+            ..Self::new(message)
+        }
     }
 
     pub fn hint(self, hint: impl Display) -> Self {
-        Self { hint: Some(hint.to_string()), ..self }
+        Self {
+            hint: Some(hint.to_string()),
+            ..self
+        }
     }
 }
 

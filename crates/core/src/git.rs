@@ -21,7 +21,11 @@ impl ObjectFormat {
     pub fn id_of(self, kind: &[u8], content: &[u8]) -> ObjectId {
         fn hash<H: sha2::Digest>(kind: &[u8], content: &[u8]) -> sha2::digest::Output<H> {
             let length = format!(" {}\0", content.len());
-            H::new().chain_update(kind).chain_update(length).chain_update(content).finalize()
+            H::new()
+                .chain_update(kind)
+                .chain_update(length)
+                .chain_update(content)
+                .finalize()
         }
         match self {
             Self::Sha1 => ObjectId::Sha1(hash::<Sha1>(kind, content).into()),
@@ -38,7 +42,11 @@ pub enum ObjectId {
 
 impl ObjectId {
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        bytes.try_into().map(Self::Sha1).or_else(|_| bytes.try_into().map(Self::Sha256)).ok()
+        bytes
+            .try_into()
+            .map(Self::Sha1)
+            .or_else(|_| bytes.try_into().map(Self::Sha256))
+            .ok()
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -61,7 +69,9 @@ impl FromStr for ObjectId {
 
     fn from_str(text: &str) -> Result<Self, InvalidHex> {
         let bytes = const_hex::decode(text).ok();
-        bytes.and_then(|bytes| Self::from_bytes(&bytes)).ok_or_else(|| InvalidHex(text.into()))
+        bytes
+            .and_then(|bytes| Self::from_bytes(&bytes))
+            .ok_or_else(|| InvalidHex(text.into()))
     }
 }
 

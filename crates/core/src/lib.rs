@@ -18,7 +18,9 @@ pub use digest::{Digest, Hasher, InvalidHex};
 pub use failure::{AtPath, Failure, Result};
 pub use reconcile::{Change, Versioned, reconcile};
 pub use secret::{Credentials, Secret, random_id};
-pub use text::{as_utf8, deserialize_parsed, excerpt, one_line, quote_field, read_text, unquote_field};
+pub use text::{
+    as_utf8, deserialize_parsed, excerpt, one_line, quote_field, read_text, unquote_field,
+};
 
 /// In the API's schema, each of these is the text that it is written as.
 macro_rules! described_as_text {

@@ -5,11 +5,18 @@ pub const ROOT: &str = ".";
 
 /// Whether `path` is `folder` or lies beneath it.
 pub fn is_within(path: &str, folder: &str) -> bool {
-    folder == ROOT || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    folder == ROOT
+        || path
+            .strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 pub fn join(folder: &str, name: &str) -> String {
-    if folder == ROOT { name.to_owned() } else { format!("{folder}/{name}") }
+    if folder == ROOT {
+        name.to_owned()
+    } else {
+        format!("{folder}/{name}")
+    }
 }
 
 /// The last segment; `None` for the root, which has no name.
@@ -19,7 +26,8 @@ pub fn name(path: &str) -> Option<&str> {
 
 /// In any case.
 pub fn has_extension(path: &str, among: &[&str]) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, own)| among.iter().any(|one| one.eq_ignore_ascii_case(own)))
+    path.rsplit_once('.')
+        .is_some_and(|(_, own)| among.iter().any(|one| one.eq_ignore_ascii_case(own)))
 }
 
 /// Git's bytes as text. Bytes that are not UTF-8 are escaped, so that different paths stay different.

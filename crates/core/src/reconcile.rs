@@ -48,7 +48,9 @@ where
     Known: Versioned,
     Seen: Versioned<Key = Known::Key, Version = Known::Version>,
 {
-    let pairs = baseline.into_iter().merge_join_by(observed, |known, seen| known.key().cmp(seen.key()));
+    let pairs = baseline
+        .into_iter()
+        .merge_join_by(observed, |known, seen| known.key().cmp(seen.key()));
     pairs.map(move |pair| match pair {
         EitherOrBoth::Right(seen) => Change::Added(seen),
         EitherOrBoth::Both(known, seen) if known.version() == seen.version() => {

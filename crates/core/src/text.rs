@@ -11,7 +11,10 @@ use serde::de::{Error, Visitor};
 ///
 /// Line breaks and tabs become spaces. Characters that move the cursor or reorder text are shown escaped.
 pub fn one_line(text: &str) -> String {
-    if text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~')) {
+    if text
+        .bytes()
+        .fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
+    {
         return text.into();
     }
     let mut line = String::with_capacity(text.len());
@@ -29,7 +32,10 @@ pub fn one_line(text: &str) -> String {
 /// The first field of a line that is read back. If it could break the line, or begins with a `reserved`
 /// word, it becomes a JSON string.
 pub fn quote_field(text: &str, reserved: &[&str]) -> String {
-    let is_misleading = reserved.iter().chain(&["\"", "{"]).any(|start| text.starts_with(start));
+    let is_misleading = reserved
+        .iter()
+        .chain(&["\"", "{"])
+        .any(|start| text.starts_with(start));
     if !is_misleading && text.trim() == text && one_line(text) == text {
         return text.into();
     }
@@ -46,12 +52,17 @@ pub fn unquote_field(field: &str) -> String {
 
 /// The first 60 characters of `text`.
 pub fn excerpt(text: &str) -> String {
-    text.char_indices().nth(60).map_or(text.into(), |(end, _)| format!("{}…", text[..end].trim_end()))
+    text.char_indices().nth(60).map_or(text.into(), |(end, _)| {
+        format!("{}…", text[..end].trim_end())
+    })
 }
 
 /// Obeys and removes a byte-order mark. Other bytes pass unchecked.
 pub fn as_utf8<R: Read>(input: R) -> impl Read + use<R> {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input)
 }
 
 pub fn read_text(input: impl Read) -> io::Result<String> {

@@ -41,12 +41,19 @@ struct Labelled<'a, T> {
 
 impl CursorFile {
     pub fn new(folder: &Path, consumer: &str) -> Result<Self> {
-        let is_plain = consumer.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        let is_plain = consumer
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_.".contains(c));
         if !is_plain || !consumer.starts_with(char::is_alphanumeric) || consumer.len() > 100 {
             let failure = Failure::usage(format!("`{consumer}` cannot name a consumer"));
-            return Err(failure.hint("Use letters, digits, `-`, `_` and `.`, such as `wiki-ingest`"));
+            return Err(
+                failure.hint("Use letters, digits, `-`, `_` and `.`, such as `wiki-ingest`")
+            );
         }
-        Ok(Self { consumer: consumer.into(), path: folder.join(format!("{consumer}.json")) })
+        Ok(Self {
+            consumer: consumer.into(),
+            path: folder.join(format!("{consumer}.json")),
+        })
     }
 
     /// The cursors in `folder`, by name.
@@ -56,8 +63,9 @@ impl CursorFile {
             .flatten()
             .flatten()
             .filter_map(|e| e.file_name().into_string().ok());
-        let mut files: Vec<_> =
-            names.filter_map(|name| Self::new(folder, name.strip_suffix(".json")?).ok()).collect();
+        let mut files: Vec<_> = names
+            .filter_map(|name| Self::new(folder, name.strip_suffix(".json")?).ok())
+            .collect();
         files.sort_by(|a, b| a.consumer.cmp(&b.consumer));
         files
     }
@@ -83,14 +91,16 @@ impl CursorFile {
         };
         let Label { format, consumer } = serde_json::from_str(&text).map_err(damaged)?;
         if format > FORMAT {
-            return Err(Failure::new(format!("the cursor {shown} has a newer format, {format}"))
-                .hint("Upgrade Headwater"));
+            return Err(
+                Failure::new(format!("the cursor {shown} has a newer format, {format}"))
+                    .hint("Upgrade Headwater"),
+            );
         }
         if consumer != self.consumer {
             let failure = Failure::new(format!("the cursor {shown} belongs to `{consumer}`"));
-            return Err(
-                failure.hint("If you renamed or copied it on purpose, change `consumer` in the file too")
-            );
+            return Err(failure.hint(
+                "If you renamed or copied it on purpose, change `consumer` in the file too",
+            ));
         }
         serde_json::from_str(&text).map(Some).map_err(damaged)
     }
@@ -99,7 +109,10 @@ impl CursorFile {
     pub fn lock(&self) -> Result<Lock> {
         let held = self.lock_file()?;
         held.lock().at(&self.path)?;
-        Ok(Lock { file: self.clone(), _held: held })
+        Ok(Lock {
+            file: self.clone(),
+            _held: held,
+        })
     }
 
     /// `None` if another process holds the lock.
@@ -107,23 +120,36 @@ impl CursorFile {
         let held = self.lock_file()?;
         match held.try_lock() {
             Err(fs::TryLockError::WouldBlock) => Ok(None),
-            locked => locked.at(&self.path).map(|()| Some(Lock { file: self.clone(), _held: held })),
+            locked => locked.at(&self.path).map(|()| {
+                Some(Lock {
+                    file: self.clone(),
+                    _held: held,
+                })
+            }),
         }
     }
 
     /// Not the cursor itself, which each write replaces with another file.
     fn lock_file(&self) -> Result<File> {
         let path = self.path.with_extension("lock");
-        fs::create_dir_all(path.parent().unwrap_or(&path)).and_then(|()| File::create(&path)).at(&path)
+        fs::create_dir_all(path.parent().unwrap_or(&path))
+            .and_then(|()| File::create(&path))
+            .at(&path)
     }
 }
 
 impl Lock {
     pub fn write(&self, cursor: &impl Serialize) -> Result<()> {
-        let labelled = Labelled { format: FORMAT, consumer: &self.file.consumer, cursor };
+        let labelled = Labelled {
+            format: FORMAT,
+            consumer: &self.file.consumer,
+            cursor,
+        };
         let mut output = Replacement::of(&self.file.path)?;
         let written = serde_json::to_writer_pretty(&mut output, &labelled).map_err(io::Error::from);
-        written.and_then(|()| writeln!(output)).at(&self.file.path)?;
+        written
+            .and_then(|()| writeln!(output))
+            .at(&self.file.path)?;
         output.commit()
     }
 }

@@ -31,7 +31,11 @@ impl Replacement {
     fn begin(path: &Path) -> io::Result<Self> {
         let old = path.metadata().ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Ok(Self { path: path.into(), file: BufWriter::new(File::create(path)?), aside: None });
+            return Ok(Self {
+                path: path.into(),
+                file: BufWriter::new(File::create(path)?),
+                aside: None,
+            });
         }
         // Through a symlink, not over it.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
@@ -41,8 +45,13 @@ impl Replacement {
             .prefix(Self::UNFINISHED)
             .make_in(folder, |name| File::create_new(name))?;
         let (file, aside) = aside.into_parts();
-        old.into_iter().try_for_each(|old| file.set_permissions(old.permissions()))?;
-        Ok(Self { path, file: BufWriter::with_capacity(256 << 10, file), aside: Some(aside) })
+        old.into_iter()
+            .try_for_each(|old| file.set_permissions(old.permissions()))?;
+        Ok(Self {
+            path,
+            file: BufWriter::with_capacity(256 << 10, file),
+            aside: Some(aside),
+        })
     }
 
     pub fn commit(self) -> Result<()> {
@@ -53,7 +62,9 @@ impl Replacement {
     /// For content whose name depends on it. `path` is in the same folder.
     pub fn commit_as(mut self, path: &Path) -> Result<()> {
         self.file.flush().at(path)?;
-        let Some(aside) = self.aside else { return Ok(()) };
+        let Some(aside) = self.aside else {
+            return Ok(());
+        };
         self.file.get_ref().sync_all().at(path)?;
         aside.persist(path).at(path)?;
         // Windows cannot open a folder, and commits its entries with the files.

@@ -32,7 +32,9 @@ impl Hub {
 
     pub async fn announce(&self) -> Result<()> {
         let mut db = self.store.db.read().await?;
-        let Some(url) = Settings::load(&mut db).await?.webhook else { return Ok(()) };
+        let Some(url) = Settings::load(&mut db).await?.webhook else {
+            return Ok(());
+        };
         drop(db);
         // One hub at a time.
         let (now, mut tx) = (self.store.clock.now(), self.store.db.begin().await?);
@@ -41,7 +43,9 @@ impl Hub {
             now,
             now + MINUTE
         );
-        let Some(hub) = tx.optional::<String>(turn).await? else { return Ok(()) };
+        let Some(hub) = tx.optional::<String>(turn).await? else {
+            return Ok(());
+        };
         let items = "SELECT i.id, i.namespace, s.name, i.flagged FROM review_items i JOIN sources s ON s.id = i.source_id
                      WHERE i.state IN ('pending', 'conflict') AND NOT i.announced";
         let items: Vec<(i64, String, String, bool)> = tx.all(sql!(items)).await?;
@@ -65,22 +69,41 @@ impl Hub {
             format!("{} to review in {namespace}, from {} ({flagged} flagged): {hub}/reviews?namespace={namespace}", items.len(), inert(source))
         });
         let trouble = troubled.iter().map(|(id, name, reason)| {
-            format!("{} is in trouble: {} {hub}/sources/{id}", inert(name), inert(reason))
+            format!(
+                "{} is in trouble: {} {hub}/sources/{id}",
+                inert(name),
+                inert(reason)
+            )
         });
-        let text = [abridged(work.collect()), abridged(trouble.collect())].concat().join("\n");
+        let text = [abridged(work.collect()), abridged(trouble.collect())]
+            .concat()
+            .join("\n");
         let failed = |error| {
-            ErrorKind::Unavailable.error(format!("the webhook failed, and will be tried again: {error}"))
+            ErrorKind::Unavailable.error(format!(
+                "the webhook failed, and will be tried again: {error}"
+            ))
         };
-        http::post(url, &json!({ "text": text, "unfurl_links": false }), PATIENCE).await.map_err(failed)?;
+        http::post(
+            url,
+            &json!({ "text": text, "unfurl_links": false }),
+            PATIENCE,
+        )
+        .await
+        .map_err(failed)?;
 
         let mut tx = self.store.db.begin().await?;
-        tx.execute(sql!("UPDATE platform SET announcing_until = 0")).await?;
+        tx.execute(sql!("UPDATE platform SET announcing_until = 0"))
+            .await?;
         tx.execute(
             sql!("UPDATE review_items SET announced = TRUE WHERE id IN ({rows})")
                 .list(items.iter().map(|item| item.0)),
         )
         .await?;
-        let ids = troubled.iter().map(|source| source.0).sorted().collect_vec();
+        let ids = troubled
+            .iter()
+            .map(|source| source.0)
+            .sorted()
+            .collect_vec();
         tx.lock("sources", "id", &ids).await?;
         tx.execute(
             sql!("UPDATE tasks SET announced = TRUE WHERE reason IS NOT NULL AND source_id IN ({rows})")
@@ -100,5 +123,10 @@ fn abridged(mut lines: Vec<String>) -> Vec<String> {
 /// As code, where chat servers make no links or mentions, and with Slack's three escapes.
 fn inert(text: &str) -> String {
     let text = format!("{:.300}", one_line(text)).replace('`', "'");
-    format!("`{}`", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
+    format!(
+        "`{}`",
+        text.replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('>', "&gt;")
+    )
 }

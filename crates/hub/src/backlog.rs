@@ -35,7 +35,10 @@ impl Backlogs {
             low: if low < high { low } else { high * 4 / 5 },
             closed: false,
         };
-        let mut all = Self { platform: empty(None, settings.platform_backlog), namespaces: BTreeMap::new() };
+        let mut all = Self {
+            platform: empty(None, settings.platform_backlog),
+            namespaces: BTreeMap::new(),
+        };
         for (namespace, count, was_closed) in db.all::<(Option<String>, u64, bool)>(query).await? {
             all.platform.count += count;
             let Some(name) = namespace else {
@@ -54,8 +57,9 @@ impl Backlogs {
 
     /// Counts only if some admission is closed, which is rare.
     pub async fn if_any_is_closed(db: &mut Connection, now: Time) -> Result<Option<Self>> {
-        let any =
-            sql!("SELECT 1 FROM platform WHERE throttled UNION ALL SELECT 1 FROM namespaces WHERE throttled");
+        let any = sql!(
+            "SELECT 1 FROM platform WHERE throttled UNION ALL SELECT 1 FROM namespaces WHERE throttled"
+        );
         if db.optional::<i64>(any).await?.is_none() {
             return Ok(None);
         }
@@ -73,16 +77,29 @@ impl Backlogs {
             .into_iter()
             .flatten()
             .find(|one| one.closed)?;
-        let whose = closed.namespace.as_ref().map_or("the platform's".into(), |name| format!("@{name}'s"));
-        Some(format!("waiting until {whose} review backlog falls to {}", closed.low))
+        let whose = closed
+            .namespace
+            .as_ref()
+            .map_or("the platform's".into(), |name| format!("@{name}'s"));
+        Some(format!(
+            "waiting until {whose} review backlog falls to {}",
+            closed.low
+        ))
     }
 
     /// Takes up to `wanted` places, and says how many.
     pub fn take(&mut self, namespace: &str, wanted: usize) -> usize {
         let free = |one: &Backlog| if one.closed { 0 } else { one.high - one.count };
-        let granted =
-            self.namespaces.get(namespace).map_or(0, free).min(free(&self.platform)).min(wanted as u64);
-        for one in self.each().filter(|one| one.namespace.as_ref().is_none_or(|name| name == namespace)) {
+        let granted = self
+            .namespaces
+            .get(namespace)
+            .map_or(0, free)
+            .min(free(&self.platform))
+            .min(wanted as u64);
+        for one in self
+            .each()
+            .filter(|one| one.namespace.as_ref().is_none_or(|name| name == namespace))
+        {
             one.count += granted;
             judge(one);
         }
@@ -91,10 +108,17 @@ impl Backlogs {
 
     /// The caller has held the platform's lock since it counted.
     pub async fn save(&self, tx: &mut Tx) -> Result<()> {
-        tx.execute(sql!("UPDATE platform SET throttled = $1 WHERE throttled <> $1", self.platform.closed))
-            .await?;
+        tx.execute(sql!(
+            "UPDATE platform SET throttled = $1 WHERE throttled <> $1",
+            self.platform.closed
+        ))
+        .await?;
         for closed in [true, false] {
-            let names = self.namespaces.iter().filter(|(_, one)| one.closed == closed).map(|(name, _)| name);
+            let names = self
+                .namespaces
+                .iter()
+                .filter(|(_, one)| one.closed == closed)
+                .map(|(name, _)| name);
             let update = sql!(
                 "UPDATE namespaces SET throttled = $1 WHERE throttled <> $1 AND name IN ({rows})",
                 closed
@@ -107,5 +131,6 @@ impl Backlogs {
 }
 
 fn judge(backlog: &mut Backlog) {
-    backlog.closed = backlog.count >= backlog.high || (backlog.closed && backlog.count > backlog.low);
+    backlog.closed =
+        backlog.count >= backlog.high || (backlog.closed && backlog.count > backlog.low);
 }

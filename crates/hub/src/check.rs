@@ -39,7 +39,10 @@ impl Hub {
         let (mut db, mut damage) = (self.store.db.read().await?, Vec::new());
         for (complaint, query) in INVARIANTS {
             damage.extend(
-                db.all::<i64>(sql!(query)).await?.iter().map(|id| complaint.replace("{}", &id.to_string())),
+                db.all::<i64>(sql!(query))
+                    .await?
+                    .iter()
+                    .map(|id| complaint.replace("{}", &id.to_string())),
             );
         }
         Ok(damage)
@@ -49,8 +52,11 @@ impl Hub {
     pub async fn check(&self) -> Result<Checked> {
         let mut db = self.store.db.read().await?;
         let mut damage = db.file_damage().await?;
-        let archives: Vec<(Digest, i64)> =
-            db.all(sql!("SELECT archive_digest, MAX(id) FROM review_items GROUP BY archive_digest")).await?;
+        let archives: Vec<(Digest, i64)> = db
+            .all(sql!(
+                "SELECT archive_digest, MAX(id) FROM review_items GROUP BY archive_digest"
+            ))
+            .await?;
         let items = db.one(sql!("SELECT COUNT(*) FROM review_items")).await?;
         drop(db);
         damage.extend(self.broken_invariants().await?);
@@ -59,20 +65,28 @@ impl Hub {
             blocking(move || {
                 let faults = batch.into_iter().map(|(digest, item)| {
                     let fault = match objects.read_blocking(digest) {
-                        Ok(bytes) => (Digest::of(bytes) != digest).then_some("does not match its hash"),
+                        Ok(bytes) => {
+                            (Digest::of(bytes) != digest).then_some("does not match its hash")
+                        }
                         Err(Error::ObjectLost(_)) => Some("is missing"),
                         Err(error) => return Err(error),
                     };
-                    Ok(fault
-                        .map(|fault| format!("objects/{digest}, the archive of review item {item}, {fault}")))
+                    Ok(fault.map(|fault| {
+                        format!("objects/{digest}, the archive of review item {item}, {fault}")
+                    }))
                 });
                 faults.flatten_ok().collect::<Result<Vec<_>, _>>()
             })
         });
-        let mut batches = stream::iter(batches.collect_vec()).buffered(self.store.objects.useful_threads());
+        let mut batches =
+            stream::iter(batches.collect_vec()).buffered(self.store.objects.useful_threads());
         while let Some(faults) = batches.next().await {
             damage.extend(faults?);
         }
-        Ok(Checked { items, archives: archives.len(), damage })
+        Ok(Checked {
+            items,
+            archives: archives.len(),
+            damage,
+        })
     }
 }

@@ -41,7 +41,9 @@ record! {
 
 impl Round {
     pub async fn of(db: &mut Connection, rule: i64) -> Result<Option<Self>> {
-        Ok(db.optional(sql!("SELECT * FROM rounds WHERE source_id = $1", rule)).await?)
+        Ok(db
+            .optional(sql!("SELECT * FROM rounds WHERE source_id = $1", rule))
+            .await?)
     }
 
     /// As of its start: what was pushed while it ran may have been passed already.
@@ -54,11 +56,19 @@ impl Round {
 }
 
 /// What a worker is to ask for. Begins a round if none is under way.
-pub(crate) async fn location(tx: &mut Tx, rule: &Source, settings: &Settings, now: Time) -> Result<Location> {
-    let mut round =
-        Round::of(tx, rule.id).await?.ok_or_else(|| ErrorKind::Unavailable.error("a rule has no round"))?;
+pub(crate) async fn location(
+    tx: &mut Tx,
+    rule: &Source,
+    settings: &Settings,
+    now: Time,
+) -> Result<Location> {
+    let mut round = Round::of(tx, rule.id)
+        .await?
+        .ok_or_else(|| ErrorKind::Unavailable.error("a rule has no round"))?;
     if round.started_at.is_none() {
-        round.is_full = round.fully_succeeded_at.is_none_or(|last| last + settings.full_search_period <= now);
+        round.is_full = round
+            .fully_succeeded_at
+            .is_none_or(|last| last + settings.full_search_period <= now);
         (round.started_at, round.place, round.taken, round.deferred) = (Some(now), None, 0, 0);
         tx.save(std::slice::from_ref(&round)).await?;
     }
@@ -68,8 +78,16 @@ pub(crate) async fn location(tx: &mut Tx, rule: &Source, settings: &Settings, no
         _ => RuleKind::Search,
     };
     // GitHub's index lags behind pushes.
-    let pushed_since = round.succeeded_at.filter(|_| !round.is_full).map(|last| last.before(HOUR));
-    Ok(Location::Rule { kind, query: rule.name.clone(), pushed_since, place: round.place })
+    let pushed_since = round
+        .succeeded_at
+        .filter(|_| !round.is_full)
+        .map(|last| last.before(HOUR));
+    Ok(Location::Rule {
+        kind,
+        query: rule.name.clone(),
+        pushed_since,
+        place: round.place,
+    })
 }
 
 impl Hub {
@@ -98,8 +116,14 @@ impl Hub {
         let identity = format!("{}:{}", rule.kind, quest.text().to_lowercase());
         let insert = "INSERT INTO sources (namespace, namespace_chosen, kind, identity, locator, name, url)
                       VALUES ($1, $2, $3, $4, $4, $5, '') ON CONFLICT (identity, namespace) DO UPDATE SET name = $5 RETURNING *";
-        let values =
-            sql!(insert, namespace, rule.namespace.is_some(), rule.kind.to_string(), identity, quest.text());
+        let values = sql!(
+            insert,
+            namespace,
+            rule.namespace.is_some(),
+            rule.kind.to_string(),
+            identity,
+            quest.text()
+        );
         let mut source: Source = tx.one(values).await?;
         source.restore();
         let is_new = tx.optional::<i64>(sql!(
@@ -117,38 +141,81 @@ impl Hub {
             &mut tx,
             caller,
             now,
-            &[Event { action: "rule.add", namespace: Some(&namespace), subject: identity, reason: None }],
+            &[Event {
+                action: "rule.add",
+                namespace: Some(&namespace),
+                subject: identity,
+                reason: None,
+            }],
         )
         .await?;
-        let added = tx.one(sql!(format!("{RULES} WHERE s.id = $1"), source.id)).await?;
+        let added = tx
+            .one(sql!(format!("{RULES} WHERE s.id = $1"), source.id))
+            .await?;
         self.commit(tx).await.map(|()| added)
     }
 
     /// The one call that the hub makes to GitHub itself. It stores nothing.
     pub async fn preview(&self, caller: &Caller, rule: &NewRule) -> Result<Preview> {
-        let namespace = rule.namespace.as_deref().unwrap_or(PUBLIC_NAMESPACE).trim_start_matches('@');
+        let namespace = rule
+            .namespace
+            .as_deref()
+            .unwrap_or(PUBLIC_NAMESPACE)
+            .trim_start_matches('@');
         caller.require(namespace, Role::Owner)?;
         let (quest, now) = (self.quest(rule)?, self.store.clock.now());
         let gate = Gate::load(&mut self.store.db.read().await?, now).await?;
         if let Some(hold) = gate.hold_on(&self.github.pool(), quest.bucket()) {
             let until = hold.until.map(|time| time.to_string()).unwrap_or_default();
-            return Err(ErrorKind::Conflict.error(hold.reason).hint(format!("Try again after {until}")));
+            return Err(ErrorKind::Conflict
+                .error(hold.reason)
+                .hint(format!("Try again after {until}")));
         }
         let page = self.github.first_hits(&quest).await;
-        if let Err(Error::RateLimited { message, wait, reset, .. }) = &page {
-            let until = wait.map(|wait| now + wait).or(*reset).unwrap_or(now + MINUTE);
+        if let Err(Error::RateLimited {
+            message,
+            wait,
+            reset,
+            ..
+        }) = &page
+        {
+            let until = wait
+                .map(|wait| now + wait)
+                .or(*reset)
+                .unwrap_or(now + MINUTE);
             let mut tx = self.store.db.begin().await?;
-            gate::hold(&mut tx, &self.github.pool(), quest.bucket(), until, message, now).await?;
+            gate::hold(
+                &mut tx,
+                &self.github.pool(),
+                quest.bucket(),
+                until,
+                message,
+                now,
+            )
+            .await?;
             tx.commit().await?;
-            return Err(ErrorKind::Conflict.error(message).hint(format!("Try again after {until}")));
+            return Err(ErrorKind::Conflict
+                .error(message)
+                .hint(format!("Try again after {until}")));
         }
         let page = page.map_err(|error| ErrorKind::Conflict.error(error))?;
         let public = page.hits.iter().filter(|hit| !hit.private);
-        let names = public.clone().map(|hit| (hit.id, &hit.full_name[..])).collect();
-        let known = self.known_among(&mut self.store.db.read().await?, namespace, names).await?;
-        let hits =
-            public.map(|hit| Hit { id: hit.id, name: hit.full_name.clone(), known: known.contains(&hit.id) });
-        Ok(Preview { hits: hits.collect(), beyond: page.beyond })
+        let names = public
+            .clone()
+            .map(|hit| (hit.id, &hit.full_name[..]))
+            .collect();
+        let known = self
+            .known_among(&mut self.store.db.read().await?, namespace, names)
+            .await?;
+        let hits = public.map(|hit| Hit {
+            id: hit.id,
+            name: hit.full_name.clone(),
+            known: known.contains(&hit.id),
+        });
+        Ok(Preview {
+            hits: hits.collect(),
+            beyond: page.beyond,
+        })
     }
 
     /// Those that the namespace has, in any state. A source that was never read is known only by its name.
@@ -164,9 +231,13 @@ impl Hub {
                 OR EXISTS (SELECT 1 FROM sources s WHERE s.namespace || '' = $1 AND s.locator = hits.locator AND s.identity || '' IS NULL)",
             namespace
         );
-        let rows = hits
-            .into_iter()
-            .map(|(id, name)| row![id, self.identity(id), github_locator(&self.github.web_url(name))]);
+        let rows = hits.into_iter().map(|(id, name)| {
+            row![
+                id,
+                self.identity(id),
+                github_locator(&self.github.web_url(name))
+            ]
+        });
         let known = known.rows(rows);
         Ok(db.all(known).await?.into_iter().collect())
     }

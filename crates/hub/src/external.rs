@@ -23,7 +23,10 @@ pub(crate) async fn scan(command: &str, zip: bytes::Bytes) -> Vec<Finding> {
             1,
             "the external scanner failed, and has not judged this package",
         );
-        vec![Finding { excerpt: format!("{:.300}", one_line(&why)), ..finding }]
+        vec![Finding {
+            excerpt: format!("{:.300}", one_line(&why)),
+            ..finding
+        }]
     })
 }
 
@@ -31,7 +34,9 @@ async fn run(command: &str, zip: bytes::Bytes) -> Result<Vec<Finding>, String> {
     let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
     let folder = scratch.path().join(FOLDER);
     let target = folder.clone();
-    blocking(move || archive::unpack(&zip, &target)).await.map_err(|error| error.to_string())?;
+    blocking(move || archive::unpack(&zip, &target))
+        .await
+        .map_err(|error| error.to_string())?;
     // It runs beside the package and not in it, where an interpreter would import the package's modules.
     let mut shell = Command::new("sh");
     shell
@@ -48,20 +53,24 @@ async fn run(command: &str, zip: bytes::Bytes) -> Result<Vec<Finding>, String> {
             shell.env_remove(name);
         }
     }
-    let output =
-        tokio::time::timeout(PATIENCE, shell.output()).await.map_err(|_| "it took over two minutes")?;
+    let output = tokio::time::timeout(PATIENCE, shell.output())
+        .await
+        .map_err(|_| "it took over two minutes")?;
     let output = output.map_err(|error| format!("cannot run `sh`: {error}"))?;
     // Some scanners exit with 1 when they find something, so a report with findings counts whatever the status.
-    let findings =
-        serde_json::from_slice(&output.stdout).ok().and_then(|report| read_sarif(&report, &folder));
-    findings.filter(|found| output.status.success() || !found.is_empty()).ok_or_else(|| {
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        format!(
-            "it printed no complete SARIF report ({}). {}",
-            output.status,
-            complaint.trim().lines().last().unwrap_or_default()
-        )
-    })
+    let findings = serde_json::from_slice(&output.stdout)
+        .ok()
+        .and_then(|report| read_sarif(&report, &folder));
+    findings
+        .filter(|found| output.status.success() || !found.is_empty())
+        .ok_or_else(|| {
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            format!(
+                "it printed no complete SARIF report ({}). {}",
+                output.status,
+                complaint.trim().lines().last().unwrap_or_default()
+            )
+        })
 }
 
 fn read_sarif(report: &Value, folder: &Path) -> Option<Vec<Finding>> {
@@ -78,8 +87,10 @@ fn read_sarif(report: &Value, folder: &Path) -> Option<Vec<Finding>> {
                 _ => Severity::Medium,
             };
             let place = &result["locations"][0]["physicalLocation"];
-            let file =
-                place["artifactLocation"]["uri"].as_str().unwrap_or(MANIFEST).trim_start_matches("file://");
+            let file = place["artifactLocation"]["uri"]
+                .as_str()
+                .unwrap_or(MANIFEST)
+                .trim_start_matches("file://");
             let file = Path::new(file)
                 .strip_prefix(folder)
                 .or(Path::new(file).strip_prefix(FOLDER))
@@ -94,7 +105,10 @@ fn read_sarif(report: &Value, folder: &Path) -> Option<Vec<Finding>> {
                 line,
                 text(&result["message"]["text"]),
             );
-            findings.push(Finding { excerpt: text(&place["region"]["snippet"]["text"]), ..finding });
+            findings.push(Finding {
+                excerpt: text(&place["region"]["snippet"]["text"]),
+                ..finding
+            });
         }
     }
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));

@@ -26,17 +26,29 @@ pub(crate) struct Obstacle {
 
 impl Gate {
     pub async fn load(db: &mut Connection, now: Time) -> Result<Self> {
-        let quotas = db.all(sql!("SELECT * FROM quotas WHERE held_until > $1", now)).await?;
-        Ok(Self { paused: db.one(sql!("SELECT paused FROM platform")).await?, quotas })
+        let quotas = db
+            .all(sql!("SELECT * FROM quotas WHERE held_until > $1", now))
+            .await?;
+        Ok(Self {
+            paused: db.one(sql!("SELECT paused FROM platform")).await?,
+            quotas,
+        })
     }
 
     pub fn hold_on(&self, pool: &str, bucket: &str) -> Option<Obstacle> {
-        let quota = self.quotas.iter().find(|quota| quota.pool == pool && quota.bucket == bucket)?;
+        let quota = self
+            .quotas
+            .iter()
+            .find(|quota| quota.pool == pool && quota.bucket == bucket)?;
         let reason = format!(
             "GitHub's {bucket} quota is held: {}",
             quota.reason.as_deref().unwrap_or("it is used up")
         );
-        Some(Obstacle { kind: "quota", reason, until: quota.held_until })
+        Some(Obstacle {
+            kind: "quota",
+            reason,
+            until: quota.held_until,
+        })
     }
 
     pub fn can_batch(&self, worker: &WorkerInfo) -> bool {
@@ -47,7 +59,11 @@ impl Gate {
     pub fn obstacle(&self, lane: Lane, workers: &[WorkerInfo]) -> Option<Obstacle> {
         let without_end = |reason: &str| {
             Some(Obstacle {
-                kind: if reason == PAUSED { "paused" } else { "no_worker" },
+                kind: if reason == PAUSED {
+                    "paused"
+                } else {
+                    "no_worker"
+                },
                 reason: reason.into(),
                 until: None,
             })
@@ -84,10 +100,19 @@ pub(crate) async fn hold(
     reason: &str,
     now: Time,
 ) -> Result<()> {
-    let (pool, bucket, held_until, reason) = (pool.into(), bucket.into(), Some(until), Some(reason.into()));
+    let (pool, bucket, held_until, reason) =
+        (pool.into(), bucket.into(), Some(until), Some(reason.into()));
     note_quotas(
         tx,
-        &[Quota { pool, bucket, remaining: None, allowance: None, resets_at: None, held_until, reason }],
+        &[Quota {
+            pool,
+            bucket,
+            remaining: None,
+            allowance: None,
+            resets_at: None,
+            held_until,
+            reason,
+        }],
         now,
     )
     .await
@@ -103,12 +128,24 @@ pub(crate) async fn note_quotas(tx: &mut Tx, quotas: &[Quota], now: Time) -> Res
             reason = COALESCE(excluded.reason, CASE WHEN excluded.held_until > quotas.held_until THEN NULL ELSE quotas.reason END),
             held_until = CASE WHEN quotas.held_until > excluded.held_until THEN quotas.held_until
                               ELSE COALESCE(excluded.held_until, quotas.held_until) END";
-    let rows =
-        quotas.iter().map(|Quota { pool, bucket, remaining, allowance, resets_at, held_until, reason }| {
-            let held_until =
-                held_until.or(resets_at.filter(|_| *remaining == Some(0))).map(|until| until.min(now + DAY));
-            row![pool, bucket, remaining, allowance, resets_at, held_until, reason]
-        });
+    let rows = quotas.iter().map(
+        |Quota {
+             pool,
+             bucket,
+             remaining,
+             allowance,
+             resets_at,
+             held_until,
+             reason,
+         }| {
+            let held_until = held_until
+                .or(resets_at.filter(|_| *remaining == Some(0)))
+                .map(|until| until.min(now + DAY));
+            row![
+                pool, bucket, remaining, allowance, resets_at, held_until, reason
+            ]
+        },
+    );
     let upsert = sql!(upsert).rows(rows);
     Ok(tx.execute(upsert).await?)
 }

@@ -15,7 +15,9 @@ use headwater_core::{Digest, blocking, path};
 use headwater_protocol::Result;
 use headwater_protocol::api::Outcome;
 use headwater_skill::archive::Inflater;
-use headwater_skill::{Expected, IgnoreRules, Licence, LicenceOrigin, Limits, Rejection, Verified, verify};
+use headwater_skill::{
+    Expected, IgnoreRules, Licence, LicenceOrigin, Limits, Rejection, Verified, verify,
+};
 use headwater_store::{Found, Objects, UploadId, sql};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -58,7 +60,8 @@ impl Hub {
         loop {
             let taken = self.take_in().await;
             failures = if taken.is_ok() { 0 } else { failures + 1 };
-            self.intake_fault.send_replace(taken.clone().err().filter(|_| failures >= LASTING_FAILURES));
+            self.intake_fault
+                .send_replace(taken.clone().err().filter(|_| failures >= LASTING_FAILURES));
             match taken {
                 Ok(1..) => continue,
                 Err(error) if failures == 1 => {
@@ -79,15 +82,25 @@ impl Hub {
         if uploads.is_empty() {
             return Ok(0);
         }
-        let Settings { limits, scanner, .. } = Settings::load(&mut db).await?;
+        let Settings {
+            limits, scanner, ..
+        } = Settings::load(&mut db).await?;
         // An external scanner takes seconds for each, and results should not wait for a whole batch.
         uploads.truncate(if scanner.is_some() { 8 } else { usize::MAX });
         let totals = uploads.iter().scan(0u64, |total, upload| {
             *total = total.saturating_add(upload.upload_size);
             Some(*total)
         });
-        uploads.truncate(totals.take_while(|total| *total <= MOST_BYTES).count().max(1));
-        let digests = uploads.iter().filter_map(|upload| upload.upload_licence).collect();
+        uploads.truncate(
+            totals
+                .take_while(|total| *total <= MOST_BYTES)
+                .count()
+                .max(1),
+        );
+        let digests = uploads
+            .iter()
+            .filter_map(|upload| upload.upload_licence)
+            .collect();
         let licences = queue::licence_texts(&mut db, digests).await?.into_iter();
         let licences: Arc<Licences> = Arc::new(
             licences
@@ -96,14 +109,21 @@ impl Hub {
         );
         drop(db);
 
-        let shares =
-            uploads.chunks(uploads.len().div_ceil(self.store.objects.useful_threads())).map(|share| {
+        let shares = uploads
+            .chunks(uploads.len().div_ceil(self.store.objects.useful_threads()))
+            .map(|share| {
                 let (objects, share, licences) =
                     (self.store.objects.clone(), share.to_vec(), licences.clone());
                 let checked = blocking(move || check_and_keep(&objects, share, &limits, &licences));
-                async { self.scan_externally(scanner.as_deref(), checked.await?).await }
+                async {
+                    self.scan_externally(scanner.as_deref(), checked.await?)
+                        .await
+                }
             });
-        let checked = try_join_all(shares.collect_vec()).await?.into_iter().flatten();
+        let checked = try_join_all(shares.collect_vec())
+            .await?
+            .into_iter()
+            .flatten();
         let by_source = checked.into_group_map_by(|(upload, _)| upload.source_id);
         for (source, checked) in by_source {
             self.record(source, checked, &limits).await?;
@@ -119,9 +139,15 @@ impl Hub {
         for (upload, result) in &mut checked {
             if let (Some(command), Ok(content)) = (command, result) {
                 content.findings.extend(
-                    external::scan(command, self.store.objects.read(upload.upload_digest).await?).await,
+                    external::scan(
+                        command,
+                        self.store.objects.read(upload.upload_digest).await?,
+                    )
+                    .await,
                 );
-                content.findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+                content
+                    .findings
+                    .sort_by_key(|finding| std::cmp::Reverse(finding.severity));
             }
         }
         Ok(checked)
@@ -132,7 +158,10 @@ impl Hub {
         let mut tx = self.store.db.begin().await?;
         let mut source = Source::lock(&mut tx, source).await?;
         let mut task = Task::of(&mut tx, source.id).await?;
-        let paths = checked.iter().map(|(upload, _)| &upload.path[..]).collect_vec();
+        let paths = checked
+            .iter()
+            .map(|(upload, _)| &upload.path[..])
+            .collect_vec();
         let known = queue::known(&mut tx, source.id, &paths).await?;
         let orphans = queue::orphans(&mut tx, source.id).await?;
         let current = Package::at(&mut tx, source.id, &paths).await?.into_iter();
@@ -144,14 +173,17 @@ impl Hub {
                 (result.is_err() || self.store.objects.keeps_by_copying())
                     .then(|| upload.upload_id.to_string()),
             );
-            let Some(mut package) =
-                current.remove(&Some(upload.upload_id.clone())).and_then(|mut one| one.pop())
+            let Some(mut package) = current
+                .remove(&Some(upload.upload_id.clone()))
+                .and_then(|mut one| one.pop())
             else {
                 continue;
             };
             match result {
                 Err(Rejection::Unproven(reason)) => package.retry(reason, now),
-                Err(Rejection::Verdict(problem)) => package.fail(problem.to_string(), standard(limits)),
+                Err(Rejection::Verdict(problem)) => {
+                    package.fail(problem.to_string(), standard(limits))
+                }
                 Ok(content) => {
                     let mut known = known.get(&package.path).into_iter().flatten();
                     let same = known.find(|known| known.content_hash == content.content_hash);
@@ -173,7 +205,8 @@ impl Hub {
                             package.stands_alone = submission.candidates.is_empty();
                         }
                         if !package.stands_alone {
-                            package.reason = Some("it may be a skill that is published already".into());
+                            package.reason =
+                                Some("it may be a skill that is published already".into());
                         }
                         submissions.push(submission);
                     }
@@ -183,15 +216,22 @@ impl Hub {
         }
         queue::submit(&mut tx, source.id, &source.namespace, &submissions, now).await?;
         if !submissions.is_empty() && source.lead.take().is_some() {
-            task.check_at = task.check_at.min(now + Settings::load(&mut tx).await?.period_of(source.work()));
+            task.check_at = task
+                .check_at
+                .min(now + Settings::load(&mut tx).await?.period_of(source.work()));
         }
         tx.save(&packages).await?;
         task.save(&mut tx, &source, now).await?;
         self.commit(tx).await?;
         self.store.objects.discard(spent).await;
         if source.auto_approve {
-            let paths = submissions.iter().map(|submission| &submission.path[..]).collect_vec();
-            Catalogue::new(self.store.clone()).approve_automatically(source.id, &paths).await?;
+            let paths = submissions
+                .iter()
+                .map(|submission| &submission.path[..])
+                .collect_vec();
+            Catalogue::new(self.store.clone())
+                .approve_automatically(source.id, &paths)
+                .await?;
         }
         Ok(())
     }
@@ -199,7 +239,11 @@ impl Hub {
 
 impl Upload {
     fn into_submission(self, content: Verified, source: &Source) -> Submission {
-        let name = content.name.as_deref().or(path::name(&self.path)).or(path::name(&source.name));
+        let name = content
+            .name
+            .as_deref()
+            .or(path::name(&self.path))
+            .or(path::name(&source.name));
         Submission {
             name: name.unwrap_or("skill").into(),
             path: self.path,
@@ -237,11 +281,20 @@ fn check_and_keep(
             Found::Bytes(zip) if zip.len() as u64 == *size && Digest::of(&zip) == *digest => {
                 let (format, licence) = (
                     upload.upload_commit.format(),
-                    upload.upload_licence.and_then(|digest| licences.get(&digest)),
+                    upload
+                        .upload_licence
+                        .and_then(|digest| licences.get(&digest)),
                 );
                 let result = verify(
                     &zip,
-                    &Expected { path, fingerprint: *fingerprint, format, limits, ignore, licence },
+                    &Expected {
+                        path,
+                        fingerprint: *fingerprint,
+                        format,
+                        limits,
+                        ignore,
+                        licence,
+                    },
                     &mut inflater,
                 );
                 if result.is_ok() {
@@ -249,7 +302,9 @@ fn check_and_keep(
                 }
                 result
             }
-            Found::Absent => Err(Rejection::Unproven("its upload was lost before it was verified".into())),
+            Found::Absent => Err(Rejection::Unproven(
+                "its upload was lost before it was verified".into(),
+            )),
             _ => Err(Rejection::Unproven(
                 "the upload does not have the size and digest that were reported".into(),
             )),

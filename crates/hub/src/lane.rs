@@ -7,7 +7,16 @@ use strum::VariantArray;
 
 /// In order of priority. Within a class, leads come before the rule that would find more.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, strum::Display, strum::VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -62,6 +71,8 @@ impl Work {
 
 impl Lane {
     pub fn all() -> impl Iterator<Item = Self> {
-        Work::VARIANTS.iter().flat_map(|&work| [true, false].map(|is_platform| Self { work, is_platform }))
+        Work::VARIANTS
+            .iter()
+            .flat_map(|&work| [true, false].map(|is_platform| Self { work, is_platform }))
     }
 }

@@ -66,8 +66,16 @@ record! {
 }
 
 /// Names everything besides content that a verdict depends on.
-pub(crate) fn standard(Limits { files, file_size, package_size }: &Limits) -> Digest {
-    Digest::of(format!("{files} {file_size} {package_size} {PARSER_VERSION}"))
+pub(crate) fn standard(
+    Limits {
+        files,
+        file_size,
+        package_size,
+    }: &Limits,
+) -> Digest {
+    Digest::of(format!(
+        "{files} {file_size} {package_size} {PARSER_VERSION}"
+    ))
 }
 
 impl Package {
@@ -95,8 +103,9 @@ impl Package {
     }
 
     pub async fn all_of(db: &mut Connection, source: i64) -> Result<Vec<Self>> {
-        let mut packages: Vec<Self> =
-            db.all(sql!("SELECT * FROM packages WHERE source_id = $1", source)).await?;
+        let mut packages: Vec<Self> = db
+            .all(sql!("SELECT * FROM packages WHERE source_id = $1", source))
+            .await?;
         // By bytes, which a database's collation need not be.
         packages.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(packages)
@@ -104,13 +113,27 @@ impl Package {
 
     pub async fn at(db: &mut Connection, source: i64, paths: &[&str]) -> Result<Vec<Self>> {
         Ok(db
-            .all(sql!("SELECT * FROM packages WHERE source_id = $1 AND path IN ({rows})", source).list(paths))
+            .all(
+                sql!(
+                    "SELECT * FROM packages WHERE source_id = $1 AND path IN ({rows})",
+                    source
+                )
+                .list(paths),
+            )
             .await?)
     }
 
     /// Forgets any upload, so that nothing more comes of it.
     fn enter(&mut self, state: State, outcome: Outcome, reason: Option<String>) {
-        let Self { source_id, fingerprint, ever_verified, stands_alone, attempts, ticket, .. } = *self;
+        let Self {
+            source_id,
+            fingerprint,
+            ever_verified,
+            stands_alone,
+            attempts,
+            ticket,
+            ..
+        } = *self;
         let blank = Self::new(source_id, std::mem::take(&mut self.path));
         *self = Self {
             state,
@@ -136,8 +159,10 @@ impl Package {
         (run, commit): (i64, ObjectId),
         licence: Option<Digest>,
     ) {
-        (self.state, self.upload_size, self.upload_digest) = (State::Received, Some(size), Some(digest));
-        (self.upload_commit, self.upload_run, self.upload_licence) = (Some(commit), Some(run), licence);
+        (self.state, self.upload_size, self.upload_digest) =
+            (State::Received, Some(size), Some(digest));
+        (self.upload_commit, self.upload_run, self.upload_licence) =
+            (Some(commit), Some(run), licence);
     }
 
     pub fn defer(&mut self, state: State, reason: String) {
@@ -145,16 +170,27 @@ impl Package {
     }
 
     pub fn take_over_from(&mut self, old: &Self) {
-        (self.ever_verified, self.stands_alone) = (self.ever_verified || old.ever_verified, old.stands_alone);
+        (self.ever_verified, self.stands_alone) =
+            (self.ever_verified || old.ever_verified, old.stands_alone);
         if self.state == State::Settled {
             (self.outcome, self.reason) = (Outcome::Moved, Some(format!("from `{}`", old.path)));
         }
     }
 
-    pub fn settle(&mut self, outcome: Outcome, reason: Option<String>, standard: Digest, ticket: i64) {
+    pub fn settle(
+        &mut self,
+        outcome: Outcome,
+        reason: Option<String>,
+        standard: Digest,
+        ticket: i64,
+    ) {
         self.enter(State::Settled, outcome, reason);
-        (self.judged_under, self.ever_verified, self.attempts, self.ticket) =
-            (Some(standard), true, 0, ticket);
+        (
+            self.judged_under,
+            self.ever_verified,
+            self.attempts,
+            self.ticket,
+        ) = (Some(standard), true, 0, ticket);
     }
 
     pub fn fail(&mut self, reason: String, standard: Digest) {
@@ -165,7 +201,11 @@ impl Package {
     /// The first fault is retried at once.
     pub fn retry(&mut self, reason: String, now: Time) {
         self.enter(State::Retry, Outcome::Failed, Some(reason));
-        self.retry_at = Some(if self.attempts == 0 { now } else { now + backoff::after(self.attempts) });
+        self.retry_at = Some(if self.attempts == 0 {
+            now
+        } else {
+            now + backoff::after(self.attempts)
+        });
         self.attempts = self.attempts.saturating_add(1);
     }
 
@@ -175,12 +215,21 @@ impl Package {
     }
 
     pub fn miss(&mut self, ticket: i64) {
-        self.enter(State::Missing, Outcome::Missing, Some("gone upstream; what was published stays".into()));
+        self.enter(
+            State::Missing,
+            Outcome::Missing,
+            Some("gone upstream; what was published stays".into()),
+        );
         (self.fingerprint, self.ticket) = (None, ticket);
     }
 
     pub fn result(self) -> PackageResult {
-        PackageResult { path: self.path, outcome: self.outcome, reason: self.reason, retry_at: self.retry_at }
+        PackageResult {
+            path: self.path,
+            outcome: self.outcome,
+            reason: self.reason,
+            retry_at: self.retry_at,
+        }
     }
 }
 

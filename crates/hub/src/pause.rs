@@ -12,9 +12,17 @@ use crate::{Hub, run};
 
 impl Hub {
     /// Changes no source and no rule, so resuming enables nothing that was disabled by itself.
-    pub async fn set_paused(&self, caller: &Caller, paused: bool, request: &Pause) -> Result<Status> {
+    pub async fn set_paused(
+        &self,
+        caller: &Caller,
+        paused: bool,
+        request: &Pause,
+    ) -> Result<Status> {
         caller.require_admin()?;
-        let reason = request.reason.as_deref().filter(|reason| !reason.trim().is_empty());
+        let reason = request
+            .reason
+            .as_deref()
+            .filter(|reason| !reason.trim().is_empty());
         if reason.is_none() && !request.close.is_empty() {
             return Err(ErrorKind::Invalid
                 .error("closing a run needs a reason")
@@ -24,7 +32,10 @@ impl Hub {
         let mut events = Vec::new();
         tx.lock_platform().await?;
         if tx
-            .optional::<i64>(sql!("UPDATE platform SET paused = $1 WHERE paused <> $1 RETURNING id", paused))
+            .optional::<i64>(sql!(
+                "UPDATE platform SET paused = $1 WHERE paused <> $1 RETURNING id",
+                paused
+            ))
             .await?
             .is_some()
         {
@@ -36,8 +47,10 @@ impl Hub {
             });
         }
         for &id in &request.close {
-            let open =
-                sql!("SELECT source_id FROM runs WHERE id = $1 AND (unconfirmed OR status = 'running')", id);
+            let open = sql!(
+                "SELECT source_id FROM runs WHERE id = $1 AND (unconfirmed OR status = 'running')",
+                id
+            );
             let unknown = || {
                 ErrorKind::NotFound
                     .error(format!("run {id} is not unconfirmed"))
@@ -47,11 +60,22 @@ impl Hub {
             let source = Source::lock(&mut tx, source).await?;
             let mut task = Task::of(&mut tx, source.id).await?;
             if task.run_id == Some(id) {
-                run::stop(&mut tx, &task, RunStatus::Interrupted, "an admin closed it", now).await?;
+                run::stop(
+                    &mut tx,
+                    &task,
+                    RunStatus::Interrupted,
+                    "an admin closed it",
+                    now,
+                )
+                .await?;
                 task.due_at = Some(now);
                 task.save(&mut tx, &source, now).await?;
             }
-            tx.execute(sql!("UPDATE runs SET unconfirmed = FALSE WHERE id = $1", id)).await?;
+            tx.execute(sql!(
+                "UPDATE runs SET unconfirmed = FALSE WHERE id = $1",
+                id
+            ))
+            .await?;
             events.push(Event {
                 action: "run.close",
                 namespace: None,

@@ -27,8 +27,10 @@ pub(crate) async fn next(
     turn: u64,
     now: Time,
 ) -> Result<Vec<i64>> {
-    let lanes =
-        Lane::all().filter(|lane| gate.obstacle(*lane, std::slice::from_ref(&claim.worker)).is_none());
+    let lanes = Lane::all().filter(|lane| {
+        gate.obstacle(*lane, std::slice::from_ref(&claim.worker))
+            .is_none()
+    });
     let from = match &claim.sync {
         None => "tasks t WHERE $2 IS NULL",
         Some(sync) if is_small(db, sync).await? => {
@@ -42,8 +44,9 @@ pub(crate) async fn next(
              ORDER BY due_at LIMIT 1)
          FROM lanes"
     );
-    let heads =
-        sql!(heads, now, claim.sync).rows(lanes.map(|lane| row![lane.work, lane.is_platform])).reusable();
+    let heads = sql!(heads, now, claim.sync)
+        .rows(lanes.map(|lane| row![lane.work, lane.is_platform]))
+        .reusable();
     let heads = db.all::<(Work, bool, Option<Time>)>(heads).await?;
     let heads = heads
         .into_iter()
@@ -53,19 +56,38 @@ pub(crate) async fn next(
         .iter()
         .filter(|(lane, _)| !lane.is_platform && turn.is_multiple_of(TEAMS_TURN))
         .min_by_key(|(_, due_at)| due_at);
-    let Some((lane, _)) = teams.or(heads.iter().min_by_key(|(lane, due_at)| (lane.work.priority(), due_at)))
+    let Some((lane, _)) = teams.or(heads
+        .iter()
+        .min_by_key(|(lane, due_at)| (lane.work.priority(), due_at)))
     else {
         return Ok(Vec::new());
     };
-    let most = if lane.work.bucket() == Some("core") && gate.can_batch(&claim.worker) { BATCH } else { 1 };
+    let most = if lane.work.bucket() == Some("core") && gate.can_batch(&claim.worker) {
+        BATCH
+    } else {
+        1
+    };
     let first = format!(
         "SELECT t.source_id FROM {from} AND work = $3 AND is_platform = $4 AND due_at <= $1 ORDER BY due_at LIMIT $5"
     );
-    Ok(db.all(sql!(first, now, claim.sync, lane.work, lane.is_platform, most)).await?)
+    Ok(db
+        .all(sql!(
+            first,
+            now,
+            claim.sync,
+            lane.work,
+            lane.is_platform,
+            most
+        ))
+        .await?)
 }
 
 async fn is_small(db: &mut Connection, sync: &str) -> Result<bool> {
-    let one_more = sql!("SELECT 1 FROM syncs WHERE id = $1 LIMIT 1 OFFSET $2", sync, SMALL_SYNC);
+    let one_more = sql!(
+        "SELECT 1 FROM syncs WHERE id = $1 LIMIT 1 OFFSET $2",
+        sync,
+        SMALL_SYNC
+    );
     Ok(db.optional::<i64>(one_more).await?.is_none())
 }
 
@@ -77,10 +99,12 @@ pub(crate) async fn sleepers(
 ) -> Result<Vec<i64>> {
     let roomy = "SELECT source_id FROM tasks WHERE needs_room <= $1 AND run_id IS NULL LIMIT $2";
     let mut ids: Vec<i64> = db.all(sql!(roomy, room, BATCH)).await?;
-    let waited_for = "SELECT name FROM namespaces WHERE EXISTS (SELECT 1 FROM tasks WHERE waiting_in = name)";
+    let waited_for =
+        "SELECT name FROM namespaces WHERE EXISTS (SELECT 1 FROM tasks WHERE waiting_in = name)";
     for namespace in db.all::<String>(sql!(waited_for)).await? {
         if backlogs.is_none_or(|backlogs| backlogs.closure(&namespace).is_none()) {
-            let waiting = "SELECT source_id FROM tasks WHERE waiting_in = $1 AND run_id IS NULL LIMIT $2";
+            let waiting =
+                "SELECT source_id FROM tasks WHERE waiting_in = $1 AND run_id IS NULL LIMIT $2";
             ids.extend(db.all::<i64>(sql!(waiting, namespace, BATCH)).await?);
         }
     }

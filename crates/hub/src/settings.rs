@@ -93,23 +93,36 @@ const KEYS: &[Key] = keys! {
 const MANY: u64 = 1_000_000_000;
 const SECOND: Duration = Duration::from_secs(1);
 
-fn count<N: FromStr + PartialOrd + Display>(least: N, most: N) -> impl Fn(&str) -> Result<N, String> {
+fn count<N: FromStr + PartialOrd + Display>(
+    least: N,
+    most: N,
+) -> impl Fn(&str) -> Result<N, String> {
     move |text| {
-        let number = text.replace([',', '_'], "").parse().ok().filter(|n| least <= *n && *n <= most);
+        let number = text
+            .replace([',', '_'], "")
+            .parse()
+            .ok()
+            .filter(|n| least <= *n && *n <= most);
         number.ok_or_else(|| format!("a whole number from {least} to {most}"))
     }
 }
 
 fn size(most: u64) -> impl Fn(&str) -> Result<u64, String> {
     move |text| {
-        let size = text.parse().ok().map(|ByteSize(bytes)| bytes).filter(|bytes| (1..=most).contains(bytes));
+        let size = text
+            .parse()
+            .ok()
+            .map(|ByteSize(bytes)| bytes)
+            .filter(|bytes| (1..=most).contains(bytes));
         size.ok_or_else(|| format!("a size such as `10MiB`, up to {}", ByteSize(most)))
     }
 }
 
 fn duration(least: Duration, most: Duration) -> impl Fn(&str) -> Result<Duration, String> {
     move |text| {
-        let span = text.parse().and_then(|span: Span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+        let span = text
+            .parse()
+            .and_then(|span: Span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
         let span = span
             .ok()
             .and_then(|span| Duration::try_from(span).ok())
@@ -129,8 +142,14 @@ fn period(text: &str) -> Result<Duration, String> {
 }
 
 fn webhook(text: &str) -> Result<Option<Url>, String> {
-    let url = Url::parse(text).ok().filter(|url| url.scheme().starts_with("http"));
-    if url.is_some() || text.is_empty() { Ok(url) } else { Err("an http(s) URL, or nothing".into()) }
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| url.scheme().starts_with("http"));
+    if url.is_some() || text.is_empty() {
+        Ok(url)
+    } else {
+        Err("an http(s) URL, or nothing".into())
+    }
 }
 
 fn command(text: &str) -> Result<Option<String>, String> {
@@ -139,12 +158,20 @@ fn command(text: &str) -> Result<Option<String>, String> {
 
 fn hosts(text: &str) -> Result<Vec<String>, String> {
     let host = |typed: &str| {
-        let url = Url::parse(&if typed.contains("://") { typed.into() } else { format!("https://{typed}") })
-            .ok()?;
+        let url = Url::parse(&if typed.contains("://") {
+            typed.into()
+        } else {
+            format!("https://{typed}")
+        })
+        .ok()?;
         (url.path() == "/" && url.username().is_empty() && !typed.contains('*'))
             .then(|| url.authority().to_owned())
     };
-    let hosts: Option<_> = text.split([',', ' ']).filter(|typed| !typed.is_empty()).map(host).collect();
+    let hosts: Option<_> = text
+        .split([',', ' '])
+        .filter(|typed| !typed.is_empty())
+        .map(host)
+        .collect();
     hosts.ok_or_else(|| "hosts such as `gitlab.com, git.example:8443`".into())
 }
 
@@ -210,7 +237,12 @@ impl Hub {
     pub async fn settings(&self, caller: &Caller) -> Result<Vec<Setting>> {
         caller.require_admin()?;
         let all = current(&mut self.store.db.read().await?).await?.into_iter();
-        Ok(all.map(|setting| Setting { value: shown(&setting.key, &setting.value), ..setting }).collect())
+        Ok(all
+            .map(|setting| Setting {
+                value: shown(&setting.key, &setting.value),
+                ..setting
+            })
+            .collect())
     }
 
     pub async fn setting(&self, caller: &Caller, name: &str) -> Result<Setting> {
@@ -223,20 +255,25 @@ impl Hub {
 
     pub async fn set(&self, caller: &Caller, name: &str, request: &SetSetting) -> Result<Setting> {
         caller.require_admin()?;
-        let key = KEYS.iter().find(|key| key.name == name).ok_or_else(|| no_such_setting(name))?;
+        let key = KEYS
+            .iter()
+            .find(|key| key.name == name)
+            .ok_or_else(|| no_such_setting(name))?;
         let (value, now) = (request.value.trim(), self.store.clock.now());
         if name == "scanner.command" && !caller.is_local {
-            let error = ErrorKind::Forbidden.error("a command can be set only on the hub's own machine");
+            let error =
+                ErrorKind::Forbidden.error("a command can be set only on the hub's own machine");
             return Err(error.hint("Run `headwater config set` there, without --hub"));
         } else if value.ends_with('…') {
-            return Err(ErrorKind::Invalid.error("this is the shortened value").hint("Paste the whole URL"));
+            return Err(ErrorKind::Invalid
+                .error("this is the shortened value")
+                .hint("Paste the whole URL"));
         }
         key.set(&mut Settings::default(), value)?;
         let mut tx = self.store.db.begin().await?;
         tx.lock_platform().await?;
         let before = Settings::load(&mut tx).await?;
-        let store =
-            "INSERT INTO settings (key, value) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET value = $2";
+        let store = "INSERT INTO settings (key, value) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET value = $2";
         tx.execute(sql!(store, name, value)).await?;
         let after = Settings::load(&mut tx).await?;
         if after.limits != before.limits {
@@ -244,10 +281,14 @@ impl Hub {
         }
         // Whoever raises a high mark wants more now, not at the low mark.
         if after.platform_backlog.high > before.platform_backlog.high {
-            tx.execute(sql!("UPDATE platform SET throttled = FALSE")).await?;
+            tx.execute(sql!("UPDATE platform SET throttled = FALSE"))
+                .await?;
         }
         if after.namespace_backlog.high > before.namespace_backlog.high {
-            tx.execute(sql!("UPDATE namespaces SET throttled = FALSE WHERE throttled")).await?;
+            tx.execute(sql!(
+                "UPDATE namespaces SET throttled = FALSE WHERE throttled"
+            ))
+            .await?;
         }
         let hurried = Work::VARIANTS
             .iter()

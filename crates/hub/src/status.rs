@@ -28,19 +28,39 @@ impl Hub {
              UNION ALL {} AND r.status = 'running'",
             RUNS.replace("r.started_at", "r.started_at, t.due_at > $1"),
         );
-        let runs = db.all::<(i64, String, String, String, Time, bool)>(sql!(text, now)).await?.into_iter();
+        let runs = db
+            .all::<(i64, String, String, String, Time, bool)>(sql!(text, now))
+            .await?
+            .into_iter();
         let (running, unconfirmed): (Vec<_>, Vec<_>) =
             runs.partition_map(|(id, source, namespace, worker, started_at, is_held)| {
-                let run = ActiveRun { id, source, namespace, worker, started_at };
-                if is_held { itertools::Either::Left(run) } else { itertools::Either::Right(run) }
+                let run = ActiveRun {
+                    id,
+                    source,
+                    namespace,
+                    worker,
+                    started_at,
+                };
+                if is_held {
+                    itertools::Either::Left(run)
+                } else {
+                    itertools::Either::Right(run)
+                }
             });
-        let state = match running.iter().chain(&unconfirmed).any(|run| run.namespace == PUBLIC_NAMESPACE) {
+        let state = match running
+            .iter()
+            .chain(&unconfirmed)
+            .any(|run| run.namespace == PUBLIC_NAMESPACE)
+        {
             _ if !gate.paused => PlatformState::Running,
             true => PlatformState::Pausing,
             false => PlatformState::Paused,
         };
         let settings = Settings::load(&mut db).await?;
-        let Backlogs { platform, namespaces } = Backlogs::count(&mut db, &settings, now).await?;
+        let Backlogs {
+            platform,
+            namespaces,
+        } = Backlogs::count(&mut db, &settings, now).await?;
 
         // Only lanes with something due are counted: PostgreSQL may read the whole table for each count.
         let in_lane = "FROM tasks t WHERE t.work = l.work AND t.is_platform = l.is_platform";
@@ -51,23 +71,43 @@ impl Hub {
                 (SELECT MIN(due_at) {in_lane} AND due_at > $1), oldest
              FROM (SELECT *, (SELECT MIN(due_at) {in_lane} AND due_at <= $1) AS oldest FROM lanes l) l"
         );
-        let lanes =
-            sql!(lanes, now).rows(Lane::all().map(|lane| headwater_store::row![lane.work, lane.is_platform]));
+        let lanes = sql!(lanes, now)
+            .rows(Lane::all().map(|lane| headwater_store::row![lane.work, lane.is_platform]));
         let lanes: Vec<Queue> = db.all(lanes).await?;
         let live = workers::live(&mut db, now).await?;
-        let due = lanes.iter().filter(|lane| lane.2 > 0).map(|&(work, is_platform, count, ..)| {
-            let queued = Obstacle { kind: "queued", reason: "due, and next in line".into(), until: None };
-            (gate.obstacle(Lane { work, is_platform }, &live).unwrap_or(queued), count)
-        });
+        let due = lanes
+            .iter()
+            .filter(|lane| lane.2 > 0)
+            .map(|&(work, is_platform, count, ..)| {
+                let queued = Obstacle {
+                    kind: "queued",
+                    reason: "due, and next in line".into(),
+                    until: None,
+                };
+                (
+                    gate.obstacle(Lane { work, is_platform }, &live)
+                        .unwrap_or(queued),
+                    count,
+                )
+            });
         let due = due.into_grouping_map().sum().into_iter().sorted();
         let mut waiting = due
-            .map(|(Obstacle { kind, reason, until }, count)| Wait {
-                count,
-                reason,
-                obstacle: Some(kind.into()),
-                until,
-                example: None,
-            })
+            .map(
+                |(
+                    Obstacle {
+                        kind,
+                        reason,
+                        until,
+                    },
+                    count,
+                )| Wait {
+                    count,
+                    reason,
+                    obstacle: Some(kind.into()),
+                    until,
+                    example: None,
+                },
+            )
             .collect_vec();
         waiting.extend(put_off(&mut db, now).await?);
 

@@ -65,7 +65,9 @@ impl Task {
     }
 
     pub async fn of(db: &mut Connection, source: i64) -> Result<Self> {
-        Ok(db.one(sql!("SELECT * FROM tasks WHERE source_id = $1", source)).await?)
+        Ok(db
+            .one(sql!("SELECT * FROM tasks WHERE source_id = $1", source))
+            .await?)
     }
 
     /// Asks for a head check, and returns the request's ticket. Asking does not shorten a rate limit.
@@ -94,9 +96,13 @@ impl Task {
                 now,
             );
             // Packages wait with their source.
-            let retry_at: Option<Time> =
-                if self.fault.is_some() || self.waiting_in.is_some() { None } else { tx.one(retry).await? };
-            self.due_at = Some(retry_at.map_or(self.check_at, |retry_at| retry_at.min(self.check_at)));
+            let retry_at: Option<Time> = if self.fault.is_some() || self.waiting_in.is_some() {
+                None
+            } else {
+                tx.one(retry).await?
+            };
+            self.due_at =
+                Some(retry_at.map_or(self.check_at, |retry_at| retry_at.min(self.check_at)));
         }
         tx.save(std::slice::from_ref(source)).await?;
         Ok(tx.save(std::slice::from_ref(self)).await?)

@@ -31,29 +31,55 @@ impl Hub {
     /// Takes a zip with any number of packages. Follow the result as a sync.
     pub async fn publish(&self, caller: &Caller, to: &UploadTo, zip: Bytes) -> Result<SyncStarted> {
         caller.require_scope(Scope::Publish)?;
-        let namespace = to.namespace.as_deref().unwrap_or(PRIVATE_NAMESPACE).trim().trim_start_matches('@');
+        let namespace = to
+            .namespace
+            .as_deref()
+            .unwrap_or(PRIVATE_NAMESPACE)
+            .trim()
+            .trim_start_matches('@');
         // A folder says what is missing too, which makes it a source.
-        let role =
-            if to.folder.is_some() || namespace == PUBLIC_NAMESPACE { Role::Owner } else { Role::Member };
+        let role = if to.folder.is_some() || namespace == PUBLIC_NAMESPACE {
+            Role::Owner
+        } else {
+            Role::Member
+        };
         caller.require(namespace, role)?;
-        let limits = Settings::load(&mut self.store.db.read().await?).await?.limits;
+        let limits = Settings::load(&mut self.store.db.read().await?)
+            .await?
+            .limits;
         let is_folder = to.folder.is_some();
-        let (listing, archives, licence) = blocking(move || unpack(&zip, &limits, is_folder)).await?;
+        let (listing, archives, licence) =
+            blocking(move || unpack(&zip, &limits, is_folder)).await?;
 
         let mut staged = Vec::new();
         for (path, zip) in archives {
             let (id, size, digest) = (UploadId::generate(), zip.len() as u64, Digest::of(&zip));
-            self.store.objects.stage(&id, stream::iter([Ok::<_, String>(zip.into())]), size).await?;
-            staged.push(Staged { path, id, size, digest });
+            self.store
+                .objects
+                .stage(&id, stream::iter([Ok::<_, String>(zip.into())]), size)
+                .await?;
+            staged.push(Staged {
+                path,
+                id,
+                size,
+                digest,
+            });
         }
-        self.store.objects.make_durable(staged.iter().map(|one| one.id.clone()).collect()).await?;
+        self.store
+            .objects
+            .make_durable(staged.iter().map(|one| one.id.clone()).collect())
+            .await?;
 
         let (now, mut tx) = (self.store.clock.now(), self.store.db.begin().await?);
         tx.lock_platform().await?;
         let namespace = ensure_namespace(&mut tx, caller, namespace, role, now).await?;
         let name = to.folder.as_deref().unwrap_or(BY_HAND);
         let identity = format!("upload:{}", to.folder.as_deref().unwrap_or_default());
-        let find = sql!("SELECT id FROM sources WHERE identity = $1 AND namespace = $2", identity, namespace);
+        let find = sql!(
+            "SELECT id FROM sources WHERE identity = $1 AND namespace = $2",
+            identity,
+            namespace
+        );
         let known: Option<i64> = tx.optional(find).await?;
         let mut source = match known {
             Some(id) => Source::lock(&mut tx, id).await?,
@@ -70,23 +96,41 @@ impl Hub {
             }
         };
         source.restore();
-        let subject = to
-            .folder
-            .clone()
-            .unwrap_or_else(|| listing.packages.iter().take(20).map(|one| &one.path).join(", "));
+        let subject = to.folder.clone().unwrap_or_else(|| {
+            listing
+                .packages
+                .iter()
+                .take(20)
+                .map(|one| &one.path)
+                .join(", ")
+        });
         audit::record(
             &mut tx,
             caller,
             now,
-            &[Event { action: "skill.upload", namespace: Some(&namespace), subject, reason: None }],
+            &[Event {
+                action: "skill.upload",
+                namespace: Some(&namespace),
+                subject,
+                reason: None,
+            }],
         )
         .await?;
-        let started = SyncStarted { id: random_id(), created: Vec::new() };
+        let started = SyncStarted {
+            id: random_id(),
+            created: Vec::new(),
+        };
         self.receive(
             tx,
             source,
             &started.id,
-            Parcel { listing, staged, licence, limits, is_whole: is_folder },
+            Parcel {
+                listing,
+                staged,
+                licence,
+                limits,
+                is_whole: is_folder,
+            },
         )
         .await?;
         Ok(started)
@@ -98,8 +142,11 @@ type Unpacked = (Listing, Vec<(String, Vec<u8>)>, Option<String>);
 fn unpack(zip: &[u8], limits: &Limits, is_folder: bool) -> Result<Unpacked> {
     let invalid = |error| ErrorKind::Invalid.error(error);
     let bundle = Bundle::read(zip, limits).map_err(invalid)?;
-    let Candidates { packages, mut skipped, .. } =
-        find_packages(&bundle.leaves, &[], &IgnoreRules::default());
+    let Candidates {
+        packages,
+        mut skipped,
+        ..
+    } = find_packages(&bundle.leaves, &[], &IgnoreRules::default());
     if !is_folder && packages.is_empty() {
         return Err(skipped.first().map_or_else(
             || no_skill(None),
@@ -110,7 +157,11 @@ fn unpack(zip: &[u8], limits: &Limits, is_folder: bool) -> Result<Unpacked> {
     let (mut listed, mut archives) = (Vec::new(), Vec::new());
     for package in packages {
         // By hand, a skill is known by its name, wherever in the zip it is.
-        let path = match bundle.name_of(&package).as_deref().or(path::name(&package.path)) {
+        let path = match bundle
+            .name_of(&package)
+            .as_deref()
+            .or(path::name(&package.path))
+        {
             _ if is_folder => package.path.clone(),
             Some(name) => slug::plain(name),
             None => {
@@ -144,14 +195,31 @@ fn unpack(zip: &[u8], limits: &Limits, is_folder: bool) -> Result<Unpacked> {
     // There is no commit, so a hash of the content stands in for one.
     let commit = ObjectFormat::Sha1.id_of(
         b"upload",
-        listed.iter().map(|one| format!("{} {}\0", one.fingerprint, one.path)).join("").as_bytes(),
+        listed
+            .iter()
+            .map(|one| format!("{} {}\0", one.fingerprint, one.path))
+            .join("")
+            .as_bytes(),
     );
-    let listing = Listing { commit, packages: listed, skipped, unread: Vec::new(), incomplete: Vec::new() };
-    Ok((listing, archives, licence.and_then(|file| bundle.text_of(file))))
+    let listing = Listing {
+        commit,
+        packages: listed,
+        skipped,
+        unread: Vec::new(),
+        incomplete: Vec::new(),
+    };
+    Ok((
+        listing,
+        archives,
+        licence.and_then(|file| bundle.text_of(file)),
+    ))
 }
 
 fn no_skill(folder: Option<&str>) -> headwater_protocol::Error {
     ErrorKind::Invalid
-        .error(format!("there is no `SKILL.md` in {}", folder.unwrap_or("it")))
+        .error(format!(
+            "there is no `SKILL.md` in {}",
+            folder.unwrap_or("it")
+        ))
         .hint("A skill is a folder with a file of exactly that name")
 }

@@ -18,14 +18,27 @@ pub(crate) const SILENCE: Duration = HEARTBEAT.saturating_mul(3);
 impl Hub {
     pub async fn heartbeat(
         &self,
-        Heartbeat { worker, claims, last_claim, quotas }: &Heartbeat,
+        Heartbeat {
+            worker,
+            claims,
+            last_claim,
+            quotas,
+        }: &Heartbeat,
     ) -> Result<()> {
         let (now, mut tx) = (self.store.clock.now(), self.store.db.begin().await?);
         tx.lock_platform().await?;
         let upsert =
             "INSERT INTO workers (id, seen_at, reads_local_paths, pool, room) VALUES ($1, $2, $3, $4, $5)
                       ON CONFLICT (id) DO UPDATE SET seen_at = $2, room = $5";
-        tx.execute(sql!(upsert, worker.id, now, worker.reads_local_paths, worker.pool, worker.room)).await?;
+        tx.execute(sql!(
+            upsert,
+            worker.id,
+            now,
+            worker.reads_local_paths,
+            worker.pool,
+            worker.room
+        ))
+        .await?;
         // A lease that has run out, and that its worker no longer names, has stopped for certain.
         let open =
             "SELECT r.source_id, r.id, r.claim_key FROM runs r JOIN tasks t ON t.source_id = r.source_id
@@ -43,7 +56,11 @@ impl Hub {
     pub async fn leave(&self, Leave { worker, quotas }: &Leave) -> Result<()> {
         let (now, mut tx) = (self.store.clock.now(), self.store.db.begin().await?);
         tx.lock_platform().await?;
-        tx.execute(sql!("UPDATE workers SET has_left = TRUE WHERE id = $1", worker)).await?;
+        tx.execute(sql!(
+            "UPDATE workers SET has_left = TRUE WHERE id = $1",
+            worker
+        ))
+        .await?;
         let open = "SELECT source_id, id FROM runs WHERE worker = $1 AND status = 'running'
                     UNION ALL SELECT source_id, id FROM runs WHERE worker = $1 AND unconfirmed";
         for (source, run) in tx.all::<(i64, i64)>(sql!(open, worker)).await? {
@@ -69,11 +86,21 @@ pub(crate) async fn confirm(
         task.due_at = task.due_at.min(Some(now));
         task.save(tx, &source, now).await?;
     }
-    Ok(tx.execute(sql!("UPDATE runs SET unconfirmed = FALSE WHERE id = $1", run)).await?)
+    Ok(tx
+        .execute(sql!(
+            "UPDATE runs SET unconfirmed = FALSE WHERE id = $1",
+            run
+        ))
+        .await?)
 }
 
 pub(crate) async fn live(db: &mut Connection, now: Time) -> Result<Vec<WorkerInfo>> {
-    Ok(db.all(sql!("SELECT * FROM workers WHERE seen_at > $1 AND NOT has_left", now.before(SILENCE))).await?)
+    Ok(db
+        .all(sql!(
+            "SELECT * FROM workers WHERE seen_at > $1 AND NOT has_left",
+            now.before(SILENCE)
+        ))
+        .await?)
 }
 
 /// The live ones; with none, the one that was seen last.

@@ -33,18 +33,35 @@ pub enum ErrorKind {
 
 impl ErrorKind {
     pub fn error(self, message: impl ToString) -> Error {
-        Error { kind: self, message: message.to_string(), hint: None }
+        Error {
+            kind: self,
+            message: message.to_string(),
+            hint: None,
+        }
     }
 }
 
 impl Error {
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self {
+            hint: Some(hint.into()),
+            ..self
+        }
     }
 }
 
 impl From<Error> for headwater_core::Failure {
-    fn from(Error { kind, message, hint }: Error) -> Self {
-        Self { message, hint, is_usage: kind == ErrorKind::Invalid }
+    fn from(
+        Error {
+            kind,
+            message,
+            hint,
+        }: Error,
+    ) -> Self {
+        Self {
+            message,
+            hint,
+            is_usage: kind == ErrorKind::Invalid,
+        }
     }
 }

@@ -227,18 +227,11 @@ pub enum Collected {
         digest: Digest,
     },
     /// The package itself is at fault.
-    Refused {
-        reason: String,
-    },
+    Refused { reason: String },
     /// It is legal, but the worker lacks the disk for it.
-    Blocked {
-        reason: String,
-        needs: u64,
-    },
+    Blocked { reason: String, needs: u64 },
     /// It could not be fetched this time.
-    Unavailable {
-        reason: String,
-    },
+    Unavailable { reason: String },
 }
 
 /// Why a whole run failed.
@@ -269,6 +262,11 @@ pub enum FaultKind {
 
 impl FaultKind {
     pub fn fault(self, reason: impl ToString) -> Fault {
-        Fault { kind: self, reason: reason.to_string(), retry_at: None, bucket: None }
+        Fault {
+            kind: self,
+            reason: reason.to_string(),
+            retry_at: None,
+            bucket: None,
+        }
     }
 }

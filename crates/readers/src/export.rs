@@ -19,7 +19,8 @@ pub struct Window {
 
 impl Window {
     pub(crate) fn contains(&self, time: Instant) -> bool {
-        self.since.is_none_or(|since| since <= time) && self.before.is_none_or(|before| time < before)
+        self.since.is_none_or(|since| since <= time)
+            && self.before.is_none_or(|before| time < before)
     }
 
     /// For dates that senders choose. An item with none, or one in the future, would fall in no window.
@@ -30,14 +31,29 @@ impl Window {
     /// When a source that does not say so was captured: when its newest file was written.
     pub(crate) fn capture_of<'a>(&self, files: impl IntoIterator<Item = &'a Path>) -> Instant {
         self.captured_at
-            .or_else(|| Some(files.into_iter().filter_map(files::modified).max()?.min(self.now)))
+            .or_else(|| {
+                Some(
+                    files
+                        .into_iter()
+                        .filter_map(files::modified)
+                        .max()?
+                        .min(self.now),
+                )
+            })
             .unwrap_or(self.now)
     }
 
     /// An open end is the capture, or now for a source that has been quiet since before the start.
     pub(crate) fn interval(&self, captured_at: Instant) -> Result<Interval> {
         let start = self.since.unwrap_or(Instant::EPOCH);
-        Interval::new(start, self.before.unwrap_or(if captured_at > start { captured_at } else { self.now }))
+        Interval::new(
+            start,
+            self.before.unwrap_or(if captured_at > start {
+                captured_at
+            } else {
+                self.now
+            }),
+        )
     }
 }
 
@@ -66,29 +82,54 @@ impl Export {
     ) -> Result<Self> {
         rows.par_sort_unstable_by(|a, b| (a.occurred_at, &a.id).cmp(&(b.occurred_at, &b.id)));
         Ok(Self {
-            source: Source { provider: provider.into(), key },
+            source: Source {
+                provider: provider.into(),
+                key,
+            },
             interval: window.interval(captured_at)?,
             scope: Scope::All,
             captured_at,
             completeness: Completeness::Unknown,
             reason: String::new(),
             // A watermark goes on pages, and an id can be a private link or name a machine.
-            watermark: rows.last().and_then(|row| row.occurred_at).map(|time| time.to_string()),
+            watermark: rows
+                .last()
+                .and_then(|row| row.occurred_at)
+                .map(|time| time.to_string()),
             lines: rows.into_par_iter().map(|row| row.line()).collect(),
             warnings: Vec::new(),
         })
     }
 
     pub(crate) fn judged(self, (completeness, reason): (Completeness, impl Into<String>)) -> Self {
-        Self { completeness, reason: reason.into(), ..self }
+        Self {
+            completeness,
+            reason: reason.into(),
+            ..self
+        }
     }
 
     /// Writes the rows, and then the evidence for them if it has a place.
     pub fn write(self, output: &Path, evidence_file: Option<&Path>) -> Result<Evidence> {
         let mut rows = Output::create(output)?;
-        let written = files::write_blocks(&mut rows, output, self.lines.chunks(1024).map(Ok), <[_]>::concat)?;
+        let written = files::write_blocks(
+            &mut rows,
+            output,
+            self.lines.chunks(1024).map(Ok),
+            <[_]>::concat,
+        )?;
         rows.commit()?;
-        let Self { source, interval, scope, captured_at, completeness, reason, watermark, lines, .. } = self;
+        let Self {
+            source,
+            interval,
+            scope,
+            captured_at,
+            completeness,
+            reason,
+            watermark,
+            lines,
+            ..
+        } = self;
         let evidence = Evidence {
             provider: source.provider,
             source_key: source.key,
@@ -104,7 +145,10 @@ impl Export {
         // Freeing a million rows one by one takes longer than writing them.
         std::thread::spawn(|| drop(lines));
         if let Some(path) = evidence_file {
-            headwater_cursor::replace(path, serde_json::to_string_pretty(&evidence).at(path)? + "\n")?;
+            headwater_cursor::replace(
+                path,
+                serde_json::to_string_pretty(&evidence).at(path)? + "\n",
+            )?;
         }
         Ok(evidence)
     }

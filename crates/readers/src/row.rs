@@ -32,13 +32,32 @@ impl Row {
             payload.pop();
             payload.extend([",", fields]);
         }
-        Ok(Self { id, occurred_at, sha256, payload })
+        Ok(Self {
+            id,
+            occurred_at,
+            sha256,
+            payload,
+        })
     }
 
     pub fn line(&self) -> Vec<u8> {
-        let time = self.occurred_at.map(|time| format!(r#""occurred_at":"{time}","#)).unwrap_or_default();
-        let (id, Self { sha256, payload, .. }) = (serde_json::Value::from(&self.id[..]), self);
-        [&format!("{{\"id\":{id},{time}\"sha256\":\"{sha256}\",\"payload\":"), payload, "}\n"].concat().into()
+        let time = self
+            .occurred_at
+            .map(|time| format!(r#""occurred_at":"{time}","#))
+            .unwrap_or_default();
+        let (
+            id,
+            Self {
+                sha256, payload, ..
+            },
+        ) = (serde_json::Value::from(&self.id[..]), self);
+        [
+            &format!("{{\"id\":{id},{time}\"sha256\":\"{sha256}\",\"payload\":"),
+            payload,
+            "}\n",
+        ]
+        .concat()
+        .into()
     }
 }
 

@@ -28,16 +28,27 @@ pub(crate) fn unsigned(text: &str) -> Cow<'_, str> {
     let ends_url = |c: char| c.is_whitespace() || ")>\"'<#".contains(c);
     let words = text.split_inclusive(ends_url).map(|word| {
         let url = word.trim_end_matches(ends_url);
-        let (address, query) =
-            url.split_once('?').filter(|(address, _)| address.contains("://")).unwrap_or((url, ""));
+        let (address, query) = url
+            .split_once('?')
+            .filter(|(address, _)| address.contains("://"))
+            .unwrap_or((url, ""));
         let is_signature = |pair: &&str| {
-            let name =
-                pair.trim_start_matches("amp;").split('=').next().unwrap_or_default().to_ascii_lowercase();
+            let name = pair
+                .trim_start_matches("amp;")
+                .split('=')
+                .next()
+                .unwrap_or_default()
+                .to_ascii_lowercase();
             SIGNATURES.contains(&&name[..])
-                || SIGNATURE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+                || SIGNATURE_PREFIXES
+                    .iter()
+                    .any(|prefix| name.starts_with(prefix))
                 || (address.contains(".discordapp.") && DISCORD_SIGNATURES.contains(&&name[..]))
         };
-        let kept = query.split('&').filter(|pair| !pair.is_empty() && !is_signature(pair)).join("&");
+        let kept = query
+            .split('&')
+            .filter(|pair| !pair.is_empty() && !is_signature(pair))
+            .join("&");
         // Discord spreads its proxy over numbered hosts.
         let address = address.replace(&format!("{DISCORD_PROXY}2."), &format!("{DISCORD_PROXY}1."));
         format!(

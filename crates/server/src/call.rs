@@ -53,7 +53,12 @@ impl Deref for Call {
 
 impl Call {
     pub fn new(app: App, request: request::Parts, segments: Vec<(String, String)>) -> Self {
-        Self { app, who: Arc::default(), request: request.into(), segments: segments.into() }
+        Self {
+            app,
+            who: Arc::default(),
+            request: request.into(),
+            segments: segments.into(),
+        }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -67,14 +72,24 @@ impl Call {
     }
 
     pub fn segment(&self, name: &str) -> Option<&str> {
-        self.segments.iter().find(|(own, _)| own == name).map(|(_, value)| &value[..])
+        self.segments
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(_, value)| &value[..])
     }
 
     /// The path's parameters and the query's, together.
     pub fn params<P: DeserializeOwned>(&self) -> Result<P> {
         let mut pairs = form_urlencoded::Serializer::new(String::new());
         pairs.extend_pairs(self.segments.iter());
-        from_form(format!("{}&{}", pairs.finish(), self.request.uri.query().unwrap_or_default()).as_bytes())
+        from_form(
+            format!(
+                "{}&{}",
+                pairs.finish(),
+                self.request.uri.query().unwrap_or_default()
+            )
+            .as_bytes(),
+        )
     }
 
     /// Where the caller reaches the hub, with no final slash.
@@ -88,10 +103,16 @@ impl Call {
     /// A declared length over the limit is refused before any of the body is read.
     pub async fn read(&self, body: Body, limit: usize) -> Result<Bytes> {
         let too_large = || {
-            ErrorKind::TooLarge
-                .error(format!("the request is over {}, or was cut short", bytesize::ByteSize(limit as u64)))
+            ErrorKind::TooLarge.error(format!(
+                "the request is over {}, or was cut short",
+                bytesize::ByteSize(limit as u64)
+            ))
         };
-        if self.header("content-length").and_then(|length| length.parse::<usize>().ok()) > Some(limit) {
+        if self
+            .header("content-length")
+            .and_then(|length| length.parse::<usize>().ok())
+            > Some(limit)
+        {
             return Err(too_large());
         }
         let read = tokio::time::timeout(PATIENCE, axum::body::to_bytes(body, limit)).await;

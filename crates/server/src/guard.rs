@@ -36,11 +36,19 @@ pub(crate) async fn admit(call: &mut Call, route: &Route, in_process: bool) -> R
 }
 
 async fn identify(call: &Call, route: &Route) -> Result<Arc<Caller>> {
-    let link = call
-        .segment("token")
-        .and_then(|token| Some((token, call.request.uri.path().strip_prefix("/t/")?.strip_prefix(token)?)));
-    if let Some((token, path)) =
-        link.map(|(token, path)| (token.into(), Some(path))).or_else(|| Some((token(call)?, None)))
+    let link = call.segment("token").and_then(|token| {
+        Some((
+            token,
+            call.request
+                .uri
+                .path()
+                .strip_prefix("/t/")?
+                .strip_prefix(token)?,
+        ))
+    });
+    if let Some((token, path)) = link
+        .map(|(token, path)| (token.into(), Some(path)))
+        .or_else(|| Some((token(call)?, None)))
     {
         let wrong = || {
             ErrorKind::Unauthorized
@@ -60,9 +68,12 @@ async fn identify(call: &Call, route: &Route) -> Result<Arc<Caller>> {
         check_origin(call)?;
     }
     Ok(match session {
-        Some(key) => {
-            call.catalogue.holder_of(key, None).await?.map(|(caller, _)| Arc::new(caller)).unwrap_or_default()
-        }
+        Some(key) => call
+            .catalogue
+            .holder_of(key, None)
+            .await?
+            .map(|(caller, _)| Arc::new(caller))
+            .unwrap_or_default(),
         None => Arc::default(),
     })
 }
@@ -74,18 +85,31 @@ fn token(call: &Call) -> Option<String> {
         return Some(value.trim().into());
     }
     let pair = String::from_utf8(BASE64_STANDARD.decode(value.trim()).ok()?).ok()?;
-    pair.split_once(':').map(|(user, password)| if password.is_empty() { user } else { password }.into())
+    pair.split_once(':')
+        .map(|(user, password)| if password.is_empty() { user } else { password }.into())
 }
 
 /// Another site can point its own name at this hub, and so read it through a browser inside the network.
 fn check_host(call: &Call) -> Result<()> {
-    let Some(authority) = call.header("host") else { return Ok(()) };
+    let Some(authority) = call.header("host") else {
+        return Ok(());
+    };
     let is_own = authority.parse::<Authority>().is_ok_and(|authority| {
         let host = authority.host();
-        let public = call.config.public_url.as_ref().and_then(|url| url.host_str());
+        let public = call
+            .config
+            .public_url
+            .as_ref()
+            .and_then(|url| url.host_str());
         !authority.as_str().contains('@')
-            && (host.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok()
-                || ["localhost"].into_iter().chain(public).any(|own| own.eq_ignore_ascii_case(host)))
+            && (host
+                .trim_matches(['[', ']'])
+                .parse::<std::net::IpAddr>()
+                .is_ok()
+                || ["localhost"]
+                    .into_iter()
+                    .chain(public)
+                    .any(|own| own.eq_ignore_ascii_case(host)))
     });
     let stranger = || {
         ErrorKind::Forbidden
@@ -100,7 +124,8 @@ fn check_origin(call: &Call) -> Result<()> {
     let is_own = match call.header("sec-fetch-site") {
         Some(site) => site == "same-origin",
         None => call.header("origin").is_some_and(|origin| {
-            origin == call.base_url() || origin.strip_prefix("http://") == call.header("host").or(Some(""))
+            origin == call.base_url()
+                || origin.strip_prefix("http://") == call.header("host").or(Some(""))
         }),
     };
     let foreign = || {
@@ -113,16 +138,27 @@ fn check_origin(call: &Call) -> Result<()> {
 
 fn check_worker(call: &Call, in_process: bool) -> Result<()> {
     // Hashing first makes the comparison take the same time whatever the lengths are.
-    let has_key = call.config.worker_key.as_ref().zip(token(call)).is_some_and(|(key, given)| {
-        Digest::of(key.expose()).as_bytes().ct_eq(Digest::of(given).as_bytes()).into()
-    });
+    let has_key = call
+        .config
+        .worker_key
+        .as_ref()
+        .zip(token(call))
+        .is_some_and(|(key, given)| {
+            Digest::of(key.expose())
+                .as_bytes()
+                .ct_eq(Digest::of(given).as_bytes())
+                .into()
+        });
     if !has_key && !in_process {
         let error = ErrorKind::Unauthorized.error("worker routes take only the hub's worker key");
-        return Err(error.hint("Set HEADWATER_WORKER_KEY to the same secret for the hub and its workers"));
+        return Err(
+            error.hint("Set HEADWATER_WORKER_KEY to the same secret for the hub and its workers")
+        );
     }
     if call.header(VERSION_HEADER) != Some(VERSION) {
-        let error = ErrorKind::WrongProtocol
-            .error(format!("this hub speaks version {VERSION} of the worker protocol"));
+        let error = ErrorKind::WrongProtocol.error(format!(
+            "this hub speaks version {VERSION} of the worker protocol"
+        ));
         return Err(error.hint("Run the same release of Headwater on the hub and its workers"));
     }
     Ok(())

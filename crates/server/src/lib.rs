@@ -79,16 +79,28 @@ impl App {
 
     /// For this process's own command line and worker, who have the data directory anyway.
     pub fn in_process_router(&self) -> Router {
-        route::router(self, routes().into_iter().filter(|route| route.style != Style::Page).collect(), true)
+        route::router(
+            self,
+            routes()
+                .into_iter()
+                .filter(|route| route.style != Style::Page)
+                .collect(),
+            true,
+        )
     }
 }
 
 /// Every route that the hub answers.
 pub fn routes() -> Vec<Route> {
     let mut routes = Routes::default();
-    routes.add(Method::GET, "/healthz", Needs::Nothing, Style::Text, "The process is up", async |_, _| {
-        Ok("ok\n")
-    });
+    routes.add(
+        Method::GET,
+        "/healthz",
+        Needs::Nothing,
+        Style::Text,
+        "The process is up",
+        async |_, _| Ok("ok\n"),
+    );
     routes.add(
         Method::GET,
         "/readyz",
@@ -97,9 +109,12 @@ pub fn routes() -> Vec<Route> {
         "The database and the object store answer",
         async |call, _| {
             let answer = tokio::time::timeout(PROBE, call.hub.is_ready()).await;
-            let silence = || ErrorKind::Unavailable.error("the database or the object store does not answer");
+            let silence =
+                || ErrorKind::Unavailable.error("the database or the object store does not answer");
             let answer = answer.unwrap_or_else(|_| Err(silence()));
-            answer.inspect_err(|error| tracing::error!("not ready: {}", error.message)).map(|()| "ok\n")
+            answer
+                .inspect_err(|error| tracing::error!("not ready: {}", error.message))
+                .map(|()| "ok\n")
         },
     );
     routes.add(
@@ -109,10 +124,19 @@ pub fn routes() -> Vec<Route> {
         Style::Text,
         "Prometheus metrics",
         async |call, _| {
-            Ok(([("content-type", "text/plain; version=0.0.4")], call.hub.metrics(&call.who).await?))
+            Ok((
+                [("content-type", "text/plain; version=0.0.4")],
+                call.hub.metrics(&call.who).await?,
+            ))
         },
     );
-    for add in [api::routes, clients::routes, webhook::routes, pages::routes, work::routes] {
+    for add in [
+        api::routes,
+        clients::routes,
+        webhook::routes,
+        pages::routes,
+        work::routes,
+    ] {
         add(&mut routes);
     }
     routes.0

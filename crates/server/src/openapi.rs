@@ -15,7 +15,11 @@ pub(crate) struct Binary(#[expect(dead_code, reason = "only its schema is used")
 pub(crate) fn shapes<Params: JsonSchema, Body: JsonSchema, Reply: JsonSchema>(
     generator: &mut SchemaGenerator,
 ) -> [Schema; 3] {
-    [Params::json_schema(generator), generator.subschema_for::<Body>(), generator.subschema_for::<Reply>()]
+    [
+        Params::json_schema(generator),
+        generator.subschema_for::<Body>(),
+        generator.subschema_for::<Reply>(),
+    ]
 }
 
 pub(crate) fn document() -> Value {
@@ -23,16 +27,23 @@ pub(crate) fn document() -> Value {
         .with(|settings| settings.definitions_path = "/components/schemas".into());
     let (mut generator, mut paths) = (settings.into_generator(), Map::new());
     let content = |schema: Schema| {
-        let is_binary = schema.get("format").is_some_and(|format| format == "binary");
+        let is_binary = schema
+            .get("format")
+            .is_some_and(|format| format == "binary");
         json!({ if is_binary { "application/octet-stream" } else { "application/json" }: { "schema": schema } })
     };
     for route in crate::routes() {
-        let Some([params, body, reply]) = route.describe.map(|describe| describe(&mut generator)) else {
+        let Some([params, body, reply]) = route.describe.map(|describe| describe(&mut generator))
+        else {
             continue;
         };
         let path = route.path.replace("{*", "{");
         let in_path = |name: &str| path.contains(&format!("{{{name}}}"));
-        let properties = params.get("properties").and_then(Value::as_object).into_iter().flatten();
+        let properties = params
+            .get("properties")
+            .and_then(Value::as_object)
+            .into_iter()
+            .flatten();
         let parameters = properties.map(|(name, schema)| {
             json!({ "name": name, "in": if in_path(name) { "path" } else { "query" }, "required": in_path(name), "schema": schema })
         });

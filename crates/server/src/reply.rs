@@ -37,7 +37,9 @@ pub(crate) fn refusal(call: &Call, style: Style, error: Error) -> Response {
     };
     match style {
         Style::Json => (status, Json(error)).into_response(),
-        Style::Text if call.header(VERSION_HEADER).is_some() => (status, Json(error)).into_response(),
+        Style::Text if call.header(VERSION_HEADER).is_some() => {
+            (status, Json(error)).into_response()
+        }
         Style::Page => pages::refusal(call, status, &error),
         Style::Text => {
             let challenge = (status == StatusCode::UNAUTHORIZED)
@@ -53,7 +55,9 @@ pub(crate) fn secured(mut response: Response) -> Response {
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.insert(REFERRER_POLICY, HeaderValue::from_static("same-origin"));
     // A proxy must not keep what one caller may see for the next, nor a version after it is yanked.
-    headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("private, no-cache"));
+    headers
+        .entry(CACHE_CONTROL)
+        .or_insert(HeaderValue::from_static("private, no-cache"));
     response
 }
 
@@ -65,8 +69,14 @@ pub(crate) fn download(path: &str, bytes: Vec<u8>) -> Response {
     (
         [
             (CONTENT_TYPE, "application/octet-stream".into()),
-            (axum::http::header::ETAG, format!("\"{}\"", headwater_core::Digest::of(&bytes))),
-            (CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}")),
+            (
+                axum::http::header::ETAG,
+                format!("\"{}\"", headwater_core::Digest::of(&bytes)),
+            ),
+            (
+                CONTENT_DISPOSITION,
+                format!("attachment; filename*=UTF-8''{name}"),
+            ),
         ],
         bytes,
     )

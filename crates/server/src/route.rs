@@ -77,7 +77,15 @@ impl Routes {
         let handler = Box::new(move |call, body| -> BoxFuture<'static, _> {
             Box::pin(async move { handler(call, body).await.map(IntoResponse::into_response) })
         });
-        self.0.push_mut(Route { method, path: path.into(), needs, about, style, describe: None, handler })
+        self.0.push_mut(Route {
+            method,
+            path: path.into(),
+            needs,
+            about,
+            style,
+            describe: None,
+            handler,
+        })
     }
 }
 
@@ -89,12 +97,20 @@ pub(crate) fn router(app: &App, routes: Vec<Route>, in_process: bool) -> Router 
             route.path.clone(),
             MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::GET),
         );
-        router = router.route(&path, on(method, move |request| answer(app, route, request, in_process)));
+        router = router.route(
+            &path,
+            on(method, move |request| {
+                answer(app, route, request, in_process)
+            }),
+        );
     }
     let app = app.clone();
     router.fallback(async move |request: Request| {
         let call = Call::new(app, request.into_parts().0, Vec::new());
-        let style = if call.header("accept").is_some_and(|types| types.contains("text/html")) {
+        let style = if call
+            .header("accept")
+            .is_some_and(|types| types.contains("text/html"))
+        {
             Style::Page
         } else {
             Style::Json
@@ -112,11 +128,16 @@ pub(crate) fn router(app: &App, routes: Vec<Route>, in_process: bool) -> Router 
 async fn answer(app: App, route: Arc<Route>, request: Request, in_process: bool) -> Response {
     let (mut parts, body) = request.into_parts();
     let segments = RawPathParams::from_request_parts(&mut parts, &()).await;
-    let segments =
-        segments.iter().flatten().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    let segments = segments
+        .iter()
+        .flatten()
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect();
     let mut call = Call::new(app, parts, segments);
     let answered = match guard::admit(&mut call, &route, in_process).await {
-        Ok(()) => (route.handler)(call.clone(), body).await.map(|response| call.unless_known(response)),
+        Ok(()) => (route.handler)(call.clone(), body)
+            .await
+            .map(|response| call.unless_known(response)),
         Err(error) => Err(error),
     };
     reply::secured(answered.unwrap_or_else(|error| {

@@ -16,7 +16,14 @@ use crate::route::Routes;
 const LARGEST_EVENT: usize = 25 << 20;
 
 pub(crate) fn routes(routes: &mut Routes) {
-    routes.add(Method::POST, "/webhooks/github", Needs::Signature, Style::Json, "Hear of a push", receive);
+    routes.add(
+        Method::POST,
+        "/webhooks/github",
+        Needs::Signature,
+        Style::Json,
+        "Hear of a push",
+        receive,
+    );
 }
 
 async fn receive(call: Call, body: Body) -> Result<Json<Value>> {
@@ -27,10 +34,12 @@ async fn receive(call: Call, body: Body) -> Result<Json<Value>> {
     };
     let header = |name| call.header(name);
     let is_signed = || {
-        let signature = const_hex::decode(header("x-hub-signature-256")?.strip_prefix("sha256=")?).ok()?;
-        let mac =
-            Hmac::<sha2::Sha256>::new_from_slice(call.config.webhook_secret.as_ref()?.expose().as_bytes())
-                .ok()?;
+        let signature =
+            const_hex::decode(header("x-hub-signature-256")?.strip_prefix("sha256=")?).ok()?;
+        let mac = Hmac::<sha2::Sha256>::new_from_slice(
+            call.config.webhook_secret.as_ref()?.expose().as_bytes(),
+        )
+        .ok()?;
         mac.chain_update(&body).verify_slice(&signature).ok()
     };
     is_signed().ok_or_else(|| {
@@ -46,7 +55,9 @@ async fn receive(call: Call, body: Body) -> Result<Json<Value>> {
     let repository = &event["repository"];
     let is_news = match header("x-github-event") {
         Some("push") => {
-            event["ref"].as_str().and_then(|name| name.strip_prefix("refs/heads/"))
+            event["ref"]
+                .as_str()
+                .and_then(|name| name.strip_prefix("refs/heads/"))
                 == repository["default_branch"].as_str()
         }
         kind => kind == Some("repository"),

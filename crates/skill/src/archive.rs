@@ -42,7 +42,10 @@ impl From<rawzip::Error> for Error {
 
 /// Zips `entries`, which are sorted by path.
 pub fn write(entries: &[Entry<'_>]) -> Result<Vec<u8>, Error> {
-    let size = entries.iter().map(|entry| entry.deflated.len() + 2 * entry.path.len() + 128).sum::<usize>();
+    let size = entries
+        .iter()
+        .map(|entry| entry.deflated.len() + 2 * entry.path.len() + 128)
+        .sum::<usize>();
     Ok(write_to(Vec::with_capacity(size + 32), entries)?)
 }
 
@@ -72,8 +75,13 @@ pub fn read<'a>(zip: &'a [u8], limits: &Limits) -> Result<Vec<Entry<'a>>, Error>
     let archive = ZipArchive::from_slice(zip)?;
     let mut entries = Vec::new();
     let mut records = archive.entries();
-    while let Some(record) = records.next_entry()?.filter(|_| entries.len() <= limits.files) {
-        let (start, end) = archive.get_entry(record.wayfinder())?.compressed_data_range();
+    while let Some(record) = records
+        .next_entry()?
+        .filter(|_| entries.len() <= limits.files)
+    {
+        let (start, end) = archive
+            .get_entry(record.wayfinder())?
+            .compressed_data_range();
         let name = record.file_path().as_bytes();
         let name_start = name.as_ptr().addr() - zip.as_ptr().addr();
         entries.push(Entry {
@@ -85,7 +93,11 @@ pub fn read<'a>(zip: &'a [u8], limits: &Limits) -> Result<Vec<Entry<'a>>, Error>
             deflated: Cow::Borrowed(&zip[start as usize..end as usize]),
         });
     }
-    limits.check(entries.iter().map(|entry| (entry.path.as_bytes(), entry.size)))?;
+    limits.check(
+        entries
+            .iter()
+            .map(|entry| (entry.path.as_bytes(), entry.size)),
+    )?;
     safe_path::check_paths(entries.iter().map(|entry| entry.path.as_bytes()))?;
     // Clients read these same bytes with other zip libraries. A second directory, a link or a
     // header that disagrees with the directory could show them content that nobody reviewed.
@@ -103,7 +115,10 @@ pub fn unpack(zip: &[u8], folder: &std::path::Path) -> std::io::Result<()> {
         let path = folder.join(entry.path);
         let mut options = std::fs::File::options();
         #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, if entry.executable { 0o777 } else { 0o666 });
+        std::os::unix::fs::OpenOptionsExt::mode(
+            &mut options,
+            if entry.executable { 0o777 } else { 0o666 },
+        );
         std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
         options
             .write(true)
@@ -123,7 +138,10 @@ struct Rest<'a>(&'a [u8]);
 
 impl Write for Rest<'_> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0 = self.0.strip_prefix(bytes).ok_or(std::io::ErrorKind::InvalidData)?;
+        self.0 = self
+            .0
+            .strip_prefix(bytes)
+            .ok_or(std::io::ErrorKind::InvalidData)?;
         Ok(bytes.len())
     }
 
@@ -140,7 +158,10 @@ pub struct Inflater {
 
 impl Default for Inflater {
     fn default() -> Self {
-        Self { state: Decompress::new(false), content: Vec::new() }
+        Self {
+            state: Decompress::new(false),
+            content: Vec::new(),
+        }
     }
 }
 
@@ -149,7 +170,9 @@ impl Inflater {
     pub fn inflate(&mut self, entry: &Entry<'_>) -> Result<&[u8], Error> {
         self.state.reset(false);
         self.content.resize(entry.size as usize + 1, 0);
-        let status = self.state.decompress(&entry.deflated, &mut self.content, FlushDecompress::Finish);
+        let status =
+            self.state
+                .decompress(&entry.deflated, &mut self.content, FlushDecompress::Finish);
         let content = &self.content[..entry.size as usize];
         let whole = matches!(status, Ok(Status::StreamEnd))
             && self.state.total_in() == entry.deflated.len() as u64
@@ -158,7 +181,10 @@ impl Inflater {
         if whole {
             Ok(content)
         } else {
-            Err(damaged(format!("`{}` is not what its header says", entry.path)))
+            Err(damaged(format!(
+                "`{}` is not what its header says",
+                entry.path
+            )))
         }
     }
 }
@@ -184,17 +210,39 @@ mod tests {
 
     #[test]
     fn keeps_names_bytes_and_execute_bits() {
-        let zip = write(&[Entry { executable: true, ..entry("10:30", b"#!") }, entry("茶/空", b"")]).unwrap();
+        let zip = write(&[
+            Entry {
+                executable: true,
+                ..entry("10:30", b"#!")
+            },
+            entry("茶/空", b""),
+        ])
+        .unwrap();
         let entries = read(&zip, &Limits::default()).unwrap();
-        let unpack =
-            |e: &Entry| (e.path.to_owned(), e.executable, Inflater::default().inflate(e).unwrap().to_vec());
+        let unpack = |e: &Entry| {
+            (
+                e.path.to_owned(),
+                e.executable,
+                Inflater::default().inflate(e).unwrap().to_vec(),
+            )
+        };
         let files: Vec<_> = entries.iter().map(unpack).collect();
-        assert_eq!(files, [("10:30".into(), true, b"#!".to_vec()), ("茶/空".into(), false, vec![])]);
+        assert_eq!(
+            files,
+            [
+                ("10:30".into(), true, b"#!".to_vec()),
+                ("茶/空".into(), false, vec![])
+            ]
+        );
     }
 
     #[test]
     fn an_entry_cannot_inflate_past_its_declared_size() {
-        let bomb = Entry { size: 10, crc32: crc32fast::hash(&[0; 10]), ..entry("a", &[0; 100_000]) };
+        let bomb = Entry {
+            size: 10,
+            crc32: crc32fast::hash(&[0; 10]),
+            ..entry("a", &[0; 100_000])
+        };
         assert!(Inflater::default().inflate(&bomb).is_err());
     }
 
@@ -213,7 +261,9 @@ mod tests {
             changed[place] ^= 0x41;
             for entry in read(&changed, &Limits::default()).unwrap_or_default() {
                 let mut inflater = Inflater::default();
-                let content = inflater.inflate(&entry).unwrap_or(b"steep for three minutes");
+                let content = inflater
+                    .inflate(&entry)
+                    .unwrap_or(b"steep for three minutes");
                 assert_eq!(
                     (entry.path, content),
                     ("SKILL.md", &b"steep for three minutes"[..]),

@@ -23,7 +23,10 @@ pub struct Bundle<'a> {
 
 /// What no package is meant to hold.
 pub fn is_clutter(name: &str) -> bool {
-    matches!(name, ".git" | ".DS_Store" | "__MACOSX" | "__pycache__" | "Thumbs.db")
+    matches!(
+        name,
+        ".git" | ".DS_Store" | "__MACOSX" | "__pycache__" | "Thumbs.db"
+    )
 }
 
 pub fn deflate(content: &[u8]) -> Vec<u8> {
@@ -38,7 +41,10 @@ impl<'a> Bundle<'a> {
     pub fn read(zip: &'a [u8], limits: &Limits) -> Result<Self, Error> {
         let archive = ZipArchive::from_slice(zip)
             .map_err(|_| Error::Damaged("it is not a zip, or is cut short".into()))?;
-        let mut bundle = Self { leaves: Vec::new(), contents: HashMap::new() };
+        let mut bundle = Self {
+            leaves: Vec::new(),
+            contents: HashMap::new(),
+        };
         let (mut records, mut inflater, mut unpacked) = (archive.entries(), Inflater::default(), 0);
         while let Some(record) = records.next_entry()? {
             // Windows PowerShell writes backslashes.
@@ -48,16 +54,23 @@ impl<'a> Bundle<'a> {
                 .iter()
                 .map(|&byte| if byte == b'\\' { b'/' } else { byte })
                 .collect();
-            let (path, size) = (path.strip_prefix(b"./").unwrap_or(&path), record.uncompressed_size_hint());
+            let (path, size) = (
+                path.strip_prefix(b"./").unwrap_or(&path),
+                record.uncompressed_size_hint(),
+            );
             let name = String::from_utf8_lossy(path);
             if path.is_empty() || path.ends_with(b"/") || name.split('/').any(is_clutter) {
                 continue;
             }
-            let (start, end) = archive.get_entry(record.wayfinder())?.compressed_data_range();
+            let (start, end) = archive
+                .get_entry(record.wayfinder())?
+                .compressed_data_range();
             let (data, fits) = (&zip[start as usize..end as usize], size <= limits.file_size);
             unpacked += if fits { size.max(end - start) } else { 0 };
             if unpacked > MOST_UNPACKED || bundle.leaves.len() >= MOST_FILES {
-                return Err(Error::Damaged("it holds over 1 GiB or 100,000 files".into()));
+                return Err(Error::Damaged(
+                    "it holds over 1 GiB or 100,000 files".into(),
+                ));
             }
             let deflated = match record.compression_method() {
                 _ if !fits => Cow::Borrowed(&[][..]),
@@ -69,10 +82,18 @@ impl<'a> Bundle<'a> {
                     )));
                 }
             };
-            let entry = Entry { path: "", executable: false, size, crc32: record.crc32(), deflated };
+            let entry = Entry {
+                path: "",
+                executable: false,
+                size,
+                crc32: record.crc32(),
+                deflated,
+            };
             let unreadable = |_| Error::Damaged(format!("`{name}` is encrypted or corrupt"));
             let id = match fits {
-                true => ObjectFormat::Sha1.id_of(b"blob", inflater.inflate(&entry).map_err(unreadable)?),
+                true => {
+                    ObjectFormat::Sha1.id_of(b"blob", inflater.inflate(&entry).map_err(unreadable)?)
+                }
                 false => ObjectFormat::Sha1.id_of(b"oversize", &size.to_le_bytes()),
             };
             let mode = match record.mode() {
@@ -80,7 +101,11 @@ impl<'a> Bundle<'a> {
                 mode if mode.permissions() & 0o100 != 0 => Mode::Executable,
                 _ => Mode::File,
             };
-            bundle.leaves.push(Leaf { path: path.into(), mode, id });
+            bundle.leaves.push(Leaf {
+                path: path.into(),
+                mode,
+                id,
+            });
             bundle.contents.insert(id, entry);
         }
         Ok(bundle)
@@ -91,7 +116,10 @@ impl<'a> Bundle<'a> {
     }
 
     pub fn bytes_of(&self, file: &Leaf) -> Option<Vec<u8>> {
-        Inflater::default().inflate(self.contents.get(&file.id)?).ok().map(<[u8]>::to_vec)
+        Inflater::default()
+            .inflate(self.contents.get(&file.id)?)
+            .ok()
+            .map(<[u8]>::to_vec)
     }
 
     pub fn text_of(&self, file: &Leaf) -> Option<String> {
@@ -99,17 +127,37 @@ impl<'a> Bundle<'a> {
     }
 
     pub fn name_of(&self, package: &Package) -> Option<String> {
-        let manifest = self.text_of(package.files.iter().find(|file| file.path == MANIFEST.as_bytes())?)?;
-        let ([name], _) = crate::read_front_matter(manifest.trim_start_matches('\u{feff}'), ["name"]);
+        let manifest = self.text_of(
+            package
+                .files
+                .iter()
+                .find(|file| file.path == MANIFEST.as_bytes())?,
+        )?;
+        let ([name], _) =
+            crate::read_front_matter(manifest.trim_start_matches('\u{feff}'), ["name"]);
         name
     }
 
     /// The canonical archive of a package that has passed its precheck.
     pub fn archive(&self, package: &Package) -> Result<Vec<u8>, Error> {
         let entries = package.files.iter().filter_map(|file| {
-            let Entry { size, crc32, deflated, .. } = self.contents.get(&file.id)?;
-            let (path, executable) = (str::from_utf8(&file.path).ok()?, file.mode == Mode::Executable);
-            Some(Entry { path, executable, size: *size, crc32: *crc32, deflated: Cow::Borrowed(deflated) })
+            let Entry {
+                size,
+                crc32,
+                deflated,
+                ..
+            } = self.contents.get(&file.id)?;
+            let (path, executable) = (
+                str::from_utf8(&file.path).ok()?,
+                file.mode == Mode::Executable,
+            );
+            Some(Entry {
+                path,
+                executable,
+                size: *size,
+                crc32: *crc32,
+                deflated: Cow::Borrowed(deflated),
+            })
         });
         archive::write(&entries.collect::<Vec<_>>())
     }

@@ -17,7 +17,17 @@ pub struct Finding {
 }
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -33,9 +43,23 @@ impl Finding {
     /// The rule for a scanner that did not finish. It says nothing of the content, so it is always new.
     pub const SCAN_FAILED: &str = "external/failed";
 
-    pub fn new(rule: &str, severity: Severity, file: &str, line: usize, message: impl Into<String>) -> Self {
+    pub fn new(
+        rule: &str,
+        severity: Severity,
+        file: &str,
+        line: usize,
+        message: impl Into<String>,
+    ) -> Self {
         let (rule, file, message) = (rule.into(), file.into(), message.into());
-        Self { rule, severity, file, line, message, excerpt: String::new(), new: false }
+        Self {
+            rule,
+            severity,
+            file,
+            line,
+            message,
+            excerpt: String::new(),
+            new: false,
+        }
     }
 
     /// Lines move, so they do not count. A second copy of an old finding is new.
@@ -43,10 +67,15 @@ impl Finding {
         for finding in findings {
             let same = published.iter().position(|old| {
                 (&old.rule, old.severity, &old.file, &old.excerpt)
-                    == (&finding.rule, finding.severity, &finding.file, &finding.excerpt)
+                    == (
+                        &finding.rule,
+                        finding.severity,
+                        &finding.file,
+                        &finding.excerpt,
+                    )
             });
-            finding.new =
-                same.map(|place| published.swap_remove(place)).is_none() || finding.rule == Self::SCAN_FAILED;
+            finding.new = same.map(|place| published.swap_remove(place)).is_none()
+                || finding.rule == Self::SCAN_FAILED;
         }
     }
 }

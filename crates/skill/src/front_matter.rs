@@ -46,7 +46,10 @@ impl FrontMatter {
             name: text_of("name"),
             licence: text_of("license"),
             description: text_of("description").ok_or(Problem::NoDescription)?,
-            keys: fields.iter().map(|field| (field.key.to_owned(), field.line)).collect(),
+            keys: fields
+                .iter()
+                .map(|field| (field.key.to_owned(), field.line))
+                .collect(),
             strict,
             has_bom: text.len() < decoded.len(),
             is_utf8: matches!(decoded, Cow::Borrowed(_)),
@@ -56,23 +59,37 @@ impl FrontMatter {
 }
 
 /// The text of some keys in any Markdown file's front matter, and the number of lines that it takes.
-pub fn read_front_matter<const N: usize>(text: &str, keys: [&str; N]) -> ([Option<String>; N], usize) {
-    let Some((first_line, block)) = fenced_block(text) else { return ([const { None }; N], 0) };
+pub fn read_front_matter<const N: usize>(
+    text: &str,
+    keys: [&str; N],
+) -> ([Option<String>; N], usize) {
+    let Some((first_line, block)) = fenced_block(text) else {
+        return ([const { None }; N], 0);
+    };
     let (strict, fields) = (parse_yaml(&block), split_fields(&block, first_line + 1));
-    (keys.map(|key| text_of(key, strict.as_ref(), &fields)), first_line + block.len() + 1)
+    (
+        keys.map(|key| text_of(key, strict.as_ref(), &fields)),
+        first_line + block.len() + 1,
+    )
 }
 
 fn text_of(key: &str, strict: Option<&Map<String, Value>>, fields: &[Field]) -> Option<String> {
     let text = match strict.and_then(|map| map.get(key)) {
         Some(Value::String(text)) => text.clone(),
-        _ => fields.iter().rfind(|field| field.key == key)?.lenient_text(),
+        _ => fields
+            .iter()
+            .rfind(|field| field.key == key)?
+            .lenient_text(),
     };
     Some(text.trim().chars().take(LONGEST_TEXT).collect::<String>()).filter(|text| !text.is_empty())
 }
 
 /// The number of the opening fence's line, and the lines up to the closing one.
 fn fenced_block(text: &str) -> Option<(usize, Vec<&str>)> {
-    let mut lines = text.lines().zip(1..).skip_while(|(line, _)| line.trim().is_empty());
+    let mut lines = text
+        .lines()
+        .zip(1..)
+        .skip_while(|(line, _)| line.trim().is_empty());
     let (_, first_line) = lines.next().filter(|(line, _)| line.trim_end() == "---")?;
     let mut block = Vec::new();
     for (line, _) in lines {
@@ -100,17 +117,29 @@ fn parse_yaml(lines: &[&str]) -> Option<Map<String, Value>> {
 
 fn split_fields<'a>(block: &[&'a str], first_line: usize) -> Vec<Field<'a>> {
     let mut fields: Vec<Field<'a>> = Vec::new();
-    let first = block.iter().find(|line| !line.trim().is_empty()).copied().unwrap_or_default();
+    let first = block
+        .iter()
+        .find(|line| !line.trim().is_empty())
+        .copied()
+        .unwrap_or_default();
     let indent = &first[..first.len() - first.trim_start().len()];
     for (&text, line) in block.iter().zip(first_line..) {
         let text = text.strip_prefix(indent).unwrap_or(text);
-        let key = text.split_once(':').map(|(key, _)| key.trim_end().trim_matches(['"', '\'']));
+        let key = text
+            .split_once(':')
+            .map(|(key, _)| key.trim_end().trim_matches(['"', '\'']));
         let is_key = |key: &&str| {
             key.starts_with(char::is_alphanumeric)
-                && key.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+                && key
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "-_.".contains(c))
         };
         match (key.filter(is_key), fields.last_mut()) {
-            (Some(key), _) => fields.push(Field { key, line, lines: vec![text] }),
+            (Some(key), _) => fields.push(Field {
+                key,
+                line,
+                lines: vec![text],
+            }),
             (None, Some(field)) => field.lines.push(text),
             (None, None) => {}
         }
@@ -127,9 +156,16 @@ impl Field<'_> {
             _ => {
                 let first = self.lines[0].split_once(':').map(|(_, value)| value.trim());
                 let first = first.filter(|value| !matches!(*value, "|" | "|-" | ">" | ">-"));
-                let rest =
-                    self.lines[1..].iter().filter(|line| !line.starts_with('#')).map(|line| line.trim());
-                first.into_iter().chain(rest).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+                let rest = self.lines[1..]
+                    .iter()
+                    .filter(|line| !line.starts_with('#'))
+                    .map(|line| line.trim());
+                first
+                    .into_iter()
+                    .chain(rest)
+                    .filter(|part| !part.is_empty())
+                    .collect::<Vec<_>>()
+                    .join(" ")
             }
         }
     }
@@ -140,18 +176,28 @@ mod tests {
     use super::*;
 
     fn description(block: &str) -> Result<String, Problem> {
-        FrontMatter::parse(format!("---\n{block}\n---\nBody\n").as_bytes()).map(|parsed| parsed.description)
+        FrontMatter::parse(format!("---\n{block}\n---\nBody\n").as_bytes())
+            .map(|parsed| parsed.description)
     }
 
     #[test]
     fn reads_descriptions_as_people_write_them() {
         for (block, expected) in [
-            ("description: Use for: green, black", "Use for: green, black"),
+            (
+                "description: Use for: green, black",
+                "Use for: green, black",
+            ),
             ("description: @kettle helper", "@kettle helper"),
             ("description: >-\n  Brews\n  tea.\nname: a: b", "Brews tea."),
             ("description: |\n  one\n  two: 2", "one\ntwo: 2"),
-            ("description: Use for: tea\n  and coffee\nname: x", "Use for: tea and coffee"),
-            ("description: \"Says \\\"hi\\\"\"\ntags: [a, b", "Says \"hi\""),
+            (
+                "description: Use for: tea\n  and coffee\nname: x",
+                "Use for: tea and coffee",
+            ),
+            (
+                "description: \"Says \\\"hi\\\"\"\ntags: [a, b",
+                "Says \"hi\"",
+            ),
             ("description: first\ndescription: second", "second"),
             ("description: [TODO: fill in]", "[TODO: fill in]"),
             ("description: 1.10", "1.10"),
@@ -168,16 +214,28 @@ mod tests {
     fn a_bom_and_crlf_change_nothing() {
         let saved = "\u{feff}---\r\nname: both\r\ndescription: |\r\n  one\r\n  two\r\n---\r\n";
         let parsed = FrontMatter::parse(saved.as_bytes()).unwrap();
-        assert_eq!((parsed.name.as_deref(), &parsed.description[..]), (Some("both"), "one\ntwo"));
+        assert_eq!(
+            (parsed.name.as_deref(), &parsed.description[..]),
+            (Some("both"), "one\ntwo")
+        );
     }
 
     #[test]
     fn only_a_missing_block_or_description_fails() {
-        for block in ["name: x", "description:", "description: ''", "description: ~", ""] {
+        for block in [
+            "name: x",
+            "description:",
+            "description: ''",
+            "description: ~",
+            "",
+        ] {
             assert_eq!(description(block), Err(Problem::NoDescription), "{block}");
         }
         for text in ["# Title\n", "---\ndescription: never closed\n", ""] {
-            assert_eq!(FrontMatter::parse(text.as_bytes()).unwrap_err(), Problem::NoFrontMatter);
+            assert_eq!(
+                FrontMatter::parse(text.as_bytes()).unwrap_err(),
+                Problem::NoFrontMatter
+            );
         }
     }
 }

@@ -7,13 +7,23 @@ use crate::File;
 
 /// Known from a tree alone, so an unchanged package costs no download.
 pub(crate) fn fingerprint(files: &[Leaf]) -> Digest {
-    hash_lines(files.iter().map(|file| (file.mode.octal(), file.id.as_bytes(), &file.path[..])))
+    hash_lines(
+        files
+            .iter()
+            .map(|file| (file.mode.octal(), file.id.as_bytes(), &file.path[..])),
+    )
 }
 
 /// Paths, bytes and execute bits: what a reviewer approves. It depends on neither git nor zip.
 pub(crate) fn content_hash(files: &[File]) -> Digest {
     let mode = |file: &File| if file.executable { "755" } else { "644" };
-    hash_lines(files.iter().map(|file| (mode(file), &file.sha256.as_bytes()[..], file.path.as_bytes())))
+    hash_lines(files.iter().map(|file| {
+        (
+            mode(file),
+            &file.sha256.as_bytes()[..],
+            file.path.as_bytes(),
+        )
+    }))
 }
 
 fn hash_lines<'a>(files: impl Iterator<Item = (&'a str, &'a [u8], &'a [u8])>) -> Digest {

@@ -1,8 +1,18 @@
 use headwater_core::path;
 use serde::{Deserialize, Serialize};
 
-const IGNORED_FOLDERS: [&str; 10] =
-    [".git", "node_modules", ".venv", "venv", "dist", "build", "target", "__pycache__", "test", "tests"];
+const IGNORED_FOLDERS: [&str; 10] = [
+    ".git",
+    "node_modules",
+    ".venv",
+    "venv",
+    "dist",
+    "build",
+    "target",
+    "__pycache__",
+    "test",
+    "tests",
+];
 
 /// Where a `SKILL.md` makes no package: under the default folders, and under a source's own paths.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,19 +48,33 @@ impl IgnoreRules {
 
     /// Why a package in `folder` is skipped, if it is.
     pub fn reason_to_skip(&self, folder: &str) -> Option<String> {
-        if let Some(segment) = folder.split('/').find(|segment| IGNORED_FOLDERS.contains(segment)) {
+        if let Some(segment) = folder
+            .split('/')
+            .find(|segment| IGNORED_FOLDERS.contains(segment))
+        {
             return Some(format!("under `{segment}/`, which is ignored by default"));
         }
-        let rule = self.paths.iter().find(|rule| path::is_within(folder, rule))?;
+        let rule = self
+            .paths
+            .iter()
+            .find(|rule| path::is_within(folder, rule))?;
         Some(format!("under `{rule}`, which this source ignores"))
     }
 }
 
 /// Accepts the ways people write a folder: `./docs/`, `/docs`, `docs/**`, `docs\x`, `docs/SKILL.md`.
 fn folder_named(typed: &str) -> Result<String, InvalidIgnorePath> {
-    let mut segments: Vec<_> = typed.trim().split(['/', '\\']).filter(|s| !matches!(*s, "" | ".")).collect();
+    let mut segments: Vec<_> = typed
+        .trim()
+        .split(['/', '\\'])
+        .filter(|s| !matches!(*s, "" | "."))
+        .collect();
     segments.pop_if(|last| matches!(*last, "*" | "**" | crate::MANIFEST));
-    if segments.is_empty() || segments.iter().any(|s| *s == ".." || s.contains(['*', '?'])) {
+    if segments.is_empty()
+        || segments
+            .iter()
+            .any(|s| *s == ".." || s.contains(['*', '?']))
+    {
         return Err(InvalidIgnorePath(typed.into()));
     }
     Ok(segments.join("/"))
@@ -63,7 +87,13 @@ mod tests {
     #[test]
     fn every_spelling_of_a_folder_is_one_rule() {
         let mut rules = IgnoreRules::default();
-        for typed in ["docs/old", "./docs/old/", "/docs/old/**", "docs\\old", "docs/old/SKILL.md"] {
+        for typed in [
+            "docs/old",
+            "./docs/old/",
+            "/docs/old/**",
+            "docs\\old",
+            "docs/old/SKILL.md",
+        ] {
             rules.add(typed).unwrap();
         }
         assert_eq!(rules.paths(), ["docs/old"]);
@@ -76,6 +106,11 @@ mod tests {
     fn only_whole_segments_are_ignored() {
         let skipped = |folder| IgnoreRules::default().reason_to_skip(folder).is_some();
         assert!(skipped("a/tests/b") && skipped("node_modules/x") && skipped("skills/build"));
-        assert!(!skipped("a/testsuite") && !skipped("docs/x") && !skipped("examples/x") && !skipped("."));
+        assert!(
+            !skipped("a/testsuite")
+                && !skipped("docs/x")
+                && !skipped("examples/x")
+                && !skipped(".")
+        );
     }
 }

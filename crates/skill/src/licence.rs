@@ -12,21 +12,45 @@ pub const LONGEST_LICENCE: u64 = 256 << 10;
 const KNOWN: [(&str, &str, &[&str]); 22] = [
     ("", "commons clause", &[]),
     ("Apache-2.0", "apache license", &["version 2 0"]),
-    ("AGPL-3.0-only", "gnu affero general public license", &["version 3"]),
-    ("LGPL-3.0-only", "gnu lesser general public license version 3", &[]),
-    ("LGPL-2.1-only", "gnu lesser general public license version 2 1", &[]),
+    (
+        "AGPL-3.0-only",
+        "gnu affero general public license",
+        &["version 3"],
+    ),
+    (
+        "LGPL-3.0-only",
+        "gnu lesser general public license version 3",
+        &[],
+    ),
+    (
+        "LGPL-2.1-only",
+        "gnu lesser general public license version 2 1",
+        &[],
+    ),
     ("GPL-3.0-only", "gnu general public license version 3", &[]),
     ("GPL-2.0-only", "gnu general public license version 2", &[]),
     ("MPL-2.0", "mozilla public license version 2 0", &[]),
     ("EPL-2.0", "eclipse public license v 2 0", &[]),
     ("BUSL-1.1", "business source license 1 1", &[]),
     ("CC0-1.0", "cc0 1 0 universal", &[]),
-    ("CC-BY-NC-SA-4.0", "attribution noncommercial sharealike 4 0", &[]),
-    ("CC-BY-NC-ND-4.0", "attribution noncommercial noderivatives 4 0", &[]),
+    (
+        "CC-BY-NC-SA-4.0",
+        "attribution noncommercial sharealike 4 0",
+        &[],
+    ),
+    (
+        "CC-BY-NC-ND-4.0",
+        "attribution noncommercial noderivatives 4 0",
+        &[],
+    ),
     ("CC-BY-NC-4.0", "attribution noncommercial 4 0", &[]),
     ("CC-BY-SA-4.0", "attribution sharealike 4 0", &[]),
     ("CC-BY-4.0", "attribution 4 0 international", &[]),
-    ("Unlicense", "free and unencumbered software released into the public domain", &[]),
+    (
+        "Unlicense",
+        "free and unencumbered software released into the public domain",
+        &[],
+    ),
     (
         "MIT",
         "",
@@ -44,13 +68,24 @@ const KNOWN: [(&str, &str, &[&str]); 22] = [
             "appear in all copies",
         ],
     ),
-    ("0BSD", "", &["permission to use copy modify and or distribute this software for any purpose"]),
+    (
+        "0BSD",
+        "",
+        &["permission to use copy modify and or distribute this software for any purpose"],
+    ),
     (
         "BSD-3-Clause",
         "",
-        &["redistribution and use in source and binary forms", "endorse or promote products"],
+        &[
+            "redistribution and use in source and binary forms",
+            "endorse or promote products",
+        ],
     ),
-    ("BSD-2-Clause", "", &["redistribution and use in source and binary forms"]),
+    (
+        "BSD-2-Clause",
+        "",
+        &["redistribution and use in source and binary forms"],
+    ),
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -85,17 +120,26 @@ pub fn is_licence_file(path: &[u8]) -> bool {
 
 impl Licence {
     pub fn of_file(text: String, origin: LicenceOrigin) -> Self {
-        Self { spdx: recognise(&text).map(Into::into), origin: Some(origin), text: Some(text) }
+        Self {
+            spdx: recognise(&text).map(Into::into),
+            origin: Some(origin),
+            text: Some(text),
+        }
     }
 
     /// What a package says of itself outranks its repository, even where that is no known licence.
-    pub(crate) fn choose(file: Option<String>, declared: Option<&str>, repository: Option<&Self>) -> Self {
+    pub(crate) fn choose(
+        file: Option<String>,
+        declared: Option<&str>,
+        repository: Option<&Self>,
+    ) -> Self {
         let spdx = declared.and_then(expression);
         if let Some(text) = file {
             return Self::of_file(text, LicenceOrigin::Package);
         }
         let points_to_a_file = |text: &str| {
-            text.split([' ', '/']).any(|word| is_licence_file(word.as_bytes()) && word.starts_with("LICEN"))
+            text.split([' ', '/'])
+                .any(|word| is_licence_file(word.as_bytes()) && word.starts_with("LICEN"))
         };
         match declared {
             Some(text)
@@ -106,7 +150,11 @@ impl Licence {
                 let text = repository
                     .filter(|root| spdx.is_some() && root.spdx == spdx)
                     .and_then(|root| root.text.clone());
-                Self { spdx, origin: Some(LicenceOrigin::FrontMatter), text }
+                Self {
+                    spdx,
+                    origin: Some(LicenceOrigin::FrontMatter),
+                    text,
+                }
             }
             _ => repository.cloned().unwrap_or_default(),
         }
@@ -115,7 +163,11 @@ impl Licence {
 
 /// Forgives case and the usual filler words, and guesses nothing: `BSD` names no one licence.
 fn expression(declared: &str) -> Option<String> {
-    let text = declared.to_lowercase().replace(',', " ").replace('(', " ( ").replace(')', " ) ");
+    let text = declared
+        .to_lowercase()
+        .replace(',', " ")
+        .replace('(', " ( ")
+        .replace(')', " ) ");
     let words: Vec<_> = text
         .split_whitespace()
         .filter(|word| !["license", "licence", "version", "the"].contains(word))
@@ -129,7 +181,9 @@ fn expression(declared: &str) -> Option<String> {
             .map(|known| known.name.into()),
     });
     let exact = exact.collect::<Option<Vec<_>>>()?.join(" ");
-    Expression::parse_mode(&exact, ParseMode::LAX).is_ok().then_some(exact)
+    Expression::parse_mode(&exact, ParseMode::LAX)
+        .is_ok()
+        .then_some(exact)
 }
 
 fn recognise(text: &str) -> Option<&'static str> {
@@ -139,9 +193,14 @@ fn recognise(text: &str) -> Option<&'static str> {
         .filter(|word| !word.is_empty())
         .collect::<Vec<_>>()
         .join(" ");
-    let is_restricted = ["non commercial", "noncommercial", "not be used for commercial", "commons clause"]
-        .iter()
-        .any(|term| words.contains(term));
+    let is_restricted = [
+        "non commercial",
+        "noncommercial",
+        "not be used for commercial",
+        "commons clause",
+    ]
+    .iter()
+    .any(|term| words.contains(term));
     let top = &words[..words.len().min(400)];
     let (id, title, _) = KNOWN.iter().find(|(_, title, phrases)| {
         top.contains(title) && phrases.iter().all(|phrase| words.contains(phrase))
@@ -165,16 +224,40 @@ mod tests {
             (None, Some("See LICENSE.txt"), Some("MIT"), Some(MIT)),
             (None, Some("MIT License"), Some("MIT"), Some(MIT)),
             (None, Some("Apache 2.0"), Some("Apache-2.0"), None),
-            (None, Some("MIT OR Apache-2.0"), Some("MIT OR Apache-2.0"), None),
-            (None, Some("Proprietary. LICENSE.txt has the terms"), None, None),
+            (
+                None,
+                Some("MIT OR Apache-2.0"),
+                Some("MIT OR Apache-2.0"),
+                None,
+            ),
+            (
+                None,
+                Some("Proprietary. LICENSE.txt has the terms"),
+                None,
+                None,
+            ),
             (Some(APACHE), Some("MIT"), Some("Apache-2.0"), Some(APACHE)),
-            (None, Some("Apache License, Version 2.0"), Some("Apache-2.0"), None),
+            (
+                None,
+                Some("Apache License, Version 2.0"),
+                Some("Apache-2.0"),
+                None,
+            ),
             (None, Some("BSD"), None, None),
             (None, Some("LicenseRef-Ours"), None, None),
-            (Some("All rights reserved."), Some("MIT"), None, Some("All rights reserved.")),
+            (
+                Some("All rights reserved."),
+                Some("MIT"),
+                None,
+                Some("All rights reserved."),
+            ),
         ] {
             let chosen = Licence::choose(file.map(Into::into), declared, Some(&root));
-            assert_eq!((chosen.spdx.as_deref(), chosen.text.as_deref()), (spdx, text), "{declared:?}");
+            assert_eq!(
+                (chosen.spdx.as_deref(), chosen.text.as_deref()),
+                (spdx, text),
+                "{declared:?}"
+            );
         }
     }
 }

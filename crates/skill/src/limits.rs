@@ -14,27 +14,48 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { files: 100, file_size: 10 * MIB, package_size: 100 * MIB }
+        Self {
+            files: 100,
+            file_size: 10 * MIB,
+            package_size: 100 * MIB,
+        }
     }
 }
 
 impl Limits {
     /// The most that any hub can be set to accept, and so the most that an installer unpacks.
-    pub const HIGHEST: Self = Self { files: 50_000, file_size: 1024 * MIB, package_size: 2048 * MIB };
+    pub const HIGHEST: Self = Self {
+        files: 50_000,
+        file_size: 1024 * MIB,
+        package_size: 2048 * MIB,
+    };
 
     /// Checks a package's files, in order. Give 0 for a size that is not known yet.
-    pub fn check<'a>(&self, files: impl ExactSizeIterator<Item = (&'a [u8], u64)>) -> Result<(), Problem> {
+    pub fn check<'a>(
+        &self,
+        files: impl ExactSizeIterator<Item = (&'a [u8], u64)>,
+    ) -> Result<(), Problem> {
         let count = files.len();
         let mut total = 0u64;
         for (index, (path, size)) in files.enumerate() {
             let file = || headwater_core::path::from_bytes(path);
             total = total.saturating_add(size);
             if index >= self.files {
-                return Err(Problem::TooManyFiles { file: file(), count, limit: self.files });
+                return Err(Problem::TooManyFiles {
+                    file: file(),
+                    count,
+                    limit: self.files,
+                });
             } else if size > self.file_size {
-                return Err(Problem::FileTooLarge { file: file(), limit: self.file_size });
+                return Err(Problem::FileTooLarge {
+                    file: file(),
+                    limit: self.file_size,
+                });
             } else if total > self.package_size {
-                return Err(Problem::PackageTooLarge { file: file(), limit: self.package_size });
+                return Err(Problem::PackageTooLarge {
+                    file: file(),
+                    limit: self.package_size,
+                });
             }
         }
         Ok(())
@@ -57,15 +78,38 @@ mod tests {
 
     fn check(sizes: &[u64]) -> Result<(), Problem> {
         let names: [&[u8]; 4] = [b"a", b"b", b"c", b"d"];
-        let limits = Limits { files: 3, file_size: 10, package_size: 25 };
+        let limits = Limits {
+            files: 3,
+            file_size: 10,
+            package_size: 25,
+        };
         limits.check(names.into_iter().zip(sizes.iter().copied()))
     }
 
     #[test]
     fn a_package_may_reach_each_limit_but_not_pass_it() {
         assert_eq!(check(&[10, 10, 5]), Ok(()));
-        assert_eq!(check(&[1, 11]), Err(Problem::FileTooLarge { file: "b".into(), limit: 10 }));
-        assert_eq!(check(&[10, 10, 6]), Err(Problem::PackageTooLarge { file: "c".into(), limit: 25 }));
-        assert_eq!(check(&[0; 4]), Err(Problem::TooManyFiles { file: "d".into(), count: 4, limit: 3 }));
+        assert_eq!(
+            check(&[1, 11]),
+            Err(Problem::FileTooLarge {
+                file: "b".into(),
+                limit: 10
+            })
+        );
+        assert_eq!(
+            check(&[10, 10, 6]),
+            Err(Problem::PackageTooLarge {
+                file: "c".into(),
+                limit: 25
+            })
+        );
+        assert_eq!(
+            check(&[0; 4]),
+            Err(Problem::TooManyFiles {
+                file: "d".into(),
+                count: 4,
+                limit: 3
+            })
+        );
     }
 }

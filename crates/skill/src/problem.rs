@@ -4,7 +4,11 @@ use bytesize::ByteSize;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Problem {
     #[error("{count} files, over the limit of {limit} from `{file}` on (setting `limits.files`)")]
-    TooManyFiles { file: String, count: usize, limit: usize },
+    TooManyFiles {
+        file: String,
+        count: usize,
+        limit: usize,
+    },
     #[error("`{file}` is over the limit of {} a file (setting `limits.file_size`)", ByteSize(*limit))]
     FileTooLarge { file: String, limit: u64 },
     #[error("`{file}` takes the package over the limit of {} (setting `limits.package_size`)", ByteSize(*limit))]
@@ -25,6 +29,8 @@ pub enum Problem {
         "`SKILL.md` has no front matter: it must be UTF-8 and begin with a block between two `---` lines"
     )]
     NoFrontMatter,
-    #[error("`SKILL.md` has no `description` in its front matter, so agents would not know when to use it")]
+    #[error(
+        "`SKILL.md` has no `description` in its front matter, so agents would not know when to use it"
+    )]
     NoDescription,
 }

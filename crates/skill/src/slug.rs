@@ -6,23 +6,36 @@ const LONGEST: usize = 64;
 
 /// 1 to 64 of `a-z`, `0-9` and single inner hyphens.
 pub fn is_legal(slug: &str) -> bool {
-    let is_word =
-        |word: &str| !word.is_empty() && word.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9'));
+    let is_word = |word: &str| {
+        !word.is_empty() && word.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9'))
+    };
     slug.len() <= LONGEST && slug.split('-').all(is_word)
 }
 
 /// The legal slug nearest to `name`, transliterated where it is not ASCII.
 pub fn plain(name: &str) -> String {
     let ascii = deunicode::deunicode_with_tofu(name, " ").to_ascii_lowercase();
-    let words: Vec<_> =
-        ascii.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    if words.is_empty() { "skill".into() } else { shortened(&words.join("-"), LONGEST).into() }
+    let words: Vec<_> = ascii
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    if words.is_empty() {
+        "skill".into()
+    } else {
+        shortened(&words.join("-"), LONGEST).into()
+    }
 }
 
 /// Slugs to try, in order, when `plain` is taken. They depend on the skill's identity, not on arrival order.
 pub fn alternatives(plain: &str, identity: &str) -> impl Iterator<Item = String> {
     let hash = Digest::of(identity).to_string();
-    (6..=32).map(move |digits| format!("{}-{}", shortened(plain, LONGEST - 1 - digits), &hash[..digits]))
+    (6..=32).map(move |digits| {
+        format!(
+            "{}-{}",
+            shortened(plain, LONGEST - 1 - digits),
+            &hash[..digits]
+        )
+    })
 }
 
 fn shortened(slug: &str, length: usize) -> &str {

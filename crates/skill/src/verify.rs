@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::archive::{self, Inflater};
 use crate::front_matter::FrontMatter;
 use crate::licence::{LONGEST_LICENCE, Licence, is_licence_file};
-use crate::{Finding, IgnoreRules, Limits, MANIFEST, Problem, identity, scan_file, specification, tree};
+use crate::{
+    Finding, IgnoreRules, Limits, MANIFEST, Problem, identity, scan_file, specification, tree,
+};
 
 /// What an archive must turn out to be.
 pub struct Expected<'a> {
@@ -33,8 +35,8 @@ impl File {
     /// Agents run a script through its interpreter, so it needs no execute bit.
     pub fn can_run(&self) -> bool {
         const SCRIPTS: [&str; 17] = [
-            "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "bat", "cmd",
-            "vbs", "lua", "r",
+            "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "bat",
+            "cmd", "vbs", "lua", "r",
         ];
         self.executable || path::has_extension(&self.path, &SCRIPTS)
     }
@@ -61,7 +63,11 @@ pub enum Rejection {
     Verdict(#[from] Problem),
 }
 
-pub fn verify(zip: &[u8], expected: &Expected<'_>, inflater: &mut Inflater) -> Result<Verified, Rejection> {
+pub fn verify(
+    zip: &[u8],
+    expected: &Expected<'_>,
+    inflater: &mut Inflater,
+) -> Result<Verified, Rejection> {
     let unproven = |error: archive::Error| Rejection::Unproven(error.to_string());
     let (mut leaves, mut files) = (Vec::new(), Vec::new());
     let mut front_matter = Err(Problem::NoManifest);
@@ -81,15 +87,33 @@ pub fn verify(zip: &[u8], expected: &Expected<'_>, inflater: &mut Inflater) -> R
         } else if roots_another_package(&path, expected) {
             problem.get_or_insert(Problem::NestedPackage(path.clone()));
         }
-        let mode = if executable { Mode::Executable } else { Mode::File };
-        leaves.push(Leaf { path: path.clone().into(), mode, id: expected.format.id_of(b"blob", content) });
-        files.push(File { path, size: entry.size, executable, sha256: Digest::of(content) });
+        let mode = if executable {
+            Mode::Executable
+        } else {
+            Mode::File
+        };
+        leaves.push(Leaf {
+            path: path.clone().into(),
+            mode,
+            id: expected.format.id_of(b"blob", content),
+        });
+        files.push(File {
+            path,
+            size: entry.size,
+            executable,
+            sha256: Digest::of(content),
+        });
     }
     if identity::fingerprint(&leaves) != expected.fingerprint {
-        return Err(Rejection::Unproven("the archive does not hold the files that the commit lists".into()));
+        return Err(Rejection::Unproven(
+            "the archive does not hold the files that the commit lists".into(),
+        ));
     }
     let front_matter = problem.map_or(front_matter, Err)?;
-    findings.extend(specification::departures(&front_matter, path::name(expected.path)));
+    findings.extend(specification::departures(
+        &front_matter,
+        path::name(expected.path),
+    ));
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     Ok(Verified {
         content_hash: identity::content_hash(&files),
@@ -102,17 +126,25 @@ pub fn verify(zip: &[u8], expected: &Expected<'_>, inflater: &mut Inflater) -> R
 }
 
 fn roots_another_package(file: &str, expected: &Expected<'_>) -> bool {
-    tree::manifest_folder(file.as_bytes()).filter(|folder| !folder.is_empty()).is_some_and(|folder| {
-        expected.ignore.reason_to_skip(&path::join(expected.path, &path::from_bytes(folder))).is_none()
-    })
+    tree::manifest_folder(file.as_bytes())
+        .filter(|folder| !folder.is_empty())
+        .is_some_and(|folder| {
+            expected
+                .ignore
+                .reason_to_skip(&path::join(expected.path, &path::from_bytes(folder)))
+                .is_none()
+        })
 }
 
 /// By content: `.gitattributes` can mark files that are not pointers, and miss some that are.
 fn is_lfs_pointer(content: &[u8]) -> bool {
-    const VERSIONS: [&str; 2] =
-        ["version https://git-lfs.github.com/spec/v1", "version https://hawser.github.com/spec/v1"];
+    const VERSIONS: [&str; 2] = [
+        "version https://git-lfs.github.com/spec/v1",
+        "version https://hawser.github.com/spec/v1",
+    ];
     content.len() < 1024
         && str::from_utf8(content).is_ok_and(|text| {
-            VERSIONS.iter().any(|version| text.starts_with(version)) && text.contains("\noid sha256:")
+            VERSIONS.iter().any(|version| text.starts_with(version))
+                && text.contains("\noid sha256:")
         })
 }

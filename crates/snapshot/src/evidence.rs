@@ -29,7 +29,9 @@ impl Evidence {
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let text = File::open(path).and_then(headwater_core::read_text).at(path)?;
+        let text = File::open(path)
+            .and_then(headwater_core::read_text)
+            .at(path)?;
         serde_json::from_str(&text)
             .at(path)
             .map_err(|failure| Failure::hint(failure, "Run `headwater normalize` again"))

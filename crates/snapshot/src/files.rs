@@ -23,22 +23,39 @@ pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     if is_standard(path) {
         return Ok(Box::new(io::stdin()));
     }
-    let file = File::open(path).at(path).map_err(|failure| failure.hint("Check the path"))?;
-    Ok(if is_gzip(path) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
+    let file = File::open(path)
+        .at(path)
+        .map_err(|failure| failure.hint("Check the path"))?;
+    Ok(if is_gzip(path) {
+        Box::new(MultiGzDecoder::new(file))
+    } else {
+        Box::new(file)
+    })
 }
 
 /// When the file was last written; `None` for a stream.
 pub fn modified(path: &Path) -> Option<Instant> {
-    let file = Some(path).filter(|path| !is_standard(path))?.metadata().ok().filter(|found| found.is_file());
+    let file = Some(path)
+        .filter(|path| !is_standard(path))?
+        .metadata()
+        .ok()
+        .filter(|found| found.is_file());
     file?.modified().ok().map(Instant::of_file)
 }
 
 /// Refuses an output that would replace an input.
 pub fn keep_apart<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
     let place = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
-    if place(output).is_some() && inputs.into_iter().any(|input| place(input) == place(output)) {
-        return Err(Failure::usage(format!("{} is both an input and an output", output.display()))
-            .hint("Name another output"));
+    if place(output).is_some()
+        && inputs
+            .into_iter()
+            .any(|input| place(input) == place(output))
+    {
+        return Err(Failure::usage(format!(
+            "{} is both an input and an output",
+            output.display()
+        ))
+        .hint("Name another output"));
     }
     Ok(())
 }
@@ -57,7 +74,10 @@ impl Rereadable {
             io::copy(&mut open(path)?, &mut file).at(path)?;
             copy = Some(file.into_temp_path());
         }
-        Ok(Self { name: path.into(), copy })
+        Ok(Self {
+            name: path.into(),
+            copy,
+        })
     }
 
     pub fn path(&self) -> &Path {

@@ -29,8 +29,12 @@ pub fn write_blocks<T: Send>(
     render: impl Fn(T) -> Vec<u8> + Sync,
 ) -> Result<Written> {
     let is_gzip = files::is_gzip(name);
-    let (mut file, mut content, mut crc, mut size) =
-        (Hasher::default(), Hasher::default(), crc32fast::Hasher::new(), 0u32);
+    let (mut file, mut content, mut crc, mut size) = (
+        Hasher::default(),
+        Hasher::default(),
+        crc32fast::Hasher::new(),
+        0u32,
+    );
     let mut write = |bytes: &[u8]| {
         file.update(bytes);
         output.write_all(bytes).at(name)
@@ -49,15 +53,29 @@ pub fn write_blocks<T: Send>(
         write(&deflated.unwrap_or(text))
     })?;
     if is_gzip {
-        write(&[&EMPTY_LAST_BLOCK[..], &crc.finalize().to_le_bytes(), &size.to_le_bytes()].concat())?;
+        write(
+            &[
+                &EMPTY_LAST_BLOCK[..],
+                &crc.finalize().to_le_bytes(),
+                &size.to_le_bytes(),
+            ]
+            .concat(),
+        )?;
     }
     let file = file.finish();
-    Ok(Written { file, content: if is_gzip { content.finish() } else { file } })
+    Ok(Written {
+        file,
+        content: if is_gzip { content.finish() } else { file },
+    })
 }
 
 fn deflate(text: &[u8]) -> Result<Vec<u8>, flate2::CompressError> {
     // More than deflate can need, so one call takes all of the text.
     let mut deflated = Vec::with_capacity(text.len() + text.len() / 4 + 256);
-    Compress::new(Compression::new(LEVEL), false).compress_vec(text, &mut deflated, FlushCompress::Sync)?;
+    Compress::new(Compression::new(LEVEL), false).compress_vec(
+        text,
+        &mut deflated,
+        FlushCompress::Sync,
+    )?;
     Ok(deflated)
 }

@@ -74,9 +74,17 @@ pub enum Scope {
 impl Header {
     /// Where an absence proves a deletion. Nothing is known of the time after the observation.
     pub fn proven(&self) -> Option<Interval> {
-        let Coverage { interval, completeness } = self.coverage;
-        let until_observed = Interval { end: self.observed_at, ..interval };
-        interval.overlap(&until_observed).filter(|_| completeness == Completeness::Complete)
+        let Coverage {
+            interval,
+            completeness,
+        } = self.coverage;
+        let until_observed = Interval {
+            end: self.observed_at,
+            ..interval
+        };
+        interval
+            .overlap(&until_observed)
+            .filter(|_| completeness == Completeness::Complete)
     }
 
     /// Whether this observation could see all that `other` could.

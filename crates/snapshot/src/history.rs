@@ -43,13 +43,20 @@ impl<'a> History<'a> {
     /// The sightings that share the latest observation time.
     pub fn latest<'t>(&self, sightings: &'t [Sighting]) -> &'t [Sighting] {
         let time = |sighting: &Sighting| self.headers[sighting.snapshot].observed_at;
-        sightings.chunk_by(|a, b| time(a) == time(b)).next_back().unwrap_or_default()
+        sightings
+            .chunk_by(|a, b| time(a) == time(b))
+            .next_back()
+            .unwrap_or_default()
     }
 
     /// Whether `observer`, complete over `proven`, would have held the item had it still existed.
     pub fn would_see(&self, observer: &Header, proven: Interval, sightings: &[Sighting]) -> bool {
-        self.latest(sightings).iter().all(|seen| seen.occurred_at.is_some_and(|time| proven.contains(time)))
-            && sightings.iter().any(|seen| observer.sees_as_much_as(self.headers[seen.snapshot]))
+        self.latest(sightings)
+            .iter()
+            .all(|seen| seen.occurred_at.is_some_and(|time| proven.contains(time)))
+            && sightings
+                .iter()
+                .any(|seen| observer.sees_as_much_as(self.headers[seen.snapshot]))
     }
 
     /// The snapshots from `first` on that prove the item absent, given these sightings of it.
@@ -71,7 +78,10 @@ impl<'a> History<'a> {
 }
 
 /// Merges each snapshot's sorted items into trails. The first failure is put in `failed`.
-pub(crate) fn trails(snapshots: Vec<Items>, failed: &OnceCell<Failure>) -> impl Iterator<Item = Trail> {
+pub(crate) fn trails(
+    snapshots: Vec<Items>,
+    failed: &OnceCell<Failure>,
+) -> impl Iterator<Item = Trail> {
     let streams = snapshots.into_iter().enumerate().map(|(snapshot, items)| {
         until_failure(items, failed).map(move |item| {
             (
@@ -85,7 +95,9 @@ pub(crate) fn trails(snapshots: Vec<Items>, failed: &OnceCell<Failure>) -> impl 
             )
         })
     });
-    let mut merged = streams.kmerge_by(|a, b| (&a.0, a.1.snapshot) < (&b.0, b.1.snapshot)).peekable();
+    let mut merged = streams
+        .kmerge_by(|a, b| (&a.0, a.1.snapshot) < (&b.0, b.1.snapshot))
+        .peekable();
     std::iter::from_fn(move || {
         let (id, first) = merged.next()?;
         let mut sightings = smallvec::smallvec![first];
@@ -101,5 +113,7 @@ pub(crate) fn until_failure<T>(
     items: impl Iterator<Item = Result<T>>,
     failed: &OnceCell<Failure>,
 ) -> impl Iterator<Item = T> {
-    items.map_while(|item| item.map_err(|failure| failed.set(failure)).ok()).fuse()
+    items
+        .map_while(|item| item.map_err(|failure| failed.set(failure)).ok())
+        .fuse()
 }

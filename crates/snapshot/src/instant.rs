@@ -20,17 +20,25 @@ pub struct Instant {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("`{0:.60}` is not a time with an offset, such as 2026-09-21T00:00:00Z or 2026-09-21T09:00:00+09:00")]
+#[error(
+    "`{0:.60}` is not a time with an offset, such as 2026-09-21T00:00:00Z or 2026-09-21T09:00:00+09:00"
+)]
 pub struct InvalidInstant(String);
 
 impl Instant {
-    pub const EPOCH: Self = Self { seconds: 0, fraction: 0 };
+    pub const EPOCH: Self = Self {
+        seconds: 0,
+        fraction: 0,
+    };
 
     /// `None` outside the years 0 to 9999.
     pub fn from_unix(seconds: i64, nanoseconds: u32) -> Option<Self> {
-        let in_range =
-            (-62_167_219_200..=Timestamp::MAX.as_second()).contains(&seconds) && nanoseconds < 1_000_000_000;
-        in_range.then(|| Self { seconds, fraction: u64::from(nanoseconds) * PER_NANOSECOND })
+        let in_range = (-62_167_219_200..=Timestamp::MAX.as_second()).contains(&seconds)
+            && nanoseconds < 1_000_000_000;
+        in_range.then(|| Self {
+            seconds,
+            fraction: u64::from(nanoseconds) * PER_NANOSECOND,
+        })
     }
 
     /// In whole seconds, which is all that every file system and archive keeps.
@@ -47,7 +55,9 @@ impl Instant {
 
     fn parse(text: &str) -> Option<Self> {
         let number = |digits: &[u8]| {
-            digits.iter().try_fold(0u64, |n, &d| d.is_ascii_digit().then(|| n * 10 + u64::from(d - b'0')))
+            digits.iter().try_fold(0u64, |n, &d| {
+                d.is_ascii_digit().then(|| n * 10 + u64::from(d - b'0'))
+            })
         };
         let two = |a: u8, b: u8| number(&[a, b]).map(|n| n as i8);
         let (local, offset) = match *text.as_bytes() {
@@ -55,12 +65,33 @@ impl Instant {
             [ref local @ .., sign @ (b'+' | b'-'), h, hh, b':', m, mm] => {
                 let minutes = i64::from(two(h, hh).filter(|h| *h < 24)?) * 60
                     + i64::from(two(m, mm).filter(|m| *m < 60)?);
-                (local, if sign == b'-' { -60 * minutes } else { 60 * minutes })
+                (
+                    local,
+                    if sign == b'-' {
+                        -60 * minutes
+                    } else {
+                        60 * minutes
+                    },
+                )
             }
             _ => return None,
         };
         let (year, rest) = local.split_at_checked(4)?;
-        let [b'-', mo, mon, b'-', d, dd, b'T' | b't' | b' ', h, hh, b':', m, mm, ref rest @ ..] = *rest
+        let [
+            b'-',
+            mo,
+            mon,
+            b'-',
+            d,
+            dd,
+            b'T' | b't' | b' ',
+            h,
+            hh,
+            b':',
+            m,
+            mm,
+            ref rest @ ..,
+        ] = *rest
         else {
             return None;
         };
@@ -85,12 +116,16 @@ impl Instant {
         )
         .ok()?;
         let seconds = Offset::UTC.to_timestamp(civil).ok()?.as_second() - offset;
-        Some(Self { fraction, ..Self::from_unix(seconds, 0)? })
+        Some(Self {
+            fraction,
+            ..Self::from_unix(seconds, 0)?
+        })
     }
 
     /// Appends it with at least `least` fraction digits.
     pub(crate) fn write(self, least: usize, output: &mut Vec<u8>) {
-        let time = Offset::UTC.to_datetime(Timestamp::from_second(self.seconds).unwrap_or_default());
+        let time =
+            Offset::UTC.to_datetime(Timestamp::from_second(self.seconds).unwrap_or_default());
         let mut text = *b"0000-00-00T00:00:00.000000000000000000";
         let mut put = |end: usize, mut number: u64| {
             for digit in text[..end].iter_mut().rev() {
@@ -101,9 +136,13 @@ impl Instant {
             }
         };
         put(4, time.year() as u64);
-        for (end, part) in
-            [(7, time.month()), (10, time.day()), (13, time.hour()), (16, time.minute()), (19, time.second())]
-        {
+        for (end, part) in [
+            (7, time.month()),
+            (10, time.day()),
+            (13, time.hour()),
+            (16, time.minute()),
+            (19, time.second()),
+        ] {
             put(end, part as u64);
         }
         put(20 + DIGITS, self.fraction);
@@ -116,8 +155,11 @@ impl Instant {
 impl From<Time> for Instant {
     fn from(time: Time) -> Self {
         let millis = time.millis();
-        Self::from_unix(millis.div_euclid(1000), millis.rem_euclid(1000) as u32 * 1_000_000)
-            .unwrap_or(Self::EPOCH)
+        Self::from_unix(
+            millis.div_euclid(1000),
+            millis.rem_euclid(1000) as u32 * 1_000_000,
+        )
+        .unwrap_or(Self::EPOCH)
     }
 }
 
@@ -158,8 +200,14 @@ mod tests {
     fn is_written_in_utc_with_every_digit() {
         for (text, expected) in [
             ("2026-01-01T05:45:00+05:45", "2026-01-01T00:00:00.000Z"),
-            ("2026-12-31T23:00:00.450000000-01:00", "2027-01-01T00:00:00.450Z"),
-            ("0001-01-01 00:00:00.000000000001Z", "0001-01-01T00:00:00.000000000001Z"),
+            (
+                "2026-12-31T23:00:00.450000000-01:00",
+                "2027-01-01T00:00:00.450Z",
+            ),
+            (
+                "0001-01-01 00:00:00.000000000001Z",
+                "0001-01-01T00:00:00.000000000001Z",
+            ),
         ] {
             assert_eq!(text.parse::<Instant>().unwrap().to_string(), expected);
         }
@@ -177,9 +225,16 @@ mod tests {
             "00:00:00.Z",
             "é",
         ] {
-            assert!(format!("2026-01-01T{tail}").parse::<Instant>().is_err(), "{tail}");
+            assert!(
+                format!("2026-01-01T{tail}").parse::<Instant>().is_err(),
+                "{tail}"
+            );
         }
         assert!("2026-02-30T00:00:00Z".parse::<Instant>().is_err());
-        assert!(format!("2026-01-01T00:00:00.{}Z", "9".repeat(40)).parse::<Instant>().is_err());
+        assert!(
+            format!("2026-01-01T00:00:00.{}Z", "9".repeat(40))
+                .parse::<Instant>()
+                .is_err()
+        );
     }
 }

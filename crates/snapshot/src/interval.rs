@@ -18,7 +18,9 @@ impl Interval {
     pub fn new(start: Instant, end: Instant) -> Result<Self> {
         if start >= end {
             let failure = Failure::usage(format!("the interval from {start} to {end} is empty"));
-            return Err(failure.hint("The start must be earlier than the end, which is not included"));
+            return Err(
+                failure.hint("The start must be earlier than the end, which is not included")
+            );
         }
         Ok(Self { start, end })
     }
@@ -28,15 +30,25 @@ impl Interval {
     }
 
     pub fn overlap(&self, other: &Self) -> Option<Self> {
-        Some(Self { start: self.start.max(other.start), end: self.end.min(other.end) })
-            .filter(|both| both.start < both.end)
+        Some(Self {
+            start: self.start.max(other.start),
+            end: self.end.min(other.end),
+        })
+        .filter(|both| both.start < both.end)
     }
 
     /// The parts of this interval that `others` cover, and the parts that they leave.
     pub fn split_by(&self, others: impl Iterator<Item = Self>) -> Split {
         let clipped = others.filter_map(|other| self.overlap(&other)).sorted();
         let covered = clipped.coalesce(|a, b| {
-            if b.start <= a.end { Ok(Self { end: a.end.max(b.end), ..a }) } else { Err((a, b)) }
+            if b.start <= a.end {
+                Ok(Self {
+                    end: a.end.max(b.end),
+                    ..a
+                })
+            } else {
+                Err((a, b))
+            }
         });
         let covered = covered.collect_vec();
         let edges = covered.iter().flat_map(|part| [part.start, part.end]);
@@ -46,7 +58,10 @@ impl Interval {
             .chain([self.end])
             .tuples()
             .map(|(start, end)| Self { start, end });
-        Split { uncovered: gaps.filter(|gap| gap.start < gap.end).collect(), covered }
+        Split {
+            uncovered: gaps.filter(|gap| gap.start < gap.end).collect(),
+            covered,
+        }
     }
 }
 

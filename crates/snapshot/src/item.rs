@@ -23,12 +23,20 @@ impl Item {
         output.extend_from_slice(br#"{"kind":"item","id":"#);
         write_string(&self.id, output);
         output.extend_from_slice(br#","sha256":""#);
-        output.extend_from_slice(const_hex::Buffer::<32>::new().format(self.sha256.as_bytes()).as_bytes());
+        output.extend_from_slice(
+            const_hex::Buffer::<32>::new()
+                .format(self.sha256.as_bytes())
+                .as_bytes(),
+        );
         if let Some(instant) = self.occurred_at {
             output.extend_from_slice(br#"","occurred_at":""#);
             instant.write(3, output);
         }
-        output.extend_from_slice(if self.tombstone { b"\",\"tombstone\":true}\n" } else { b"\"}\n" });
+        output.extend_from_slice(if self.tombstone {
+            b"\",\"tombstone\":true}\n"
+        } else {
+            b"\"}\n"
+        });
     }
 
     /// A quick form for temporary files.
@@ -52,8 +60,10 @@ impl Item {
         input.read_exact(buffer)?;
         let id = CompactString::from_utf8(&buffer).map_err(io::Error::other)?;
         let (sha256, [is_dated, tombstone]) = (next::<32>(input)?.into(), next(input)?);
-        let instant =
-            Instant { seconds: i64::from_le_bytes(next(input)?), fraction: u64::from_le_bytes(next(input)?) };
+        let instant = Instant {
+            seconds: i64::from_le_bytes(next(input)?),
+            fraction: u64::from_le_bytes(next(input)?),
+        };
         let line = u32::from_le_bytes(next(input)?);
         Ok(Self {
             id,
@@ -72,7 +82,12 @@ pub(crate) fn write_string(text: &str, output: &mut Vec<u8>) {
 
 /// The format takes a hash only in lower case.
 pub(crate) fn parse_hash(text: &str) -> Result<Digest, String> {
-    let has_capital = text.bytes().fold(false, |found, byte| found | byte.is_ascii_uppercase());
-    let hash = text.parse().ok().filter(|_| text.len() == 64 && !has_capital);
+    let has_capital = text
+        .bytes()
+        .fold(false, |found, byte| found | byte.is_ascii_uppercase());
+    let hash = text
+        .parse()
+        .ok()
+        .filter(|_| text.len() == 64 && !has_capital);
     hash.ok_or_else(|| "`sha256` must be 64 lower-case hex digits".into())
 }

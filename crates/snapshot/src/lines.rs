@@ -28,7 +28,11 @@ pub(crate) struct Block {
 }
 
 pub(crate) fn at_line(name: &Path, line: u32, problem: impl Display) -> Failure {
-    let name = if files::is_standard(name) { Path::new("stdin") } else { name };
+    let name = if files::is_standard(name) {
+        Path::new("stdin")
+    } else {
+        name
+    };
     Failure::new(format!("{}:{line}: {problem}", name.display()))
 }
 
@@ -36,11 +40,20 @@ impl Blocks {
     /// Errors call it `name`.
     pub fn open(path: &Path, name: &Path) -> Result<Self> {
         let input = Box::new(headwater_core::as_utf8(files::open(path)?));
-        Ok(Self { name: name.into(), input, carried: Vec::new(), next_line: 1, hasher: None })
+        Ok(Self {
+            name: name.into(),
+            input,
+            carried: Vec::new(),
+            next_line: 1,
+            hasher: None,
+        })
     }
 
     pub fn hashed(self) -> Self {
-        Self { hasher: Some(Hasher::default()), ..self }
+        Self {
+            hasher: Some(Hasher::default()),
+            ..self
+        }
     }
 
     /// The hash of all that was read, if it was asked for.
@@ -53,8 +66,10 @@ impl Blocks {
         loop {
             let (start, mut filled) = (bytes.len(), 0);
             bytes.resize(start + BLOCK, 0);
-            while let count @ 1.. =
-                self.input.read(&mut bytes[start + filled..]).map_err(|cause| self.unreadable(cause))?
+            while let count @ 1.. = self
+                .input
+                .read(&mut bytes[start + filled..])
+                .map_err(|cause| self.unreadable(cause))?
             {
                 filled += count;
                 if filled == BLOCK {
@@ -68,14 +83,23 @@ impl Blocks {
                 self.carried = bytes.split_off(start + end + 1);
                 break;
             } else if bytes.len() > LONGEST_LINE {
-                return Err(at_line(&self.name, self.next_line, "the line is over 64 MiB")
-                    .hint("Give one JSON object a line"));
+                return Err(
+                    at_line(&self.name, self.next_line, "the line is over 64 MiB")
+                        .hint("Give one JSON object a line"),
+                );
             }
         }
-        self.hasher.iter_mut().for_each(|hasher| hasher.update(&bytes));
+        self.hasher
+            .iter_mut()
+            .for_each(|hasher| hasher.update(&bytes));
         let first_line = self.next_line;
-        self.next_line = first_line.saturating_add(memchr::memchr_iter(b'\n', &bytes).count() as u32);
-        Ok((!bytes.is_empty()).then(|| Block { name: self.name.clone(), bytes, first_line }))
+        self.next_line =
+            first_line.saturating_add(memchr::memchr_iter(b'\n', &bytes).count() as u32);
+        Ok((!bytes.is_empty()).then(|| Block {
+            name: self.name.clone(),
+            bytes,
+            first_line,
+        }))
     }
 
     fn unreadable(&self, cause: std::io::Error) -> Failure {
@@ -100,16 +124,25 @@ impl Block {
     /// Gives each line that is not blank to `read`, with its number. An error is told with file and line.
     pub fn each_line(&self, mut read: impl FnMut(&str, u32) -> Result<(), String>) -> Result<()> {
         let text = simdutf8::compat::from_utf8(&self.bytes).map_err(|error| {
-            let before = memchr::memchr_iter(b'\n', &self.bytes[..error.valid_up_to()]).count() as u32;
+            let before =
+                memchr::memchr_iter(b'\n', &self.bytes[..error.valid_up_to()]).count() as u32;
             let hint = if self.bytes.starts_with(&[0x1f, 0x8b]) {
                 "A gzip file's name must end in .gz"
             } else {
                 "Save it as UTF-8"
             };
-            at_line(&self.name, self.first_line.saturating_add(before), "the line is not UTF-8").hint(hint)
+            at_line(
+                &self.name,
+                self.first_line.saturating_add(before),
+                "the line is not UTF-8",
+            )
+            .hint(hint)
         })?;
         let mut start = 0;
-        for (index, end) in memchr::memchr_iter(b'\n', &self.bytes).chain([text.len()]).enumerate() {
+        for (index, end) in memchr::memchr_iter(b'\n', &self.bytes)
+            .chain([text.len()])
+            .enumerate()
+        {
             // Files joined with `cat` have a byte-order mark at each seam.
             let line = text[start..end].trim_start_matches('\u{feff}');
             let number = self.first_line.saturating_add(index as u32);
@@ -125,5 +158,7 @@ impl Block {
 /// A serde error without its position, whose line would be 1 for every line.
 pub(crate) fn json_problem(error: serde_json::Error) -> String {
     let text = error.to_string();
-    text.rsplit_once(" at line ").map_or(&text[..], |(problem, _)| problem).into()
+    text.rsplit_once(" at line ")
+        .map_or(&text[..], |(problem, _)| problem)
+        .into()
 }

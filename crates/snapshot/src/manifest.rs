@@ -79,12 +79,19 @@ impl Manifest {
                         let failure = Failure::new(format!(
                             "{shown}:1: `item_count` is {expected}, but the file has {count}"
                         ));
-                        return Some(Err(failure.hint("It was cut off or edited; copy or make it again")));
+                        return Some(Err(
+                            failure.hint("It was cut off or edited; copy or make it again")
+                        ));
                     }
                 }
             }
         });
-        Ok(Self { name: name.into(), header, as_read, items: Box::new(items) })
+        Ok(Self {
+            name: name.into(),
+            header,
+            as_read,
+            items: Box::new(items),
+        })
     }
 
     /// Streams the items, trusting that they are sorted. If they are not, sets `disorder` and fails.
@@ -92,9 +99,16 @@ impl Manifest {
         let (mut last, name) = (None::<CompactString>, self.name);
         Box::new(self.items.map(move |item| {
             let item = item?;
-            if last.replace(item.id.clone()).is_some_and(|last| last >= item.id) {
+            if last
+                .replace(item.id.clone())
+                .is_some_and(|last| last >= item.id)
+            {
                 disorder.store(true, Ordering::Relaxed);
-                return Err(crate::lines::at_line(&name, item.line, "the item is out of order"));
+                return Err(crate::lines::at_line(
+                    &name,
+                    item.line,
+                    "the item is out of order",
+                ));
             }
             Ok(item)
         }))
@@ -129,7 +143,9 @@ fn read_ahead(
 fn parse_header(line: &str) -> Result<(Header, Value), String> {
     let as_read: Value = serde_json::from_str(line).map_err(json_problem)?;
     if as_read["format"] != FORMAT {
-        return Err(format!("this is not a manifest: its first line must have the format `{FORMAT}`"));
+        return Err(format!(
+            "this is not a manifest: its first line must have the format `{FORMAT}`"
+        ));
     }
     let header = Header::deserialize(&as_read).map_err(|error| format!("bad header: {error}"))?;
     if header.source.provider.is_empty() || header.source.key.is_empty() {
@@ -139,10 +155,21 @@ fn parse_header(line: &str) -> Result<(Header, Value), String> {
 }
 
 fn parse_item(text: &str, line: u32) -> Result<Item, String> {
-    let ItemLine { kind, id, sha256, occurred_at, tombstone } =
-        serde_json::from_str(text).map_err(json_problem)?;
+    let ItemLine {
+        kind,
+        id,
+        sha256,
+        occurred_at,
+        tombstone,
+    } = serde_json::from_str(text).map_err(json_problem)?;
     if kind != "item" {
         return Err("`kind` must be `item`".into());
     }
-    Ok(Item { id, sha256: parse_hash(&sha256)?, occurred_at, tombstone, line })
+    Ok(Item {
+        id,
+        sha256: parse_hash(&sha256)?,
+        occurred_at,
+        tombstone,
+        line,
+    })
 }

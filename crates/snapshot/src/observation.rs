@@ -51,7 +51,13 @@ impl Observation {
         notes_tombstones: bool,
     ) -> Result<Self> {
         let beside = Some(Evidence::path_beside(&declared.input)).filter(|path| path.is_file());
-        let evidence = declared.evidence.clone().or(beside).as_deref().map(Evidence::read).transpose()?;
+        let evidence = declared
+            .evidence
+            .clone()
+            .or(beside)
+            .as_deref()
+            .map(Evidence::read)
+            .transpose()?;
         let (source, interval) = declared.subject(evidence.as_ref())?;
 
         let mut blocks = Blocks::open(rows, &declared.input)?;
@@ -64,7 +70,10 @@ impl Observation {
             |block| items_in(&block, notes_tombstones),
             |items| {
                 for item in items {
-                    if item.occurred_at.is_some_and(|time| !interval.contains(time)) {
+                    if item
+                        .occurred_at
+                        .is_some_and(|time| !interval.contains(time))
+                    {
                         strays.get_or_insert((0, item.line)).0 += 1;
                     }
                     sorter.push(item)?;
@@ -81,12 +90,18 @@ impl Observation {
                 declared.input.display()
             )
         }));
-        let usable =
-            evidence.as_ref().ok_or("there is no evidence from `headwater normalize` beside the rows");
-        let usable =
-            usable.and_then(|evidence| evidence.vouch(blocks.hash(), &source, interval).map(|()| evidence));
-        let (proved, why) =
-            usable.map_or_else(|why| (Completeness::Unknown, why), |e| (e.completeness, &e.reason));
+        let usable = evidence
+            .as_ref()
+            .ok_or("there is no evidence from `headwater normalize` beside the rows");
+        let usable = usable.and_then(|evidence| {
+            evidence
+                .vouch(blocks.hash(), &source, interval)
+                .map(|()| evidence)
+        });
+        let (proved, why) = usable.map_or_else(
+            |why| (Completeness::Unknown, why),
+            |e| (e.completeness, &e.reason),
+        );
         match declared.completeness {
             None if proved != Completeness::Complete => warnings.push(format!(
                 "the snapshot is {proved}, and proves no deletion: {why}. If you know better, give --completeness"
@@ -101,14 +116,24 @@ impl Observation {
         let header = Header {
             format: FORMAT.into(),
             source,
-            coverage: Coverage { interval, completeness: declared.completeness.unwrap_or(proved) },
-            observed_at: declared.observed_at.or(usable.map(|e| e.captured_at)).unwrap_or(fallback_time),
+            coverage: Coverage {
+                interval,
+                completeness: declared.completeness.unwrap_or(proved),
+            },
+            observed_at: declared
+                .observed_at
+                .or(usable.map(|e| e.captured_at))
+                .unwrap_or(fallback_time),
             item_count: sorted.len(),
             source_revision: given(&declared.source_revision),
             watermark: given(&declared.watermark).or_else(|| usable?.watermark.clone()),
             scope: usable.map(|evidence| evidence.scope.clone()),
         };
-        Ok(Self { header, warnings, sorted })
+        Ok(Self {
+            header,
+            warnings,
+            sorted,
+        })
     }
 
     /// Writes the manifest, compressed if `name` ends in `.gz`.
@@ -116,7 +141,11 @@ impl Observation {
         let mut items = self.sorted.items()?;
         let mut header = Some(serde_json::to_string(&self.header).map_err(Failure::new)? + "\n");
         let blocks = std::iter::from_fn(|| {
-            match items.by_ref().take(ITEMS_IN_A_BLOCK).try_collect::<_, Vec<_>, _>() {
+            match items
+                .by_ref()
+                .take(ITEMS_IN_A_BLOCK)
+                .try_collect::<_, Vec<_>, _>()
+            {
                 Ok(block) if block.is_empty() && header.is_none() => None,
                 block => Some(block.map(|block| (header.take().unwrap_or_default(), block))),
             }
@@ -153,16 +182,26 @@ impl Declared {
             .clone()
             .or_else(|| Some(evidence?.source_key.clone()))
             .ok_or_else(|| lacks("--source-key"))?;
-        let start =
-            self.start.or(evidence.map(|e| e.interval.start)).ok_or_else(|| lacks("--coverage-start"))?;
-        let end = self.end.or(evidence.map(|e| e.interval.end)).ok_or_else(|| lacks("--coverage-end"))?;
+        let start = self
+            .start
+            .or(evidence.map(|e| e.interval.start))
+            .ok_or_else(|| lacks("--coverage-start"))?;
+        let end = self
+            .end
+            .or(evidence.map(|e| e.interval.end))
+            .ok_or_else(|| lacks("--coverage-end"))?;
         Ok((Source { provider, key }, Interval::new(start, end)?))
     }
 }
 
 impl Evidence {
     /// Says why not, if this is no evidence for these rows.
-    fn vouch(&self, rows: Option<Digest>, source: &Source, interval: Interval) -> Result<(), &'static str> {
+    fn vouch(
+        &self,
+        rows: Option<Digest>,
+        source: &Source,
+        interval: Interval,
+    ) -> Result<(), &'static str> {
         if rows != Some(self.rows_sha256) {
             Err("the rows have changed since their evidence was written")
         } else if source.key != self.source_key {

@@ -14,15 +14,25 @@ pub fn map_in_order<T: Send, U: Send>(
     let (mut read, mut mapped): (Vec<Result<T>>, Vec<Result<U>>) = (Vec::new(), Vec::new());
     loop {
         // A reader that has failed is not asked again.
-        let wanted = if read.iter().any(Result::is_err) { 0 } else { size };
+        let wanted = if read.iter().any(Result::is_err) {
+            0
+        } else {
+            size
+        };
         let drain_and_read = || {
             mapped.into_iter().try_for_each(|result| sink(result?))?;
-            Ok(itertools::Itertools::take_while_inclusive(inputs.by_ref().take(wanted), Result::is_ok)
-                .collect())
+            Ok(itertools::Itertools::take_while_inclusive(
+                inputs.by_ref().take(wanted),
+                Result::is_ok,
+            )
+            .collect())
         };
         let next: Result<Vec<_>>;
         (next, mapped) = rayon::join(drain_and_read, || {
-            read.into_par_iter().with_max_len(1).map(|input| map(input?)).collect()
+            read.into_par_iter()
+                .with_max_len(1)
+                .map(|input| map(input?))
+                .collect()
         });
         read = next?;
         if read.is_empty() && mapped.is_empty() {

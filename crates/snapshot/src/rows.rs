@@ -16,8 +16,16 @@ pub(crate) struct RowReader {
 
 impl RowReader {
     pub fn read(&mut self, row: &str, line: u32) -> Result<Item, String> {
-        let members = self.canonicalizer.members(row).map_err(|error| format!("not a JSON row: {error}"))?;
-        let member = |name: &[u8]| members.clone().find(|(key, _)| *key == name).map(|(_, value)| value);
+        let members = self
+            .canonicalizer
+            .members(row)
+            .map_err(|error| format!("not a JSON row: {error}"))?;
+        let member = |name: &[u8]| {
+            members
+                .clone()
+                .find(|(key, _)| *key == name)
+                .map(|(_, value)| value)
+        };
         let [id, sha256, occurred_at] = OWN_KEYS.map(member);
 
         let id = id
@@ -26,7 +34,9 @@ impl RowReader {
             .ok_or("`id` must be a string, and not empty")?;
         let occurred_at = match occurred_at.map(unescape) {
             Some(None) => {
-                return Err("`occurred_at` must be a string; leave it out if there is no time".into());
+                return Err(
+                    "`occurred_at` must be a string; leave it out if there is no time".into(),
+                );
             }
             given => given
                 .flatten()
@@ -35,12 +45,16 @@ impl RowReader {
                 .map_err(|error| format!("`occurred_at`: {error}"))?,
         };
         let mut rest = Vec::new();
-        let content = member(br#""payload""#).or_else(|| member(br#""data""#)).unwrap_or_else(|| {
-            let others = members.clone().filter(|(key, _)| !OWN_KEYS.contains(key));
-            let others: Vec<_> = others.map(|(key, value)| [key, value].join(&b':')).collect();
-            rest = [b"{", &others.join(&b',')[..], b"}"].concat();
-            &rest
-        });
+        let content = member(br#""payload""#)
+            .or_else(|| member(br#""data""#))
+            .unwrap_or_else(|| {
+                let others = members.clone().filter(|(key, _)| !OWN_KEYS.contains(key));
+                let others: Vec<_> = others
+                    .map(|(key, value)| [key, value].join(&b':'))
+                    .collect();
+                rest = [b"{", &others.join(&b',')[..], b"}"].concat();
+                &rest
+            });
         let sha256 = match sha256.filter(|given| given != b"null") {
             Some(given) => parse_hash(&unescape(given).unwrap_or_default())?,
             None => Digest::of(content),
@@ -64,7 +78,8 @@ fn is_tombstone(content: &[u8]) -> bool {
     }
     static MARK: std::sync::LazyLock<memchr::memmem::Finder> =
         std::sync::LazyLock::new(|| memchr::memmem::Finder::new("\"deleted"));
-    MARK.find_iter(content).any(|place| !content[place..].starts_with(br#""deleted_at":null"#))
+    MARK.find_iter(content)
+        .any(|place| !content[place..].starts_with(br#""deleted_at":null"#))
         && serde_json::from_slice(content).is_ok_and(|marks: Marks| {
             marks.deleted == Some(true) || marks.deleted_at.is_some_and(|time| !time.is_empty())
         })

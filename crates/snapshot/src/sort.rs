@@ -51,12 +51,18 @@ impl Sorter {
     }
 
     pub fn push(&mut self, item: Item) -> Result<()> {
-        self.held_bytes +=
-            size_of::<Item>() + if item.id.is_heap_allocated() { item.id.len() + 16 } else { 0 };
+        self.held_bytes += size_of::<Item>()
+            + if item.id.is_heap_allocated() {
+                item.id.len() + 16
+            } else {
+                0
+            };
         self.held.push(item);
         if self.held_bytes >= self.run_bytes {
             let hint = "Large inputs are sorted on disk; set TMPDIR to a folder with room";
-            self.spill().at(&std::env::temp_dir()).map_err(|failure| failure.hint(hint))?;
+            self.spill()
+                .at(&std::env::temp_dir())
+                .map_err(|failure| failure.hint(hint))?;
         }
         Ok(())
     }
@@ -71,14 +77,20 @@ impl Sorter {
         self.runs.push((path, self.held.len()));
         self.held_bytes = 0;
         let mut output = BufWriter::with_capacity(256 << 10, file);
-        self.held.drain(..).try_for_each(|item| item.spill(&mut output))?;
+        self.held
+            .drain(..)
+            .try_for_each(|item| item.spill(&mut output))?;
         output.flush()
     }
 
     /// `name` is the file that the items came from.
     pub fn finish(mut self, name: &Path) -> Sorted {
         self.sort();
-        Sorted { held: self.held.into(), runs: self.runs.into(), name: name.into() }
+        Sorted {
+            held: self.held.into(),
+            runs: self.runs.into(),
+            name: name.into(),
+        }
     }
 }
 
@@ -93,28 +105,41 @@ impl Sorted {
         let held = (0..self.held.len()).map(move |place| Ok(this.held[place].clone()));
         let mut runs: Vec<Items> = vec![Box::new(held)];
         for (path, count) in self.runs.iter() {
-            let (mut file, mut buffer) =
-                (BufReader::with_capacity(64 << 10, File::open(path).at(path)?), Vec::new());
-            runs.push(Box::new((0..*count).map(move |_| Ok(Item::unspill(&mut file, &mut buffer)?))));
+            let (mut file, mut buffer) = (
+                BufReader::with_capacity(64 << 10, File::open(path).at(path)?),
+                Vec::new(),
+            );
+            runs.push(Box::new(
+                (0..*count).map(move |_| Ok(Item::unspill(&mut file, &mut buffer)?)),
+            ));
         }
         let merged: Items = match runs.len() {
             1 => runs.remove(0),
-            _ => Box::new(
-                runs.into_iter()
-                    .kmerge_by(|a, b| a.as_ref().map_or(true, |a| b.as_ref().is_ok_and(|b| a.id < b.id))),
-            ),
+            _ => Box::new(runs.into_iter().kmerge_by(|a, b| {
+                a.as_ref()
+                    .map_or(true, |a| b.as_ref().is_ok_and(|b| a.id < b.id))
+            })),
         };
         let (mut merged, name) = (merged.peekable(), self.name.clone());
-        Ok(Box::new(std::iter::from_fn(move || match (merged.next()?, merged.peek()) {
-            (Ok(item), Some(Ok(next))) if item.id == next.id => Some(Err(repeated(&name, &item, next.line))),
-            (item, _) => Some(item),
+        Ok(Box::new(std::iter::from_fn(move || {
+            match (merged.next()?, merged.peek()) {
+                (Ok(item), Some(Ok(next))) if item.id == next.id => {
+                    Some(Err(repeated(&name, &item, next.line)))
+                }
+                (item, _) => Some(item),
+            }
         })))
     }
 }
 
 fn repeated(name: &Path, item: &Item, other_line: u32) -> Failure {
-    let problem = format!("the id `{:.100}` is also on line {}", item.id.as_str(), item.line.min(other_line));
-    at_line(name, item.line.max(other_line), problem).hint("Each id must appear once; remove the older row")
+    let problem = format!(
+        "the id `{:.100}` is also on line {}",
+        item.id.as_str(),
+        item.line.min(other_line)
+    );
+    at_line(name, item.line.max(other_line), problem)
+        .hint("Each id must appear once; remove the older row")
 }
 
 #[cfg(test)]
@@ -122,7 +147,11 @@ mod tests {
     use super::*;
 
     fn item(number: u32) -> Item {
-        let id = format!("{}{}", number * 7919 % 1000, "é".repeat(number as usize % 30));
+        let id = format!(
+            "{}{}",
+            number * 7919 % 1000,
+            "é".repeat(number as usize % 30)
+        );
         let occurred_at =
             crate::Instant::from_unix(number.into(), number).filter(|_| !number.is_multiple_of(3));
         Item {
@@ -136,7 +165,9 @@ mod tests {
 
     fn sorted(numbers: impl Iterator<Item = u32>) -> Result<Vec<Item>> {
         let mut sorter = Sorter::spilling_at(10_000);
-        numbers.into_iter().try_for_each(|number| sorter.push(item(number)))?;
+        numbers
+            .into_iter()
+            .try_for_each(|number| sorter.push(item(number)))?;
         assert!(sorter.runs.len() > 5);
         sorter.finish(Path::new("rows")).items()?.collect()
     }
@@ -145,8 +176,16 @@ mod tests {
     fn spilled_runs_merge_into_one_order_and_show_repeats() {
         assert_eq!(
             sorted(0..1000).unwrap(),
-            (0..1000).map(item).sorted_by(|a, b| a.id.cmp(&b.id)).collect_vec()
+            (0..1000)
+                .map(item)
+                .sorted_by(|a, b| a.id.cmp(&b.id))
+                .collect_vec()
         );
-        assert!(sorted((0..1000).chain([3000])).unwrap_err().message.starts_with("rows:3000: the id `0`"));
+        assert!(
+            sorted((0..1000).chain([3000]))
+                .unwrap_err()
+                .message
+                .starts_with("rows:3000: the id `0`")
+        );
     }
 }

@@ -76,42 +76,86 @@ pub fn write(inputs: &[PathBuf], folder: &Path, title: &str) -> Result<Vec<Day>>
         .filter(|row| by_id.len() == rows.len() || std::ptr::eq(by_id[&row.id[..]], *row))
         .collect_vec();
     in_order.par_sort_by_key(|row| (row.occurred_at, &row.id));
-    let authors = rows
+    let authors = rows.iter().filter_map(|row| {
+        Some((
+            row.payload.author_name.as_deref()?,
+            row.payload.author_id.as_deref()?,
+        ))
+    });
+    let shared_names = authors
+        .unique()
+        .map(|(name, _)| name)
+        .duplicates()
+        .collect();
+    let has_several_channels = !rows
         .iter()
-        .filter_map(|row| Some((row.payload.author_name.as_deref()?, row.payload.author_id.as_deref()?)));
-    let shared_names = authors.unique().map(|(name, _)| name).duplicates().collect();
-    let has_several_channels = !rows.iter().filter_map(|row| row.payload.channel_name.as_ref()).all_equal();
-    let chat = Chat { by_id, shared_names, has_several_channels };
+        .filter_map(|row| row.payload.channel_name.as_ref())
+        .all_equal();
+    let chat = Chat {
+        by_id,
+        shared_names,
+        has_several_channels,
+    };
 
-    let day_of = |row: &Row| row.occurred_at.map(|time| time.unix_seconds().div_euclid(86_400));
-    let days = in_order.chunk_by(|a, b| day_of(a) == day_of(b)).collect_vec();
+    let day_of = |row: &Row| {
+        row.occurred_at
+            .map(|time| time.unix_seconds().div_euclid(86_400))
+    };
+    let days = in_order
+        .chunk_by(|a, b| day_of(a) == day_of(b))
+        .collect_vec();
     let write_day = |rows: &[&Row]| {
-        let day = rows[0].occurred_at.map_or("undated".into(), |time| time.to_string()[..10].to_owned());
+        let day = rows[0]
+            .occurred_at
+            .map_or("undated".into(), |time| time.to_string()[..10].to_owned());
         let mut text = format!("# {}, {day} (UTC)\n\n", one_line(title));
         rows.iter().for_each(|row| chat.write_line(row, &mut text));
         let file = folder.join(format!("{day}.txt"));
-        headwater_cursor::replace(&file, text).map(|()| Day { file, messages: rows.len() })
+        headwater_cursor::replace(&file, text).map(|()| Day {
+            file,
+            messages: rows.len(),
+        })
     };
     days.into_par_iter().map(write_day).collect()
 }
 
 fn rows_in(block: Block) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
-    let read =
-        block.each_line(|line, _| serde_json::from_str(line).map(|row| rows.push(row)).map_err(json_problem));
+    let read = block.each_line(|line, _| {
+        serde_json::from_str(line)
+            .map(|row| rows.push(row))
+            .map_err(json_problem)
+    });
     read.map_err(|failure| Failure {
-        hint: failure.hint.or(Some("Give rows from `headwater normalize`".into())),
+        hint: failure
+            .hint
+            .or(Some("Give rows from `headwater normalize`".into())),
         ..failure
     })?;
     Ok(rows)
 }
 
 impl Chat<'_> {
-    fn write_line(&self, Row { id, occurred_at, payload: message }: &Row, text: &mut String) {
+    fn write_line(
+        &self,
+        Row {
+            id,
+            occurred_at,
+            payload: message,
+        }: &Row,
+        text: &mut String,
+    ) {
         let time = occurred_at.map(|time| time.to_string());
         // The id comes before anything that an author wrote, so no text can pass for it.
-        let mut line = format!("{} [{id}] ", time.as_ref().map_or("--:--", |time| &time[11..16]));
-        if let Some(channel) = message.channel_name.as_ref().filter(|_| self.has_several_channels) {
+        let mut line = format!(
+            "{} [{id}] ",
+            time.as_ref().map_or("--:--", |time| &time[11..16])
+        );
+        if let Some(channel) = message
+            .channel_name
+            .as_ref()
+            .filter(|_| self.has_several_channels)
+        {
             let _ = write!(line, "#{channel} ");
         }
         line += &self.author(message);
@@ -124,19 +168,29 @@ impl Chat<'_> {
             let _ = write!(
                 line,
                 " (in thread [{thread}]{})",
-                name.map(|name| format!(" \"{}\"", excerpt(&name))).unwrap_or_default()
+                name.map(|name| format!(" \"{}\"", excerpt(&name)))
+                    .unwrap_or_default()
             );
         }
-        if let Some(parent) =
-            message.reply_to_message_id.as_ref().filter(|id| message.thread_id.as_ref() != Some(id))
+        if let Some(parent) = message
+            .reply_to_message_id
+            .as_ref()
+            .filter(|id| message.thread_id.as_ref() != Some(id))
         {
-            let quoted = self
-                .by_id
-                .get(&**parent)
-                .map(|row| format!(" {}: \"{}\"", self.author(&row.payload), excerpt(&row.payload.text())));
+            let quoted = self.by_id.get(&**parent).map(|row| {
+                format!(
+                    " {}: \"{}\"",
+                    self.author(&row.payload),
+                    excerpt(&row.payload.text())
+                )
+            });
             let _ = write!(line, " (reply to [{parent}]{})", quoted.unwrap_or_default());
         }
-        let edited = if message.edited_at.is_some() { " (edited)" } else { "" };
+        let edited = if message.edited_at.is_some() {
+            " (edited)"
+        } else {
+            ""
+        };
         let _ = write!(line, "{edited}: {}", message.text());
         if line.contains('\n') {
             line = line.lines().join(" ⏎ ");
@@ -147,7 +201,11 @@ impl Chat<'_> {
 
     fn author(&self, message: &Message) -> String {
         let id = message.author_id.as_deref().unwrap_or("unknown");
-        let bot = if message.author_bot == true || message.author_bot == 1 { " (bot)" } else { "" };
+        let bot = if message.author_bot == true || message.author_bot == 1 {
+            " (bot)"
+        } else {
+            ""
+        };
         match message.author_name.as_deref() {
             Some(name) if self.shared_names.contains(name) => format!("{name} <{id}>{bot}"),
             name => format!("{}{bot}", name.unwrap_or(id)),
@@ -157,14 +215,25 @@ impl Chat<'_> {
 
 /// What a card, a block or a forwarded message says.
 fn words_in(value: &Value) -> Vec<&str> {
-    const SAYING: [&str; 9] =
-        ["title", "description", "content", "pretext", "text", "fields", "value", "blocks", "elements"];
+    const SAYING: [&str; 9] = [
+        "title",
+        "description",
+        "content",
+        "pretext",
+        "text",
+        "fields",
+        "value",
+        "blocks",
+        "elements",
+    ];
     match value {
         Value::String(text) if !text.is_empty() => vec![text],
         Value::Array(values) => values.iter().flat_map(words_in).collect(),
-        Value::Object(members) => {
-            SAYING.iter().filter_map(|key| members.get(*key)).flat_map(words_in).collect()
-        }
+        Value::Object(members) => SAYING
+            .iter()
+            .filter_map(|key| members.get(*key))
+            .flat_map(words_in)
+            .collect(),
         _ => Vec::new(),
     }
 }
@@ -182,12 +251,22 @@ impl Message {
         }
         match &self.attachments {
             Value::Array(files) => text.extend(
-                files.iter().map(|f| format!(" [attachment: {}]", f["name"].as_str().unwrap_or("?"))),
+                files
+                    .iter()
+                    .map(|f| format!(" [attachment: {}]", f["name"].as_str().unwrap_or("?"))),
             ),
             Value::String(_) => text += " [attachment]",
             _ => {}
         }
-        text.extend(self.embeds.iter().map(|embed| format!(" [embed: {}]", words_in(embed).join(" "))));
-        if text.trim().is_empty() { "[no text]".into() } else { text.trim().into() }
+        text.extend(
+            self.embeds
+                .iter()
+                .map(|embed| format!(" [embed: {}]", words_in(embed).join(" "))),
+        );
+        if text.trim().is_empty() {
+            "[no text]".into()
+        } else {
+            text.trim().into()
+        }
     }
 }

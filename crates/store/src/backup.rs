@@ -64,8 +64,14 @@ async fn named_objects(db: &mut Connection) -> Result<Vec<Named>> {
 impl Store {
     /// All rows are of one moment. Archives never change or go, so they can be copied afterwards.
     pub async fn back_up(&self, folder: &Path) -> Result<Backup> {
-        if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-            return Err(Error::Backup(format!("{} is not empty", folder.display()), "Give a new folder"));
+        if folder
+            .read_dir()
+            .is_ok_and(|mut entries| entries.next().is_some())
+        {
+            return Err(Error::Backup(
+                format!("{} is not empty", folder.display()),
+                "Give a new folder",
+            ));
         }
         create_private(&folder.join("tables"))?;
         let (taken_at, mut snapshot, mut tables) =
@@ -82,14 +88,21 @@ impl Store {
                 file.write_all(line.as_bytes()).map_err(Error::at(&path))
             };
             snapshot.each_row(table, write).await?;
-            file.flush().and_then(|()| file.get_ref().sync_all()).map_err(Error::at(&path))?;
+            file.flush()
+                .and_then(|()| file.get_ref().sync_all())
+                .map_err(Error::at(&path))?;
             tables.insert(table.into(), hasher.finish());
         }
         let named = named_objects(&mut snapshot).await?;
         drop(snapshot);
         let lost = copy(&self.objects, &Objects::in_folder(folder)?, &named).await?;
-        let backup =
-            Backup { format: STEPS.len(), taken_at, archives: named.len() - lost.len(), lost, tables };
+        let backup = Backup {
+            format: STEPS.len(),
+            taken_at,
+            archives: named.len() - lost.len(),
+            lost,
+            tables,
+        };
         // Last, so that a backup that was cut short is none.
         let path = folder.join(MANIFEST);
         fs::write(&path, serde_json::to_vec_pretty(&backup)?)
@@ -110,12 +123,14 @@ impl Store {
             )
         })?;
         if backup.format > STEPS.len() {
-            return Err(Error::NewerFormat { found: backup.format as i64, known: STEPS.len() });
+            return Err(Error::NewerFormat {
+                found: backup.format as i64,
+                known: STEPS.len(),
+            });
         }
         let mut tx = self.db.begin().await?;
         tx.lock_platform().await?;
-        let used =
-            "SELECT 1 FROM sources UNION ALL SELECT 1 FROM users UNION ALL SELECT 1 FROM audit LIMIT 1";
+        let used = "SELECT 1 FROM sources UNION ALL SELECT 1 FROM users UNION ALL SELECT 1 FROM audit LIMIT 1";
         if tx.optional::<i64>(sql!(used)).await?.is_some() {
             return Err(Error::Backup(
                 "this hub holds data already".into(),
@@ -124,26 +139,45 @@ impl Store {
         }
         let place: String = tx.one(sql!("SELECT objects FROM platform")).await?;
         for table in TABLES {
-            load(&mut tx, table, &folder.join(format!("tables/{table}.jsonl")), backup.tables.get(table))
-                .await?;
+            load(
+                &mut tx,
+                table,
+                &folder.join(format!("tables/{table}.jsonl")),
+                backup.tables.get(table),
+            )
+            .await?;
         }
-        tx.execute(sql!("UPDATE platform SET objects = $1", place)).await?;
-        tx.execute(sql!("UPDATE skills SET indexed_item = 0")).await?;
-        let lost = copy(&Objects::in_folder(folder)?, &self.objects, &named_objects(&mut tx).await?).await?;
+        tx.execute(sql!("UPDATE platform SET objects = $1", place))
+            .await?;
+        tx.execute(sql!("UPDATE skills SET indexed_item = 0"))
+            .await?;
+        let lost = copy(
+            &Objects::in_folder(folder)?,
+            &self.objects,
+            &named_objects(&mut tx).await?,
+        )
+        .await?;
         tx.commit().await.map(|()| Backup { lost, ..backup })
     }
 }
 
 async fn load(tx: &mut Tx, table: &str, path: &Path, expected: Option<&Digest>) -> Result<()> {
     let damaged = || {
-        Error::Backup(format!("{} is damaged", path.display()), "Nothing was restored. Use another backup")
+        Error::Backup(
+            format!("{} is damaged", path.display()),
+            "Nothing was restored. Use another backup",
+        )
     };
     let columns = tx.columns_of(table).await?;
-    let insert =
-        format!("INSERT INTO {table} ({}) VALUES {{rows}}", columns.iter().map(|(name, _)| name).join(", "));
+    let insert = format!(
+        "INSERT INTO {table} ({}) VALUES {{rows}}",
+        columns.iter().map(|(name, _)| name).join(", ")
+    );
     tx.execute(sql!(format!("DELETE FROM {table}"))).await?;
     let (mut lines, mut hasher) = (
-        BufReader::new(File::open(path).map_err(Error::at(path))?).lines().peekable(),
+        BufReader::new(File::open(path).map_err(Error::at(path))?)
+            .lines()
+            .peekable(),
         headwater_core::Hasher::default(),
     );
     while lines.peek().is_some() {
@@ -178,14 +212,23 @@ async fn load(tx: &mut Tx, table: &str, path: &Path, expected: Option<&Digest>) 
 
 /// Returns the archives that are missing or damaged.
 async fn copy(from: &Objects, to: &Objects, named: &[Named]) -> Result<Vec<Digest>> {
-    let batches = named.chunks(64).map(|batch| copy_batch(from, to, batch)).collect_vec();
-    stream::iter(batches).buffer_unordered(from.useful_threads().max(to.useful_threads())).try_concat().await
+    let batches = named
+        .chunks(64)
+        .map(|batch| copy_batch(from, to, batch))
+        .collect_vec();
+    stream::iter(batches)
+        .buffer_unordered(from.useful_threads().max(to.useful_threads()))
+        .try_concat()
+        .await
 }
 
 async fn copy_batch(from: &Objects, to: &Objects, batch: &[Named]) -> Result<Vec<Digest>> {
     let (mut staged, mut lost) = (Vec::new(), Vec::new());
     for (digest, upload) in batch.iter().cloned() {
-        let (source, id) = (from.clone(), upload.clone().unwrap_or_else(UploadId::generate));
+        let (source, id) = (
+            from.clone(),
+            upload.clone().unwrap_or_else(UploadId::generate),
+        );
         let key = id.clone();
         let bytes = match blocking(move || source.read_staged(&key, digest, u64::MAX)).await? {
             Found::Bytes(bytes) if Digest::of(&bytes) == digest => bytes,
@@ -197,7 +240,12 @@ async fn copy_batch(from: &Objects, to: &Objects, batch: &[Named]) -> Result<Vec
             }
         };
         if upload.is_some() || !to.keeps_by_copying() {
-            to.stage(&id, stream::iter([Ok::<_, String>(bytes.clone())]), u64::MAX).await?;
+            to.stage(
+                &id,
+                stream::iter([Ok::<_, String>(bytes.clone())]),
+                u64::MAX,
+            )
+            .await?;
         }
         if upload.is_none() && to.keeps_by_copying() {
             let to = to.clone();
@@ -206,7 +254,8 @@ async fn copy_batch(from: &Objects, to: &Objects, batch: &[Named]) -> Result<Vec
             staged.push((id, upload.is_none().then_some(digest)));
         }
     }
-    to.make_durable(staged.iter().map(|(id, _)| id.clone()).collect()).await?;
+    to.make_durable(staged.iter().map(|(id, _)| id.clone()).collect())
+        .await?;
     let to = to.clone();
     blocking(move || {
         staged.iter().try_for_each(|(id, digest)| {

@@ -43,7 +43,12 @@ impl Connection {
 
     /// Reads each row as a struct (by column name), a tuple (by position) or a single value.
     pub async fn all<T: DeserializeOwned>(&mut self, query: Query) -> Result<Vec<T>> {
-        Ok(self.all_with::<T, serde::de::IgnoredAny>(query).await?.into_iter().map(|(row, _)| row).collect())
+        Ok(self
+            .all_with::<T, serde::de::IgnoredAny>(query)
+            .await?
+            .into_iter()
+            .map(|(row, _)| row)
+            .collect())
     }
 
     /// Reads each row as two structs.
@@ -55,7 +60,8 @@ impl Connection {
         for statement in query.statements(self.is_sqlite()) {
             macro_rules! run_on {
                 ($connection:expr) => {{
-                    let mut query = sqlx::query(AssertSqlSafe(statement.text)).persistent(statement.reusable);
+                    let mut query =
+                        sqlx::query(AssertSqlSafe(statement.text)).persistent(statement.reusable);
                     for value in statement.values {
                         query = match value {
                             Value::Bool(value) => query.bind(value),
@@ -124,7 +130,10 @@ impl Connection {
     }
 
     pub async fn one<T: DeserializeOwned>(&mut self, query: Query) -> Result<T> {
-        Ok(self.optional(query).await?.ok_or(sqlx::Error::RowNotFound)?)
+        Ok(self
+            .optional(query)
+            .await?
+            .ok_or(sqlx::Error::RowNotFound)?)
     }
 }
 
@@ -145,8 +154,9 @@ impl Tx {
         if self.is_sqlite() {
             return Ok(());
         }
-        let text =
-            format!("SELECT 1 FROM {table} WHERE {key} IN ({{rows}}) ORDER BY {key} FOR NO KEY UPDATE");
+        let text = format!(
+            "SELECT 1 FROM {table} WHERE {key} IN ({{rows}}) ORDER BY {key} FOR NO KEY UPDATE"
+        );
         self.execute(sql!(text).list(keys)).await
     }
 
@@ -154,8 +164,10 @@ impl Tx {
         if self.is_sqlite() {
             return Ok(());
         }
-        self.execute(sql!(format!("SELECT COUNT(*) FROM (SELECT 1 FROM {table} FOR NO KEY UPDATE) locked")))
-            .await
+        self.execute(sql!(format!(
+            "SELECT COUNT(*) FROM (SELECT 1 FROM {table} FOR NO KEY UPDATE) locked"
+        )))
+        .await
     }
 
     /// Takes turns with claims, admissions, decisions and the pause.

@@ -22,12 +22,17 @@ fn open_private(path: &Path) -> std::io::Result<File> {
 
 fn postgres_options(url: &Secret) -> Result<PgConnectOptions> {
     let url = Some(url.expose()).filter(|url| url.starts_with("postgres"));
-    url.and_then(|url| url.parse().ok()).ok_or(Error::NotPostgres)
+    url.and_then(|url| url.parse().ok())
+        .ok_or(Error::NotPostgres)
 }
 
 pub(crate) async fn holds_a_hub(url: &Secret) -> Result<bool> {
     let mut link = postgres_options(url)?.connect().await?;
-    Ok(sqlx::query_scalar("SELECT to_regclass('review_items') IS NOT NULL").fetch_one(&mut link).await?)
+    Ok(
+        sqlx::query_scalar("SELECT to_regclass('review_items') IS NOT NULL")
+            .fetch_one(&mut link)
+            .await?,
+    )
 }
 
 #[derive(Clone)]
@@ -45,7 +50,9 @@ enum Pools {
 
 impl Db {
     pub(crate) async fn sqlite(folder: &Path) -> Result<Self> {
-        let file = SqliteConnectOptions::new().filename(folder.join("hub.db")).busy_timeout(LONGEST_WAIT);
+        let file = SqliteConnectOptions::new()
+            .filename(folder.join("hub.db"))
+            .busy_timeout(LONGEST_WAIT);
         let pool = |size| {
             SqlitePoolOptions::new()
                 .max_connections(size)
@@ -63,7 +70,11 @@ impl Db {
         });
         // Switching to WAL does not wait for a busy file, so two first starts take turns.
         let path = folder.join("hub.lock");
-        let lock = move || open_private(&path).and_then(|f| f.lock().map(|()| f)).map_err(Error::at(&path));
+        let lock = move || {
+            open_private(&path)
+                .and_then(|f| f.lock().map(|()| f))
+                .map_err(Error::at(&path))
+        };
         let _turn = headwater_core::blocking(lock).await?;
         // SQLite would make it readable by all, and it holds the credentials of sources.
         if !folder.join("hub.db").exists() {
@@ -77,7 +88,9 @@ impl Db {
         let options = postgres_options(url)?;
         // A pool retries a refused connection until it times out, and then does not say why.
         sqlx::Connection::close(options.connect().await?).await?;
-        let pool = PgPoolOptions::new().max_connections(8).acquire_timeout(LONGEST_WAIT);
+        let pool = PgPoolOptions::new()
+            .max_connections(8)
+            .acquire_timeout(LONGEST_WAIT);
         let db = Self(Pools::Postgres(pool.connect_lazy_with(options), clock));
         migrate(&db).await?;
         Ok(db)
@@ -87,7 +100,9 @@ impl Db {
     pub async fn read(&self) -> Result<Connection> {
         Ok(Connection(match &self.0 {
             Pools::Sqlite { readers, .. } => Link::Sqlite(readers.acquire().await?),
-            Pools::Postgres(pool, clock) => Link::Postgres(on_its_time(pool, clock).await?.acquire().await?),
+            Pools::Postgres(pool, clock) => {
+                Link::Postgres(on_its_time(pool, clock).await?.acquire().await?)
+            }
         }))
     }
 
@@ -95,16 +110,21 @@ impl Db {
     pub(crate) async fn snapshot(&self) -> Result<Connection> {
         Ok(Connection(match &self.0 {
             Pools::Sqlite { readers, .. } => Link::SqliteTx(readers.begin().await?),
-            Pools::Postgres(pool, _) => {
-                Link::PostgresTx(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
-            }
+            Pools::Postgres(pool, _) => Link::PostgresTx(
+                pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                    .await?,
+            ),
         }))
     }
 
     /// One process that looked for archives in the wrong place would take them for lost, and store new ones there.
     /// So a bucket that answers can take the folder's place only in a hub that was never served or filled.
     pub(crate) async fn claim_objects(&self, place: &str, objects: &Objects) -> Result<()> {
-        let known: String = self.read().await?.one(sql!("SELECT objects FROM platform")).await?;
+        let known: String = self
+            .read()
+            .await?
+            .one(sql!("SELECT objects FROM platform"))
+            .await?;
         if known == place {
             return Ok(());
         }
@@ -115,15 +135,25 @@ impl Db {
                 SELECT 1 FROM packages UNION ALL SELECT 1 FROM invitations UNION ALL SELECT 1 FROM users)) RETURNING id",
             place
         );
-        let known = if known.is_empty() { "its data directory".into() } else { known };
-        tx.optional::<i64>(claim).await?.ok_or(Error::ObjectsElsewhere(known))?;
+        let known = if known.is_empty() {
+            "its data directory".into()
+        } else {
+            known
+        };
+        tx.optional::<i64>(claim)
+            .await?
+            .ok_or(Error::ObjectsElsewhere(known))?;
         tx.commit().await
     }
 
     pub async fn begin(&self) -> Result<Tx> {
         Ok(Tx(Connection(match &self.0 {
-            Pools::Sqlite { writer, .. } => Link::SqliteTx(writer.begin_with("BEGIN IMMEDIATE").await?),
-            Pools::Postgres(pool, clock) => Link::PostgresTx(on_its_time(pool, clock).await?.begin().await?),
+            Pools::Sqlite { writer, .. } => {
+                Link::SqliteTx(writer.begin_with("BEGIN IMMEDIATE").await?)
+            }
+            Pools::Postgres(pool, clock) => {
+                Link::PostgresTx(on_its_time(pool, clock).await?.begin().await?)
+            }
         })))
     }
 }
@@ -131,10 +161,11 @@ impl Db {
 /// Hubs must agree on when a lease ends, so each sets its clock by the database's.
 async fn on_its_time<'a>(pool: &'a PgPool, clock: &Clock) -> Result<&'a PgPool> {
     if clock.needs_setting() {
-        let millis =
-            sqlx::query_scalar("SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)")
-                .fetch_one(&mut *pool.acquire().await?)
-                .await?;
+        let millis = sqlx::query_scalar(
+            "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
+        )
+        .fetch_one(&mut *pool.acquire().await?)
+        .await?;
         clock.set(headwater_core::Time::from_millis(millis));
     }
     Ok(pool)

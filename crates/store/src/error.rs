@@ -15,7 +15,10 @@ pub enum Error {
     #[error("the database has format {found}, and this program knows formats up to {known}")]
     NewerFormat { found: i64, known: usize },
     #[error("cannot use {}: {cause}", path.display())]
-    Disk { path: PathBuf, cause: std::io::Error },
+    Disk {
+        path: PathBuf,
+        cause: std::io::Error,
+    },
     #[error("HEADWATER_OBJECTS_URL is not an `s3://bucket/prefix` URL")]
     NotS3,
     #[error("the object store failed: {0}")]
@@ -35,7 +38,10 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn at(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
-        move |cause| Self::Disk { path: path.into(), cause }
+        move |cause| Self::Disk {
+            path: path.into(),
+            cause,
+        }
     }
 }
 

@@ -56,9 +56,18 @@ impl Store {
             Some(url) => Db::postgres(url, clock.clone()).await?,
             None => Db::sqlite(data).await?,
         };
-        let bucket = elsewhere.objects.as_deref().map(|url| url.trim_end_matches('/'));
+        let bucket = elsewhere
+            .objects
+            .as_deref()
+            .map(|url| url.trim_end_matches('/'));
         let objects = bucket.map_or_else(|| Objects::in_folder(data), Objects::in_bucket)?;
-        db.claim_objects(bucket.unwrap_or_default(), &objects).await?;
-        Ok(Self { db, objects, clock, cache: data.join("cache").into() })
+        db.claim_objects(bucket.unwrap_or_default(), &objects)
+            .await?;
+        Ok(Self {
+            db,
+            objects,
+            clock,
+            cache: data.join("cache").into(),
+        })
     }
 }

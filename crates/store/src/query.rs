@@ -27,7 +27,14 @@ pub struct Query {
 
 /// A pattern for `lower(column) LIKE $n ESCAPE '\'`.
 pub fn containing(text: &str) -> String {
-    format!("%{}%", text.trim().to_lowercase().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_"))
+    format!(
+        "%{}%",
+        text.trim()
+            .to_lowercase()
+            .replace('\\', r"\\")
+            .replace('%', r"\%")
+            .replace('_', r"\_")
+    )
 }
 
 pub(crate) struct Statement {
@@ -39,12 +46,20 @@ pub(crate) struct Statement {
 
 impl Query {
     pub fn new(text: impl Into<String>, values: Vec<Value>) -> Self {
-        Self { text: text.into(), values, rows: None, reusable: None }
+        Self {
+            text: text.into(),
+            values,
+            rows: None,
+            reusable: None,
+        }
     }
 
     /// Puts `(…), (…)` where the text says `{rows}`. Many rows take several statements; none take none.
     pub fn rows(self, rows: impl IntoIterator<Item = Vec<Value>>) -> Self {
-        Self { rows: Some(rows.into_iter().collect()), ..self }
+        Self {
+            rows: Some(rows.into_iter().collect()),
+            ..self
+        }
     }
 
     /// For `IN ({rows})`.
@@ -54,12 +69,18 @@ impl Query {
 
     /// Says that it will come again with the same number of rows, and so is worth keeping prepared.
     pub fn reusable(self) -> Self {
-        Self { reusable: Some(true), ..self }
+        Self {
+            reusable: Some(true),
+            ..self
+        }
     }
 
     /// Says that the best plan depends on the values.
     pub fn planned_afresh(self) -> Self {
-        Self { reusable: Some(false), ..self }
+        Self {
+            reusable: Some(false),
+            ..self
+        }
     }
 
     pub(crate) fn statements(self, sqlite: bool) -> Vec<Statement> {
@@ -77,10 +98,15 @@ impl Query {
             let mut values = self.values.clone();
             let mut place = |value| {
                 values.push(value);
-                if unnumbered { "?".into() } else { format!("${}", values.len()) }
+                if unnumbered {
+                    "?".into()
+                } else {
+                    format!("${}", values.len())
+                }
             };
-            let tuples =
-                chunk.map(|row| format!("({})", row.into_iter().map(&mut place).join(","))).collect_vec();
+            let tuples = chunk
+                .map(|row| format!("({})", row.into_iter().map(&mut place).join(",")))
+                .collect_vec();
             Statement {
                 text: self.text.replace("{rows}", &tuples.join(",")),
                 values,

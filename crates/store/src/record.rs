@@ -12,8 +12,12 @@ pub trait Record: Sized {
 
     fn upsert(records: &[Self]) -> Query {
         let (table, key, columns) = (Self::TABLE, Self::KEY.join(", "), Self::COLUMNS.join(", "));
-        let others = Self::COLUMNS.iter().filter(|column| !Self::KEY.contains(column));
-        let updates = others.map(|column| format!("{column} = excluded.{column}")).join(", ");
+        let others = Self::COLUMNS
+            .iter()
+            .filter(|column| !Self::KEY.contains(column));
+        let updates = others
+            .map(|column| format!("{column} = excluded.{column}"))
+            .join(", ");
         let text = format!(
             "INSERT INTO {table} ({columns}) VALUES {{rows}} ON CONFLICT ({key}) DO UPDATE SET {updates}"
         );

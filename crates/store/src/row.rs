@@ -6,7 +6,9 @@ use serde::forward_to_deserialize_any;
 use serde_json::Error;
 use sqlx::{Column, ColumnIndex, Decode, TypeInfo, ValueRef};
 
-pub(crate) fn decode<T: DeserializeOwned, U: DeserializeOwned, R: sqlx::Row>(row: &R) -> crate::Result<(T, U)>
+pub(crate) fn decode<T: DeserializeOwned, U: DeserializeOwned, R: sqlx::Row>(
+    row: &R,
+) -> crate::Result<(T, U)>
 where
     usize: ColumnIndex<R>,
     for<'r> bool: Decode<'r, R::Database>,
@@ -49,7 +51,12 @@ impl<'de> Row<'de> {
 impl<'de> Deserializer<'de> for Row<'de> {
     type Error = Error;
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: Names, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: Names,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         visitor.visit_map(MapDeserializer::new(self.0.iter().copied()))
     }
 
@@ -90,7 +97,11 @@ impl<'de> Deserializer<'de> for Row<'de> {
 
 impl<'de> Cell<'de> {
     fn text(self) -> &'de str {
-        if let Self::Text(text) = self { text } else { "" }
+        if let Self::Text(text) = self {
+            text
+        } else {
+            ""
+        }
     }
 }
 
@@ -110,10 +121,19 @@ impl<'de> Deserializer<'de> for Cell<'de> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        if matches!(self, Self::Null) { visitor.visit_none() } else { visitor.visit_some(self) }
+        if matches!(self, Self::Null) {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: Names, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: Names,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         visitor.visit_enum(self.text().into_deserializer())
     }
 
@@ -121,7 +141,12 @@ impl<'de> Deserializer<'de> for Cell<'de> {
         serde_json::Deserializer::from_str(self.text()).deserialize_seq(visitor)
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: Names, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: Names,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         serde_json::Deserializer::from_str(self.text()).deserialize_map(visitor)
     }
 

@@ -19,20 +19,32 @@ impl Tx {
                  ON CONFLICT (rowid) DO UPDATE SET words = excluded.words"
             }
         };
-        self.execute(sql!(text).rows(documents.iter().map(|(id, words)| row![id, words]))).await
+        self.execute(sql!(text).rows(documents.iter().map(|(id, words)| row![id, words])))
+            .await
     }
 }
 
 impl Connection {
     /// SQL that is true for rows of `search` with all of `words` and `prefixes`, and the value for its `$1`.
     pub fn has_words(&mut self, words: &[String], prefixes: &[String]) -> (&'static str, String) {
-        let terms =
-            |star| words.iter().map(|word| (word, "")).chain(prefixes.iter().map(move |start| (start, star)));
+        let terms = |star| {
+            words
+                .iter()
+                .map(|word| (word, ""))
+                .chain(prefixes.iter().map(move |start| (start, star)))
+        };
         match self.is_sqlite() {
-            true => ("search MATCH $1", terms("*").map(|(word, star)| format!("\"{word}\"{star}")).join(" ")),
+            true => (
+                "search MATCH $1",
+                terms("*")
+                    .map(|(word, star)| format!("\"{word}\"{star}"))
+                    .join(" "),
+            ),
             false => (
                 "search.words @@ CAST($1 AS TSQUERY)",
-                terms(":*").map(|(word, star)| format!("'{word}'{star}")).join(" & "),
+                terms(":*")
+                    .map(|(word, star)| format!("'{word}'{star}"))
+                    .join(" & "),
             ),
         }
     }

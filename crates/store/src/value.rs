@@ -80,7 +80,17 @@ macro_rules! text_column {
     )+};
 }
 
-text_column!(String, Digest, ObjectId, UploadId, FaultKind, Outcome, ReviewState, RunStatus, SourceState);
+text_column!(
+    String,
+    Digest,
+    ObjectId,
+    UploadId,
+    FaultKind,
+    Outcome,
+    ReviewState,
+    RunStatus,
+    SourceState
+);
 text_column!(LicenceOrigin, Role, Scope);
 
 macro_rules! json_column {

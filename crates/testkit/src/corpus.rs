@@ -24,11 +24,17 @@ pub fn skills(seed: u64, packages: usize, other_bytes: usize) -> Repo {
         };
         for file in 0..extra_files {
             let size = rng.usize(500..16_000);
-            repo.file(format!("{folder}/references/{file}.md"), prose(&mut rng, size));
+            repo.file(
+                format!("{folder}/references/{file}.md"),
+                prose(&mut rng, size),
+            );
         }
     }
     for file in 0..other_bytes / 30_000 {
-        repo.file(format!("src/part-{}/{file}.txt", file % 40), prose(&mut rng, 30_000));
+        repo.file(
+            format!("src/part-{}/{file}.txt", file % 40),
+            prose(&mut rng, 30_000),
+        );
     }
     repo.commit();
     repo.git(&["repack", "-adq"]);
@@ -38,7 +44,9 @@ pub fn skills(seed: u64, packages: usize, other_bytes: usize) -> Repo {
 fn prose(rng: &mut Rng, size: usize) -> String {
     static WORDS: LazyLock<Vec<String>> = LazyLock::new(|| {
         let mut rng = Rng::with_seed(0);
-        (0..2000).map(|_| (0..rng.usize(2..10)).map(|_| rng.lowercase()).collect()).collect()
+        (0..2000)
+            .map(|_| (0..rng.usize(2..10)).map(|_| rng.lowercase()).collect())
+            .collect()
     });
     let mut text = String::new();
     while text.len() < size {
@@ -51,8 +59,10 @@ fn prose(rng: &mut Rng, size: usize) -> String {
 
 /// A month of chat in shuffled order, about 420 bytes a row. Each edition edits, drops and adds 1%.
 pub fn chat_rows(count: usize, edition: usize, mut output: impl Write) {
-    let mut numbers: Vec<_> =
-        (0..count + count / 99).filter(|number| number % 100 != edition).take(count).collect();
+    let mut numbers: Vec<_> = (0..count + count / 99)
+        .filter(|number| number % 100 != edition)
+        .take(count)
+        .collect();
     Rng::with_seed(edition as u64).shuffle(&mut numbers);
     for number in numbers {
         let mut rng = Rng::with_seed(number as u64);
@@ -60,7 +70,11 @@ pub fn chat_rows(count: usize, edition: usize, mut output: impl Write) {
         let id = ((millis + 368_000_000_000) << 22) + number as u64 % (1 << 22);
         let second = millis / 1000;
         let (day, hour, minute) = (1 + second / 86_400, second / 3600 % 24, second / 60 % 60);
-        let time = format!("2026-09-{day:02}T{hour:02}:{minute:02}:{:02}.{:03}Z", second % 60, millis % 1000);
+        let time = format!(
+            "2026-09-{day:02}T{hour:02}:{minute:02}:{:02}.{:03}Z",
+            second % 60,
+            millis % 1000
+        );
         let (author, size) = (rng.u64(..500), rng.usize(10..110));
         let mut content = prose(&mut rng, size) + ["", "", "안녕 😀"][number % 3];
         content.extend((number % 100 == edition + 50).then_some('!'));
@@ -69,7 +83,11 @@ pub fn chat_rows(count: usize, edition: usize, mut output: impl Write) {
             800_000_000_000_000_000 + author,
             serde_json::Value::from(content),
         );
-        writeln!(output, r#"{{"id":"{id}","occurred_at":"{time}","payload":{payload}}}"#).unwrap();
+        writeln!(
+            output,
+            r#"{{"id":"{id}","occurred_at":"{time}","payload":{payload}}}"#
+        )
+        .unwrap();
     }
 }
 
@@ -78,7 +96,10 @@ pub fn blog(pages: usize) -> Repo {
     let (mut rng, repo) = (Rng::with_seed(1), Repo::default());
     for number in 0..pages {
         let page = format!("---\ntitle: Page {number}\n---\n{}", prose(&mut rng, 600));
-        repo.file(format!("docs/{}/{}/page-{number}.md", number / 2500, number / 50), page);
+        repo.file(
+            format!("docs/{}/{}/page-{number}.md", number / 2500, number / 50),
+            page,
+        );
     }
     repo.commit();
     repo

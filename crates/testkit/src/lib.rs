@@ -1,6 +1,9 @@
 //! Real git repositories, and a stand-in for GitHub that serves them. It imports no product crate.
 
-#![allow(clippy::unwrap_used, reason = "a fixture that cannot be set up should fail its test")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a fixture that cannot be set up should fail its test"
+)]
 
 pub mod corpus;
 mod github;

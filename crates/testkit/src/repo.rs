@@ -34,13 +34,19 @@ pub fn git(folder: &Path, arguments: &[&str], input: &[u8]) -> Vec<u8> {
         scope.spawn(move || stdin.write_all(input));
         child.wait_with_output().unwrap()
     });
-    assert!(output.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "git {arguments:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     output.stdout
 }
 
 pub(crate) fn isolated_git(folder: &Path) -> Command {
     let mut git = Command::new("git");
-    git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("GIT_CONFIG_NOSYSTEM", "1");
+    git.env_clear()
+        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+        .env("GIT_CONFIG_NOSYSTEM", "1");
     git.current_dir(folder).args(["-c", "core.fsync=none"]);
     git
 }
@@ -53,7 +59,10 @@ impl Default for Repo {
 
 impl Repo {
     pub fn init(options: &[&str]) -> Self {
-        let repo = Self { folder: Arc::new(TempDir::new().unwrap()), files: Arc::default() };
+        let repo = Self {
+            folder: Arc::new(TempDir::new().unwrap()),
+            files: Arc::default(),
+        };
         repo.git(&[&["init", "--template="], options].concat());
         repo
     }
@@ -63,12 +72,23 @@ impl Repo {
     }
 
     pub fn git(&self, arguments: &[&str]) -> String {
-        String::from_utf8(git(self.folder.path(), arguments, b"")).unwrap().trim().to_owned()
+        String::from_utf8(git(self.folder.path(), arguments, b""))
+            .unwrap()
+            .trim()
+            .to_owned()
     }
 
     /// `mode` is git's: `100644`, `100755`, `120000` for a symlink, `160000` for a submodule.
-    pub fn entry(&self, mode: &'static str, path: impl AsRef<[u8]>, content: impl AsRef<[u8]>) -> &Self {
-        self.files.lock().unwrap().insert(path.as_ref().into(), (mode, content.as_ref().into()));
+    pub fn entry(
+        &self,
+        mode: &'static str,
+        path: impl AsRef<[u8]>,
+        content: impl AsRef<[u8]>,
+    ) -> &Self {
+        self.files
+            .lock()
+            .unwrap()
+            .insert(path.as_ref().into(), (mode, content.as_ref().into()));
         self
     }
 
@@ -78,7 +98,10 @@ impl Repo {
 
     /// A valid package in `folder`, named after it.
     pub fn skill(&self, folder: &str, body: &str) -> &Self {
-        self.file(format!("{folder}/SKILL.md"), skill_md(folder.rsplit('/').next().unwrap(), body))
+        self.file(
+            format!("{folder}/SKILL.md"),
+            skill_md(folder.rsplit('/').next().unwrap(), body),
+        )
     }
 
     pub fn remove(&self, path: &str) -> &Self {
@@ -116,7 +139,14 @@ impl Repo {
     /// Replaces the branch's history with one commit, and discards all that only the old one held.
     pub fn force_push(&self) -> String {
         let commit = self.commit_on(None);
-        self.git(&["-c", "gc.reflogExpire=now", "-c", "gc.reflogExpireUnreachable=now", "gc", "--prune=now"]);
+        self.git(&[
+            "-c",
+            "gc.reflogExpire=now",
+            "-c",
+            "gc.reflogExpireUnreachable=now",
+            "gc",
+            "--prune=now",
+        ]);
         commit
     }
 
@@ -124,10 +154,13 @@ impl Repo {
         let branch = self.git(&["symbolic-ref", "HEAD"]);
         // The folder's name keeps two repositories from sharing a first commit.
         let message = self.folder.path().display().to_string();
-        let mut script =
-            format!("commit {branch}\nmark :1\ncommitter Test <test@example.invalid> 1700000000 +0000\n");
+        let mut script = format!(
+            "commit {branch}\nmark :1\ncommitter Test <test@example.invalid> 1700000000 +0000\n"
+        );
         script += &format!("data {}\n{message}\n", message.len());
-        script += &parent.map(|parent| format!("from {parent}\n")).unwrap_or_default();
+        script += &parent
+            .map(|parent| format!("from {parent}\n"))
+            .unwrap_or_default();
         let mut script = (script + "deleteall\n").into_bytes();
         for (path, (mode, content)) in self.files.lock().unwrap().iter() {
             let path: String = path.iter().map(|byte| format!("\\{byte:03o}")).collect();
@@ -139,10 +172,14 @@ impl Repo {
             }
         }
         script.extend(b"\nget-mark :1\n");
-        String::from_utf8(git(self.folder.path(), &["fast-import", "--force", "--quiet"], &script))
-            .unwrap()
-            .trim()
-            .into()
+        String::from_utf8(git(
+            self.folder.path(),
+            &["fast-import", "--force", "--quiet"],
+            &script,
+        ))
+        .unwrap()
+        .trim()
+        .into()
     }
 
     /// The id of the tree or blob at `path` in the head commit.

@@ -29,30 +29,49 @@ impl Address {
         let path = std::path::Path::new(text);
         path.exists()
             || path.is_absolute()
-            || ["./", "../", "~/", ".\\", "..\\"].iter().any(|p| text.starts_with(p))
+            || ["./", "../", "~/", ".\\", "..\\"]
+                .iter()
+                .any(|p| text.starts_with(p))
     }
 
     /// Paths must be absolute by now, since the reader may have another working directory.
     pub fn parse(text: &str, github: &Url) -> Result<Self, InvalidAddress> {
         let text = text.trim();
-        let without_credentials = |place| Ok(Self { place, credentials: None });
+        let without_credentials = |place| {
+            Ok(Self {
+                place,
+                credentials: None,
+            })
+        };
         if std::path::Path::new(text).is_absolute() {
             return without_credentials(Place::Local(text.into()));
         }
         let host = github.host_str().unwrap_or_default();
-        let short_forms = [format!("git@{host}:"), format!("ssh://git@{host}/"), format!("{host}/")];
-        if let Some(path) = short_forms.iter().find_map(|prefix| text.strip_prefix(prefix)) {
+        let short_forms = [
+            format!("git@{host}:"),
+            format!("ssh://git@{host}/"),
+            format!("{host}/"),
+        ];
+        if let Some(path) = short_forms
+            .iter()
+            .find_map(|prefix| text.strip_prefix(prefix))
+        {
             return without_credentials(github_repository(path)?);
         }
         if !text.contains([':', '@']) {
             return without_credentials(github_repository(text)?);
         }
         // What does not parse is not echoed: there may be a password in it.
-        let unusable =
-            || InvalidAddress("a source must be `owner/repo`, an http(s) URL or a local path".into());
+        let unusable = || {
+            InvalidAddress("a source must be `owner/repo`, an http(s) URL or a local path".into())
+        };
         let mut url = Url::parse(text).map_err(|_| unusable())?;
         match url.scheme() {
-            "file" => return without_credentials(Place::Local(url.to_file_path().map_err(|()| unusable())?)),
+            "file" => {
+                return without_credentials(Place::Local(
+                    url.to_file_path().map_err(|()| unusable())?,
+                ));
+            }
             "http" | "https" => {}
             _ => return Err(unusable()),
         }
@@ -63,7 +82,10 @@ impl Address {
         url.set_path(&path);
         let on_github = url.host_str().map(|name| name.trim_start_matches("www.")) == Some(host)
             && url.port() == github.port();
-        let place = match path.strip_prefix(github.path().trim_end_matches('/')).filter(|_| on_github) {
+        let place = match path
+            .strip_prefix(github.path().trim_end_matches('/'))
+            .filter(|_| on_github)
+        {
             Some(path) => github_repository(path)?,
             None => Place::Git(url),
         };
@@ -74,16 +96,22 @@ impl Address {
 pub(crate) fn take_credentials(url: &mut Url) -> Option<Credentials> {
     let decoded = |text| Secret::from(percent_decode_str(text).decode_utf8_lossy().into_owned());
     let given = !url.username().is_empty() || url.password().is_some();
-    let credentials =
-        Credentials { user: decoded(url.username()), password: decoded(url.password().unwrap_or("")) };
-    url.set_username("").and_then(|()| url.set_password(None)).ok()?;
+    let credentials = Credentials {
+        user: decoded(url.username()),
+        password: decoded(url.password().unwrap_or("")),
+    };
+    url.set_username("")
+        .and_then(|()| url.set_password(None))
+        .ok()?;
     given.then_some(credentials)
 }
 
 fn github_repository(path: &str) -> Result<Place, InvalidAddress> {
     let is_name = |name: &str| {
         !matches!(name, "" | "." | "..")
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     let segments: Vec<_> = path.trim_matches('/').split('/').collect();
     match segments[..] {
@@ -91,11 +119,16 @@ fn github_repository(path: &str) -> Result<Place, InvalidAddress> {
             "`{path}` is not a folder here; if it is a URL, begin it with `https://`"
         ))),
         [owner, repository] if is_name(owner) && is_name(repository.trim_end_matches(".git")) => {
-            Ok(Place::Github(format!("{owner}/{}", repository.trim_end_matches(".git"))))
+            Ok(Place::Github(format!(
+                "{owner}/{}",
+                repository.trim_end_matches(".git")
+            )))
         }
-        [owner, repository, _, ..] if is_name(owner) && is_name(repository) => Err(InvalidAddress(format!(
-            "`{path}` is not a folder here, and on GitHub it points inside a repository; a source is a whole default branch, so give `{owner}/{repository}`"
-        ))),
+        [owner, repository, _, ..] if is_name(owner) && is_name(repository) => {
+            Err(InvalidAddress(format!(
+                "`{path}` is not a folder here, and on GitHub it points inside a repository; a source is a whole default branch, so give `{owner}/{repository}`"
+            )))
+        }
         _ => Err(InvalidAddress(format!(
             "`{path}` is not `owner/repo`, an http(s) URL, or a folder that exists"
         ))),
@@ -120,22 +153,40 @@ mod tests {
             "https://www.GitHub.com/acme/tea/?tab=readme#top",
             "git@github.com:acme/tea.git",
         ] {
-            assert_eq!(parse(text).unwrap().place, Place::Github("acme/tea".into()), "{text}");
+            assert_eq!(
+                parse(text).unwrap().place,
+                Place::Github("acme/tea".into()),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn credentials_are_split_off() {
         let address = parse("https://bot:p%40ss@git.example/tea.git").unwrap();
-        assert_eq!(address.place, Place::Git("https://git.example/tea.git".parse().unwrap()));
-        assert_eq!(address.credentials.as_ref().unwrap().password.expose(), "p@ss");
+        assert_eq!(
+            address.place,
+            Place::Git("https://git.example/tea.git".parse().unwrap())
+        );
+        assert_eq!(
+            address.credentials.as_ref().unwrap().password.expose(),
+            "p@ss"
+        );
         assert!(!format!("{address:?}").contains("p@ss"));
     }
 
     #[test]
     fn a_refusal_never_repeats_a_password() {
-        for text in ["ftp://u:hunter2@host/x", "https://u:hunter2@/x", "u:hunter2@host/x", "hunter2@host/x"] {
-            assert!(!parse(text).unwrap_err().to_string().contains("hunter2"), "{text}");
+        for text in [
+            "ftp://u:hunter2@host/x",
+            "https://u:hunter2@/x",
+            "u:hunter2@host/x",
+            "hunter2@host/x",
+        ] {
+            assert!(
+                !parse(text).unwrap_err().to_string().contains("hunter2"),
+                "{text}"
+            );
         }
     }
 

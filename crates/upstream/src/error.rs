@@ -18,7 +18,10 @@ pub enum Error {
     },
     /// GitHub does not know the token, so every call to `bucket` would fail alike.
     #[error("{message}")]
-    BadToken { message: String, bucket: &'static str },
+    BadToken {
+        message: String,
+        bucket: &'static str,
+    },
     /// A server error, a time-out, a cut connection or a garbled reply.
     #[error("{0}")]
     Passing(String),
@@ -44,7 +47,10 @@ pub enum Error {
 impl Error {
     /// One oversize or absent object fails a whole fetch. A smaller one without it may work.
     pub fn may_be_one_objects_fault(&self) -> bool {
-        matches!(self, Self::TooLarge(_) | Self::NoSuchObject(_) | Self::Remote(_))
+        matches!(
+            self,
+            Self::TooLarge(_) | Self::NoSuchObject(_) | Self::Remote(_)
+        )
     }
     pub(crate) fn garbled(what: impl std::fmt::Display) -> Self {
         Self::Passing(format!("the host's reply is garbled: {what}"))

@@ -32,18 +32,33 @@ pub fn client(url: &Url) -> Result<&'static Client> {
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(READ_TIMEOUT)
             .timeout(LONGEST_REQUEST);
-        if secure { builder } else { builder.tls_certs_only([]) }.build().map_err(|error| root_cause(&error))
+        if secure {
+            builder
+        } else {
+            builder.tls_certs_only([])
+        }
+        .build()
+        .map_err(|error| root_cause(&error))
     });
-    client.as_ref().map_err(|cause| Error::Unusable(format!("cannot set up HTTPS: {cause}")))
+    client
+        .as_ref()
+        .map_err(|cause| Error::Unusable(format!("cannot set up HTTPS: {cause}")))
 }
 
 /// Sends the request that `build` makes for `url`, and again for each place that it is redirected to.
 ///
 /// `build` is told whether the place is still the first one's origin; credentials go nowhere else.
-pub(crate) async fn send(url: Url, build: impl Fn(&Client, Url, bool) -> RequestBuilder) -> Result<Response> {
+pub(crate) async fn send(
+    url: Url,
+    build: impl Fn(&Client, Url, bool) -> RequestBuilder,
+) -> Result<Response> {
     let mut place = url.clone();
     for _ in 0..=MOST_REDIRECTS {
-        let request = build(client(&place)?, place.clone(), place.origin() == url.origin());
+        let request = build(
+            client(&place)?,
+            place.clone(),
+            place.origin() == url.origin(),
+        );
         let response = request.send().await.map_err(transport_error)?;
         let Some(target) =
             header(&response, LOCATION.as_str()).filter(|_| response.status().is_redirection())
@@ -52,7 +67,9 @@ pub(crate) async fn send(url: Url, build: impl Fn(&Client, Url, bool) -> Request
         };
         place = place.join(target).map_err(Error::garbled)?;
         if url.scheme() == "https" && place.scheme() != "https" {
-            return Err(Error::Unusable("the host redirects from HTTPS to plain HTTP".into()));
+            return Err(Error::Unusable(
+                "the host redirects from HTTPS to plain HTTP".into(),
+            ));
         }
     }
     Err(Error::Unusable("the host redirects in a loop".into()))
@@ -60,20 +77,39 @@ pub(crate) async fn send(url: Url, build: impl Fn(&Client, Url, bool) -> Request
 
 /// Follows no redirect. An error names the host, and no more of the address.
 pub async fn post(url: Url, body: &serde_json::Value, patience: Duration) -> Result<()> {
-    let response =
-        client(&url)?.post(url).json(body).timeout(patience).send().await.map_err(transport_error)?;
+    let response = client(&url)?
+        .post(url)
+        .json(body)
+        .timeout(patience)
+        .send()
+        .await
+        .map_err(transport_error)?;
     successful(response).await.map(drop)
 }
 
 /// To a presigned address, which is its own credential.
 pub async fn put(url: &str, body: bytes::Bytes) -> Result<()> {
     let url = Url::parse(url).map_err(Error::garbled)?;
-    successful(client(&url)?.put(url).body(body).send().await.map_err(transport_error)?).await.map(drop)
+    successful(
+        client(&url)?
+            .put(url)
+            .body(body)
+            .send()
+            .await
+            .map_err(transport_error)?,
+    )
+    .await
+    .map(drop)
 }
 
-pub(crate) fn with_credentials(request: RequestBuilder, credentials: Option<&Credentials>) -> RequestBuilder {
+pub(crate) fn with_credentials(
+    request: RequestBuilder,
+    credentials: Option<&Credentials>,
+) -> RequestBuilder {
     match credentials {
-        Some(Credentials { user, password }) => request.basic_auth(user.expose(), Some(password.expose())),
+        Some(Credentials { user, password }) => {
+            request.basic_auth(user.expose(), Some(password.expose()))
+        }
         None => request,
     }
 }
@@ -81,18 +117,23 @@ pub(crate) fn with_credentials(request: RequestBuilder, credentials: Option<&Cre
 pub fn transport_error(error: reqwest::Error) -> Error {
     let host = error.url().map_or("the host", Url::authority);
     match root_cause(&error) {
-        cause if !error.is_connect() => Error::Passing(format!("the connection to {host} failed: {cause}")),
-        cause if cause.contains("InvalidContentType") => {
-            Error::Unusable(format!("{host} does not answer in TLS; its address may begin with http://"))
+        cause if !error.is_connect() => {
+            Error::Passing(format!("the connection to {host} failed: {cause}"))
         }
-        cause => {
-            Error::Unusable(format!("cannot connect to {host}: {cause}; check the address and the network"))
-        }
+        cause if cause.contains("InvalidContentType") => Error::Unusable(format!(
+            "{host} does not answer in TLS; its address may begin with http://"
+        )),
+        cause => Error::Unusable(format!(
+            "cannot connect to {host}: {cause}; check the address and the network"
+        )),
     }
 }
 
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+    std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .unwrap_or(error)
+        .to_string()
 }
 
 pub(crate) fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
@@ -122,19 +163,36 @@ pub(crate) async fn successful(response: Response) -> Result<Response> {
     let number = |name| header(&response, name).and_then(|value| value.parse::<u32>().ok());
     let wait = number(RETRY_AFTER.as_str()).map(|seconds| Duration::from_secs(seconds.into()));
     let exhausted = number("x-ratelimit-remaining") == Some(0);
-    let reset =
-        number("x-ratelimit-reset").filter(|_| exhausted).map(|s| Time::from_millis(i64::from(s) * 1000));
+    let reset = number("x-ratelimit-reset")
+        .filter(|_| exhausted)
+        .map(|s| Time::from_millis(i64::from(s) * 1000));
     let host = response.url().authority().to_owned();
     let detail = explanation(&body(response, 64 << 10).await.unwrap_or_default());
     let message = format!("{host} answered {}{detail}", status.as_u16());
     let limited = exhausted || wait.is_some() || detail.to_lowercase().contains("rate limit");
     Err(match status.as_u16() {
-        429 => Error::RateLimited { message, wait, reset, bucket: None },
-        403 if limited => Error::RateLimited { message, wait, reset, bucket: None },
-        403 if detail.contains("access blocked") || detail.contains("takedown") => Error::Unreadable(message),
+        429 => Error::RateLimited {
+            message,
+            wait,
+            reset,
+            bucket: None,
+        },
+        403 if limited => Error::RateLimited {
+            message,
+            wait,
+            reset,
+            bucket: None,
+        },
+        403 if detail.contains("access blocked") || detail.contains("takedown") => {
+            Error::Unreadable(message)
+        }
         401 | 403 => Error::Denied(message),
-        404 | 410 | 451 => Error::Unreadable(format!("{message}; it does not exist, or is private")),
-        _ if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => Error::Passing(message),
+        404 | 410 | 451 => {
+            Error::Unreadable(format!("{message}; it does not exist, or is private"))
+        }
+        _ if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => {
+            Error::Passing(message)
+        }
         _ => Error::Unusable(message),
     })
 }
@@ -143,7 +201,11 @@ pub(crate) async fn successful(response: Response) -> Result<Response> {
 fn explanation(body: &[u8]) -> String {
     let json: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
     let text = String::from_utf8_lossy(body);
-    match json["errors"][0]["message"].as_str().or(json["message"].as_str()).or(text.trim().lines().next()) {
+    match json["errors"][0]["message"]
+        .as_str()
+        .or(json["message"].as_str())
+        .or(text.trim().lines().next())
+    {
         Some(line) if !line.starts_with(['<', '{']) => format!(" ({line:.200})"),
         _ => String::new(),
     }

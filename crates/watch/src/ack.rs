@@ -27,12 +27,16 @@ impl Watch {
                     "`{}` does not watch `{path}@{version}`; nothing was acked",
                     consumer.name
                 ));
-                return Err(failure.hint("Give PATH@VERSION as `headwater watch status` printed it"));
+                return Err(
+                    failure.hint("Give PATH@VERSION as `headwater watch status` printed it")
+                );
             }
         }
         self.catch_up(consumer, &mut cursor);
         let warnings = self.unknown_paths(&cursor, items);
-        items.iter().for_each(|(path, version)| cursor.record(path, version, site));
+        items
+            .iter()
+            .for_each(|(path, version)| cursor.record(path, version, site));
         cursor.save(&lock).map(|()| warnings)
     }
 
@@ -55,7 +59,12 @@ impl Watch {
     fn cached_paths(&self) -> Option<HashSet<String>> {
         let (label, outline) = self.cached_outline()?;
         let leaves = Tree::from_outline(&outline, label.commit)?.leaves;
-        Some(leaves.iter().map(|leaf| path::from_bytes(&leaf.path)).collect())
+        Some(
+            leaves
+                .iter()
+                .map(|leaf| path::from_bytes(&leaf.path))
+                .collect(),
+        )
     }
 
     /// Acks every advisory that the sources show now. Returns how many, and any warnings.
@@ -63,13 +72,15 @@ impl Watch {
         let consumer = self.rules.consumer(consumer)?;
         let (lock, mut cursor) = self.hold(consumer)?;
         let sources = self.read_sources(&[consumer], None).await?;
-        let mut items = self.detect(consumer, &cursor, &self.reading(&sources)).await?;
+        let mut items = self
+            .detect(consumer, &cursor, &self.reading(&sources))
+            .await?;
         let is_acked = |item: &Item| matches!(item.version, Version::Unmirrored(id) if cursor.unmirrored.get(&item.path) == Some(&id));
         items.retain(|item| !item.actionable && !is_acked(item));
         self.catch_up(consumer, &mut cursor);
-        items
-            .iter()
-            .for_each(|item| cursor.record(&item.path, &item.version, self.rules.sources.rss.as_ref()));
+        items.iter().for_each(|item| {
+            cursor.record(&item.path, &item.version, self.rules.sources.rss.as_ref())
+        });
         cursor.save(&lock).map(|()| (items.len(), sources.warnings))
     }
 
@@ -91,12 +102,17 @@ impl Watch {
             }
         }
         // Once a mirror has existed, losing it is news again.
-        if let Some(mirror) = consumer.mirror.as_ref().filter(|_| !cursor.unmirrored.is_empty())
+        if let Some(mirror) = consumer
+            .mirror
+            .as_ref()
+            .filter(|_| !cursor.unmirrored.is_empty())
             && let Some(files) = self.cached_paths()
         {
-            cursor
-                .unmirrored
-                .retain(|page, _| mirror.path_for(page).is_some_and(|path| !files.contains(&path)));
+            cursor.unmirrored.retain(|page, _| {
+                mirror
+                    .path_for(page)
+                    .is_some_and(|path| !files.contains(&path))
+            });
         }
         before != (cursor.entries.len(), cursor.unmirrored.len())
     }

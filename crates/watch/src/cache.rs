@@ -28,27 +28,49 @@ impl Watch {
     }
 
     pub(crate) fn cache_outline(&self, label: &Label, outline: &Outline) {
-        self.cache("tree", &[outline.as_bytes(), b"\n", &serde_json::to_vec(label).unwrap_or_default()]);
+        self.cache(
+            "tree",
+            &[
+                outline.as_bytes(),
+                b"\n",
+                &serde_json::to_vec(label).unwrap_or_default(),
+            ],
+        );
     }
 
     /// For each page that a consumer took from the feed, the first blob that the tree showed for it.
     ///
     /// `status` cannot put that in the cursor, and without it an edit would pass unseen until the next ack.
     pub(crate) fn first_sightings(&self, consumer: &str) -> BTreeMap<String, ObjectId> {
-        serde_json::from_slice(&fs::read(self.cache_file(&format!("first-{consumer}"))).unwrap_or_default())
-            .unwrap_or_default()
+        serde_json::from_slice(
+            &fs::read(self.cache_file(&format!("first-{consumer}"))).unwrap_or_default(),
+        )
+        .unwrap_or_default()
     }
 
-    pub(crate) fn cache_first_sightings(&self, consumer: &str, sightings: &BTreeMap<String, ObjectId>) {
+    pub(crate) fn cache_first_sightings(
+        &self,
+        consumer: &str,
+        sightings: &BTreeMap<String, ObjectId>,
+    ) {
         if *sightings != self.first_sightings(consumer) {
-            self.cache(&format!("first-{consumer}"), &[&serde_json::to_vec(sightings).unwrap_or_default()]);
+            self.cache(
+                &format!("first-{consumer}"),
+                &[&serde_json::to_vec(sightings).unwrap_or_default()],
+            );
         }
     }
 
     fn cache_file(&self, name: &str) -> PathBuf {
         let tree = &self.rules.sources.tree;
-        let source = Digest::of(format!("{}\0{}", tree.repo, tree.branch.as_deref().unwrap_or_default()));
-        self.folder.join(".headwater-cache").join(format!("{name}-{source:.12}"))
+        let source = Digest::of(format!(
+            "{}\0{}",
+            tree.repo,
+            tree.branch.as_deref().unwrap_or_default()
+        ));
+        self.folder
+            .join(".headwater-cache")
+            .join(format!("{name}-{source:.12}"))
     }
 
     fn cache(&self, name: &str, parts: &[&[u8]]) {

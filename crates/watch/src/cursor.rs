@@ -53,9 +53,10 @@ impl Watch {
     /// Each failure begins with a fixed word that a monitor can match.
     pub(crate) fn cursor(&self, consumer: &Consumer) -> Result<Cursor> {
         let (file, name) = (self.cursor_file(consumer)?, &consumer.name);
-        let read = file
-            .read::<Cursor>()
-            .map_err(|failure| Failure { message: format!("cursor-unreadable {failure}"), ..failure })?;
+        let read = file.read::<Cursor>().map_err(|failure| Failure {
+            message: format!("cursor-unreadable {failure}"),
+            ..failure
+        })?;
         let cursor = read.ok_or_else(|| {
             Failure::new(format!("cursor-not-seeded `{name}` has no cursor")).hint(format!(
                 "Restore {}, or start from now with `headwater watch seed --consumer {name}`",
@@ -77,8 +78,15 @@ impl Cursor {
     /// Another repository's or branch's tree would look like additions and deletions.
     pub async fn check_origin(&self, listing: &Listing, consumer: &str) -> Result<()> {
         let (known, found) = (&self.origin, &listing.origin);
-        let local = listing.repository.local.as_ref().filter(|local| !local.is_shallow());
-        let is_same = match (known.github_id.zip(found.github_id), local.zip(known.first_commit)) {
+        let local = listing
+            .repository
+            .local
+            .as_ref()
+            .filter(|local| !local.is_shallow());
+        let is_same = match (
+            known.github_id.zip(found.github_id),
+            local.zip(known.first_commit),
+        ) {
             (Some((known, found)), _) => known == found,
             (_, Some((local, first))) => known.repo == found.repo && local.has_commit(first).await,
             _ => known.repo == found.repo,
@@ -86,9 +94,18 @@ impl Cursor {
         if is_same && known.branch == found.branch {
             return Ok(());
         }
-        let shown =
-            |origin: &Origin| format!("{} ({})", origin.repo, origin.branch.as_deref().unwrap_or("detached"));
-        let other = if is_same { "branch" } else { "repository, or has another history" };
+        let shown = |origin: &Origin| {
+            format!(
+                "{} ({})",
+                origin.repo,
+                origin.branch.as_deref().unwrap_or("detached")
+            )
+        };
+        let other = if is_same {
+            "branch"
+        } else {
+            "repository, or has another history"
+        };
         Err(Failure::new(format!("cursor-mismatch `{consumer}` follows {}, and {} is another {other}", shown(known), shown(found)))
             .hint(format!("If that is meant, run `headwater watch seed --consumer {consumer} --force --from cursors/{consumer}.json`")))
     }
@@ -109,10 +126,15 @@ impl Cursor {
                 self.entries.remove(path);
                 self.unmirrored.remove(path);
                 // A feed can go on listing it for ever.
-                self.posts.extend(site.and_then(|site| site.key_of_file(path)).map(|key| (key, Seen::Noted)));
+                self.posts.extend(
+                    site.and_then(|site| site.key_of_file(path))
+                        .map(|key| (key, Seen::Noted)),
+                );
             }
             Version::Unmirrored(id) => _ = self.unmirrored.insert(path.into(), *id),
-            Version::Post(url) => return self.posts.extend(key_of(url).map(|key| (key, Seen::Done))),
+            Version::Post(url) => {
+                return self.posts.extend(key_of(url).map(|key| (key, Seen::Done)));
+            }
             Version::Noted(url) => {
                 return key_of(url)
                     .into_iter()

@@ -26,16 +26,25 @@ pub(crate) struct Feed<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(tree: Option<&'a Listing>, site: Option<&'a FeedSource>, posts: Option<&'a [Post]>) -> Self {
+    pub fn new(
+        tree: Option<&'a Listing>,
+        site: Option<&'a FeedSource>,
+        posts: Option<&'a [Post]>,
+    ) -> Self {
         let feed = site.zip(posts).map(|(site, posts)| {
             let by_key: HashMap<_, _> = posts.iter().map(|post| (&post.key[..], post)).collect();
-            let keys =
-                tree.into_iter().flat_map(|tree| &tree.files).filter_map(|(path, _)| site.key_of_file(path));
+            let keys = tree
+                .into_iter()
+                .flat_map(|tree| &tree.files)
+                .filter_map(|(path, _)| site.key_of_file(path));
             let matched: HashSet<_> = keys.filter(|key| by_key.contains_key(&key[..])).collect();
             Feed {
                 site,
                 by_key,
-                unmatched: posts.iter().filter(|post| !matched.contains(&post.key)).collect(),
+                unmatched: posts
+                    .iter()
+                    .filter(|post| !matched.contains(&post.key))
+                    .collect(),
                 posts,
             }
         });
@@ -56,9 +65,18 @@ impl Detector<'_> {
     /// Actionable items first, then by path.
     pub fn items(&mut self) -> Vec<Item> {
         let mut items = Vec::new();
-        let tree = self.reading.tree.filter(|_| self.consumer.merges(SourceName::Tree));
-        tree.into_iter().for_each(|tree| self.compare_tree(tree, &mut items));
-        if let Some(feed) = self.reading.feed.as_ref().filter(|_| self.consumer.reads(SourceName::Rss)) {
+        let tree = self
+            .reading
+            .tree
+            .filter(|_| self.consumer.merges(SourceName::Tree));
+        tree.into_iter()
+            .for_each(|tree| self.compare_tree(tree, &mut items));
+        if let Some(feed) = self
+            .reading
+            .feed
+            .as_ref()
+            .filter(|_| self.consumer.reads(SourceName::Rss))
+        {
             self.compare_feed(feed, tree, &mut items);
         }
         items.sort_by(|a, b| (!a.actionable, &a.path).cmp(&(!b.actionable, &b.path)));
@@ -88,19 +106,30 @@ impl Detector<'_> {
                 items.push(self.deletion(path));
                 continue;
             };
-            let kind = if kind == Some(Kind::New) { self.kind_of_unlisted(path, blob) } else { kind };
+            let kind = if kind == Some(Kind::New) {
+                self.kind_of_unlisted(path, blob)
+            } else {
+                kind
+            };
             // Half-done work is not undone when upstream reverts, so it is offered again.
-            let resumed = started.filter(|started| !matches!(started, Kind::Missing(_)) || !lacks_mirror);
+            let resumed =
+                started.filter(|started| !matches!(started, Kind::Missing(_)) || !lacks_mirror);
             let mut changed = kind
                 .or(resumed.map(|_| Kind::Modified))
                 .map(|kind| self.item(path, kind, Version::Blob(blob)));
-            changed.iter_mut().for_each(|item| item.actionable |= resumed.is_some());
+            changed
+                .iter_mut()
+                .for_each(|item| item.actionable |= resumed.is_some());
             if let Some(mirror) = consumer
                 .mirror
                 .as_ref()
                 .filter(|_| lacks_mirror && !changed.as_ref().is_some_and(|item| item.actionable))
             {
-                let mut item = self.item(path, Kind::Missing(mirror.name.clone()), Version::Unmirrored(blob));
+                let mut item = self.item(
+                    path,
+                    Kind::Missing(mirror.name.clone()),
+                    Version::Unmirrored(blob),
+                );
                 item.actionable &= cursor.unmirrored.get(path) != Some(&blob);
                 items.push(item);
             }
@@ -109,27 +138,49 @@ impl Detector<'_> {
         let is_gone = |path: &&String| {
             !cursor.entries.contains_key(*path) && tree.blob(path).is_none() && tree.covers(path)
         };
-        items.extend(cursor.started.keys().filter(is_gone).map(|path| self.deletion(path)));
+        items.extend(
+            cursor
+                .started
+                .keys()
+                .filter(is_gone)
+                .map(|path| self.deletion(path)),
+        );
     }
 
     /// If a job was started on the page, it has that to undo, whatever the rules say of deletions.
     fn deletion(&self, path: &str) -> Item {
         let item = self.item(path, Kind::Deleted, Version::Deleted);
-        Item { actionable: item.actionable || self.cursor.started.contains_key(path), ..item }
+        Item {
+            actionable: item.actionable || self.cursor.started.contains_key(path),
+            ..item
+        }
     }
 
     fn lacks_mirror(&self, path: &str, tree: &Listing) -> bool {
-        let mirror = self.consumer.mirror.as_ref().and_then(|mirror| mirror.path_for(path));
+        let mirror = self
+            .consumer
+            .mirror
+            .as_ref()
+            .and_then(|mirror| mirror.path_for(path));
         mirror.is_some_and(|mirror| tree.blob(&mirror).is_none() && tree.covers(&mirror))
     }
 
     /// A page that the cursor lacks is new, unless it was taken from the feed.
     fn kind_of_unlisted(&mut self, path: &str, blob: ObjectId) -> Option<Kind> {
-        let key = self.site.filter(|_| !self.cursor.posts.is_empty()).and_then(|site| site.key_of_file(path));
+        let key = self
+            .site
+            .filter(|_| !self.cursor.posts.is_empty())
+            .and_then(|site| site.key_of_file(path));
         let key_of = |other: &String| self.site?.key_of_file(other);
         // One post stands for one file, though several can have its key.
-        let is_taken = || self.first_sightings.keys().any(|other| other != path && key_of(other) == key);
-        if key.as_ref().and_then(|key| self.cursor.posts.get(key)) != Some(&Seen::Done) || is_taken() {
+        let is_taken = || {
+            self.first_sightings
+                .keys()
+                .any(|other| other != path && key_of(other) == key)
+        };
+        if key.as_ref().and_then(|key| self.cursor.posts.get(key)) != Some(&Seen::Done)
+            || is_taken()
+        {
             return Some(Kind::New);
         }
         (*self.first_sightings.entry(path.into()).or_insert(blob) != blob).then_some(Kind::Modified)
@@ -138,22 +189,34 @@ impl Detector<'_> {
     fn compare_feed(&self, feed: &Feed, tree: Option<&Listing>, items: &mut Vec<Item>) {
         let (kind, posts) = match tree {
             Some(_) => (Kind::RssOnly, feed.unmatched.clone()),
-            None if self.consumer.merges(SourceName::Rss) => (Kind::New, feed.posts.iter().collect()),
+            None if self.consumer.merges(SourceName::Rss) => {
+                (Kind::New, feed.posts.iter().collect())
+            }
             None => return,
         };
-        let posts = posts.into_iter().filter(|post| !self.cursor.posts.contains_key(&post.key));
-        let wanted: Vec<_> =
-            posts.filter_map(|post| Some((post, feed.site.guess_file(&post.url, self.consumer)?))).collect();
+        let posts = posts
+            .into_iter()
+            .filter(|post| !self.cursor.posts.contains_key(&post.key));
+        let wanted: Vec<_> = posts
+            .filter_map(|post| Some((post, feed.site.guess_file(&post.url, self.consumer)?)))
+            .collect();
         if wanted.is_empty() {
             return;
         }
-        let known: HashSet<_> =
-            self.cursor.entries.keys().filter_map(|path| feed.site.key_of_file(path)).collect();
+        let known: HashSet<_> = self
+            .cursor
+            .entries
+            .keys()
+            .filter_map(|path| feed.site.key_of_file(path))
+            .collect();
         for (post, path) in wanted {
             if !known.contains(&post.key) && tree.is_none_or(|tree| tree.covers(&path)) {
                 let is_work = self.consumer.act.contains(&kind);
-                let version =
-                    if is_work { Version::Post(post.url.clone()) } else { Version::Noted(post.url.clone()) };
+                let version = if is_work {
+                    Version::Post(post.url.clone())
+                } else {
+                    Version::Noted(post.url.clone())
+                };
                 let item = self.item(&path, kind.clone(), version);
                 items.push(Item {
                     source: "rss",

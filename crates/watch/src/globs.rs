@@ -18,10 +18,16 @@ impl TryFrom<Vec<String>> for Globs {
         let patterns = typed.iter().flat_map(|typed| {
             let pattern = typed.trim_start_matches("./").trim_matches('/');
             let may_be_folder = typed.ends_with('/')
-                || !pattern.rsplit('/').next().is_some_and(|name| name.contains(['*', '?']));
-            [pattern.to_owned()].into_iter().chain(may_be_folder.then(|| format!("{pattern}/**")))
+                || !pattern
+                    .rsplit('/')
+                    .next()
+                    .is_some_and(|name| name.contains(['*', '?']));
+            [pattern.to_owned()]
+                .into_iter()
+                .chain(may_be_folder.then(|| format!("{pattern}/**")))
         });
-        let globs = patterns.map(|pattern| GlobBuilder::new(&pattern).literal_separator(true).build());
+        let globs =
+            patterns.map(|pattern| GlobBuilder::new(&pattern).literal_separator(true).build());
         let set = GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)?;
         Ok(Self { typed, set })
     }
@@ -39,7 +45,8 @@ impl Globs {
     /// The patterns that match none of `paths`. Each choice in a pattern's first braces counts on its own.
     pub fn that_miss(&self, paths: &[&String]) -> Vec<String> {
         let misses = |pattern: &String| {
-            Self::try_from(vec![pattern.clone()]).is_ok_and(|one| !paths.iter().any(|path| one.matches(path)))
+            Self::try_from(vec![pattern.clone()])
+                .is_ok_and(|one| !paths.iter().any(|path| one.matches(path)))
         };
         self.typed
             .iter()
@@ -51,7 +58,16 @@ impl Globs {
 
 /// Not of suffixes, as in `*.{md,markdown}`, where some are listed just in case.
 fn choices(pattern: &str) -> Option<Vec<String>> {
-    let (before, rest) = pattern.split_once('{').filter(|(before, _)| !before.ends_with('.'))?;
-    let (listed, after) = rest.split_once('}').filter(|(listed, _)| !listed.contains('{'))?;
-    Some(listed.split(',').map(|choice| format!("{before}{choice}{after}")).collect())
+    let (before, rest) = pattern
+        .split_once('{')
+        .filter(|(before, _)| !before.ends_with('.'))?;
+    let (listed, after) = rest
+        .split_once('}')
+        .filter(|(listed, _)| !listed.contains('{'))?;
+    Some(
+        listed
+            .split(',')
+            .map(|choice| format!("{before}{choice}{after}"))
+            .collect(),
+    )
 }

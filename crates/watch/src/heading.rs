@@ -14,17 +14,24 @@ impl Item {
     /// The blob to take a title or a time from, if the feed gave none.
     pub(crate) fn page_to_read(&self) -> Option<ObjectId> {
         let is_lacking = self.title.is_empty() || self.time.is_none();
-        self.version.blob().filter(|_| is_lacking && without_page_suffix(&self.path).is_some())
+        self.version
+            .blob()
+            .filter(|_| is_lacking && without_page_suffix(&self.path).is_some())
     }
 
     pub(crate) fn describe(&mut self, content: Option<&[u8]>, tree: Option<&Listing>) {
-        let (title, time) = self.page_to_read().and(content).map(title_and_time).unwrap_or_default();
+        let (title, time) = self
+            .page_to_read()
+            .and(content)
+            .map(title_and_time)
+            .unwrap_or_default();
         if self.title.is_empty() {
             let name = path::name(&self.path).unwrap_or_default();
             self.title = title.unwrap_or_else(|| without_page_suffix(name).unwrap_or(name).into());
         }
-        self.time =
-            self.time.or(time).or(tree.and_then(|tree| tree.committed_at).filter(|_| self.source != "rss"));
+        self.time = self.time.or(time).or(tree
+            .and_then(|tree| tree.committed_at)
+            .filter(|_| self.source != "rss"));
     }
 }
 
@@ -39,21 +46,35 @@ fn title_and_time(page: &[u8]) -> (Option<String>, Option<Time>) {
     });
     let heading = || {
         prose.find_map(|line| {
-            Some(line.strip_prefix('#')?.trim_start_matches('#').strip_prefix(' ')?.trim().to_owned())
+            Some(
+                line.strip_prefix('#')?
+                    .trim_start_matches('#')
+                    .strip_prefix(' ')?
+                    .trim()
+                    .to_owned(),
+            )
         })
     };
-    (title.or_else(heading).filter(|title| !title.is_empty()), date.as_deref().and_then(parse_time))
+    (
+        title.or_else(heading).filter(|title| !title.is_empty()),
+        date.as_deref().and_then(parse_time),
+    )
 }
 
 /// A time with no offset is taken for UTC.
 pub(crate) fn parse_time(text: &str) -> Option<Time> {
     let text = text.trim().replace('/', "-");
-    let with_offset = text.parse::<Timestamp>().or_else(|_| Timestamp::strptime("%F %T %z", &text));
+    let with_offset = text
+        .parse::<Timestamp>()
+        .or_else(|_| Timestamp::strptime("%F %T %z", &text));
     let local = || {
-        text.parse::<DateTime>()
-            .or_else(|_| Date::strptime("%F", text.split(' ').next().unwrap_or_default()).map(Into::into))
+        text.parse::<DateTime>().or_else(|_| {
+            Date::strptime("%F", text.split(' ').next().unwrap_or_default()).map(Into::into)
+        })
     };
-    let time = with_offset.or_else(|_| Offset::UTC.to_timestamp(local()?)).ok()?;
+    let time = with_offset
+        .or_else(|_| Offset::UTC.to_timestamp(local()?))
+        .ok()?;
     Some(Time::from_millis(time.as_millisecond()))
 }
 
@@ -65,7 +86,11 @@ mod tests {
     fn front_matter_comes_before_a_heading_and_code_is_no_heading() {
         let read = |page: &str| {
             let (title, time) = title_and_time(page.as_bytes());
-            format!("{} {}", title.unwrap_or_default(), time.map(|time| time.to_string()).unwrap_or_default())
+            format!(
+                "{} {}",
+                title.unwrap_or_default(),
+                time.map(|time| time.to_string()).unwrap_or_default()
+            )
         };
         assert_eq!(
             read("\u{feff}---\r\ntitle: A: b\r\ndate: 2026-3-5\r\n---\r\n# H"),

@@ -32,16 +32,22 @@ pub async fn init(file: &Path, draft: Draft, surroundings: Surroundings) -> Resu
     if Address::parse(&draft.repo, &surroundings.github.server)
         .is_ok_and(|address| address.credentials.is_some())
     {
-        let failure = Failure::usage("the URL has credentials, which would be written into the rules");
-        return Err(
-            failure.hint("Leave them out, and set GITHUB_TOKEN or, for another host, HEADWATER_GIT_TOKEN")
-        );
+        let failure =
+            Failure::usage("the URL has credentials, which would be written into the rules");
+        return Err(failure.hint(
+            "Leave them out, and set GITHUB_TOKEN or, for another host, HEADWATER_GIT_TOKEN",
+        ));
     }
-    if let Some(Ok(Location::Web { credentials: Some(_), .. })) = draft.feed.as_deref().map(Location::parse) {
-        let failure = Failure::usage("the feed's URL has credentials, which would be written into the rules");
-        return Err(
-            failure.hint("Give a saved copy of the feed; then put the URL in the rules if they stay private")
-        );
+    if let Some(Ok(Location::Web {
+        credentials: Some(_),
+        ..
+    })) = draft.feed.as_deref().map(Location::parse)
+    {
+        let failure =
+            Failure::usage("the feed's URL has credentials, which would be written into the rules");
+        return Err(failure.hint(
+            "Give a saved copy of the feed; then put the URL in the rules if they stay private",
+        ));
     }
     let folder = file.with_file_name("");
     // Paths in the rules start at their folder, not at this process's.
@@ -53,24 +59,40 @@ pub async fn init(file: &Path, draft: Draft, surroundings: Surroundings) -> Resu
         "sources": { "tree": { "repo": from_rules(draft.repo) } },
         "consumers": { &draft.consumer: { "include": ["**/*.md"], "merge": ["tree"], "act": ["new", "modified"] } },
     });
-    draft.branch.into_iter().for_each(|branch| rules["sources"]["tree"]["branch"] = branch.into());
+    draft
+        .branch
+        .into_iter()
+        .for_each(|branch| rules["sources"]["tree"]["branch"] = branch.into());
     let open = |rules: &Value| {
         let rules = Rules::parse(&rules.to_string()).map_err(Failure::usage)?;
-        Ok::<_, Failure>(Watch { rules, folder: folder.clone(), surroundings: surroundings.clone() })
+        Ok::<_, Failure>(Watch {
+            rules,
+            folder: folder.clone(),
+            surroundings: surroundings.clone(),
+        })
     };
     let watch = open(&rules)?;
-    let tree =
-        watch.read_tree().await.map_err(|why| Failure::new(format!("cannot read the repository: {why}")))?;
-    let matches =
-        |rules: &Value| Ok::<_, Failure>(pages(&tree, open(rules)?.rules.consumer(&draft.consumer)?).count());
+    let tree = watch
+        .read_tree()
+        .await
+        .map_err(|why| Failure::new(format!("cannot read the repository: {why}")))?;
+    let matches = |rules: &Value| {
+        Ok::<_, Failure>(pages(&tree, open(rules)?.rules.consumer(&draft.consumer)?).count())
+    };
     let typed = Globs::try_from(draft.include.clone()).map_err(Failure::usage)?;
-    if let Some(pattern) = typed.that_miss(&tree.files.iter().map(|(path, _)| path).collect_vec()).first() {
+    if let Some(pattern) = typed
+        .that_miss(&tree.files.iter().map(|(path, _)| path).collect_vec())
+        .first()
+    {
         return Err(Failure::usage(format!("`{pattern}` matches no file in the repository"))
             .hint("Paths start at its root, and case counts. A folder that is yet to come can be added to the rules later"));
     }
     if !draft.include.is_empty() || matches(&rules)? == 0 {
-        rules["consumers"][&draft.consumer]["include"] =
-            if draft.include.is_empty() { json!(["**"]) } else { json!(draft.include) };
+        rules["consumers"][&draft.consumer]["include"] = if draft.include.is_empty() {
+            json!(["**"])
+        } else {
+            json!(draft.include)
+        };
     }
     if let Some(feed) = draft.feed {
         let (site, root) = locate_site(&watch, &feed, &tree)
@@ -85,20 +107,50 @@ pub async fn init(file: &Path, draft: Draft, surroundings: Surroundings) -> Resu
 }
 
 /// The site that the feed names, and the folder under which most of its posts have a file.
-async fn locate_site(watch: &Watch, feed: &str, tree: &Listing) -> Result<(url::Url, String), String> {
-    let feed = watch.within(1, Location::parse(feed).map_err(|error| error.to_string())?.read(None)).await?;
-    let site = feed.site.ok_or("it names no site; add `sources.rss` to the rules by hand")?;
-    let folders =
-        tree.files.iter().flat_map(|(path, _)| path.match_indices('/').take(2).map(|(end, _)| &path[..=end]));
+async fn locate_site(
+    watch: &Watch,
+    feed: &str,
+    tree: &Listing,
+) -> Result<(url::Url, String), String> {
+    let feed = watch
+        .within(
+            1,
+            Location::parse(feed)
+                .map_err(|error| error.to_string())?
+                .read(None),
+        )
+        .await?;
+    let site = feed
+        .site
+        .ok_or("it names no site; add `sources.rss` to the rules by hand")?;
+    let folders = tree.files.iter().flat_map(|(path, _)| {
+        path.match_indices('/')
+            .take(2)
+            .map(|(end, _)| &path[..=end])
+    });
     let score = |root: &&str| {
-        let source =
-            FeedSource { feed: None, blogwatcher: None, site: site.clone(), root: root.to_string().into() };
-        let keys = feed.entries.iter().filter_map(|entry| source.key_of_url(entry.link.as_ref()?)).counts();
-        let beneath = tree.files[tree.files.partition_point(|(path, _)| path.as_str() < *root)..]
+        let source = FeedSource {
+            feed: None,
+            blogwatcher: None,
+            site: site.clone(),
+            root: root.to_string().into(),
+        };
+        let keys = feed
+            .entries
+            .iter()
+            .filter_map(|entry| source.key_of_url(entry.link.as_ref()?))
+            .counts();
+        let beneath = tree.files[tree
+            .files
+            .partition_point(|(path, _)| path.as_str() < *root)..]
             .iter()
             .take_while(|(path, _)| path.starts_with(root));
         beneath
-            .filter(|(path, _)| source.key_of_file(path).is_some_and(|key| keys.contains_key(&key)))
+            .filter(|(path, _)| {
+                source
+                    .key_of_file(path)
+                    .is_some_and(|key| keys.contains_key(&key))
+            })
             .count()
     };
     let root = folders
@@ -106,5 +158,9 @@ async fn locate_site(watch: &Watch, feed: &str, tree: &Listing) -> Result<(url::
         .unique()
         .max_by_key(score)
         .filter(|root| score(root) > 0 || feed.entries.is_empty());
-    Ok((site.clone(), root.ok_or("none of its posts matches a file in the repository")?.into()))
+    Ok((
+        site.clone(),
+        root.ok_or("none of its posts matches a file in the repository")?
+            .into(),
+    ))
 }

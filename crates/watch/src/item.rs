@@ -71,9 +71,13 @@ impl FromStr for Kind {
         let fixed = [Self::New, Self::Modified, Self::Deleted, Self::RssOnly]
             .into_iter()
             .find(|kind| kind.to_string() == text.trim());
-        fixed.or_else(|| Some(Self::Missing(text.trim().strip_prefix("missing_")?.into()))).ok_or_else(|| {
-            format!("`{text}` is not a kind: new, modified, deleted, missing_MIRROR or rss_only")
-        })
+        fixed
+            .or_else(|| Some(Self::Missing(text.trim().strip_prefix("missing_")?.into())))
+            .ok_or_else(|| {
+                format!(
+                    "`{text}` is not a kind: new, modified, deleted, missing_MIRROR or rss_only"
+                )
+            })
     }
 }
 

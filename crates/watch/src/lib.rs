@@ -56,7 +56,11 @@ pub struct Watch {
 
 impl Watch {
     pub fn open(rules_file: &Path, surroundings: Surroundings) -> Result<Self> {
-        Ok(Self { rules: Rules::read(rules_file)?, folder: rules_file.with_file_name(""), surroundings })
+        Ok(Self {
+            rules: Rules::read(rules_file)?,
+            folder: rules_file.with_file_name(""),
+            surroundings,
+        })
     }
 
     /// Gives up on `call` after `factor` times the time limit. Errors are text for a `WARN` line.
@@ -66,8 +70,9 @@ impl Watch {
         call: impl Future<Output = headwater_upstream::Result<T>>,
     ) -> Result<T, String> {
         let limit = self.surroundings.time_limit * factor;
-        let answer =
-            tokio::time::timeout(limit, call).await.map_err(|_| format!("no answer within {limit:?}"))?;
+        let answer = tokio::time::timeout(limit, call)
+            .await
+            .map_err(|_| format!("no answer within {limit:?}"))?;
         answer.map_err(|error| error.to_string())
     }
 }

@@ -26,7 +26,17 @@ impl Status {
         for warning in &self.warnings {
             let _ = writeln!(text, "WARN {} ({now:.3})", one_line(warning));
         }
-        for Item { path, kind, source, time, title, version, consumer, .. } in &self.items {
+        for Item {
+            path,
+            kind,
+            source,
+            time,
+            title,
+            version,
+            consumer,
+            ..
+        } in &self.items
+        {
             let (path, title) = (quote_field(path, &KEYWORDS), one_line(title));
             let time = time.map_or("-".into(), |time| time.to_string());
             let _ = writeln!(
@@ -53,23 +63,35 @@ impl Status {
 pub fn parse_lines(text: &str, consumer: &str) -> Result<Vec<(String, Version)>> {
     let is_item = |line: &str| {
         !line.trim().is_empty()
-            && !KEYWORDS.iter().chain(&["{\"wakeAgent\""]).any(|word| line.starts_with(word))
+            && !KEYWORDS
+                .iter()
+                .chain(&["{\"wakeAgent\""])
+                .any(|word| line.starts_with(word))
     };
-    let parse = |(line, number): (&str, usize)| match line.trim_end().split('\t').collect::<Vec<_>>()[..] {
-        [path, _, _, _, _, version, owner] if owner == consumer => Ok((
-            unquote_field(path),
-            version
-                .parse()
-                .map_err(|()| Failure::new(format!("stdin:{number}: `{version}` is not a version")))?,
-        )),
-        [_, _, _, _, _, _, owner] => Err(Failure::new(format!(
-            "stdin:{number}: the line is for `{owner}`, not `{consumer}`; nothing was acked"
-        ))
-        .hint(format!("Pipe in `headwater watch status --consumer {consumer}`"))),
-        _ => parse_pair(line.trim_end())
-            .map_err(|failure| Failure { message: format!("stdin:{number}: {failure}"), ..failure }),
-    };
-    text.lines().zip(1..).filter(|(line, _)| is_item(line)).map(parse).collect()
+    let parse =
+        |(line, number): (&str, usize)| match line.trim_end().split('\t').collect::<Vec<_>>()[..] {
+            [path, _, _, _, _, version, owner] if owner == consumer => Ok((
+                unquote_field(path),
+                version.parse().map_err(|()| {
+                    Failure::new(format!("stdin:{number}: `{version}` is not a version"))
+                })?,
+            )),
+            [_, _, _, _, _, _, owner] => Err(Failure::new(format!(
+                "stdin:{number}: the line is for `{owner}`, not `{consumer}`; nothing was acked"
+            ))
+            .hint(format!(
+                "Pipe in `headwater watch status --consumer {consumer}`"
+            ))),
+            _ => parse_pair(line.trim_end()).map_err(|failure| Failure {
+                message: format!("stdin:{number}: {failure}"),
+                ..failure
+            }),
+        };
+    text.lines()
+        .zip(1..)
+        .filter(|(line, _)| is_item(line))
+        .map(parse)
+        .collect()
 }
 
 /// `PATH@VERSION`, or a post's URL alone. Either half may hold an `@`.

@@ -38,7 +38,9 @@ fn without_repeats<'de, D: Deserializer<'de>>(
             let mut consumers = BTreeMap::new();
             while let Some((name, consumer)) = map.next_entry::<String, _>()? {
                 if consumers.insert(name.clone(), consumer).is_some() {
-                    return Err(de::Error::custom(format!("there are two consumers named `{name}`")));
+                    return Err(de::Error::custom(format!(
+                        "there are two consumers named `{name}`"
+                    )));
                 }
             }
             Ok(consumers)
@@ -79,7 +81,15 @@ fn whole_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error
 }
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::EnumString, strum::VariantNames,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::EnumString,
+    strum::VariantNames,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -141,7 +151,9 @@ impl From<String> for Folder {
 
 impl Rules {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = File::open(path).and_then(headwater_core::read_text).at(path);
+        let text = File::open(path)
+            .and_then(headwater_core::read_text)
+            .at(path);
         let text = text.map_err(|failure| {
             failure.hint("Give --rules FILE, or write one with `headwater watch init REPO`")
         })?;
@@ -150,7 +162,12 @@ impl Rules {
 
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut rules: Self = serde_json::from_str(text).map_err(|error| error.to_string())?;
-        if rules.sources.rss.as_ref().is_some_and(|rss| rss.feed.is_some() == rss.blogwatcher.is_some()) {
+        if rules
+            .sources
+            .rss
+            .as_ref()
+            .is_some_and(|rss| rss.feed.is_some() == rss.blogwatcher.is_some())
+        {
             return Err("`sources.rss` takes either `feed` or `blogwatcher`".into());
         }
         if rules.consumers.is_empty() {
@@ -158,7 +175,9 @@ impl Rules {
         }
         for (name, consumer) in &mut rules.consumers {
             consumer.name = name.clone();
-            consumer.check(&rules.sources).map_err(|problem| format!("consumer `{name}`: {problem}"))?;
+            consumer
+                .check(&rules.sources)
+                .map_err(|problem| format!("consumer `{name}`: {problem}"))?;
         }
         Ok(rules)
     }
@@ -172,7 +191,11 @@ impl Rules {
 
     /// One consumer, or `all`.
     pub fn chosen(&self, name: &str) -> Result<Vec<&Consumer>> {
-        if name == "all" { Ok(self.consumers.values().collect()) } else { Ok(vec![self.consumer(name)?]) }
+        if name == "all" {
+            Ok(self.consumers.values().collect())
+        } else {
+            Ok(vec![self.consumer(name)?])
+        }
     }
 }
 
@@ -195,29 +218,53 @@ impl Consumer {
 
     /// Every kind that it can be told of.
     pub fn kinds(&self) -> Vec<Kind> {
-        let missing = self.mirror.as_ref().map(|mirror| Kind::Missing(mirror.name.clone()));
-        [Kind::New, Kind::Modified, Kind::Deleted, Kind::RssOnly].into_iter().chain(missing).collect()
+        let missing = self
+            .mirror
+            .as_ref()
+            .map(|mirror| Kind::Missing(mirror.name.clone()));
+        [Kind::New, Kind::Modified, Kind::Deleted, Kind::RssOnly]
+            .into_iter()
+            .chain(missing)
+            .collect()
     }
 
     fn check(&self, sources: &Sources) -> Result<(), String> {
         CursorFile::new(Path::new(""), &self.name)
             .map_err(|_| "a name takes letters, digits, `-`, `_` and `.`")?;
         if let Some(kind) = self.act.iter().find(|kind| !self.kinds().contains(kind)) {
-            return Err(format!("`act` has `{kind}`, but its kinds are {}", self.kinds().iter().join(", ")));
+            return Err(format!(
+                "`act` has `{kind}`, but its kinds are {}",
+                self.kinds().iter().join(", ")
+            ));
         }
-        let is_plain =
-            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+        let is_plain = |name: &str| {
+            !name.is_empty()
+                && name
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "-_".contains(c))
+        };
         let problems = [
-            (self.name == "all", "`all` means every consumer; choose another name"),
-            (self.include.is_empty(), "`include` is empty, so it would see nothing"),
-            (self.merge.is_empty(), "`merge` is empty, so it would see nothing"),
+            (
+                self.name == "all",
+                "`all` means every consumer; choose another name",
+            ),
+            (
+                self.include.is_empty(),
+                "`include` is empty, so it would see nothing",
+            ),
+            (
+                self.merge.is_empty(),
+                "`merge` is empty, so it would see nothing",
+            ),
             (self.max_items == 0, "`max_items` must be 1 or more"),
             (
                 self.reads(SourceName::Rss) && sources.rss.is_none(),
                 "it reads `rss`, which is not in `sources`",
             ),
             (
-                self.cross_check.iter().any(|source| *source == SourceName::Tree || self.merges(*source)),
+                self.cross_check
+                    .iter()
+                    .any(|source| *source == SourceName::Tree || self.merges(*source)),
                 "`cross_check` takes only `rss`, and not together with `merge`",
             ),
             (
@@ -225,15 +272,22 @@ impl Consumer {
                 "to act on `rss_only`, put `rss` in `merge`",
             ),
             (
-                self.mirror.as_ref().is_some_and(|mirror| mirror.from == mirror.to),
+                self.mirror
+                    .as_ref()
+                    .is_some_and(|mirror| mirror.from == mirror.to),
                 "its mirror's `from` and `to` are the same",
             ),
             (
-                self.mirror.as_ref().is_some_and(|mirror| !is_plain(&mirror.name)),
+                self.mirror
+                    .as_ref()
+                    .is_some_and(|mirror| !is_plain(&mirror.name)),
                 "its mirror's name takes letters, digits, `-` and `_`",
             ),
         ];
-        problems.into_iter().find(|(found, _)| *found).map_or(Ok(()), |(_, problem)| Err(problem.into()))
+        problems
+            .into_iter()
+            .find(|(found, _)| *found)
+            .map_or(Ok(()), |(_, problem)| Err(problem.into()))
     }
 }
 
@@ -241,6 +295,8 @@ impl Mirror {
     /// Where the mirror of `page` belongs. A mirror needs none of its own.
     pub fn path_for(&self, page: &str) -> Option<String> {
         let is_mirror = self.to.0.starts_with(&self.from.0) && page.starts_with(&self.to.0);
-        page.strip_prefix(&self.from.0).filter(|_| !is_mirror).map(|rest| format!("{}{rest}", self.to.0))
+        page.strip_prefix(&self.from.0)
+            .filter(|_| !is_mirror)
+            .map(|rest| format!("{}{rest}", self.to.0))
     }
 }

@@ -42,15 +42,21 @@ impl Watch {
         mut job: impl FnMut(&Item, &Path) -> Result<(), JobFailure>,
     ) -> Result<Ran> {
         let consumer = self.rules.consumer(consumer)?;
-        let busy =
-            || Failure::new(format!("consumer-busy another process holds the cursor of `{}`", consumer.name));
+        let busy = || {
+            Failure::new(format!(
+                "consumer-busy another process holds the cursor of `{}`",
+                consumer.name
+            ))
+        };
         let lock = self
             .cursor_file(consumer)?
             .try_lock()?
             .ok_or_else(|| busy().hint("Let it finish; what it leaves stays pending"))?;
         let mut cursor = self.cursor(consumer)?;
         let sources = self.read_sources(&[consumer], None).await?;
-        let mut items = self.detect(consumer, &cursor, &self.reading(&sources)).await?;
+        let mut items = self
+            .detect(consumer, &cursor, &self.reading(&sources))
+            .await?;
         items.retain(|item| item.actionable);
         if self.catch_up(consumer, &mut cursor) {
             cursor.save(&lock)?;
@@ -60,16 +66,22 @@ impl Watch {
         for batch in items.chunks(FILES_AT_ONCE) {
             let contents = match &sources.tree {
                 Some(tree) => {
-                    self.contents(tree, &batch.iter().filter_map(|item| item.version.blob()).collect_vec())
-                        .await
+                    self.contents(
+                        tree,
+                        &batch
+                            .iter()
+                            .filter_map(|item| item.version.blob())
+                            .collect_vec(),
+                    )
+                    .await
                 }
                 None => Default::default(),
             };
             for mut item in batch.iter().cloned() {
                 let content = match item.version.blob().and_then(|blob| contents.get(&blob)) {
-                    Some(content) => {
-                        content.as_deref().map_err(|why| format!("its content cannot be read: {why}"))
-                    }
+                    Some(content) => content
+                        .as_deref()
+                        .map_err(|why| format!("its content cannot be read: {why}")),
                     None if item.version == Version::Deleted => Ok(&[][..]),
                     None => Err("only the feed shows it, so there is no content".into()),
                 };
@@ -94,21 +106,37 @@ impl Watch {
                     cursor.record(&item.path, &item.version, self.rules.sources.rss.as_ref());
                     cursor.save(&lock)?;
                 }
-                outcomes.push(Outcome { item, failure: result.err() });
+                outcomes.push(Outcome {
+                    item,
+                    failure: result.err(),
+                });
             }
         }
         let saw_all = sources.tree.is_some_and(|tree| tree.unread.is_empty());
-        Ok(Ran { saw_all, warnings: sources.warnings, items: outcomes })
+        Ok(Ran {
+            saw_all,
+            warnings: sources.warnings,
+            items: outcomes,
+        })
     }
 }
 
 /// Keeps the suffix, which tools go by, and nothing else that upstream chose.
-fn temporary_copy(original: &str, content: &[u8]) -> Result<(tempfile::TempDir, std::path::PathBuf)> {
-    let suffix = path::name(original).and_then(|name| name.rsplit_once('.')).map(|(_, suffix)| suffix);
-    let suffix =
-        suffix.filter(|suffix| suffix.len() < 16 && suffix.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+fn temporary_copy(
+    original: &str,
+    content: &[u8],
+) -> Result<(tempfile::TempDir, std::path::PathBuf)> {
+    let suffix = path::name(original)
+        .and_then(|name| name.rsplit_once('.'))
+        .map(|(_, suffix)| suffix);
+    let suffix = suffix.filter(|suffix| {
+        suffix.len() < 16 && suffix.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    });
     let folder = tempfile::tempdir()?;
-    let file = folder.path().join("content").with_extension(suffix.unwrap_or_default());
+    let file = folder
+        .path()
+        .join("content")
+        .with_extension(suffix.unwrap_or_default());
     fs::write(&file, content)?;
     Ok((folder, file))
 }

@@ -51,25 +51,40 @@ impl Watch {
             let failure = Failure::new("there is a cursor already");
             return Err(failure.hint("--force replaces it, and so forgets whatever is pending"));
         }
-        let tree =
-            self.read_tree().await.map_err(|why| Failure::new(format!("cannot read the tree: {why}")))?;
+        let tree = self
+            .read_tree()
+            .await
+            .map_err(|why| Failure::new(format!("cannot read the tree: {why}")))?;
         if let Some(folder) = tree.unread.first() {
             return Err(Failure::new(format!("`{folder}` could not be listed"))
                 .hint("Try again; a seed needs the whole tree"));
         }
-        let first_commit = match tree.repository.local.as_ref().filter(|local| !local.is_shallow()) {
-            Some(local) => local.root_commit(self.rules.sources.tree.branch.as_deref()).await,
+        let first_commit = match tree
+            .repository
+            .local
+            .as_ref()
+            .filter(|local| !local.is_shallow())
+        {
+            Some(local) => {
+                local
+                    .root_commit(self.rules.sources.tree.branch.as_deref())
+                    .await
+            }
             None => None,
         };
-        let origin = Origin { first_commit, ..tree.origin.clone() };
+        let origin = Origin {
+            first_commit,
+            ..tree.origin.clone()
+        };
 
         let mut cursors = Vec::new();
         for (consumer, _) in &chosen {
             let mut cursor = Cursor::at(origin.clone());
             match start {
                 Start::Now => {
-                    cursor.entries =
-                        pages(&tree, consumer).map(|(path, blob)| (path.clone(), Some(*blob))).collect()
+                    cursor.entries = pages(&tree, consumer)
+                        .map(|(path, blob)| (path.clone(), Some(*blob)))
+                        .collect()
                 }
                 Start::Empty => {}
                 Start::From(file) => cursor = self.import(file, consumer, &tree, cursor).await?,
@@ -96,15 +111,25 @@ impl Watch {
         tree: &Listing,
         mut cursor: Cursor,
     ) -> Result<Cursor> {
-        let json: Value =
-            serde_json::from_str(&File::open(file).and_then(headwater_core::read_text).at(file)?).at(file)?;
+        let json: Value = serde_json::from_str(
+            &File::open(file)
+                .and_then(headwater_core::read_text)
+                .at(file)?,
+        )
+        .at(file)?;
         if let Ok(ours) = Cursor::deserialize(&json) {
             if json["consumer"] != consumer.name {
-                let failure =
-                    Failure::new(format!("{} is not the cursor of `{}`", file.display(), consumer.name));
+                let failure = Failure::new(format!(
+                    "{} is not the cursor of `{}`",
+                    file.display(),
+                    consumer.name
+                ));
                 return Err(failure.hint("Give the consumer that it belongs to as --consumer"));
             }
-            return Ok(Cursor { origin: cursor.origin, ..ours });
+            return Ok(Cursor {
+                origin: cursor.origin,
+                ..ours
+            });
         }
         let expected = |problem: String| {
             Failure::new(format!("{}: {problem}", file.display()))
@@ -115,15 +140,24 @@ impl Watch {
             .into_iter()
             .chain(json.as_object().into_iter().flat_map(|map| map.values()))
             .filter_map(Value::as_object);
-        let wanted =
-            |map: &&serde_json::Map<_, _>| map.keys().filter(|path: &&String| consumer.wants(path)).count();
+        let wanted = |map: &&serde_json::Map<_, _>| {
+            map.keys()
+                .filter(|path: &&String| consumer.wants(path))
+                .count()
+        };
         let map = maps.max_by_key(wanted).filter(|map| wanted(map) > 0);
-        let map = map.ok_or_else(|| expected(format!("it has no path that `{}` watches", consumer.name)))?;
+        let map = map
+            .ok_or_else(|| expected(format!("it has no path that `{}` watches", consumer.name)))?;
 
         let mut by_content = Vec::new();
         for (path, hash) in map.iter().filter(|(path, _)| consumer.wants(path)) {
-            let (hash, current) =
-                (hash.as_str().unwrap_or("?").trim().trim_start_matches("sha256:"), tree.blob(path));
+            let (hash, current) = (
+                hash.as_str()
+                    .unwrap_or("?")
+                    .trim()
+                    .trim_start_matches("sha256:"),
+                tree.blob(path),
+            );
             let blob = match (hash.parse::<ObjectId>(), hash.parse::<Digest>()) {
                 // Known from the feed alone, at no particular version.
                 _ if hash.is_empty() && current.is_none() => continue,
@@ -133,17 +167,26 @@ impl Watch {
                     None
                 }
                 (Ok(id), _) => Some(id),
-                _ => return Err(expected(format!("the value for `{path}` is not 40 or 64 hex digits"))),
+                _ => {
+                    return Err(expected(format!(
+                        "the value for `{path}` is not 40 or 64 hex digits"
+                    )));
+                }
             };
             cursor.entries.insert(path.clone(), blob);
         }
         for batch in by_content.chunks(FILES_AT_ONCE) {
-            let contents = self.contents(tree, &batch.iter().map(|(_, blob, _)| *blob).collect_vec()).await;
+            let contents = self
+                .contents(tree, &batch.iter().map(|(_, blob, _)| *blob).collect_vec())
+                .await;
             for (path, blob, sha256) in batch {
                 let content = contents[blob]
                     .as_ref()
                     .map_err(|why| Failure::new(format!("cannot read `{path}`: {why}")))?;
-                cursor.entries.insert((*path).clone(), (Digest::of(content) == *sha256).then_some(*blob));
+                cursor.entries.insert(
+                    (*path).clone(),
+                    (Digest::of(content) == *sha256).then_some(*blob),
+                );
             }
         }
         Ok(cursor)
@@ -160,10 +203,18 @@ pub(crate) fn pages<'a>(
 /// The parts of the rules that match no page. A typing mistake in one would otherwise look like `idle`.
 pub(crate) fn blind_spots(tree: &Listing, consumer: &Consumer) -> Vec<String> {
     let pages = pages(tree, consumer).map(|(path, _)| path).collect_vec();
-    let patterns = consumer.include.that_miss(&pages).into_iter().map(|pattern| format!("`{pattern}`"));
-    let mirror =
-        consumer.mirror.iter().filter(|mirror| !pages.iter().any(|page| mirror.path_for(page).is_some()));
-    patterns.chain(mirror.map(|_| "the mirror's `from`".into())).collect()
+    let patterns = consumer
+        .include
+        .that_miss(&pages)
+        .into_iter()
+        .map(|pattern| format!("`{pattern}`"));
+    let mirror = consumer
+        .mirror
+        .iter()
+        .filter(|mirror| !pages.iter().any(|page| mirror.path_for(page).is_some()));
+    patterns
+        .chain(mirror.map(|_| "the mirror's `from`".into()))
+        .collect()
 }
 
 impl Cursor {

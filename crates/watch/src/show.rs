@@ -9,14 +9,22 @@ impl Watch {
         let (repository, blob) = match version {
             Some(version) => (
                 self.repository().map_err(cannot)?,
-                version.blob().ok_or_else(|| cannot("that version has no file".into()))?,
+                version
+                    .blob()
+                    .ok_or_else(|| cannot("that version has no file".into()))?,
             ),
             None => {
                 let tree = self.read_tree().await.map_err(cannot)?;
-                let blob = tree.blob(path).ok_or_else(|| cannot("the tree has no such file".into()))?;
+                let blob = tree
+                    .blob(path)
+                    .ok_or_else(|| cannot("the tree has no such file".into()))?;
                 (tree.repository, blob)
             }
         };
-        self.download(&repository, vec![blob]).await.remove(0).1.map_err(cannot)
+        self.download(&repository, vec![blob])
+            .await
+            .remove(0)
+            .1
+            .map_err(cannot)
     }
 }

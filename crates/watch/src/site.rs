@@ -11,7 +11,10 @@ const FOLDER_PAGES: [&str; 3] = ["README", "index", "_index"];
 
 pub(crate) fn without_page_suffix(path: &str) -> Option<&str> {
     let (stem, suffix) = path.rsplit_once('.')?;
-    PAGE_SUFFIXES.iter().any(|known| suffix.eq_ignore_ascii_case(known)).then_some(stem)
+    PAGE_SUFFIXES
+        .iter()
+        .any(|known| suffix.eq_ignore_ascii_case(known))
+        .then_some(stem)
 }
 
 impl FeedSource {
@@ -29,26 +32,46 @@ impl FeedSource {
     pub fn guess_file(&self, url: &str, consumer: &Consumer) -> Option<String> {
         let page = format!("{}{}", self.root.0, self.page_at(url)?);
         let folder = page.trim_end_matches('/');
-        let mut stems =
-            FOLDER_PAGES.map(|name| format!("{folder}/{name}").trim_start_matches('/').to_owned()).to_vec();
-        stems.insert(if page.ends_with('/') { stems.len() } else { 0 }, folder.into());
+        let mut stems = FOLDER_PAGES
+            .map(|name| {
+                format!("{folder}/{name}")
+                    .trim_start_matches('/')
+                    .to_owned()
+            })
+            .to_vec();
+        stems.insert(
+            if page.ends_with('/') { stems.len() } else { 0 },
+            folder.into(),
+        );
         // Only `include` may choose among the forms, or an excluded page would return under another name.
-        let forms =
-            PAGE_SUFFIXES.iter().flat_map(|suffix| stems.iter().map(move |stem| format!("{stem}.{suffix}")));
-        forms.into_iter().find(|path| consumer.includes(path)).filter(|path| consumer.wants(path))
+        let forms = PAGE_SUFFIXES
+            .iter()
+            .flat_map(|suffix| stems.iter().map(move |stem| format!("{stem}.{suffix}")));
+        forms
+            .into_iter()
+            .find(|path| consumer.includes(path))
+            .filter(|path| consumer.wants(path))
     }
 
     /// Decoded, from the site's base, and without `.html`.
     fn page_at(&self, url: &str) -> Option<String> {
         let url = self.site.join(url).ok()?;
-        let host = |url: &Url| url.host_str().map(|host| host.trim_start_matches("www.").to_owned());
+        let host = |url: &Url| {
+            url.host_str()
+                .map(|host| host.trim_start_matches("www.").to_owned())
+        };
         let rest = url
             .path()
             .strip_prefix(self.site.path().trim_end_matches('/'))
             .filter(|_| host(&url) == host(&self.site))?;
-        let page =
-            percent_decode_str(rest.strip_prefix('/').or(rest.is_empty().then_some(""))?).decode_utf8_lossy();
-        Some(page.strip_suffix(".html").or(page.strip_suffix(".htm")).unwrap_or(&page).into())
+        let page = percent_decode_str(rest.strip_prefix('/').or(rest.is_empty().then_some(""))?)
+            .decode_utf8_lossy();
+        Some(
+            page.strip_suffix(".html")
+                .or(page.strip_suffix(".htm"))
+                .unwrap_or(&page)
+                .into(),
+        )
     }
 }
 
@@ -56,7 +79,14 @@ impl FeedSource {
 fn key(page: &str) -> String {
     let page = page.trim_end_matches('/');
     let (folder, name) = page.rsplit_once('/').unwrap_or(("", page));
-    let page = if FOLDER_PAGES.iter().any(|known| name.eq_ignore_ascii_case(known)) { folder } else { page };
+    let page = if FOLDER_PAGES
+        .iter()
+        .any(|known| name.eq_ignore_ascii_case(known))
+    {
+        folder
+    } else {
+        page
+    };
     let mut key = String::with_capacity(page.len());
     for c in page.chars() {
         match c {
@@ -78,18 +108,33 @@ mod tests {
     #[test]
     fn each_form_of_a_url_meets_its_file() {
         let site = "https://blog.example/base/".parse().unwrap();
-        let source = FeedSource { feed: None, blogwatcher: None, site, root: "./docs".to_owned().into() };
+        let source = FeedSource {
+            feed: None,
+            blogwatcher: None,
+            site,
+            root: "./docs".to_owned().into(),
+        };
         for (file, url) in [
-            ("docs/a/b.md", "http://www.blog.example/base/a/b.html?utm=x#top"),
+            (
+                "docs/a/b.md",
+                "http://www.blog.example/base/a/b.html?utm=x#top",
+            ),
             ("docs/a/v1.2.md", "/base/a/v1.2"),
             ("docs/a/b.md", "a/b/"),
             ("docs/a/Readme.md", "a/index.html"),
             ("docs/index.md", "/base"),
             ("docs/_a/豆 & Peas.md", "a/%E8%B1%86%20_%20Peas.html"),
         ] {
-            assert_eq!(source.key_of_file(file).unwrap(), source.key_of_url(url).unwrap(), "{url}");
+            assert_eq!(
+                source.key_of_file(file).unwrap(),
+                source.key_of_url(url).unwrap(),
+                "{url}"
+            );
         }
-        assert_ne!(source.key_of_file("docs/a/b.md"), source.key_of_url("a/bb.html"));
+        assert_ne!(
+            source.key_of_file("docs/a/b.md"),
+            source.key_of_url("a/bb.html")
+        );
         assert_eq!(
             ["https://other.example/base/a", "/basement/a"].map(|url| source.key_of_url(url)),
             [None, None]

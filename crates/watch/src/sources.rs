@@ -24,38 +24,73 @@ impl Watch {
         only: Option<SourceName>,
     ) -> Result<Sources> {
         let is_wanted = |source| {
-            only.is_none_or(|only| only == source) && consumers.iter().any(|consumer| consumer.reads(source))
+            only.is_none_or(|only| only == source)
+                && consumers.iter().any(|consumer| consumer.reads(source))
         };
-        let blind =
-            consumers.iter().filter(|consumer| only.is_some_and(|only| !consumer.merges(only))).collect_vec();
+        let blind = consumers
+            .iter()
+            .filter(|consumer| only.is_some_and(|only| !consumer.merges(only)))
+            .collect_vec();
         if blind.len() == consumers.len() {
-            return Err(Failure::new("no-source that source is not in `merge`").hint("Leave out --source"));
+            return Err(
+                Failure::new("no-source that source is not in `merge`").hint("Leave out --source")
+            );
         }
-        let tree = async { if is_wanted(SourceName::Tree) { Some(self.read_tree().await) } else { None } };
-        let posts = async { if is_wanted(SourceName::Rss) { Some(self.read_posts().await) } else { None } };
+        let tree = async {
+            if is_wanted(SourceName::Tree) {
+                Some(self.read_tree().await)
+            } else {
+                None
+            }
+        };
+        let posts = async {
+            if is_wanted(SourceName::Rss) {
+                Some(self.read_posts().await)
+            } else {
+                None
+            }
+        };
         let (tree, posts) = tokio::join!(tree, posts);
 
         let mut warnings = Vec::new();
-        let tree = tree.and_then(|read| read.map_err(|why| warnings.push(format!("tree: {why}"))).ok());
-        let posts = posts.and_then(|read| read.map_err(|why| warnings.push(format!("rss: {why}"))).ok());
+        let tree = tree.and_then(|read| {
+            read.map_err(|why| warnings.push(format!("tree: {why}")))
+                .ok()
+        });
+        let posts = posts.and_then(|read| {
+            read.map_err(|why| warnings.push(format!("rss: {why}")))
+                .ok()
+        });
         if tree.is_none() && posts.is_none() {
-            return Err(Failure::new(format!("no-source could be read; {}", warnings.join("; "))));
+            return Err(Failure::new(format!(
+                "no-source could be read; {}",
+                warnings.join("; ")
+            )));
         }
         warnings.extend(
             tree.iter()
                 .flat_map(|tree| &tree.unread)
                 .map(|folder| format!("tree: `{folder}` could not be listed")),
         );
-        warnings.extend(
-            blind.iter().map(|consumer| {
-                format!("`{}` does not merge that source, and was not checked", consumer.name)
-            }),
-        );
-        Ok(Sources { tree, posts, warnings })
+        warnings.extend(blind.iter().map(|consumer| {
+            format!(
+                "`{}` does not merge that source, and was not checked",
+                consumer.name
+            )
+        }));
+        Ok(Sources {
+            tree,
+            posts,
+            warnings,
+        })
     }
 
     pub(crate) fn reading<'a>(&'a self, sources: &'a Sources) -> Reading<'a> {
-        Reading::new(sources.tree.as_ref(), self.rules.sources.rss.as_ref(), sources.posts.as_deref())
+        Reading::new(
+            sources.tree.as_ref(),
+            self.rules.sources.rss.as_ref(),
+            sources.posts.as_deref(),
+        )
     }
 
     pub(crate) async fn detect(
@@ -66,7 +101,10 @@ impl Watch {
     ) -> Result<Vec<Item>> {
         if let Some(tree) = reading.tree {
             cursor.check_origin(tree, &consumer.name).await?;
-            let mut paths = cursor.entries.keys().chain(tree.files.iter().map(|(path, _)| path));
+            let mut paths = cursor
+                .entries
+                .keys()
+                .chain(tree.files.iter().map(|(path, _)| path));
             if !cursor.entries.is_empty() && !paths.any(|path| consumer.includes(path)) {
                 let failure = Failure::new(format!(
                     "rules-match-nothing `{}` no longer includes any file",
@@ -75,8 +113,17 @@ impl Watch {
                 return Err(failure.hint("Check `include`"));
             }
         }
-        let (site, first_sightings) = (self.rules.sources.rss.as_ref(), self.first_sightings(&consumer.name));
-        let mut detector = Detector { consumer, cursor, reading, site, first_sightings };
+        let (site, first_sightings) = (
+            self.rules.sources.rss.as_ref(),
+            self.first_sightings(&consumer.name),
+        );
+        let mut detector = Detector {
+            consumer,
+            cursor,
+            reading,
+            site,
+            first_sightings,
+        };
         let items = detector.items();
         self.cache_first_sightings(&consumer.name, &detector.first_sightings);
         Ok(items)

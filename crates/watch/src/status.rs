@@ -58,27 +58,40 @@ impl Status {
 }
 
 fn in_one(failure: &Failure) -> String {
-    [Some(&failure.message), failure.hint.as_ref()].into_iter().flatten().join(". ")
+    [Some(&failure.message), failure.hint.as_ref()]
+        .into_iter()
+        .flatten()
+        .join(". ")
 }
 
 impl Watch {
     pub async fn status(&self, query: &Query) -> Result<Status> {
-        let consumers = self.rules.chosen(query.consumer.as_deref().unwrap_or("all"))?;
-        let all_kinds = self.rules.consumers.values().flat_map(Consumer::kinds).collect_vec();
+        let consumers = self
+            .rules
+            .chosen(query.consumer.as_deref().unwrap_or("all"))?;
+        let all_kinds = self
+            .rules
+            .consumers
+            .values()
+            .flat_map(Consumer::kinds)
+            .collect_vec();
         if let Some(kind) = query.kinds.iter().find(|kind| !all_kinds.contains(kind)) {
             return Err(Failure::usage(format!("no consumer has the kind `{kind}`"))
                 .hint("Check the mirror's name in the rules"));
         }
         let checked_at = self.surroundings.clock.now();
         let sources = self.read_sources(&consumers, query.source).await;
-        let (mut errors, mut items, mut more, mut pending) = (Vec::new(), Vec::new(), BTreeMap::new(), 0);
+        let (mut errors, mut items, mut more, mut pending) =
+            (Vec::new(), Vec::new(), BTreeMap::new(), 0);
         let reading = sources.as_ref().ok().map(|sources| self.reading(sources));
         for consumer in consumers {
             let found = match (self.cursor(consumer), &reading) {
                 (Ok(cursor), Some(reading)) => self.detect(consumer, &cursor, reading).await,
                 (cursor, _) => cursor.map(|_| Vec::new()),
             };
-            let mut found = found.map_err(|failure| errors.push(in_one(&failure))).unwrap_or_default();
+            let mut found = found
+                .map_err(|failure| errors.push(in_one(&failure)))
+                .unwrap_or_default();
             found.retain(|item| {
                 (item.actionable || !query.act_only)
                     && (query.kinds.is_empty() || query.kinds.contains(&item.kind))
@@ -108,14 +121,26 @@ impl Watch {
             () if !items.is_empty() => State::Pending,
             () => State::Idle,
         };
-        Ok(Status { status, checked_at, errors, warnings, items, pending, more })
+        Ok(Status {
+            status,
+            checked_at,
+            errors,
+            warnings,
+            items,
+            pending,
+            more,
+        })
     }
 
     /// Downloads the pages that titles are needed from. Returns a warning if one could not be read.
     async fn describe(&self, items: &mut [Item], tree: Option<&Listing>) -> Option<String> {
         let pages = match tree {
             Some(tree) => {
-                self.contents(tree, &items.iter().filter_map(Item::page_to_read).collect_vec()).await
+                self.contents(
+                    tree,
+                    &items.iter().filter_map(Item::page_to_read).collect_vec(),
+                )
+                .await
             }
             None => Default::default(),
         };

@@ -40,12 +40,17 @@ pub(crate) struct Listing {
 
 impl Listing {
     pub fn blob(&self, path: &str) -> Option<ObjectId> {
-        self.files.binary_search_by(|(file, _)| file.as_str().cmp(path)).ok().map(|place| self.files[place].1)
+        self.files
+            .binary_search_by(|(file, _)| file.as_str().cmp(path))
+            .ok()
+            .map(|place| self.files[place].1)
     }
 
     /// Whether a file at `path` would have been listed.
     pub fn covers(&self, path: &str) -> bool {
-        [&self.unread, &self.submodules].iter().all(|unread| Subtrees { unread }.contains(path))
+        [&self.unread, &self.submodules]
+            .iter()
+            .all(|unread| Subtrees { unread }.contains(path))
     }
 }
 
@@ -53,8 +58,13 @@ impl Watch {
     pub(crate) fn repository(&self) -> Result<Repository, String> {
         let typed = self.rules.sources.tree.repo.trim();
         let beside = self.folder.join(&*shellexpand::tilde(typed));
-        let text = match Address::is_path(typed) && !std::path::Path::new(typed).exists() || beside.exists() {
-            true => std::path::absolute(beside).map_err(|error| error.to_string())?.display().to_string(),
+        let text = match Address::is_path(typed) && !std::path::Path::new(typed).exists()
+            || beside.exists()
+        {
+            true => std::path::absolute(beside)
+                .map_err(|error| error.to_string())?
+                .display()
+                .to_string(),
             false => typed.into(),
         };
         let Address { place, credentials } =
@@ -71,15 +81,27 @@ impl Watch {
             }
             Place::Git(url) => {
                 let token = self.surroundings.git_token.clone();
-                let credentials = credentials
-                    .or(token.map(|password| Credentials { user: "git".to_owned().into(), password }));
+                let credentials = credentials.or(token.map(|password| Credentials {
+                    user: "git".to_owned().into(),
+                    password,
+                }));
                 let name = url.as_str().trim_end_matches(".git").into();
-                Repository { remote: Remote::http(url, credentials), name, github: None, local: None }
+                Repository {
+                    remote: Remote::http(url, credentials),
+                    name,
+                    github: None,
+                    local: None,
+                }
             }
             Place::Local(path) => {
                 let local = LocalRepository::open(&path).map_err(|error| error.to_string())?;
                 let name = typed.trim_end_matches('/').into();
-                Repository { remote: Remote::local(local.clone()), name, github: None, local: Some(local) }
+                Repository {
+                    remote: Remote::local(local.clone()),
+                    name,
+                    github: None,
+                    local: Some(local),
+                }
             }
         })
     }
@@ -93,28 +115,47 @@ impl Watch {
                 format!("it has no branch `{name}`")
             })
         };
-        let head = self.within(1, repository.remote.head(branch)).await?.ok_or_else(unborn)?;
+        let head = self
+            .within(1, repository.remote.head(branch))
+            .await?
+            .ok_or_else(unborn)?;
 
         let cached = self.cached_outline();
-        let current = cached.as_ref().filter(|(label, _)| label.commit == head.commit);
-        let (tree, github_id) = match current
-            .and_then(|(label, outline)| Some((Tree::from_outline(outline, label.commit)?, label.github_id)))
-        {
+        let current = cached
+            .as_ref()
+            .filter(|(label, _)| label.commit == head.commit);
+        let (tree, github_id) = match current.and_then(|(label, outline)| {
+            Some((Tree::from_outline(outline, label.commit)?, label.github_id))
+        }) {
             Some(known) => known,
             None => {
                 let folder = std::env::temp_dir();
-                let room = Room { folder: &folder, pack_size: LARGEST_DOWNLOAD, object_size: LARGEST_FILE };
+                let room = Room {
+                    folder: &folder,
+                    pack_size: LARGEST_DOWNLOAD,
+                    object_size: LARGEST_FILE,
+                };
                 let fetch = async {
                     match cached.as_ref().filter(|_| current.is_none()) {
                         Some((older, outline)) => {
-                            repository.remote.tree_since(head.commit, (older.commit, outline), room).await
+                            repository
+                                .remote
+                                .tree_since(head.commit, (older.commit, outline), room)
+                                .await
                         }
                         None => repository.remote.tree(head.commit, room).await,
                     }
                 };
-                let (tree, github_id) = tokio::join!(self.within(10, fetch), self.github_id(&repository));
+                let (tree, github_id) =
+                    tokio::join!(self.within(10, fetch), self.github_id(&repository));
                 let tree = tree?;
-                self.cache_outline(&Label { commit: head.commit, github_id }, &tree.outline);
+                self.cache_outline(
+                    &Label {
+                        commit: head.commit,
+                        github_id,
+                    },
+                    &tree.outline,
+                );
                 (tree, github_id)
             }
         };
@@ -142,7 +183,11 @@ impl Watch {
             repository,
             committed_at: tree.committed_at,
             files,
-            unread: tree.unread.iter().map(|folder| path::from_bytes(folder)).collect(),
+            unread: tree
+                .unread
+                .iter()
+                .map(|folder| path::from_bytes(folder))
+                .collect(),
             submodules,
             at_hand: tree.blobs,
         })
@@ -150,7 +195,18 @@ impl Watch {
 
     /// Git works without the API, so if that is limited or down, the name has to do.
     async fn github_id(&self, repository: &Repository) -> Option<u64> {
-        Some(self.within(1, repository.github.as_ref()?.repository_named(&repository.name)).await.ok()?.id)
+        Some(
+            self.within(
+                1,
+                repository
+                    .github
+                    .as_ref()?
+                    .repository_named(&repository.name),
+            )
+            .await
+            .ok()?
+            .id,
+        )
     }
 
     /// The content of each blob, or why it cannot be had.
@@ -159,9 +215,16 @@ impl Watch {
         listing: &Listing,
         ids: &[ObjectId],
     ) -> HashMap<ObjectId, Result<Vec<u8>, String>> {
-        let at_hand = ids.iter().filter_map(|id| Some((*id, Ok(listing.at_hand.as_ref()?.content(id)?))));
+        let at_hand = ids
+            .iter()
+            .filter_map(|id| Some((*id, Ok(listing.at_hand.as_ref()?.content(id)?))));
         let mut contents: HashMap<_, _> = at_hand.collect();
-        let rest = ids.iter().copied().filter(|id| !contents.contains_key(id)).unique().collect_vec();
+        let rest = ids
+            .iter()
+            .copied()
+            .filter(|id| !contents.contains_key(id))
+            .unique()
+            .collect_vec();
         contents.extend(self.download(&listing.repository, rest).await);
         contents
     }
@@ -172,7 +235,11 @@ impl Watch {
         ids: Vec<ObjectId>,
     ) -> Vec<(ObjectId, Result<Vec<u8>, String>)> {
         let folder = std::env::temp_dir();
-        let room = Room { folder: &folder, pack_size: LARGEST_DOWNLOAD, object_size: LARGEST_FILE };
+        let room = Room {
+            folder: &folder,
+            pack_size: LARGEST_DOWNLOAD,
+            object_size: LARGEST_FILE,
+        };
         let (mut groups, mut contents) = (vec![ids], Vec::new());
         while let Some(mut group) = groups.pop().filter(|group| !group.is_empty()) {
             let attempt = async {
@@ -184,7 +251,11 @@ impl Watch {
             match self.within(10, attempt).await {
                 Ok(Some(pack)) => {
                     let absent = || "the host did not send it, or it is over 256 MiB".into();
-                    contents.extend(group.iter().map(|id| (*id, pack.content(id).ok_or_else(absent))));
+                    contents.extend(
+                        group
+                            .iter()
+                            .map(|id| (*id, pack.content(id).ok_or_else(absent))),
+                    );
                 }
                 Ok(None) => {
                     let half = group.split_off(group.len() / 2);

@@ -28,13 +28,22 @@ mod tests {
     use super::*;
 
     fn lengths(sizes: impl IntoIterator<Item = u64>, room: u64) -> Vec<usize> {
-        split(sizes.into_iter().map(|size| ((), Some(size))).collect(), room).iter().map(Vec::len).collect()
+        split(
+            sizes.into_iter().map(|size| ((), Some(size))).collect(),
+            room,
+        )
+        .iter()
+        .map(Vec::len)
+        .collect()
     }
 
     #[test]
     fn a_batch_is_bounded_by_count_size_and_room() {
         assert_eq!(lengths([1; 300], u64::MAX), [128, 128, 44]);
-        assert_eq!(lengths([20 << 20, 12 << 20, 1, 90 << 20, 1], u64::MAX), [2, 1, 1, 1]);
+        assert_eq!(
+            lengths([20 << 20, 12 << 20, 1, 90 << 20, 1], u64::MAX),
+            [2, 1, 1, 1]
+        );
         assert_eq!(lengths([4; 5], 10), [2, 2, 1]);
     }
 }

@@ -46,23 +46,33 @@ impl Collector {
             return Ok(());
         }
         let sizes;
-        (sizes, self.licence) = tokio::try_join!(self.sizes(&packages, tree), self.root_licence(tree))?;
+        (sizes, self.licence) =
+            tokio::try_join!(self.sizes(&packages, tree), self.root_licence(tree))?;
         let size_of = |file: &Leaf| sizes.get(&file.id).copied();
         let (mut fitting, mut refused) = (Vec::new(), Vec::new());
         for package in packages {
-            let needs = package.files.iter().map(|file| size_of(file).map(packed)).sum::<Option<u64>>();
+            let needs = package
+                .files
+                .iter()
+                .map(|file| size_of(file).map(packed))
+                .sum::<Option<u64>>();
             match package.check_sizes(&self.limits, size_of) {
                 Ok(()) => fitting.push((package, needs)),
-                Err(problem) => {
-                    refused.push(reported(&package, Collected::Refused { reason: problem.to_string() }))
-                }
+                Err(problem) => refused.push(reported(
+                    &package,
+                    Collected::Refused {
+                        reason: problem.to_string(),
+                    },
+                )),
             }
         }
         self.report(refused).await?;
 
         // Admission comes just before each download, so a pause or a full backlog stops the rest.
-        let (mut batches, mut running) =
-            (batch::split(fitting, self.worker.disk.room()).into_iter(), JoinSet::new());
+        let (mut batches, mut running) = (
+            batch::split(fitting, self.worker.disk.room()).into_iter(),
+            JoinSet::new(),
+        );
         loop {
             for batch in batches.by_ref().take(batch::IN_FLIGHT - running.len()) {
                 running.spawn(self.clone().collect_batch(batch));
@@ -76,19 +86,29 @@ impl Collector {
 
     /// Fetched on its own, so that an oversize one fails no package.
     async fn root_licence(&self, tree: &Tree) -> Result<Option<Arc<str>>, Stop> {
-        let is_licence =
-            |file: &&Leaf| file.path.len() < 40 && file.mode != Mode::Symlink && is_licence_file(&file.path);
-        let Some(file) = tree.leaves.iter().find(is_licence) else { return Ok(None) };
+        let is_licence = |file: &&Leaf| {
+            file.path.len() < 40 && file.mode != Mode::Symlink && is_licence_file(&file.path)
+        };
+        let Some(file) = tree.leaves.iter().find(is_licence) else {
+            return Ok(None);
+        };
         let pack = match &self.whole {
             Some(pack) => pack.clone(),
             None => {
-                let Some(room) = self.worker.disk.reserve(self.run, 1, LONGEST_LICENCE).await else {
+                let Some(room) = self.worker.disk.reserve(self.run, 1, LONGEST_LICENCE).await
+                else {
                     return Ok(None);
                 };
                 match self
                     .repository
                     .remote
-                    .blobs(&[file.id], Room { object_size: LONGEST_LICENCE, ..self.room(room.bytes) })
+                    .blobs(
+                        &[file.id],
+                        Room {
+                            object_size: LONGEST_LICENCE,
+                            ..self.room(room.bytes)
+                        },
+                    )
                     .await
                 {
                     Err(error) if error.may_be_one_objects_fault() => return Ok(None),
@@ -96,20 +116,30 @@ impl Collector {
                 }
             }
         };
-        let fits = pack.size(&file.id).is_some_and(|size| size <= LONGEST_LICENCE);
+        let fits = pack
+            .size(&file.id)
+            .is_some_and(|size| size <= LONGEST_LICENCE);
         let text = if fits { pack.content(&file.id) } else { None };
         Ok(text.map(|text| String::from_utf8_lossy(&text).into()))
     }
 
     /// Only GitHub tells sizes ahead of a download.
-    async fn sizes(&self, packages: &[Package], tree: &Tree) -> Result<HashMap<ObjectId, u64>, Stop> {
-        let Host::Github { api, name } = &self.repository.host else { return Ok(HashMap::new()) };
+    async fn sizes(
+        &self,
+        packages: &[Package],
+        tree: &Tree,
+    ) -> Result<HashMap<ObjectId, u64>, Stop> {
+        let Host::Github { api, name } = &self.repository.host else {
+            return Ok(HashMap::new());
+        };
         let in_tree = |package: &Package, file: &Leaf| Leaf {
             path: path::join(&package.path, &path::from_bytes(&file.path)).into(),
             ..*file
         };
-        let files =
-            packages.iter().flat_map(|p| p.files.iter().map(move |file| in_tree(p, file))).collect_vec();
+        let files = packages
+            .iter()
+            .flat_map(|p| p.files.iter().map(move |file| in_tree(p, file)))
+            .collect_vec();
 
         Ok(api.sizes(name, tree, files.iter().collect()).await?)
     }
@@ -117,12 +147,22 @@ impl Collector {
     async fn collect_batch(self, packages: Vec<(Package, Option<u64>)>) -> Result<(), Stop> {
         let paths = Paths {
             commit: self.commit,
-            paths: packages.iter().map(|(package, _)| package.path.clone()).collect(),
+            paths: packages
+                .iter()
+                .map(|(package, _)| package.path.clone())
+                .collect(),
         };
         let admissions = self.worker.hub.admit(self.run, &paths).await?;
-        let mut ids: HashMap<_, _> = admissions.into_iter().map(|one| (one.path.clone(), one)).collect();
+        let mut ids: HashMap<_, _> = admissions
+            .into_iter()
+            .map(|one| (one.path.clone(), one))
+            .collect();
         let admitted = packages.into_iter().filter_map(|(package, needs)| {
-            Some(Admitted { admission: ids.remove(&package.path)?, package, needs })
+            Some(Admitted {
+                admission: ids.remove(&package.path)?,
+                package,
+                needs,
+            })
         });
 
         let mut groups = vec![admitted.collect_vec()];
@@ -151,13 +191,23 @@ impl Collector {
         let reservation = self
             .worker
             .disk
-            .reserve(self.run, needs.unwrap_or(1), needs.map_or(cap, |needs| needs + 1024))
+            .reserve(
+                self.run,
+                needs.unwrap_or(1),
+                needs.map_or(cap, |needs| needs + 1024),
+            )
             .await;
-        let room = reservation.as_ref().map_or(0, |reservation| reservation.bytes);
+        let room = reservation
+            .as_ref()
+            .map_or(0, |reservation| reservation.bytes);
         // After the room, which is the order that `send` takes them in.
         let turn = self.turn_for(needs).await;
-        let blobs =
-            group.iter().flat_map(|one| &one.package.files).map(|file| file.id).unique().collect_vec();
+        let blobs = group
+            .iter()
+            .flat_map(|one| &one.package.files)
+            .map(|file| file.id)
+            .unique()
+            .collect_vec();
         let fetched = if room == 0 {
             Err(Error::TooLarge(0))
         } else {
@@ -167,12 +217,20 @@ impl Collector {
             (Ok(pack), _) => self.send(pack.into(), group, turn).await?,
             (Err(error), _) if !error.may_be_one_objects_fault() => return Err(error.into()),
             (Err(Error::NoSuchObject(_)), _)
-                if self.repository.remote.lacks(self.commit, self.room(room)).await =>
+                if self
+                    .repository
+                    .remote
+                    .lacks(self.commit, self.room(room))
+                    .await =>
             {
                 return Err(Stop::CommitGone);
             }
             (Err(error), [alone]) => {
-                self.report(vec![reported(&alone.package, self.blame(alone, error, room).await?)]).await?
+                self.report(vec![reported(
+                    &alone.package,
+                    self.blame(alone, error, room).await?,
+                )])
+                .await?
             }
             (Err(_), _) => return Ok(Some(group)),
         }
@@ -180,7 +238,11 @@ impl Collector {
     }
 
     fn room(&self, pack_size: u64) -> Room<'_> {
-        Room { folder: self.worker.workspace.folder(), pack_size, object_size: self.limits.file_size }
+        Room {
+            folder: self.worker.workspace.folder(),
+            pack_size,
+            object_size: self.limits.file_size,
+        }
     }
 
     /// Says why a package could not be fetched on its own in `room`. If it breaks a limit, finds the file.
@@ -191,27 +253,50 @@ impl Collector {
         room: u64,
     ) -> Result<Collected, Stop> {
         if !matches!(error, Error::TooLarge(_)) {
-            let absent =
-                package.files.iter().find(|file| matches!(error, Error::NoSuchObject(id) if id == file.id));
-            let what = absent.map_or("it".into(), |file| format!("`{}`", path::from_bytes(&file.path)));
-            return Ok(Collected::Unavailable { reason: format!("cannot fetch {what}: {error}") });
+            let absent = package
+                .files
+                .iter()
+                .find(|file| matches!(error, Error::NoSuchObject(id) if id == file.id));
+            let what = absent.map_or("it".into(), |file| {
+                format!("`{}`", path::from_bytes(&file.path))
+            });
+            return Ok(Collected::Unavailable {
+                reason: format!("cannot fetch {what}: {error}"),
+            });
         }
-        let (mut sizes, one_file) = (HashMap::new(), self.limits.with_overhead(self.limits.file_size));
-        for file in package.files.iter().filter(|_| needs.is_none() && one_file <= room) {
-            let size = match self.repository.remote.blobs(&[file.id], self.room(one_file)).await {
+        let (mut sizes, one_file) = (
+            HashMap::new(),
+            self.limits.with_overhead(self.limits.file_size),
+        );
+        for file in package
+            .files
+            .iter()
+            .filter(|_| needs.is_none() && one_file <= room)
+        {
+            let size = match self
+                .repository
+                .remote
+                .blobs(&[file.id], self.room(one_file))
+                .await
+            {
                 Err(Error::TooLarge(_)) => Some(u64::MAX),
                 pack => pack?.size(&file.id),
             };
             sizes.insert(file.id, size);
             if let Err(problem) = package.check_sizes(&self.limits, |file| *sizes.get(&file.id)?) {
-                return Ok(Collected::Refused { reason: problem.to_string() });
+                return Ok(Collected::Refused {
+                    reason: problem.to_string(),
+                });
             }
         }
         let what = needs.map_or_else(
             || format!("it needs over {}", ByteSize(room)),
             |needs| format!("it needs {}", ByteSize(needs)),
         );
-        Ok(Collected::Blocked { reason: self.worker.disk.shortage(&what), needs: needs.unwrap_or(room + 1) })
+        Ok(Collected::Blocked {
+            reason: self.worker.disk.shortage(&what),
+            needs: needs.unwrap_or(room + 1),
+        })
     }
 
     async fn turn_for(&self, size: Option<u64>) -> Option<SemaphorePermit<'_>> {
@@ -226,7 +311,11 @@ impl Collector {
         turn: Option<SemaphorePermit<'_>>,
     ) -> Result<(), Stop> {
         let size_of = |one: &Admitted| {
-            one.package.files.iter().filter_map(|file| pack.size(&file.id)).fold(0, u64::saturating_add)
+            one.package
+                .files
+                .iter()
+                .filter_map(|file| pack.size(&file.id))
+                .fold(0, u64::saturating_add)
         };
         let _large = match turn {
             None => self.turn_for(group.iter().map(size_of).max()).await,
@@ -238,14 +327,23 @@ impl Collector {
             let _turn = self.worker.zipping.acquire().await;
             let (pack, limits) = (pack.clone(), self.limits);
             let zipped;
-            (zipped, waiting) = blocking(move || (zip_some(&mut waiting, &pack, &limits), waiting)).await;
+            (zipped, waiting) =
+                blocking(move || (zip_some(&mut waiting, &pack, &limits), waiting)).await;
             let uploads = stream::iter(zipped).map(|(reported, admission, zip)| async move {
                 if matches!(reported.result, Collected::Uploaded { .. }) {
-                    self.worker.hub.upload(self.run, &admission, zip.into()).await?;
+                    self.worker
+                        .hub
+                        .upload(self.run, &admission, zip.into())
+                        .await?;
                 }
                 Ok::<_, Stop>(reported)
             });
-            results.extend(uploads.buffer_unordered(UPLOADS_AT_ONCE).try_collect::<Vec<_>>().await?);
+            results.extend(
+                uploads
+                    .buffer_unordered(UPLOADS_AT_ONCE)
+                    .try_collect::<Vec<_>>()
+                    .await?,
+            );
         }
         self.report(results).await
     }

@@ -24,8 +24,14 @@ pub(crate) async fn discover(
     // A place that another release wrote only costs a fresh start.
     let mut place = place.and_then(|saved| serde_json::from_str(saved).ok());
     loop {
-        let page = worker.github.hits(&quest, place, pushed_since, worker.clock.now()).await?;
-        let next = page.next.as_ref().and_then(|next| serde_json::to_string(next).ok());
+        let page = worker
+            .github
+            .hits(&quest, place, pushed_since, worker.clock.now())
+            .await?;
+        let next = page
+            .next
+            .as_ref()
+            .and_then(|next| serde_json::to_string(next).ok());
         let found = Found {
             hits: page.hits.into_iter().map(identity).collect(),
             next,

@@ -19,7 +19,12 @@ pub struct Capacity {
 
 impl Default for Capacity {
     fn default() -> Self {
-        Self { total: 4 << 30, per_repository: 2 << 30, min_free: 100 << 20, workspaces: 24 }
+        Self {
+            total: 4 << 30,
+            per_repository: 2 << 30,
+            min_free: 100 << 20,
+            workspaces: 24,
+        }
     }
 }
 
@@ -40,13 +45,21 @@ pub(crate) struct Reservation {
 
 impl Disk {
     pub fn new(folder: &Path, capacity: Capacity) -> Arc<Self> {
-        Arc::new(Self { folder: folder.into(), capacity, reserved: Mutex::default(), freed: Notify::new() })
+        Arc::new(Self {
+            folder: folder.into(),
+            capacity,
+            reserved: Mutex::default(),
+            freed: Notify::new(),
+        })
     }
 
     fn free(&self) -> u64 {
         #[cfg(unix)]
         if let Ok(system) = rustix::fs::statvfs(&self.folder) {
-            return system.f_bavail.saturating_mul(system.f_frsize).saturating_sub(self.capacity.min_free);
+            return system
+                .f_bavail
+                .saturating_mul(system.f_frsize)
+                .saturating_sub(self.capacity.min_free);
         }
         u64::MAX
     }
@@ -59,8 +72,9 @@ impl Disk {
     pub fn room(&self) -> u64 {
         // Free space is rounded down, or every byte freed would look like a reason to try again.
         let free = self.free();
-        let coarse =
-            free.checked_ilog2().map_or(0, |top| free >> top.saturating_sub(3) << top.saturating_sub(3));
+        let coarse = free.checked_ilog2().map_or(0, |top| {
+            free >> top.saturating_sub(3) << top.saturating_sub(3)
+        });
         self.budget().min(coarse)
     }
 
@@ -83,14 +97,21 @@ impl Disk {
                     (self.free(), sum(None)),
                     (self.capacity.per_repository, sum(Some(run))),
                 ];
-                let available =
-                    limits.iter().map(|(limit, used)| limit.saturating_sub(*used)).min().unwrap_or(0);
+                let available = limits
+                    .iter()
+                    .map(|(limit, used)| limit.saturating_sub(*used))
+                    .min()
+                    .unwrap_or(0);
                 let bytes = available.min(most);
                 if least > self.budget() || (reserved.is_empty() && bytes < least) {
                     return None;
                 } else if bytes == most.min(self.budget()) || reserved.is_empty() {
                     reserved.push((run, bytes));
-                    return Some(Reservation { disk: self.clone(), run, bytes });
+                    return Some(Reservation {
+                        disk: self.clone(),
+                        run,
+                        bytes,
+                    });
                 }
             }
             freed.await;
@@ -99,9 +120,19 @@ impl Disk {
 
     /// Says with numbers why something does not fit.
     pub fn shortage(&self, what: &str) -> String {
-        let Capacity { total, per_repository, min_free, .. } = self.capacity;
-        let [room, total, each, min_free] =
-            [self.budget().min(self.free()), total, per_repository, min_free].map(ByteSize);
+        let Capacity {
+            total,
+            per_repository,
+            min_free,
+            ..
+        } = self.capacity;
+        let [room, total, each, min_free] = [
+            self.budget().min(self.free()),
+            total,
+            per_repository,
+            min_free,
+        ]
+        .map(ByteSize);
         format!(
             "capacity blocked: {what}, and the worker has {room} for it \
              (--repository-budget {each}, --disk-budget {total}, --min-free {min_free})"
@@ -111,8 +142,15 @@ impl Disk {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        let mut reserved = self.disk.reserved.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(place) = reserved.iter().position(|one| *one == (self.run, self.bytes)) {
+        let mut reserved = self
+            .disk
+            .reserved
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if let Some(place) = reserved
+            .iter()
+            .position(|one| *one == (self.run, self.bytes))
+        {
             reserved.swap_remove(place);
         }
         self.disk.freed.notify_waiters();

@@ -63,14 +63,18 @@ impl Worker {
         capacity: Capacity,
     ) -> Result<Arc<Self>> {
         let unusable = |cause| {
-            let error = ErrorKind::Unavailable
-                .error(format!("cannot use the workspace {}: {cause}", workspace.display()));
+            let error = ErrorKind::Unavailable.error(format!(
+                "cannot use the workspace {}: {cause}",
+                workspace.display()
+            ));
             error.hint("Check its permissions and free space, or give --workspace DIR")
         };
         let id = random_id();
         let workspace = Workspace::create(workspace, &id).map_err(unusable)?;
-        let (disk, workspaces) =
-            (Disk::new(workspace.folder(), capacity), Semaphore::new(capacity.workspaces));
+        let (disk, workspaces) = (
+            Disk::new(workspace.folder(), capacity),
+            Semaphore::new(capacity.workspaces),
+        );
         let worker = Self {
             hub,
             github,
@@ -86,7 +90,9 @@ impl Worker {
         };
         match worker.check_in().await {
             // A hub that starts beside its workers may not be up yet. The first claim waits for it.
-            Err(error) if error.kind != ErrorKind::Unavailable || worker.hub.address().is_none() => {
+            Err(error)
+                if error.kind != ErrorKind::Unavailable || worker.hub.address().is_none() =>
+            {
                 Err(error)
             }
             _ => Ok(Arc::new(worker)),
@@ -96,14 +102,32 @@ impl Worker {
     pub async fn check_in(&self) -> Result<()> {
         // First, as their files take up room.
         for dead in self.workspace.abandoned_neighbours() {
-            self.hub.leave(&Leave { worker: dead.worker().into(), quotas: Vec::new() }).await?;
+            self.hub
+                .leave(&Leave {
+                    worker: dead.worker().into(),
+                    quotas: Vec::new(),
+                })
+                .await?;
         }
         let (claims, last_claim) = {
             let claims = self.claims.lock().unwrap_or_else(PoisonError::into_inner);
-            (claims.keys.iter().filter_map(Weak::upgrade).map(|key| key.to_string()).collect(), claims.made)
+            (
+                claims
+                    .keys
+                    .iter()
+                    .filter_map(Weak::upgrade)
+                    .map(|key| key.to_string())
+                    .collect(),
+                claims.made,
+            )
         };
         self.hub
-            .heartbeat(&Heartbeat { worker: self.info(), claims, last_claim, quotas: self.quotas() })
+            .heartbeat(&Heartbeat {
+                worker: self.info(),
+                claims,
+                last_claim,
+                quotas: self.quotas(),
+            })
             .await
     }
 
@@ -136,7 +160,12 @@ impl Worker {
 
     /// Gives back its leases, so that the next worker goes on at once.
     pub async fn leave(&self) -> Result<()> {
-        self.hub.leave(&Leave { worker: self.id.clone(), quotas: self.quotas() }).await
+        self.hub
+            .leave(&Leave {
+                worker: self.id.clone(),
+                quotas: self.quotas(),
+            })
+            .await
     }
 
     async fn claim_forever(self: &Arc<Self>, sync: Option<String>) -> Error {
@@ -144,7 +173,8 @@ impl Worker {
         loop {
             while runs.try_join_next().is_some()
                 || (runs.len() >= self.capacity.workspaces && runs.join_next().await.is_some())
-            {}
+            {
+            }
             match self.claim(sync.clone(), true).await {
                 Ok((key, leases)) => {
                     for (lease, pinned) in check::check_together(self, leases).await {
@@ -169,8 +199,16 @@ impl Worker {
             claims.made += 1;
             claims.made
         };
-        let leases =
-            self.hub.claim(&Claim { worker: self.info(), key: key.to_string(), number, sync, wait }).await?;
+        let leases = self
+            .hub
+            .claim(&Claim {
+                worker: self.info(),
+                key: key.to_string(),
+                number,
+                sync,
+                wait,
+            })
+            .await?;
         Ok((key, leases))
     }
 
@@ -184,15 +222,20 @@ impl Worker {
     }
 
     fn quotas(&self) -> Vec<Quota> {
-        let readings = self.github.quotas.take().into_iter().map(|(bucket, reading)| Quota {
-            pool: self.github.pool(),
-            bucket: bucket.into(),
-            remaining: Some(reading.remaining),
-            allowance: reading.allowance,
-            resets_at: reading.resets_at,
-            held_until: None,
-            reason: None,
-        });
+        let readings = self
+            .github
+            .quotas
+            .take()
+            .into_iter()
+            .map(|(bucket, reading)| Quota {
+                pool: self.github.pool(),
+                bucket: bucket.into(),
+                remaining: Some(reading.remaining),
+                allowance: reading.allowance,
+                resets_at: reading.resets_at,
+                held_until: None,
+                reason: None,
+            });
         readings.collect()
     }
 }

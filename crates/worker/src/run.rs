@@ -29,12 +29,29 @@ const LARGEST_TREE: u64 = 64 << 20;
 const USUAL_LISTING: u64 = 64 << 20;
 
 /// Holds `_claim` until it has stopped, as the heartbeat's evidence that it has not.
-pub(crate) async fn run(worker: Arc<Worker>, lease: Lease, pinned: Option<Pinned>, _claim: Arc<str>) {
+pub(crate) async fn run(
+    worker: Arc<Worker>,
+    lease: Lease,
+    pinned: Option<Pinned>,
+    _claim: Arc<str>,
+) {
     let work = async {
         let _turn = worker.workspaces.acquire().await;
         match &lease.location {
-            Location::Rule { kind, query, pushed_since, place } => {
-                discover(&worker, lease.run, (*kind, query), *pushed_since, place.as_deref()).await
+            Location::Rule {
+                kind,
+                query,
+                pushed_since,
+                place,
+            } => {
+                discover(
+                    &worker,
+                    lease.run,
+                    (*kind, query),
+                    *pushed_since,
+                    place.as_deref(),
+                )
+                .await
             }
             _ => read(&worker, &lease, pinned).await,
         }
@@ -49,14 +66,29 @@ pub(crate) async fn run(worker: Arc<Worker>, lease: Lease, pinned: Option<Pinned
         Location::Git { url } => url,
         Location::Local { path, .. } => path,
     };
-    let Some(fault) = outcome.err().and_then(|stop| stop.into_fault(worker.clock.now())) else {
+    let Some(fault) = outcome
+        .err()
+        .and_then(|stop| stop.into_fault(worker.clock.now()))
+    else {
         return tracing::info!(run = lease.run, source, "run ended");
     };
     // A source's own token has its own quota.
-    let fault = Fault { bucket: fault.bucket.filter(|_| lease.credentials.is_none()), ..fault };
-    tracing::info!(run = lease.run, source, "run failed: {}", one_line(&fault.reason));
+    let fault = Fault {
+        bucket: fault.bucket.filter(|_| lease.credentials.is_none()),
+        ..fault
+    };
+    tracing::info!(
+        run = lease.run,
+        source,
+        "run failed: {}",
+        one_line(&fault.reason)
+    );
     if let Err(error) = worker.hub.fail(lease.run, &fault).await {
-        tracing::warn!("run {} could not report its failure: {}", lease.run, one_line(&error.message));
+        tracing::warn!(
+            "run {} could not report its failure: {}",
+            lease.run,
+            one_line(&error.message)
+        );
     }
 }
 
@@ -64,14 +96,22 @@ pub(crate) async fn run(worker: Arc<Worker>, lease: Lease, pinned: Option<Pinned
 async fn keep_lease(worker: &Worker, lease: &Lease) {
     loop {
         tokio::time::sleep(Duration::from_millis(lease.duration_ms / 3)).await;
-        if worker.hub.renew(lease.run).await.is_err_and(|error| error.kind == ErrorKind::LeaseLost) {
+        if worker
+            .hub
+            .renew(lease.run)
+            .await
+            .is_err_and(|error| error.kind == ErrorKind::LeaseLost)
+        {
             return;
         }
     }
 }
 
 async fn read(worker: &Arc<Worker>, lease: &Lease, pinned: Option<Pinned>) -> Result<(), Stop> {
-    let mut resume = pinned.as_ref().map(|pinned| pinned.pin.commit).or(lease.resume);
+    let mut resume = pinned
+        .as_ref()
+        .map(|pinned| pinned.pin.commit)
+        .or(lease.resume);
     let repository = Arc::new(match pinned {
         Some(pinned) => Repository::on_github(worker.github.clone(), pinned.name),
         None => Repository::open(worker, lease).await?,
@@ -109,21 +149,51 @@ async fn read_commit(
     let (tree, reservation) = fetch_tree(worker, lease, repository, commit).await?;
     // The pack is gone already, unless it holds the blobs too.
     let _kept = tree.blobs.is_some().then_some(reservation);
-    let Candidates { mut packages, skipped, incomplete } =
-        find_packages(&tree.leaves, &tree.unread, &lease.rules.ignore);
+    let Candidates {
+        mut packages,
+        skipped,
+        incomplete,
+    } = find_packages(&tree.leaves, &tree.unread, &lease.rules.ignore);
     let listed = packages.iter().map(|package| Listed {
         path: package.path.clone(),
         fingerprint: package.fingerprint(),
-        problem: package.precheck(&limits).err().map(|problem| problem.to_string()),
+        problem: package
+            .precheck(&limits)
+            .err()
+            .map(|problem| problem.to_string()),
     });
-    let unread = tree.unread.iter().map(|folder| path::from_bytes(folder)).collect();
-    let listing = Listing { commit, packages: listed.collect(), skipped, unread, incomplete };
-    let wanted: HashSet<_> = worker.hub.list(lease.run, &listing).await?.paths.into_iter().collect();
+    let unread = tree
+        .unread
+        .iter()
+        .map(|folder| path::from_bytes(folder))
+        .collect();
+    let listing = Listing {
+        commit,
+        packages: listed.collect(),
+        skipped,
+        unread,
+        incomplete,
+    };
+    let wanted: HashSet<_> = worker
+        .hub
+        .list(lease.run, &listing)
+        .await?
+        .paths
+        .into_iter()
+        .collect();
     packages.retain(|package| wanted.contains(&package.path));
     let (worker, repository) = (worker.clone(), repository.clone());
-    Collector { worker, repository, run: lease.run, commit, limits, whole: tree.blobs.clone(), licence: None }
-        .collect(packages, &tree)
-        .await
+    Collector {
+        worker,
+        repository,
+        run: lease.run,
+        commit,
+        limits,
+        whole: tree.blobs.clone(),
+        licence: None,
+    }
+    .collect(packages, &tree)
+    .await
 }
 
 async fn fetch_tree(
@@ -134,12 +204,21 @@ async fn fetch_tree(
 ) -> Result<(Tree, Reservation), Stop> {
     let mut tried = 0;
     for most in [USUAL_LISTING, u64::MAX] {
-        let Some(reservation) = worker.disk.reserve(lease.run, tried + 1, most).await else { break };
+        let Some(reservation) = worker.disk.reserve(lease.run, tried + 1, most).await else {
+            break;
+        };
         tried = reservation.bytes;
         let object_size = lease.rules.limits.file_size.max(LARGEST_TREE);
         match repository
             .remote
-            .tree(commit, Room { folder: worker.workspace.folder(), pack_size: tried, object_size })
+            .tree(
+                commit,
+                Room {
+                    folder: worker.workspace.folder(),
+                    pack_size: tried,
+                    object_size,
+                },
+            )
             .await
         {
             Ok(tree) => return Ok((tree, reservation)),
@@ -148,8 +227,10 @@ async fn fetch_tree(
             Err(error) => return Err(error.into()),
         }
     }
-    Err(Stop::Fault(
-        FaultKind::Capacity
-            .fault(worker.disk.shortage(&format!("listing the commit takes over {}", ByteSize(tried)))),
-    ))
+    Err(Stop::Fault(FaultKind::Capacity.fault(
+        worker.disk.shortage(&format!(
+            "listing the commit takes over {}",
+            ByteSize(tried)
+        )),
+    )))
 }

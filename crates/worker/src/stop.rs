@@ -25,26 +25,34 @@ impl Stop {
             Self::Ended => return None,
             Self::Fault(fault) => return Some(fault),
             Self::CommitGone => {
-                return Some(FaultKind::Passing.fault("the host does not serve the commit at its head"));
+                return Some(
+                    FaultKind::Passing.fault("the host does not serve the commit at its head"),
+                );
             }
             Self::Upstream(error) => error,
         };
         Some(match &error {
-            UpstreamError::RateLimited { wait, reset, bucket, .. } => Fault {
+            UpstreamError::RateLimited {
+                wait,
+                reset,
+                bucket,
+                ..
+            } => Fault {
                 retry_at: wait.map(|wait| now + wait).or(*reset),
                 bucket: bucket.map(Into::into),
                 ..FaultKind::RateLimited.fault(&error)
             },
-            UpstreamError::BadToken { bucket, .. } => {
-                Fault { bucket: Some(bucket.to_string()), ..FaultKind::NeedsAttention.fault(&error) }
-            }
+            UpstreamError::BadToken { bucket, .. } => Fault {
+                bucket: Some(bucket.to_string()),
+                ..FaultKind::NeedsAttention.fault(&error)
+            },
             // Something else has filled the disk since the room was reserved.
             UpstreamError::Workspace(cause) if cause.kind() == std::io::ErrorKind::StorageFull => {
                 FaultKind::Passing.fault(error)
             }
-            UpstreamError::Passing(_) | UpstreamError::Remote(_) | UpstreamError::NoSuchObject(_) => {
-                FaultKind::Passing.fault(error)
-            }
+            UpstreamError::Passing(_)
+            | UpstreamError::Remote(_)
+            | UpstreamError::NoSuchObject(_) => FaultKind::Passing.fault(error),
             UpstreamError::Unreadable(_) => FaultKind::Unreadable.fault(error),
             UpstreamError::TooLarge(_)
             | UpstreamError::Denied(_)

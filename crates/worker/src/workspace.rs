@@ -19,15 +19,26 @@ impl Workspace {
         // Locked before it has its name, or a worker starting now could take it for abandoned.
         let lock = tempfile::NamedTempFile::new_in(&folder)?;
         lock.as_file().lock()?;
-        Ok(Self { _lock: lock.persist(folder.join(LOCK))?, folder })
+        Ok(Self {
+            _lock: lock.persist(folder.join(LOCK))?,
+            folder,
+        })
     }
 
     /// Takes over the folders beside this one whose workers have died.
     pub fn abandoned_neighbours(&self) -> Vec<Self> {
-        let neighbours = self.folder.parent().and_then(|root| fs::read_dir(root).ok()).into_iter().flatten();
+        let neighbours = self
+            .folder
+            .parent()
+            .and_then(|root| fs::read_dir(root).ok())
+            .into_iter()
+            .flatten();
         let abandoned = neighbours.flatten().filter_map(|entry| {
             let lock = File::open(entry.path().join(LOCK)).ok()?;
-            lock.try_lock().ok().map(|()| Self { folder: entry.path(), _lock: lock })
+            lock.try_lock().ok().map(|()| Self {
+                folder: entry.path(),
+                _lock: lock,
+            })
         });
         abandoned.collect()
     }
@@ -37,7 +48,10 @@ impl Workspace {
     }
 
     pub fn worker(&self) -> &str {
-        self.folder.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+        self.folder
+            .file_name()
+            .and_then(|name| name.to_str())
+            .unwrap_or_default()
     }
 }
 

@@ -18,7 +18,10 @@ pub(crate) struct Admitted {
 }
 
 pub(crate) fn reported(package: &Package, result: Collected) -> Reported {
-    Reported { path: package.path.clone(), result }
+    Reported {
+        path: package.path.clone(),
+        result,
+    }
 }
 
 pub(crate) fn zip_some(
@@ -28,13 +31,20 @@ pub(crate) fn zip_some(
 ) -> Vec<(Reported, Admission, Vec<u8>)> {
     let (mut zipped, mut bytes, mut scratch) = (Vec::new(), 0, Scratch::default());
     while bytes < ZIPPED_AT_ONCE
-        && let Some(Admitted { package, admission, .. }) = waiting.next()
+        && let Some(Admitted {
+            package, admission, ..
+        }) = waiting.next()
     {
         let upload_id = admission.upload_id.clone();
         let (result, zip) = match zip(&package, pack, limits, &mut scratch) {
-            Ok(zip) => {
-                (Collected::Uploaded { upload_id, size: zip.len() as u64, digest: Digest::of(&zip) }, zip)
-            }
+            Ok(zip) => (
+                Collected::Uploaded {
+                    upload_id,
+                    size: zip.len() as u64,
+                    digest: Digest::of(&zip),
+                },
+                zip,
+            ),
             Err(result) => (result, Vec::new()),
         };
         bytes += zip.len();
@@ -43,17 +53,34 @@ pub(crate) fn zip_some(
     zipped
 }
 
-fn zip(package: &Package, pack: &Pack, limits: &Limits, scratch: &mut Scratch) -> Result<Vec<u8>, Collected> {
+fn zip(
+    package: &Package,
+    pack: &Pack,
+    limits: &Limits,
+    scratch: &mut Scratch,
+) -> Result<Vec<u8>, Collected> {
     let checked = package.check_sizes(limits, |file| pack.size(&file.id));
-    checked.map_err(|problem| Collected::Refused { reason: problem.to_string() })?;
+    checked.map_err(|problem| Collected::Refused {
+        reason: problem.to_string(),
+    })?;
     let mut entries = Vec::new();
     for file in &package.files {
         // The precheck has refused names that are not UTF-8.
         let path = str::from_utf8(&file.path).unwrap_or_default();
-        let absent = || Collected::Unavailable { reason: format!("the host did not send `{path}`") };
+        let absent = || Collected::Unavailable {
+            reason: format!("the host did not send `{path}`"),
+        };
         let blob = pack.blob(&file.id, scratch).ok_or_else(absent)?;
         let executable = file.mode == Mode::Executable;
-        entries.push(Entry { path, executable, size: blob.size, crc32: blob.crc32, deflated: blob.deflated });
+        entries.push(Entry {
+            path,
+            executable,
+            size: blob.size,
+            crc32: blob.crc32,
+            deflated: blob.deflated,
+        });
     }
-    archive::write(&entries).map_err(|error| Collected::Unavailable { reason: error.to_string() })
+    archive::write(&entries).map_err(|error| Collected::Unavailable {
+        reason: error.to_string(),
+    })
 }

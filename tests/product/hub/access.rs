@@ -19,22 +19,34 @@ async fn with_a_team() -> World {
     world.approve_all().await;
     repo.skill("inside", "Second").commit();
     world.after(DAY).await;
-    world.client.create_team(&Team { name: "other".into(), public: false }).await.unwrap();
+    world
+        .client
+        .create_team(&Team {
+            name: "other".into(),
+            public: false,
+        })
+        .await
+        .unwrap();
     world
 }
 
 #[tokio::test]
 async fn the_manual_states_the_permission_of_every_route() {
     let manual = include_str!("../../../docs/http.md");
-    let rows = routes()
-        .into_iter()
-        .map(|route| format!("| `{} {}` | {} | {} |", route.method, route.path, route.needs, route.about));
+    let rows = routes().into_iter().map(|route| {
+        format!(
+            "| `{} {}` | {} | {} |",
+            route.method, route.path, route.needs, route.about
+        )
+    });
     let unstated = rows.filter(|row| !manual.contains(row)).join("\n");
     assert!(unstated.is_empty(), "docs/http.md lacks:\n{unstated}");
     assert_eq!(
         manual
             .lines()
-            .filter(|line| ["| `GET /", "| `POST /", "| `PUT /"].iter().any(|start| line.starts_with(start)))
+            .filter(|line| ["| `GET /", "| `POST /", "| `PUT /"]
+                .iter()
+                .any(|start| line.starts_with(start)))
             .count(),
         routes().len()
     );
@@ -46,16 +58,32 @@ async fn every_route_holds_every_role_to_its_permission_and_leaks_nothing() {
     let ladder = [
         (Needs::Nothing, world.visitor()),
         (Needs::SignIn, world.user("nobody", None).await),
-        (Needs::Role(Role::Member), world.user("member", Some(("team", Role::Member))).await),
-        (Needs::Role(Role::Reviewer), world.user("reviewer", Some(("team", Role::Reviewer))).await),
-        (Needs::Role(Role::Owner), world.user("owner", Some(("team", Role::Owner))).await),
+        (
+            Needs::Role(Role::Member),
+            world.user("member", Some(("team", Role::Member))).await,
+        ),
+        (
+            Needs::Role(Role::Reviewer),
+            world.user("reviewer", Some(("team", Role::Reviewer))).await,
+        ),
+        (
+            Needs::Role(Role::Owner),
+            world.user("owner", Some(("team", Role::Owner))).await,
+        ),
         (Needs::Admin, world.admin().await),
     ];
     let outsider = world.user("outsider", Some(("other", Role::Owner))).await;
     let read_only = ladder[5].1.with_token(NewToken::default()).await;
     let before = world.client.audit(None).await.unwrap().len();
-    for route in routes().into_iter().filter(|route| route.path != "/sign-out") {
-        let id = if route.path.contains("reviews") { "2" } else { "1" };
+    for route in routes()
+        .into_iter()
+        .filter(|route| route.path != "/sign-out")
+    {
+        let id = if route.path.contains("reviews") {
+            "2"
+        } else {
+            "1"
+        };
         let filled = [
             ("{namespace}", "team"),
             ("{name}", "team"),
@@ -67,7 +95,9 @@ async fn every_route_holds_every_role_to_its_permission_and_leaks_nothing() {
         ];
         let path = filled
             .iter()
-            .fold(route.path.clone(), |path, (name, value)| path.replace(name, value))
+            .fold(route.path.clone(), |path, (name, value)| {
+                path.replace(name, value)
+            })
             .replace(['{', '}'], "");
         // A body that no route takes, so that those who may change things change nothing.
         let (line, body) = (format!("{} {path}", route.method), "namespace=team&x=1");
@@ -78,24 +108,41 @@ async fn every_route_holds_every_role_to_its_permission_and_leaks_nothing() {
             })
             .unwrap_or(ladder.len());
         for (place, (role, visitor)) in ladder.iter().enumerate() {
-            let query = if path.ends_with("uploads") { "?namespace=team" } else { "" };
+            let query = if path.ends_with("uploads") {
+                "?namespace=team"
+            } else {
+                ""
+            };
             let reply = visitor.send(&format!("{line}{query}"), &[], body).await;
-            let is_refused =
-                matches!(reply.status, 401 | 403) || reply.header("location").starts_with("/sign-in");
+            let is_refused = matches!(reply.status, 401 | 403)
+                || reply.header("location").starts_with("/sign-in");
             if place < rung {
                 assert!(is_refused, "{line} let {role} in: {reply:?}");
             } else if place >= 2 && !path.starts_with("/t/") {
-                assert!(!is_refused && reply.status < 500, "{line} kept {role} out: {reply:?}");
+                assert!(
+                    !is_refused && reply.status < 500,
+                    "{line} kept {role} out: {reply:?}"
+                );
             }
         }
         for visitor in [&ladder[0].1, &ladder[1].1, &outsider] {
-            for query in ["", "?q=inside", "?namespace=team", "?source=acme/hush", "?slug=inside"] {
+            for query in [
+                "",
+                "?q=inside",
+                "?namespace=team",
+                "?source=acme/hush",
+                "?slug=inside",
+            ] {
                 let reply = visitor.send(&format!("{line}{query}"), &[], body).await;
-                let text = reply.text().replace("value=\"acme/hush\"", "").replace("acme%2Fhush", "");
+                let text = reply
+                    .text()
+                    .replace("value=\"acme/hush\"", "")
+                    .replace("acme%2Fhush", "");
                 assert!(
                     !["Explains", "hush", "Second", "PK\x03"]
                         .iter()
-                        .any(|part| text.contains(part) && !(query.contains(part) && reply.status >= 300)),
+                        .any(|part| text.contains(part)
+                            && !(query.contains(part) && reply.status >= 300)),
                     "{line}{query}: {reply:?}"
                 );
             }
@@ -121,19 +168,34 @@ async fn an_owner_of_one_team_can_change_nothing_in_another() {
         ("reviews/reject", json!({ "ids": [2] })),
         ("sources/1", json!({ "action": "remove" })),
         ("sources", json!({ "sources": [TEA], "namespace": "team" })),
-        ("sources", json!({ "sources": [TEA], "namespace": "github" })),
+        (
+            "sources",
+            json!({ "sources": [TEA], "namespace": "github" }),
+        ),
         ("sources", json!({ "sources": [TEA] })),
         ("rules", json!({ "kind": "owner", "query": "acme" })),
         ("skills/team/inside/versions/1.0.0/yank", json!({})),
         ("teams/team", json!({ "public": true })),
-        ("teams/team/members", json!({ "user": "outsider", "role": "owner" })),
+        (
+            "teams/team/members",
+            json!({ "user": "outsider", "role": "owner" }),
+        ),
         ("invitations", json!({ "team": "team" })),
         ("invitations", json!({ "team": "other", "admin": true })),
-        ("invitations", json!({ "team": "other", "reset": "outsider" })),
-        ("tokens", json!({ "name": "x", "path": "/skills/team/inside" })),
+        (
+            "invitations",
+            json!({ "team": "other", "reset": "outsider" }),
+        ),
+        (
+            "tokens",
+            json!({ "name": "x", "path": "/skills/team/inside" }),
+        ),
     ] {
         let reply = outsider.post(path, &body).await;
-        assert!(matches!(reply.status, 403 | 404), "{path} {body}: {reply:?}");
+        assert!(
+            matches!(reply.status, 403 | 404),
+            "{path} {body}: {reply:?}"
+        );
     }
     assert_eq!(outsider.get("/api/v1/reviews/count").await.text(), "0");
 }
@@ -145,7 +207,12 @@ async fn remote_callers_reach_no_path_no_other_host_and_nothing_private_by_the_p
     world.github.set_private(TEA, true);
     let admin = world.admin().await;
     let add = async |source: String| {
-        admin.post("sources", &json!({ "sources": [source], "namespace": "team" })).await
+        admin
+            .post(
+                "sources",
+                &json!({ "sources": [source], "namespace": "team" }),
+            )
+            .await
     };
     let elsewhere = format!("{}/{TEA}", host.url());
     for source in [
@@ -155,12 +222,24 @@ async fn remote_callers_reach_no_path_no_other_host_and_nothing_private_by_the_p
     ] {
         assert_eq!(add(source).await.status, 403);
     }
-    assert_eq!(admin.post("settings/scanner.command", &json!({ "value": "true" })).await.status, 403);
+    assert_eq!(
+        admin
+            .post("settings/scanner.command", &json!({ "value": "true" }))
+            .await
+            .status,
+        403
+    );
     assert_eq!(add(TEA.into()).await.status, 200);
     world.drain().await;
     assert_eq!(world.pending_paths().await, "");
 
-    add(world.github.url().replace("://", &format!("://{}@", Github::TOKEN)) + "/" + TEA).await;
+    add(world
+        .github
+        .url()
+        .replace("://", &format!("://{}@", Github::TOKEN))
+        + "/"
+        + TEA)
+    .await;
     world.drain().await;
     assert_eq!(world.pending_paths().await, "a");
     world.set(&[("sources.hosts", &host.url())]).await;
@@ -170,26 +249,69 @@ async fn remote_callers_reach_no_path_no_other_host_and_nothing_private_by_the_p
 #[tokio::test]
 async fn a_token_is_held_to_its_scope_its_team_its_time_and_its_user() {
     let world = with_a_team().await;
-    let (admin, reviewer) =
-        (world.admin().await, world.user("reviewer", Some(("team", Role::Reviewer))).await);
+    let (admin, reviewer) = (
+        world.admin().await,
+        world.user("reviewer", Some(("team", Role::Reviewer))).await,
+    );
     let sees = async |visitor: &Visitor| visitor.get("/api/v1/skills/team/inside").await.status;
     let confined = admin
-        .with_token(NewToken { scope: Scope::Full, namespace: Some("other".into()), ..NewToken::default() })
+        .with_token(NewToken {
+            scope: Scope::Full,
+            namespace: Some("other".into()),
+            ..NewToken::default()
+        })
         .await;
     assert_eq!(
-        (sees(&confined).await, confined.post("tokens", &json!({ "name": "wider" })).await.status),
+        (
+            sees(&confined).await,
+            confined
+                .post("tokens", &json!({ "name": "wider" }))
+                .await
+                .status
+        ),
         (404, 403)
     );
 
-    let brief = reviewer.with_token(NewToken { days: Some(1), ..NewToken::default() }).await;
-    let (revoked, lasting) =
-        (reviewer.with_token(NewToken::default()).await, reviewer.with_token(NewToken::default()).await);
+    let brief = reviewer
+        .with_token(NewToken {
+            days: Some(1),
+            ..NewToken::default()
+        })
+        .await;
+    let (revoked, lasting) = (
+        reviewer.with_token(NewToken::default()).await,
+        reviewer.with_token(NewToken::default()).await,
+    );
     assert_eq!(sees(&brief).await, 200);
     world.clock.advance(DAY);
-    let id = world.client.tokens().await.unwrap().iter().rev().nth(1).unwrap().id;
-    assert_eq!(reviewer.post(&format!("tokens/{id}/revoke"), &json!({})).await.status, 200);
-    assert_eq!([sees(&brief).await, sees(&revoked).await, sees(&lasting).await], [401, 401, 200]);
-    admin.post("users/reviewer", &json!({ "disabled": true })).await;
+    let id = world
+        .client
+        .tokens()
+        .await
+        .unwrap()
+        .iter()
+        .rev()
+        .nth(1)
+        .unwrap()
+        .id;
+    assert_eq!(
+        reviewer
+            .post(&format!("tokens/{id}/revoke"), &json!({}))
+            .await
+            .status,
+        200
+    );
+    assert_eq!(
+        [
+            sees(&brief).await,
+            sees(&revoked).await,
+            sees(&lasting).await
+        ],
+        [401, 401, 200]
+    );
+    admin
+        .post("users/reviewer", &json!({ "disabled": true }))
+        .await;
     assert_eq!([sees(&lasting).await, sees(&reviewer).await], [401, 404]);
 }
 
@@ -205,17 +327,41 @@ async fn a_link_works_once_and_guessing_a_password_is_slowed() {
             .unwrap()
             .map(|it| format!("POST /join/{}", it.url.expose().rsplit('/').next().unwrap()))
     };
-    let (first, second, guest) = (link().await.unwrap(), link().await.unwrap(), world.visitor());
-    assert_eq!(guest.send(&first, &[], "name=root&password=short").await.status, 400);
-    let joined = guest.send(&first, &[], "name=Root+&password=long+enough+now").await;
+    let (first, second, guest) = (
+        link().await.unwrap(),
+        link().await.unwrap(),
+        world.visitor(),
+    );
+    assert_eq!(
+        guest
+            .send(&first, &[], "name=root&password=short")
+            .await
+            .status,
+        400
+    );
+    let joined = guest
+        .send(&first, &[], "name=Root+&password=long+enough+now")
+        .await;
     assert_has(&joined.headers, "HttpOnly; SameSite=Lax");
     for spent in [first, second] {
-        assert_eq!(guest.send(&spent, &[], "name=other&password=long+enough+now").await.status, 404);
+        assert_eq!(
+            guest
+                .send(&spent, &[], "name=other&password=long+enough+now")
+                .await
+                .status,
+            404
+        );
     }
     assert_eq!(link().await, None);
 
     let sign_in = async |password: &str| {
-        guest.send("POST /sign-in?next=//example.com", &[], &format!("name=ROOT&password={password}")).await
+        guest
+            .send(
+                "POST /sign-in?next=//example.com",
+                &[],
+                &format!("name=ROOT&password={password}"),
+            )
+            .await
     };
     for _ in 0..5 {
         assert_eq!(sign_in("wrong").await.status, 400);
@@ -229,20 +375,34 @@ async fn a_link_works_once_and_guessing_a_password_is_slowed() {
 async fn another_site_can_neither_use_a_session_nor_read_the_hub_under_its_own_name() {
     let mut world = with_a_team().await;
     let admin = world.admin().await;
-    for foreign in
-        [[("sec-fetch-site", "same-site")], [("origin", "http://example.com")], [("origin", "null")]]
-    {
+    for foreign in [
+        [("sec-fetch-site", "same-site")],
+        [("origin", "http://example.com")],
+        [("origin", "null")],
+    ] {
         for line in ["POST /reviews/2", "POST /api/v1/pause", "POST /sign-in"] {
-            assert_eq!(admin.send(line, &foreign, "verdict=reject").await.status, 403);
+            assert_eq!(
+                admin.send(line, &foreign, "verdict=reject").await.status,
+                403
+            );
         }
     }
-    assert_eq!(admin.send("GET /", &[("host", "rebound.example")], "").await.status, 403);
+    assert_eq!(
+        admin
+            .send("GET /", &[("host", "rebound.example")], "")
+            .await
+            .status,
+        403
+    );
     world.configure(|config| config.public_url = Some("https://skills.example".parse().unwrap()));
     let reply = world
         .visitor()
         .send(
             "POST /sign-in",
-            &[("host", "skills.example"), ("origin", "https://skills.example")],
+            &[
+                ("host", "skills.example"),
+                ("origin", "https://skills.example"),
+            ],
             "name=admin&password=long+enough+now",
         )
         .await;
@@ -279,7 +439,9 @@ async fn a_skills_text_stays_text_in_every_page_and_header() {
     for path in ["/reviews", "/reviews/1", "/sources/1"] {
         check(path).await;
     }
-    let file = admin.get("/api/v1/reviews/1/files/%22%3E%3Cimg%20src=x%3E.html").await;
+    let file = admin
+        .get("/api/v1/reviews/1/files/%22%3E%3Cimg%20src=x%3E.html")
+        .await;
     assert_eq!(
         file.header("content-disposition"),
         "attachment; filename*=UTF-8''%22%3E%3Cimg%20src%3Dx%3E.html"
@@ -301,19 +463,27 @@ async fn worker_routes_take_only_the_worker_key_and_this_protocol() {
     world.request(&[TEA]).await;
     let operator = world
         .client
-        .create_token(&NewToken { name: "x".into(), scope: Scope::Full, ..NewToken::default() })
+        .create_token(&NewToken {
+            name: "x".into(),
+            scope: Scope::Full,
+            ..NewToken::default()
+        })
         .await
         .unwrap()
         .token;
     let worker = json!({ "id": "w", "reads_local_paths": false, "pool": "anonymous", "room": 1 });
     let claim = async |world: &World, token: &str, version: &str| {
-        let headers = [("authorization", &format!("Bearer {token}")[..]), ("headwater-protocol", version)];
+        let headers = [
+            ("authorization", &format!("Bearer {token}")[..]),
+            ("headwater-protocol", version),
+        ];
         world
             .visitor()
             .send(
                 "POST /internal/v1/heartbeat",
                 &headers,
-                &json!({ "worker": worker, "claims": [], "last_claim": 0, "quotas": [] }).to_string(),
+                &json!({ "worker": worker, "claims": [], "last_claim": 0, "quotas": [] })
+                    .to_string(),
             )
             .await;
         let reply = world
@@ -334,7 +504,15 @@ async fn worker_routes_take_only_the_worker_key_and_this_protocol() {
     assert_eq!(claim(&world, "key", "2").await, (400, false));
     assert_eq!(claim(&world, "key", "1").await, (200, true));
     assert_eq!(
-        world.visitor().send("GET /api/v1/sources", &[("authorization", "Bearer key")], "").await.status,
+        world
+            .visitor()
+            .send(
+                "GET /api/v1/sources",
+                &[("authorization", "Bearer key")],
+                ""
+            )
+            .await
+            .status,
         401
     );
 }
@@ -350,7 +528,9 @@ async fn anonymous_callers_see_only_approved_public_versions() {
     for path in ["/", "/api/v1/skills", "/?q=explains"] {
         let page = world.visitor().get(path).await.text();
         assert!(
-            page.contains("Explains open") && !page.contains("inside") && !page.contains("unapproved"),
+            page.contains("Explains open")
+                && !page.contains("inside")
+                && !page.contains("unapproved"),
             "{page}"
         );
     }
@@ -358,17 +538,35 @@ async fn anonymous_callers_see_only_approved_public_versions() {
 
 #[tokio::test]
 async fn the_openapi_document_has_every_api_route_and_no_dangling_reference() {
-    let document = World::new().await.visitor().get("/api/v1/openapi.json").await;
+    let document = World::new()
+        .await
+        .visitor()
+        .get("/api/v1/openapi.json")
+        .await;
     let (text, document) = (document.text(), document.json());
-    for route in routes().iter().filter(|route| route.path.starts_with("/api/")) {
-        let operation = &document["paths"][route.path.replace('*', "")][route.method.as_str().to_lowercase()];
-        let in_path =
-            operation["parameters"].as_array().unwrap().iter().filter(|parameter| parameter["in"] == "path");
-        assert_eq!(in_path.count(), route.path.matches('{').count(), "{}", route.path);
+    for route in routes()
+        .iter()
+        .filter(|route| route.path.starts_with("/api/"))
+    {
+        let operation =
+            &document["paths"][route.path.replace('*', "")][route.method.as_str().to_lowercase()];
+        let in_path = operation["parameters"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|parameter| parameter["in"] == "path");
+        assert_eq!(
+            in_path.count(),
+            route.path.matches('{').count(),
+            "{}",
+            route.path
+        );
     }
     for reference in text.split("\"$ref\":\"#").skip(1) {
         assert!(
-            document.pointer(reference.split('"').next().unwrap()).is_some_and(Value::is_object),
+            document
+                .pointer(reference.split('"').next().unwrap())
+                .is_some_and(Value::is_object),
             "{reference:.60}"
         );
     }
@@ -379,19 +577,46 @@ async fn the_index_names_a_stable_zip_within_the_limits_of_clients() {
     let world = World::new().await;
     world
         .repo
-        .file("a/SKILL.md", format!("---\nname: Long One\ndescription: x{}\n---\n", "🍵".repeat(600)))
+        .file(
+            "a/SKILL.md",
+            format!(
+                "---\nname: Long One\ndescription: x{}\n---\n",
+                "🍵".repeat(600)
+            ),
+        )
         .commit();
     world.sync().await;
     world.approve_all().await;
-    let (path, guest) = ("/skills/github/long-one/.well-known/agent-skills/index.json", world.visitor());
+    let (path, guest) = (
+        "/skills/github/long-one/.well-known/agent-skills/index.json",
+        world.visitor(),
+    );
     let index = guest.get(path).await.json();
     let entry = &index["skills"][0];
-    assert_eq!(entry["description"].as_str().unwrap().encode_utf16().count(), 1023);
-    let url =
-        url::Url::parse(&format!("http://hub{path}")).unwrap().join(entry["url"].as_str().unwrap()).unwrap();
-    assert_eq!(entry["digest"], format!("sha256:{}", Digest::of(guest.get(url.path()).await.body)));
+    assert_eq!(
+        entry["description"]
+            .as_str()
+            .unwrap()
+            .encode_utf16()
+            .count(),
+        1023
+    );
+    let url = url::Url::parse(&format!("http://hub{path}"))
+        .unwrap()
+        .join(entry["url"].as_str().unwrap())
+        .unwrap();
+    assert_eq!(
+        entry["digest"],
+        format!("sha256:{}", Digest::of(guest.get(url.path()).await.body))
+    );
 
     world.push("b", "").await;
     assert_eq!(guest.get(path).await.json(), index);
-    assert_eq!(guest.get("/.well-known/agent-skills/index.json").await.status, 404);
+    assert_eq!(
+        guest
+            .get("/.well-known/agent-skills/index.json")
+            .await
+            .status,
+        404
+    );
 }

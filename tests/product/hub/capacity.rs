@@ -21,7 +21,10 @@ async fn a_package_that_cannot_fit_blocks_its_source_and_not_its_siblings() {
     world.capacity.per_repository = 700_000;
     let result = world.sync().await;
     assert_eq!(gist(&result), SIBLINGS_ARRIVE);
-    assert_has(reason(&result, "huge"), "capacity blocked: it needs 2.9 MiB, and the worker has 683.6 KiB");
+    assert_has(
+        reason(&result, "huge"),
+        "capacity blocked: it needs 2.9 MiB, and the worker has 683.6 KiB",
+    );
     let fetches: Vec<_> = world
         .github
         .take_requests()
@@ -33,10 +36,22 @@ async fn a_package_that_cannot_fit_blocks_its_source_and_not_its_siblings() {
 
     world.after(DAY).await;
     assert_has(world.sync().await.reason, "capacity blocked");
-    assert!(!world.github.take_requests().iter().any(|request| request.mentions("want")));
+    assert!(
+        !world
+            .github
+            .take_requests()
+            .iter()
+            .any(|request| request.mentions("want"))
+    );
     world.capacity.per_repository = 4_000_000;
     world.after(MINUTE).await;
-    assert_eq!((world.pending().await.len(), world.source().await.source.reason), (7, None));
+    assert_eq!(
+        (
+            world.pending().await.len(),
+            world.source().await.source.reason
+        ),
+        (7, None)
+    );
 }
 
 #[tokio::test]
@@ -48,7 +63,9 @@ async fn a_block_outlasts_a_passing_fault_and_strands_no_sibling() {
     repair();
     world.after(10 * MINUTE).await;
     assert_eq!(world.pending().await.len(), 6);
-    world.github.intercept(|_| Some(headwater_testkit::status(502, "")));
+    world
+        .github
+        .intercept(|_| Some(headwater_testkit::status(502, "")));
     world.sync().await;
     world.github.stop_intercepting();
     assert_has(world.sync().await.reason, "capacity blocked");
@@ -73,25 +90,43 @@ async fn a_tree_that_cannot_fit_is_no_scan_and_no_deletion() {
     (0..200).for_each(|n| _ = world.repo.file(format!("src/{n}"), n.to_string()));
     world.repo.remove("a").commit();
     world.capacity.total = 2000;
-    assert_has(world.sync().await.reason, "capacity blocked: listing the commit takes over 2.0 KiB");
+    assert_has(
+        world.sync().await.reason,
+        "capacity blocked: listing the commit takes over 2.0 KiB",
+    );
     world.github.take_requests();
     world.after(7 * DAY).await;
-    assert!(!world.github.take_requests().iter().any(|request| request.mentions("want")));
+    assert!(
+        !world
+            .github
+            .take_requests()
+            .iter()
+            .any(|request| request.mentions("want"))
+    );
     assert_eq!(world.upstream().await, "a present");
 }
 
 #[tokio::test]
 #[ignore = "needs a file system of 2 MiB, named by HEADWATER_TEST_SMALL_DISK"]
 async fn a_really_small_file_system_is_never_filled() {
-    let (mut world, disk) = (heavy().await, std::env::var("HEADWATER_TEST_SMALL_DISK").unwrap());
+    let (mut world, disk) = (
+        heavy().await,
+        std::env::var("HEADWATER_TEST_SMALL_DISK").unwrap(),
+    );
     world.capacity.min_free = 1 << 20;
     let sync = world.request(&[TEA]).await;
     let worker = world.worker(world.client.clone(), Path::new(&disk)).await;
     worker.work_until_idle().await.unwrap();
     while world.app.hub.take_in().await.unwrap() > 0 {}
-    assert_eq!(gist(&world.client.sync_report(&sync).await.unwrap().sources[0]), SIBLINGS_ARRIVE);
     assert_eq!(
-        crate::program::files_in(Path::new(&disk)).values().map(|file| file.1.len()).sum::<usize>(),
+        gist(&world.client.sync_report(&sync).await.unwrap().sources[0]),
+        SIBLINGS_ARRIVE
+    );
+    assert_eq!(
+        crate::program::files_in(Path::new(&disk))
+            .values()
+            .map(|file| file.1.len())
+            .sum::<usize>(),
         0
     );
 }

@@ -10,13 +10,25 @@ use itertools::Itertools;
 use super::world::{World, gist};
 use crate::program::{Shell, assert_has};
 
-async fn publish(world: &World, folder: Option<&str>, zip: Vec<u8>) -> headwater_protocol::Result<String> {
+async fn publish(
+    world: &World,
+    folder: Option<&str>,
+    zip: Vec<u8>,
+) -> headwater_protocol::Result<String> {
     let started = world
         .client
-        .publish(&UploadTo { namespace: Some("github".into()), folder: folder.map(Into::into) }, zip)
+        .publish(
+            &UploadTo {
+                namespace: Some("github".into()),
+                folder: folder.map(Into::into),
+            },
+            zip,
+        )
         .await?;
     while world.app.hub.take_in().await.unwrap() > 0 {}
-    Ok(gist(&world.client.sync_report(&started.id).await.unwrap().sources[0]))
+    Ok(gist(
+        &world.client.sync_report(&started.id).await.unwrap().sources[0],
+    ))
 }
 
 #[tokio::test]
@@ -46,7 +58,14 @@ async fn search_ranks_names_over_descriptions_over_bodies_in_english_and_cjk() {
             source: source.map(Into::into),
             ..SkillFilter::default()
         };
-        world.client.skills(&filter).await.unwrap().iter().map(|skill| &skill.slug).join(" ")
+        world
+            .client
+            .skills(&filter)
+            .await
+            .unwrap()
+            .iter()
+            .map(|skill| &skill.slug)
+            .join(" ")
     };
     for (query, expected) in [
         ("PDF", "pdf pdf-merger forms archive"),
@@ -60,7 +79,11 @@ async fn search_ranks_names_over_descriptions_over_bodies_in_english_and_cjk() {
         ("红茶", ""),
         ("\" OR ' & * :", ""),
     ] {
-        assert_eq!(found(query, Some("@github"), None).await, expected, "{query}");
+        assert_eq!(
+            found(query, Some("@github"), None).await,
+            expected,
+            "{query}"
+        );
     }
     assert_eq!(found("pdf", None, Some("acme/more")).await, "pdf-ours");
 }
@@ -77,21 +100,45 @@ async fn a_yanked_version_is_not_offered_or_reviewed_again_and_a_rollback_is_a_n
     let finds = async |word: &str| {
         world
             .client
-            .skills(&SkillFilter { q: Some(word.into()), ..SkillFilter::default() })
+            .skills(&SkillFilter {
+                q: Some(word.into()),
+                ..SkillFilter::default()
+            })
             .await
             .unwrap()
             .len()
     };
-    world.client.yank(&at("@1.0.1"), Some("wrong fruit".into())).await.unwrap();
+    world
+        .client
+        .yank(&at("@1.0.1"), Some("wrong fruit".into()))
+        .await
+        .unwrap();
     let first = live().await.unwrap();
-    assert_eq!((&first.version[..], finds("apples").await, finds("pears").await), ("1.0.0", 1, 0));
-    assert_eq!(world.visitor().get("/skills/github/a/versions/1.0.1/skill.zip").await.status, 404);
+    assert_eq!(
+        (
+            &first.version[..],
+            finds("apples").await,
+            finds("pears").await
+        ),
+        ("1.0.0", 1, 0)
+    );
+    assert_eq!(
+        world
+            .visitor()
+            .get("/skills/github/a/versions/1.0.1/skill.zip")
+            .await
+            .status,
+        404
+    );
     world.change(SourceChange::Rescan { adopt: false }).await;
     assert_has(world.sync().await.packages, "yanked");
 
     world.client.roll_back(&at("@1.0.0"), None).await.unwrap();
     assert_eq!(
-        live().await.map(|skill| (skill.version, skill.archive_digest)).unwrap(),
+        live()
+            .await
+            .map(|skill| (skill.version, skill.archive_digest))
+            .unwrap(),
         ("1.0.2".into(), first.archive_digest)
     );
     assert!(world.client.roll_back(&at("@1.0.0"), None).await.is_err());
@@ -111,26 +158,50 @@ async fn a_zip_as_people_make_it_is_the_same_skill_as_its_folder() {
     shell.write("Tea v2/.DS_Store", "");
     shell.write("__MACOSX/Tea v2/._SKILL.md", "");
     assert_eq!(
-        publish(&world, None, zip_folder(&shell.path("Tea v2")).unwrap()).await.unwrap(),
+        publish(&world, None, zip_folder(&shell.path("Tea v2")).unwrap())
+            .await
+            .unwrap(),
         "complete: tea new"
     );
     for level in ["-0", "-9"] {
         let script = format!(
             "git init -q && git add . && git archive --format zip {level} --prefix wrapper/ $(git write-tree)"
         );
-        let zip =
-            Command::new("sh").args(["-c", &script]).current_dir(shell.path("")).output().unwrap().stdout;
-        assert_eq!(publish(&world, None, zip.clone()).await.unwrap(), "complete: tea unchanged");
-        assert_has(publish(&world, None, zip[..zip.len() / 2].into()).await, "cut short");
+        let zip = Command::new("sh")
+            .args(["-c", &script])
+            .current_dir(shell.path(""))
+            .output()
+            .unwrap()
+            .stdout;
+        assert_eq!(
+            publish(&world, None, zip.clone()).await.unwrap(),
+            "complete: tea unchanged"
+        );
+        assert_has(
+            publish(&world, None, zip[..zip.len() / 2].into()).await,
+            "cut short",
+        );
     }
     shell.write("Tea v2/.gitignore", ".env\n");
     shell.write("Tea v2/.env", "KEY=1");
-    publish(&world, None, zip_folder(&shell.path("Tea v2")).unwrap()).await.unwrap();
-    let files = world.client.review_item(world.item().await.id).await.unwrap().files;
-    assert_eq!(files.iter().map(|file| &file.path).join(" "), ".gitignore SKILL.md notes/绿茶.md");
+    publish(&world, None, zip_folder(&shell.path("Tea v2")).unwrap())
+        .await
+        .unwrap();
+    let files = world
+        .client
+        .review_item(world.item().await.id)
+        .await
+        .unwrap()
+        .files;
+    assert_eq!(
+        files.iter().map(|file| &file.path).join(" "),
+        ".gitignore SKILL.md notes/绿茶.md"
+    );
     std::os::unix::fs::symlink("SKILL.md", shell.path("Tea v2/link")).unwrap();
     assert_eq!(
-        publish(&world, None, zip_folder(&shell.path("Tea v2")).unwrap()).await.unwrap(),
+        publish(&world, None, zip_folder(&shell.path("Tea v2")).unwrap())
+            .await
+            .unwrap(),
         "partial: tea failed"
     );
     assert!(world.staged().is_empty());
@@ -139,27 +210,54 @@ async fn a_zip_as_people_make_it_is_the_same_skill_as_its_folder() {
 #[tokio::test]
 async fn a_plain_folder_is_a_source_with_moves_and_missing_paths() {
     let (world, shell) = (World::new().await, Shell::new());
-    ["a", "b"].iter().for_each(|name| shell.write(&format!("{name}/SKILL.md"), skill_md(name, "")));
-    let send = async || publish(&world, Some("/folder"), zip_folder(&shell.path("")).unwrap()).await.unwrap();
+    ["a", "b"]
+        .iter()
+        .for_each(|name| shell.write(&format!("{name}/SKILL.md"), skill_md(name, "")));
+    let send = async || {
+        publish(
+            &world,
+            Some("/folder"),
+            zip_folder(&shell.path("")).unwrap(),
+        )
+        .await
+        .unwrap()
+    };
     assert_eq!(send().await, "complete: a new, b new");
     world.approve_all().await;
     std::fs::rename(shell.path("a"), shell.path("c")).unwrap();
     std::fs::remove_dir_all(shell.path("b")).unwrap();
     assert_eq!(
         (send().await, world.upstream().await),
-        ("complete: b missing, c moved".into(), "a present, b missing".into())
+        (
+            "complete: b missing, c moved".into(),
+            "a present, b missing".into()
+        )
     );
 }
 
 #[tokio::test]
 async fn a_synced_skill_named_like_one_published_by_hand_is_bound_or_kept_apart() {
     let (world, shell) = (World::with(&["a", "b"]).await, Shell::new());
-    ["a", "b"].iter().for_each(|name| shell.write(&format!("{name}/SKILL.md"), skill_md(name, "By hand")));
-    publish(&world, None, zip_folder(&shell.path("")).unwrap()).await.unwrap();
+    ["a", "b"]
+        .iter()
+        .for_each(|name| shell.write(&format!("{name}/SKILL.md"), skill_md(name, "By hand")));
+    publish(&world, None, zip_folder(&shell.path("")).unwrap())
+        .await
+        .unwrap();
     world.approve_all().await;
     world.sync().await;
     for (item, same_as) in world.pending().await.iter().zip([Some("a".into()), None]) {
-        world.client.resolve(item.id, &Resolution { same_as, reason: None }).await.unwrap();
+        world
+            .client
+            .resolve(
+                item.id,
+                &Resolution {
+                    same_as,
+                    reason: None,
+                },
+            )
+            .await
+            .unwrap();
     }
     assert!(world.approve_all().await.starts_with("a@1.0.1 b-"));
 }

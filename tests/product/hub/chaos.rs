@@ -24,16 +24,29 @@ struct Fleet<'a> {
 }
 
 fn start(shell: &Shell, line: &str) -> Running {
-    Running(shell.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    Running(
+        shell
+            .command(line)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    )
 }
 
 fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .to_string()
 }
 
 impl<'a> Fleet<'a> {
     fn new(desk: &'a Desk, processes: Vec<(&'a Shell, String)>) -> Self {
-        let repos = (0..6).map(|number| desk.github.create(&format!("acme/r{number}"))).collect_vec();
+        let repos = (0..6)
+            .map(|number| desk.github.create(&format!("acme/r{number}")))
+            .collect_vec();
         repos.iter().for_each(|repo| _ = repo.commit());
         for line in [
             "config set lease.duration 2s",
@@ -42,19 +55,31 @@ impl<'a> Fleet<'a> {
         ] {
             desk.shell.ok(line);
         }
-        let processes =
-            processes.into_iter().map(|(shell, line)| (start(shell, &line), shell, line)).collect();
-        Self { desk, repos, packages: 0, processes, rng: Rng::with_seed(1) }
+        let processes = processes
+            .into_iter()
+            .map(|(shell, line)| (start(shell, &line), shell, line))
+            .collect();
+        Self {
+            desk,
+            repos,
+            packages: 0,
+            processes,
+            rng: Rng::with_seed(1),
+        }
     }
 
     /// `set_outage` is told when the storage is to fail, and when to come back.
     fn endure(&mut self, set_outage: impl Fn(bool, usize)) {
-        let kills: usize = env::var("HEADWATER_TEST_KILLS").map_or(24, |kills| kills.parse().unwrap());
+        let kills: usize =
+            env::var("HEADWATER_TEST_KILLS").map_or(24, |kills| kills.parse().unwrap());
         for kill in 0..kills {
             let number = self.rng.usize(..self.repos.len());
             for _ in 0..8 {
                 self.packages += 1;
-                self.repos[number].skill(&format!("skills/s{}", self.packages), &self.packages.to_string());
+                self.repos[number].skill(
+                    &format!("skills/s{}", self.packages),
+                    &self.packages.to_string(),
+                );
             }
             self.repos[number].commit();
             match kill % 24 {
@@ -103,11 +128,18 @@ impl<'a> Fleet<'a> {
             shell.ok("source add acme/r0 acme/r1 acme/r2 acme/r3 acme/r4 acme/r5");
             thread::sleep(Duration::from_secs(1));
         }
-        assert_eq!((items().len(), items().iter().unique().count()), (self.packages, self.packages));
+        assert_eq!(
+            (items().len(), items().iter().unique().count()),
+            (self.packages, self.packages)
+        );
         // An item that was made twice and superseded would no longer be listed, but is still counted here.
         assert_eq!(shell.json("check")["items"], self.packages);
         assert_eq!(
-            shell.json("review approve --all --reason survived").as_array().unwrap().len(),
+            shell
+                .json("review approve --all --reason survived")
+                .as_array()
+                .unwrap()
+                .len(),
             self.packages
         );
         shell.ok("check");
@@ -126,12 +158,18 @@ fn proxy(target: String, is_down: Arc<AtomicBool>) -> String {
             && !is_down.load(Ordering::SeqCst)
             && io::Write::write_all(&mut to, &buffer[..length]).is_ok()
         {}
-        let _ = (from.shutdown(std::net::Shutdown::Both), to.shutdown(std::net::Shutdown::Both));
+        let _ = (
+            from.shutdown(std::net::Shutdown::Both),
+            to.shutdown(std::net::Shutdown::Both),
+        );
     };
     thread::spawn(move || {
         for client in listener.incoming().flatten() {
             let server = TcpStream::connect(&target).unwrap();
-            for (from, to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)] {
+            for (from, to) in [
+                (client.try_clone().unwrap(), server.try_clone().unwrap()),
+                (server, client),
+            ] {
                 let is_down = is_down.clone();
                 thread::spawn(move || from.set_nodelay(true).map(|()| pump(from, to, is_down)));
             }
@@ -146,20 +184,33 @@ fn two_hubs_and_four_workers_lose_nothing() {
     let (mut desk, is_down) = (desk(), Arc::new(AtomicBool::new(false)));
     assert!(desk.shell.variables.contains_key("HEADWATER_DATABASE_URL"));
     desk.shell.use_bucket(super::bucket::prefix());
-    let endpoint = proxy(env::var("AWS_ENDPOINT_URL").unwrap().replace("http://", ""), is_down.clone());
-    desk.shell.variables.extend([("AWS_ENDPOINT_URL", endpoint), ("HEADWATER_WORKER_KEY", "key".into())]);
+    let endpoint = proxy(
+        env::var("AWS_ENDPOINT_URL").unwrap().replace("http://", ""),
+        is_down.clone(),
+    );
+    desk.shell.variables.extend([
+        ("AWS_ENDPOINT_URL", endpoint),
+        ("HEADWATER_WORKER_KEY", "key".into()),
+    ]);
     let mut machines = [(); 6].map(|()| Shell::new());
-    machines[..2].iter_mut().for_each(|hub| hub.variables = desk.shell.variables.clone());
+    machines[..2]
+        .iter_mut()
+        .for_each(|hub| hub.variables = desk.shell.variables.clone());
     machines[2..].iter_mut().for_each(|worker| {
-        worker
-            .variables
-            .extend([("GITHUB_SERVER_URL", desk.github.url()), ("HEADWATER_WORKER_KEY", "key".into())])
+        worker.variables.extend([
+            ("GITHUB_SERVER_URL", desk.github.url()),
+            ("HEADWATER_WORKER_KEY", "key".into()),
+        ])
     });
     let hubs = [free_address(), free_address()];
     let lines = hubs
         .iter()
         .map(|hub| format!("serve --no-worker --listen {hub}"))
-        .chain(hubs.iter().cycle().map(|hub| format!("worker --hub http://{hub}")));
+        .chain(
+            hubs.iter()
+                .cycle()
+                .map(|hub| format!("worker --hub http://{hub}")),
+        );
     Fleet::new(&desk, machines.iter().zip(lines).collect()).endure(|is_failing, kill| {
         if is_failing && kill % 24 == 16 {
             assert!(
@@ -179,17 +230,26 @@ fn two_hubs_and_four_workers_lose_nothing() {
 #[test]
 #[ignore = "needs a file system of about 100 MiB, named by HEADWATER_TEST_DATA_DISK"]
 fn the_embedded_hub_loses_nothing_to_kills_or_a_full_disk() {
-    let (mut desk, disk) =
-        (desk_on(None), tempfile::tempdir_in(env::var("HEADWATER_TEST_DATA_DISK").unwrap()).unwrap());
-    desk.shell.variables.insert("HEADWATER_DATA", disk.path().join("data").display().to_string());
+    let (mut desk, disk) = (
+        desk_on(None),
+        tempfile::tempdir_in(env::var("HEADWATER_TEST_DATA_DISK").unwrap()).unwrap(),
+    );
+    desk.shell.variables.insert(
+        "HEADWATER_DATA",
+        disk.path().join("data").display().to_string(),
+    );
     let filler = disk.path().join("filler");
-    Fleet::new(&desk, vec![(&desk.shell, "serve --listen 127.0.0.1:0".into())]).endure(|is_failing, _| {
-        match is_failing {
-            true => assert_eq!(
-                io::copy(&mut io::repeat(0), &mut fs::File::create(&filler).unwrap()).unwrap_err().kind(),
-                io::ErrorKind::StorageFull
-            ),
-            false => drop(fs::remove_file(&filler)),
-        }
+    Fleet::new(
+        &desk,
+        vec![(&desk.shell, "serve --listen 127.0.0.1:0".into())],
+    )
+    .endure(|is_failing, _| match is_failing {
+        true => assert_eq!(
+            io::copy(&mut io::repeat(0), &mut fs::File::create(&filler).unwrap())
+                .unwrap_err()
+                .kind(),
+            io::ErrorKind::StorageFull
+        ),
+        false => drop(fs::remove_file(&filler)),
     });
 }

@@ -35,9 +35,16 @@ fn script(home: &Shell, variables: &[(&str, &str)], text: &str) -> Result<String
         .envs(variables.iter().copied())
         .output()
         .unwrap();
-    let said =
-        format!("{}{}", String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    if output.status.success() { Ok(said) } else { Err(said) }
+    let said = format!(
+        "{}{}",
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr)
+    );
+    if output.status.success() {
+        Ok(said)
+    } else {
+        Err(said)
+    }
 }
 
 /// Installs `pdf` and then takes an update, in public and as a member. A wrong token must get nothing.
@@ -79,11 +86,22 @@ fn installs_and_updates(install: &str, update: &str, landed: &str) {
         if namespace == "team" {
             (token, link) = (
                 shell.ok("token create client").trim().into(),
-                shell.ok("token create link --path /skills/team/pdf").trim().into(),
+                shell
+                    .ok("token create link --path /skills/team/pdf")
+                    .trim()
+                    .into(),
             );
             let stranger = Shell::new();
-            let refused = run(&stranger, "hw_wrong", &link.replace("hw_", "hw_wrong"), install);
-            assert!(refused.is_err() && !holds(&stranger, "Edition"), "{refused:?}");
+            let refused = run(
+                &stranger,
+                "hw_wrong",
+                &link.replace("hw_", "hw_wrong"),
+                install,
+            );
+            assert!(
+                refused.is_err() && !holds(&stranger, "Edition"),
+                "{refused:?}"
+            );
         }
         let home = Shell::new();
         let said = run(&home, &token, &link, install).unwrap();
@@ -97,7 +115,11 @@ fn installs_and_updates(install: &str, update: &str, landed: &str) {
 #[test]
 #[ignore = "needs `skills` on PATH"]
 fn with_the_skills_client() {
-    installs_and_updates("skills add $LINK -a cursor -y", "skills update -p -y", ".agents/skills/pdf/");
+    installs_and_updates(
+        "skills add $LINK -a cursor -y",
+        "skills update -p -y",
+        ".agents/skills/pdf/",
+    );
 }
 
 #[test]
@@ -148,16 +170,26 @@ fn a_marketplace_is_the_same_however_it_was_built_and_keeps_nothing_yanked() {
     desk.publish("First");
     let (_hub, remote) = serve(shell, "");
     let git = |text: &str| {
-        script(&home, &[("URL", &format!("{}/marketplace/github", remote.variables["HEADWATER_HUB"]))], text)
+        script(
+            &home,
+            &[(
+                "URL",
+                &format!("{}/marketplace/github", remote.variables["HEADWATER_HUB"]),
+            )],
+            text,
+        )
     };
     git("git clone -q --depth 1 $URL.git first").unwrap();
     let files = files_in(&home.path("first/plugins/pdf"));
     let in_skill = ["\"odd\" 名", "SKILL.md", "hooks/hooks.json", "scripts/fill"]
         .map(|name| format!("skills/pdf/{name}"));
     assert!(
-        files
-            .keys()
-            .eq([".claude-plugin/plugin.json".into(), "skills/LICENSE.txt".into()].iter().chain(&in_skill))
+        files.keys().eq([
+            ".claude-plugin/plugin.json".into(),
+            "skills/LICENSE.txt".into()
+        ]
+        .iter()
+        .chain(&in_skill))
     );
     assert!(files["skills/pdf/scripts/fill"].0);
 
@@ -165,16 +197,25 @@ fn a_marketplace_is_the_same_however_it_was_built_and_keeps_nothing_yanked() {
     desk.publish("Second");
     let second = git("git ls-remote $URL.git main | cut -f1").unwrap();
     std::fs::remove_dir_all(shell.path(".local/share/headwater/cache")).unwrap();
-    assert_eq!(git("git ls-remote $URL.git main | cut -f1").unwrap(), second);
+    assert_eq!(
+        git("git ls-remote $URL.git main | cut -f1").unwrap(),
+        second
+    );
     shell.ok("skill yank @github/pdf@1.0.1");
-    assert_eq!(git("git ls-remote $URL.git main | cut -f1"), git("git -C first rev-parse HEAD"));
+    assert_eq!(
+        git("git ls-remote $URL.git main | cut -f1"),
+        git("git -C first rev-parse HEAD")
+    );
     assert!(
         git(&format!("git -C first fetch origin {second}")).is_err()
             && git("git -C first push origin main:other").is_err()
     );
 
     shell.ok("collection add @github/kit @github/other");
-    assert_eq!(git("git clone -q $URL/kit.git; ls kit/plugins").unwrap(), "other\n");
+    assert_eq!(
+        git("git clone -q $URL/kit.git; ls kit/plugins").unwrap(),
+        "other\n"
+    );
 }
 
 #[tokio::test]
@@ -189,18 +230,39 @@ async fn a_link_opens_only_its_own_path_and_downloads_have_etags() {
     };
     world
         .client
-        .change_collection(&"@team/kit".parse().unwrap(), &change(&["@team/a", "@github/open"]))
+        .change_collection(
+            &"@team/kit".parse().unwrap(),
+            &change(&["@team/a", "@github/open"]),
+        )
         .await
         .unwrap();
     assert!(
-        world.client.change_collection(&"@github/kit".parse().unwrap(), &change(&["@team/a"])).await.is_err()
+        world
+            .client
+            .change_collection(&"@github/kit".parse().unwrap(), &change(&["@team/a"]))
+            .await
+            .is_err()
     );
-    let link =
-        NewToken { name: "link".into(), path: Some("/collections/team/kit".into()), ..NewToken::default() };
-    let (token, guest) =
-        (world.client.create_token(&link).await.unwrap().token.expose().to_owned(), world.visitor());
+    let link = NewToken {
+        name: "link".into(),
+        path: Some("/collections/team/kit".into()),
+        ..NewToken::default()
+    };
+    let (token, guest) = (
+        world
+            .client
+            .create_token(&link)
+            .await
+            .unwrap()
+            .token
+            .expose()
+            .to_owned(),
+        world.visitor(),
+    );
     let index = guest
-        .get(&format!("/t/{token}/collections/team/kit/.well-known/agent-skills/index.json"))
+        .get(&format!(
+            "/t/{token}/collections/team/kit/.well-known/agent-skills/index.json"
+        ))
         .await
         .json();
     assert_eq!(
@@ -212,19 +274,42 @@ async fn a_link_opens_only_its_own_path_and_downloads_have_etags() {
         ("collections/team/kit/archives/b-1.0.0.zip", 404),
         ("skills/team/b/versions/1.0.0/skill.zip", 401),
     ] {
-        assert_eq!(guest.get(&format!("/t/{token}/{path}")).await.status, status);
+        assert_eq!(
+            guest.get(&format!("/t/{token}/{path}")).await.status,
+            status
+        );
     }
     assert_eq!(
-        guest.send("GET /api/v1/skills", &[("authorization", &format!("Bearer {token}"))], "").await.status,
+        guest
+            .send(
+                "GET /api/v1/skills",
+                &[("authorization", &format!("Bearer {token}"))],
+                ""
+            )
+            .await
+            .status,
         401
     );
 
     let zip = "GET /skills/github/open/versions/1.0.0/skill.zip";
     let tag = format!("W/{}", guest.send(zip, &[], "").await.header("etag"));
-    assert_eq!(guest.send(zip, &[("if-none-match", &tag)], "").await.status, 304);
-    world.client.create_team(&Team { name: "github".into(), public: false }).await.unwrap_err();
+    assert_eq!(
+        guest.send(zip, &[("if-none-match", &tag)], "").await.status,
+        304
+    );
+    world
+        .client
+        .create_team(&Team {
+            name: "github".into(),
+            public: false,
+        })
+        .await
+        .unwrap_err();
     world.client.set_visibility("github", false).await.unwrap();
-    assert_eq!(guest.send(zip, &[("if-none-match", &tag)], "").await.status, 404);
+    assert_eq!(
+        guest.send(zip, &[("if-none-match", &tag)], "").await.status,
+        404
+    );
 }
 
 #[tokio::test]
@@ -235,16 +320,29 @@ async fn clawhub_guesses_no_owner_and_calls_nothing_flagged_clean() {
     world.approve_all().await;
     world.configure(|config| config.public_url = Some("https://skills.example".parse().unwrap()));
     let (admin, guest) = (world.admin().await, world.visitor());
-    assert_has(admin.get("/clawhub/api/v1/skills/a").await.text(), "@github/a or @team/a");
-    assert_eq!(guest.get("/clawhub/api/v1/skills/a").await.json()["moderation"]["isSuspicious"], true);
     assert_has(
-        admin.get("/clawhub/api/v1/skills/team--a/install").await.text(),
+        admin.get("/clawhub/api/v1/skills/a").await.text(),
+        "@github/a or @team/a",
+    );
+    assert_eq!(
+        guest.get("/clawhub/api/v1/skills/a").await.json()["moderation"]["isSuspicious"],
+        true
+    );
+    assert_has(
+        admin
+            .get("/clawhub/api/v1/skills/team--a/install")
+            .await
+            .text(),
         "https://skills.example/clawhub/api/v1/download?slug=a&ownerHandle=team",
     );
     let items = [("github", "1.0.0"), ("team", "1.0.0"), ("team", "1.0.1")]
         .map(|(owner, version)| json!({ "slug": "a", "ownerHandle": owner, "version": version }));
     let verdicts = admin
-        .send("POST /clawhub/api/v1/skills/-/security-verdicts", &[], &json!({ "items": items }).to_string())
+        .send(
+            "POST /clawhub/api/v1/skills/-/security-verdicts",
+            &[],
+            &json!({ "items": items }).to_string(),
+        )
         .await
         .json();
     assert_eq!(

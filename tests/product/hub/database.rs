@@ -24,15 +24,29 @@ impl Schema {
 
     pub fn url(&self) -> String {
         let separator = if self.server.contains('?') { '&' } else { '?' };
-        format!("{}{separator}options=-c%20search_path%3D{}", self.server, self.name)
+        format!(
+            "{}{separator}options=-c%20search_path%3D{}",
+            self.server, self.name
+        )
     }
 
     /// On a thread of its own, as the caller may be inside a runtime or outside one.
     fn execute(&self, statement: String) {
-        let run =
-            async { PgConnection::connect(&self.server).await?.execute(AssertSqlSafe(statement)).await };
-        let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        std::thread::scope(|scope| scope.spawn(|| runtime().block_on(run)).join()).unwrap().unwrap();
+        let run = async {
+            PgConnection::connect(&self.server)
+                .await?
+                .execute(AssertSqlSafe(statement))
+                .await
+        };
+        let runtime = || {
+            tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .unwrap()
+        };
+        std::thread::scope(|scope| scope.spawn(|| runtime().block_on(run)).join())
+            .unwrap()
+            .unwrap();
     }
 }
 
@@ -50,15 +64,23 @@ impl Drop for Schema {
 async fn a_newer_format_is_refused() {
     let world = World::new().await;
     let mut tx = world.store.db.begin().await.unwrap();
-    tx.execute(sql!("INSERT INTO migrations (step) VALUES (999)")).await.unwrap();
+    tx.execute(sql!("INSERT INTO migrations (step) VALUES (999)"))
+        .await
+        .unwrap();
     tx.commit().await.unwrap();
-    assert!(matches!(world.open_store().await, Err(Error::NewerFormat { found: 999, .. })));
+    assert!(matches!(
+        world.open_store().await,
+        Err(Error::NewerFormat { found: 999, .. })
+    ));
 }
 
 #[tokio::test]
 async fn first_starts_at_the_same_time_all_succeed() {
     let (data, schema) = (tempfile::tempdir().unwrap(), Schema::if_on_postgres());
-    let elsewhere = Elsewhere { database: schema.as_ref().map(|schema| schema.url().into()), objects: None };
+    let elsewhere = Elsewhere {
+        database: schema.as_ref().map(|schema| schema.url().into()),
+        objects: None,
+    };
     let starts = (0..4).map(|_| Store::open(data.path(), &elsewhere, Clock::system()));
     futures_util::future::try_join_all(starts).await.unwrap();
 }

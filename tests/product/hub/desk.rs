@@ -21,10 +21,21 @@ pub fn desk() -> Desk {
 pub fn desk_on(schema: Option<Schema>) -> Desk {
     let (mut shell, github) = (Shell::new(), Github::start());
     shell.variables.insert("GITHUB_SERVER_URL", github.url());
-    shell.variables.extend(schema.as_ref().map(|schema| ("HEADWATER_DATABASE_URL", schema.url())));
+    shell.variables.extend(
+        schema
+            .as_ref()
+            .map(|schema| ("HEADWATER_DATABASE_URL", schema.url())),
+    );
     let repo = github.create("acme/tea");
-    repo.skill("skills/pdf", "").entry("100755", "skills/pdf/scripts/fill", "#!/bin/sh\n").commit();
-    Desk { shell, github, repo, _schema: schema }
+    repo.skill("skills/pdf", "")
+        .entry("100755", "skills/pdf/scripts/fill", "#!/bin/sh\n")
+        .commit();
+    Desk {
+        shell,
+        github,
+        repo,
+        _schema: schema,
+    }
 }
 
 impl Desk {
@@ -40,7 +51,12 @@ impl Desk {
 pub fn serve(shell: &Shell, options: &str) -> (Running, Shell) {
     let mut hub = shell.start(&format!("serve --listen 127.0.0.1:0 --json {options}"));
     let (started, mut remote) = (hub.json(), Shell::new());
-    remote.variables.insert("HEADWATER_HUB", started["url"].as_str().unwrap().into());
-    remote.variables.insert("HEADWATER_TOKEN", shell.ok("token create remote --scope full").trim().into());
+    remote
+        .variables
+        .insert("HEADWATER_HUB", started["url"].as_str().unwrap().into());
+    remote.variables.insert(
+        "HEADWATER_TOKEN",
+        shell.ok("token create remote --scope full").trim().into(),
+    );
     (hub, remote)
 }

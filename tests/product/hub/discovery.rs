@@ -5,7 +5,11 @@ use super::world::{DAY, MINUTE, TEA, Wire, World};
 use crate::program::assert_has;
 
 fn new_rule(kind: RuleKind, query: &str) -> NewRule {
-    NewRule { kind, query: query.into(), namespace: None }
+    NewRule {
+        kind,
+        query: query.into(),
+        namespace: None,
+    }
 }
 
 async fn add(world: &World, kind: RuleKind, query: &str) {
@@ -28,7 +32,11 @@ async fn with_many_hits(count: usize) -> World {
         ])
         .await;
     world.sync().await;
-    (0..count).for_each(|n| world.github.host_folder(&format!("crowd/skills-{n}"), world.repo.path()));
+    (0..count).for_each(|n| {
+        world
+            .github
+            .host_folder(&format!("crowd/skills-{n}"), world.repo.path())
+    });
     world.github.take_requests();
     world
 }
@@ -36,7 +44,10 @@ async fn with_many_hits(count: usize) -> World {
 #[tokio::test]
 async fn a_lead_becomes_a_source_only_when_a_package_validates() {
     let world = World::with(&["a"]).await;
-    let (barren, broken) = (world.github.create("acme/barren"), world.github.create("acme/broken"));
+    let (barren, broken) = (
+        world.github.create("acme/barren"),
+        world.github.create("acme/broken"),
+    );
     barren.commit();
     broken.file("SKILL.md", "no front matter").commit();
     world.github.create("acme/empty");
@@ -44,15 +55,32 @@ async fn a_lead_becomes_a_source_only_when_a_package_validates() {
     world.github.host("acme/secret", &world.repo);
     world.github.set_private("acme/secret", true);
     world.github.intercept(|request| {
-        request.path.ends_with("/1005").then(|| status(451, "Repository access blocked"))
+        request
+            .path
+            .ends_with("/1005")
+            .then(|| status(451, "Repository access blocked"))
     });
     add(&world, RuleKind::Owner, "acme").await;
     add(&world, RuleKind::Repo, TEA).await;
     let sync = world.request(&[]).await;
     world.drain().await;
     let report = world.client.sync_report(&sync).await.unwrap();
-    assert_eq!((world.source_names().await, report.sources.len(), report.waiting_leads), (TEA.into(), 1, 0));
-    assert_eq!(report.discovery.iter().map(|rule| rule.taken).collect::<Vec<_>>(), [4, 1]);
+    assert_eq!(
+        (
+            world.source_names().await,
+            report.sources.len(),
+            report.waiting_leads
+        ),
+        (TEA.into(), 1, 0)
+    );
+    assert_eq!(
+        report
+            .discovery
+            .iter()
+            .map(|rule| rule.taken)
+            .collect::<Vec<_>>(),
+        [4, 1]
+    );
 
     barren.skill("b", "").commit();
     world.repo.skill("c", "").commit();
@@ -68,17 +96,34 @@ async fn a_hit_enables_nothing_and_a_preview_changes_nothing() {
     world.github.host("acme/other", &world.repo);
     world.sync().await;
     world.change(SourceChange::Disable).await;
-    let preview = world.client.preview(&new_rule(RuleKind::Search, "acme")).await.unwrap();
+    let preview = world
+        .client
+        .preview(&new_rule(RuleKind::Search, "acme"))
+        .await
+        .unwrap();
     assert_eq!(
-        preview.hits.iter().map(|hit| (&hit.name[..], hit.known)).collect::<Vec<_>>(),
+        preview
+            .hits
+            .iter()
+            .map(|hit| (&hit.name[..], hit.known))
+            .collect::<Vec<_>>(),
         [(TEA, true), ("acme/other", false)]
     );
-    assert_eq!((world.client.rules().await.unwrap().len(), world.status().await.pending_leads), (0, 0));
+    assert_eq!(
+        (
+            world.client.rules().await.unwrap().len(),
+            world.status().await.pending_leads
+        ),
+        (0, 0)
+    );
 
     add(&world, RuleKind::Search, "topic:acme").await;
     world.drain().await;
     assert_eq!(
-        (world.source().await.source.state.to_string(), world.source_names().await),
+        (
+            world.source().await.source.state.to_string(),
+            world.source_names().await
+        ),
         ("disabled".into(), "acme/tea acme/other".into())
     );
 }
@@ -99,11 +144,26 @@ async fn a_hit_brings_back_no_source_that_was_set_aside_before_its_first_read() 
 async fn a_search_gets_past_the_cap_and_its_time_outs_and_behind_a_backlog_only_records_leads() {
     for query in ["skills", "crowd filename:SKILL.md"] {
         let world = with_many_hits(1250).await;
-        world.github.time_out_searches_past(if query == "skills" { 400 } else { 5000 });
+        world
+            .github
+            .time_out_searches_past(if query == "skills" { 400 } else { 5000 });
         add(&world, RuleKind::Search, query).await;
         world.drain().await;
-        assert_eq!((rule(&world).await.reason, world.status().await.pending_leads), (None, 1250), "{query}");
-        assert!(world.github.take_requests().iter().all(|request| request.path.contains("/search/")));
+        assert_eq!(
+            (
+                rule(&world).await.reason,
+                world.status().await.pending_leads
+            ),
+            (None, 1250),
+            "{query}"
+        );
+        assert!(
+            world
+                .github
+                .take_requests()
+                .iter()
+                .all(|request| request.path.contains("/search/"))
+        );
         assert_eq!(world.source_names().await, TEA);
     }
 }
@@ -111,21 +171,35 @@ async fn a_search_gets_past_the_cap_and_its_time_outs_and_behind_a_backlog_only_
 #[tokio::test]
 async fn hits_past_a_budget_are_deferred_and_the_round_is_no_success() {
     let world = with_many_hits(250).await;
-    world.set(&[("discovery.budget", "120"), ("discovery.pending_limit", "200")]).await;
+    world
+        .set(&[
+            ("discovery.budget", "120"),
+            ("discovery.pending_limit", "200"),
+        ])
+        .await;
     add(&world, RuleKind::Search, "skills").await;
-    for (taken, deferred, limit) in
-        [(120, 130, "its budget"), (200, 50, "pending leads"), (200, 50, "pending leads")]
-    {
+    for (taken, deferred, limit) in [
+        (120, 130, "its budget"),
+        (200, 50, "pending leads"),
+        (200, 50, "pending leads"),
+    ] {
         world.after(10 * MINUTE).await;
         let rule = rule(&world).await;
-        assert_eq!((rule.taken, rule.deferred, rule.succeeded_at), (taken, deferred, None));
+        assert_eq!(
+            (rule.taken, rule.deferred, rule.succeeded_at),
+            (taken, deferred, None)
+        );
         assert_has(rule.reason, limit);
     }
     world.set(&[("discovery.pending_limit", "1000")]).await;
     world.github.take_requests();
     world.after(10 * MINUTE).await;
     assert_eq!(
-        (rule(&world).await.taken, rule(&world).await.reason, world.github.take_requests().len()),
+        (
+            rule(&world).await.taken,
+            rule(&world).await.reason,
+            world.github.take_requests().len()
+        ),
         (250, None, 1)
     );
 }
@@ -135,23 +209,44 @@ async fn a_search_asks_for_what_is_new_and_weekly_for_all_even_across_a_rate_lim
     let world = with_many_hits(0).await;
     add(&world, RuleKind::Search, "skills").await;
     world.drain().await;
-    (0..150).for_each(|n| world.github.host_folder(&format!("crowd/skills-{n}"), world.repo.path()));
-    world.github.set_pushed_at("crowd/skills-3", (world.clock.now() + DAY).to_string());
+    (0..150).for_each(|n| {
+        world
+            .github
+            .host_folder(&format!("crowd/skills-{n}"), world.repo.path())
+    });
+    world
+        .github
+        .set_pushed_at("crowd/skills-3", (world.clock.now() + DAY).to_string());
     world.after(3 * DAY).await;
     world.after(3 * DAY).await;
     let incremental = rule(&world).await.succeeded_at;
-    assert_eq!((world.status().await.pending_leads, incremental), (1, Some(world.clock.now())));
+    assert_eq!(
+        (world.status().await.pending_leads, incremental),
+        (1, Some(world.clock.now()))
+    );
 
     let reset = (world.clock.now() + 3 * DAY + MINUTE).millis() / 1000;
     world.github.intercept(move |request| {
         (request.parameter("page").as_deref() == Some("2")).then(|| rate_limited(403, reset))
     });
     world.after(3 * DAY).await;
-    assert_eq!((world.status().await.pending_leads, rule(&world).await.succeeded_at), (100, incremental));
+    assert_eq!(
+        (
+            world.status().await.pending_leads,
+            rule(&world).await.succeeded_at
+        ),
+        (100, incremental)
+    );
     world.github.stop_intercepting();
     world.github.take_requests();
     world.after(MINUTE).await;
-    assert_eq!((world.status().await.pending_leads, world.github.take_requests().len()), (150, 1));
+    assert_eq!(
+        (
+            world.status().await.pending_leads,
+            world.github.take_requests().len()
+        ),
+        (150, 1)
+    );
 }
 
 #[tokio::test]
@@ -172,7 +267,13 @@ async fn waiting_leads_are_read_when_the_backlog_falls_and_replays_add_none() {
     world.github.host("crowd/skills", &repo);
     add(&world, RuleKind::Owner, "crowd").await;
     world.collect_through(|_, _| Wire::Twice).await;
-    assert_eq!((world.status().await.pending_leads, world.pending_paths().await), (1, "a".into()));
+    assert_eq!(
+        (
+            world.status().await.pending_leads,
+            world.pending_paths().await
+        ),
+        (1, "a".into())
+    );
     world.approve_all().await;
     world.drain().await;
     assert_eq!(world.pending_paths().await, "b");

@@ -15,7 +15,9 @@ async fn published() -> World {
 async fn the_default_branch_may_have_any_name_and_may_change() {
     let world = World::new().await;
     for branch in ["release/v2", "HEAD"] {
-        world.repo.git(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")]);
+        world
+            .repo
+            .git(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")]);
         world.repo.skill("a", branch).force_push();
         assert_eq!(world.sync().await.status, SyncStatus::Complete);
         assert_eq!(world.source().await.source.branch.as_deref(), Some(branch));
@@ -31,7 +33,10 @@ async fn a_renamed_repository_is_the_same_source_under_either_name() {
         assert_eq!(world.source_names().await, "guild/chai");
     }
     assert!(world.source().await.source.url.ends_with("/guild/chai"));
-    assert_eq!(world.client.skills(&Default::default()).await.unwrap()[0].source, "guild/chai");
+    assert_eq!(
+        world.client.skills(&Default::default()).await.unwrap()[0].source,
+        "guild/chai"
+    );
 }
 
 #[tokio::test]
@@ -62,7 +67,13 @@ async fn a_private_repository_goes_to_members_only() {
     world.has_token = true;
     world.github.take_requests();
     assert_eq!(world.sync().await.namespace, "local");
-    assert!(world.github.take_requests().iter().all(|request| request.header("authorization").is_some()));
+    assert!(
+        world
+            .github
+            .take_requests()
+            .iter()
+            .all(|request| request.header("authorization").is_some())
+    );
 }
 
 #[tokio::test]
@@ -71,7 +82,10 @@ async fn a_repository_that_turns_private_is_unreadable_though_the_token_reads_it
     world.has_token = true;
     world.github.set_private(TEA, true);
     let result = world.push("a", "A secret").await;
-    assert_eq!((gist(&result), world.pending_paths().await), ("failed:".into(), String::new()));
+    assert_eq!(
+        (gist(&result), world.pending_paths().await),
+        ("failed:".into(), String::new())
+    );
     assert_has(result.reason, "private");
 }
 
@@ -79,12 +93,20 @@ async fn a_repository_that_turns_private_is_unreadable_though_the_token_reads_it
 async fn an_unreadable_source_is_looked_at_less_and_less_and_can_return() {
     let world = published().await;
     world.github.set_private(TEA, true);
-    for (wait, upstream) in [(1, "a present"), (1, "a present"), (3, "a unreachable"), (7, "a unreachable")] {
+    for (wait, upstream) in [
+        (1, "a present"),
+        (1, "a present"),
+        (3, "a unreachable"),
+        (7, "a unreachable"),
+    ] {
         world.github.take_requests();
         world.after(wait * DAY - MINUTE).await;
         assert_eq!(world.github.take_requests().len(), 0);
         world.after(MINUTE).await;
-        assert_eq!((world.github.take_requests().len(), world.upstream().await), (1, upstream.into()));
+        assert_eq!(
+            (world.github.take_requests().len(), world.upstream().await),
+            (1, upstream.into())
+        );
     }
     world.github.set_private(TEA, false);
     world.after(7 * DAY).await;
@@ -96,9 +118,14 @@ async fn a_rate_limit_defers_until_its_reset_whoever_asks() {
     for code in [403, 429] {
         let world = published().await;
         let reset = (world.clock.now() + 30 * MINUTE).millis() / 1000;
-        world.github.intercept(move |_| Some(rate_limited(code, reset)));
+        world
+            .github
+            .intercept(move |_| Some(rate_limited(code, reset)));
         let result = world.push("a", "Second").await;
-        assert_eq!((gist(&result), result.retry_at.unwrap().millis()), ("deferred:".into(), reset * 1000));
+        assert_eq!(
+            (gist(&result), result.retry_at.unwrap().millis()),
+            ("deferred:".into(), reset * 1000)
+        );
         world.github.stop_intercepting();
         assert_eq!(world.sync().await.status, SyncStatus::Deferred);
         world.after(30 * MINUTE).await;
@@ -111,11 +138,15 @@ async fn a_fault_at_any_step_is_no_verdict_and_no_deletion() {
     for step in ["command=ls-refs", "deepen", "no-progress"] {
         let world = published().await;
         world.github.intercept(move |request| {
-            let is_step =
-                request.mentions(step) && (step != "no-progress" || !request.wanted_blobs().is_empty());
+            let is_step = request.mentions(step)
+                && (step != "no-progress" || !request.wanted_blobs().is_empty());
             is_step.then(|| status(502, "Bad Gateway"))
         });
-        assert_eq!(world.push("a", "Second").await.status, SyncStatus::Deferred, "{step}");
+        assert_eq!(
+            world.push("a", "Second").await.status,
+            SyncStatus::Deferred,
+            "{step}"
+        );
         assert_eq!(world.upstream().await, "a present");
         world.github.stop_intercepting();
         world.after(2 * MINUTE).await;
@@ -126,7 +157,9 @@ async fn a_fault_at_any_step_is_no_verdict_and_no_deletion() {
 #[tokio::test]
 async fn an_unborn_head_covers_nothing() {
     let world = published().await;
-    world.repo.git(&["symbolic-ref", "HEAD", "refs/heads/unborn"]);
+    world
+        .repo
+        .git(&["symbolic-ref", "HEAD", "refs/heads/unborn"]);
     assert_has(world.sync().await.reason, "no commit");
     assert_eq!(world.upstream().await, "a present");
 }

@@ -16,9 +16,17 @@ async fn any_git_host_works_with_filters_or_without() {
             host.refuse_filters();
         }
         world.set(&[("limits.file_size", "10kB")]).await;
-        repo.skill("a", "").skill("wide", "").file("wide/zeros", vec![0; 20_000]).commit();
-        let result = world.sync_of(&format!("{}/team/skills.git", host.url())).await;
-        assert_eq!((gist(&result), &result.namespace[..]), ("partial: a new, wide failed".into(), "local"));
+        repo.skill("a", "")
+            .skill("wide", "")
+            .file("wide/zeros", vec![0; 20_000])
+            .commit();
+        let result = world
+            .sync_of(&format!("{}/team/skills.git", host.url()))
+            .await;
+        assert_eq!(
+            (gist(&result), &result.namespace[..]),
+            ("partial: a new, wide failed".into(), "local")
+        );
         assert_has(reason(&result, "wide"), "`zeros` is over the limit");
     }
 }
@@ -26,13 +34,20 @@ async fn any_git_host_works_with_filters_or_without() {
 #[tokio::test]
 async fn a_download_past_the_cap_is_halved_until_one_package_fails_alone() {
     let (world, host) = (World::new().await, Github::start());
-    for (key, value) in [("limits.file_size", "10kB"), ("limits.files", "3"), ("limits.package_size", "20kB")]
-    {
+    for (key, value) in [
+        ("limits.file_size", "10kB"),
+        ("limits.files", "3"),
+        ("limits.package_size", "20kB"),
+    ] {
         world.set(&[(key, value)]).await;
     }
     let repo = host.create("team/skills");
     repo.git(&["config", "core.compression", "0"]);
-    repo.skill("a", "").skill("b", "").skill("c", "").file("b/film", noise(1, 34 << 20)).commit();
+    repo.skill("a", "")
+        .skill("b", "")
+        .skill("c", "")
+        .file("b/film", noise(1, 34 << 20))
+        .commit();
     let result = world.sync_of(&format!("{}/team/skills", host.url())).await;
     assert_eq!(gist(&result), "partial: a new, b failed, c new");
     assert_has(reason(&result, "b"), "`film` is over the limit");
@@ -43,7 +58,10 @@ async fn a_damaged_folder_of_a_local_repository_holds_back_no_sibling() {
     let (world, repo) = (World::new().await, Repo::default());
     repo.skill("skills/a", "").skill("skills/b", "").commit();
     let _repair = repo.damage("skills/a");
-    assert_eq!(gist(&world.sync_of(repo.path().to_str().unwrap()).await), "partial: skills/b new");
+    assert_eq!(
+        gist(&world.sync_of(repo.path().to_str().unwrap()).await),
+        "partial: skills/b new"
+    );
 }
 
 #[tokio::test]
@@ -54,23 +72,41 @@ async fn credentials_in_a_url_are_used_and_never_shown() {
     let plain = format!("{}/team/skills", host.url());
     world.has_token = true;
     assert_has(world.sync_of(&plain).await.reason, "401");
-    assert!(host.take_requests().iter().all(|request| request.header("authorization").is_none()));
+    assert!(
+        host.take_requests()
+            .iter()
+            .all(|request| request.header("authorization").is_none())
+    );
 
-    let result = world.sync_of(&plain.replace("://", &format!("://bot:{}@", Github::TOKEN))).await;
+    let result = world
+        .sync_of(&plain.replace("://", &format!("://bot:{}@", Github::TOKEN)))
+        .await;
     assert_eq!(gist(&result), "complete: a new");
     assert_eq!(world.sync_of(&plain).await.status, SyncStatus::Complete);
-    let shown = format!("{result:?} {:?} {:?}", world.source().await, world.pending().await);
+    let shown = format!(
+        "{result:?} {:?} {:?}",
+        world.source().await,
+        world.pending().await
+    );
     assert!(!shown.contains(Github::TOKEN) && !shown.contains("bot"));
 }
 
 #[tokio::test]
 async fn a_local_source_first_seen_detached_adopts_no_branch_unasked() {
     let (world, repo) = (World::new().await, Repo::default());
-    repo.git(&["update-ref", "--no-deref", "HEAD", &repo.skill("a", "").commit()]);
+    repo.git(&[
+        "update-ref",
+        "--no-deref",
+        "HEAD",
+        &repo.skill("a", "").commit(),
+    ]);
     world.sync_of(repo.path().to_str().unwrap()).await;
     repo.git(&["symbolic-ref", "HEAD", "refs/heads/old"]);
     repo.remove("a").commit();
-    assert_has(world.sync_of(repo.path().to_str().unwrap()).await.reason, "follows a detached head");
+    assert_has(
+        world.sync_of(repo.path().to_str().unwrap()).await.reason,
+        "follows a detached head",
+    );
 }
 
 #[tokio::test]
@@ -83,7 +119,10 @@ async fn a_local_source_refuses_another_branch_or_repository_until_told() {
 
     repo.git(&["symbolic-ref", "HEAD", "refs/heads/experiment"]);
     repo.remove("a").commit();
-    assert_has(world.sync_of(&path).await.reason, "follows the branch `main`");
+    assert_has(
+        world.sync_of(&path).await.reason,
+        "follows the branch `main`",
+    );
 
     stranger.skill("b", "").commit();
     std::fs::remove_dir_all(&path).unwrap();
@@ -92,5 +131,8 @@ async fn a_local_source_refuses_another_branch_or_repository_until_told() {
     assert_eq!(world.upstream().await, "a present");
 
     world.change(SourceChange::Rescan { adopt: true }).await;
-    assert_eq!(gist(&world.sync_of(&path).await), "complete: a missing, b new");
+    assert_eq!(
+        gist(&world.sync_of(&path).await),
+        "complete: a missing, b new"
+    );
 }

@@ -23,7 +23,10 @@ pub struct Reply {
 
 impl World {
     pub fn visitor(&self) -> Visitor {
-        Visitor { router: self.app.public_router(), credential: None }
+        Visitor {
+            router: self.app.public_router(),
+            credential: None,
+        }
     }
 
     /// Signed in, with a cookie.
@@ -31,15 +34,25 @@ impl World {
         let (team, role) = role.map(|(team, role)| (team.into(), role)).unzip();
         let link = self
             .client
-            .invite(&NewInvitation { team, role, admin: name == "admin", reset: None })
+            .invite(&NewInvitation {
+                team,
+                role,
+                admin: name == "admin",
+                reset: None,
+            })
             .await
             .unwrap()
             .url;
-        let (key, password) =
-            (link.expose().rsplit('/').next().unwrap(), "long enough now".to_owned().into());
+        let (key, password) = (
+            link.expose().rsplit('/').next().unwrap(),
+            "long enough now".to_owned().into(),
+        );
         let session = self.app.catalogue.join(key, name, &password).await.unwrap();
         Visitor {
-            credential: Some(("cookie", format!("other=1; headwater_session={}", session.expose()))),
+            credential: Some((
+                "cookie",
+                format!("other=1; headwater_session={}", session.expose()),
+            )),
             ..self.visitor()
         }
     }
@@ -53,15 +66,18 @@ impl Visitor {
     /// As from the hub's own page, unless `headers` say otherwise.
     pub async fn send(&self, line: &str, headers: &[(&str, &str)], body: &str) -> Reply {
         let (method, path) = line.split_once(' ').unwrap();
-        let own = headers.is_empty().then_some(("sec-fetch-site", "same-origin"));
-        let headers = headers
-            .iter()
-            .copied()
-            .chain(own)
-            .chain(self.credential.as_ref().map(|(name, value)| (*name, &value[..])));
-        let request = headers.fold(Request::builder().method(method).uri(path), |request, (name, value)| {
-            request.header(name, value)
-        });
+        let own = headers
+            .is_empty()
+            .then_some(("sec-fetch-site", "same-origin"));
+        let headers = headers.iter().copied().chain(own).chain(
+            self.credential
+                .as_ref()
+                .map(|(name, value)| (*name, &value[..])),
+        );
+        let request = headers.fold(
+            Request::builder().method(method).uri(path),
+            |request, (name, value)| request.header(name, value),
+        );
         let (parts, body) = self
             .router
             .clone()
@@ -81,15 +97,27 @@ impl Visitor {
     }
 
     pub async fn post(&self, api_path: &str, body: &Value) -> Reply {
-        self.send(&format!("POST /api/v1/{api_path}"), &[], &body.to_string()).await
+        self.send(&format!("POST /api/v1/{api_path}"), &[], &body.to_string())
+            .await
     }
 
     pub async fn with_token(&self, new: NewToken) -> Self {
-        let issued =
-            self.post("tokens", &serde_json::json!(NewToken { name: "test".into(), ..new })).await.json();
+        let issued = self
+            .post(
+                "tokens",
+                &serde_json::json!(NewToken {
+                    name: "test".into(),
+                    ..new
+                }),
+            )
+            .await
+            .json();
         Self {
             router: self.router.clone(),
-            credential: Some(("authorization", format!("Bearer {}", issued["token"].as_str().unwrap()))),
+            credential: Some((
+                "authorization",
+                format!("Bearer {}", issued["token"].as_str().unwrap()),
+            )),
         }
     }
 }
@@ -106,6 +134,8 @@ impl Reply {
     }
 
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+        self.headers
+            .get(name)
+            .map_or("", |value| value.to_str().unwrap())
     }
 }

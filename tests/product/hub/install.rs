@@ -13,7 +13,8 @@ fn a_lock_restores_updates_and_removes_without_losing_an_edit() {
     shell.ok("install @github/pdf@1.0.0 --agent openclaw");
     shell.write(".agents/skills/pdf/notes.md", "mine");
     desk.publish("Second");
-    let has = |folder: &str, text: &str| shell.read(&format!("{folder}/pdf/SKILL.md")).contains(text);
+    let has =
+        |folder: &str, text: &str| shell.read(&format!("{folder}/pdf/SKILL.md")).contains(text);
 
     fs::remove_dir_all(shell.path(".claude")).unwrap();
     shell
@@ -21,13 +22,22 @@ fn a_lock_restores_updates_and_removes_without_losing_an_edit() {
         .exits(0)
         .says("Installed @github/pdf@1.0.0 in .claude/skills/pdf")
         .says("has local edits");
-    shell.run("update").exits(4).says(".agents/skills/pdf has been edited");
-    assert!(has(".claude/skills", "Second") && has(".agents/skills", "First") && has("skills", "First"));
+    shell
+        .run("update")
+        .exits(4)
+        .says(".agents/skills/pdf has been edited");
+    assert!(
+        has(".claude/skills", "Second") && has(".agents/skills", "First") && has("skills", "First")
+    );
     shell.run("uninstall @github/pdf").exits(4);
     assert_eq!(shell.read(".agents/skills/pdf/notes.md"), "mine");
     shell.ok("update --force");
     shell.ok("uninstall @github/pdf");
-    assert!([".claude", ".agents", "skills"].iter().all(|folder| files_in(&shell.path(folder)).is_empty()));
+    assert!(
+        [".claude", ".agents", "skills"]
+            .iter()
+            .all(|folder| files_in(&shell.path(folder)).is_empty())
+    );
 }
 
 #[test]
@@ -36,12 +46,22 @@ fn a_yank_and_a_missing_upstream_are_told_and_the_lock_remembers_its_hub() {
     desk.publish("First");
     desk.publish("Second");
     let ((_hub, remote), laptop) = (serve(shell, ""), Shell::new());
-    laptop.ok(&format!("install @github/pdf -g --agent cursor --hub {}", remote.variables["HEADWATER_HUB"]));
+    laptop.ok(&format!(
+        "install @github/pdf -g --agent cursor --hub {}",
+        remote.variables["HEADWATER_HUB"]
+    ));
     shell.ok("skill yank @github/pdf@1.0.1");
     repo.remove("skills").commit();
     shell.ok("sync");
-    laptop.run("install -g").exits(0).says("@github/pdf@1.0.1 was yanked").says("missing upstream");
-    laptop.run("update -g").exits(0).says("Updated @github/pdf@1.0.0");
+    laptop
+        .run("install -g")
+        .exits(0)
+        .says("@github/pdf@1.0.1 was yanked")
+        .says("missing upstream");
+    laptop
+        .run("update -g")
+        .exits(0)
+        .says("Updated @github/pdf@1.0.0");
     assert!(laptop.read(".cursor/skills/pdf/SKILL.md").contains("First"));
 }
 
@@ -65,6 +85,9 @@ fn a_lock_file_cannot_lead_outside_its_project_or_to_other_bytes() {
         assert_eq!(shell.read("headwater.lock"), lock.replace(from, to));
     }
     assert!(files_in(&outside.path("")).is_empty());
-    shell.write("headwater.lock", format!("\u{feff}{}", lock.replace('\n', "\r\n")));
+    shell.write(
+        "headwater.lock",
+        format!("\u{feff}{}", lock.replace('\n', "\r\n")),
+    );
     shell.run("install").exits(0).says("Unchanged");
 }

@@ -25,7 +25,10 @@ async fn a_receipt_is_no_verdict_and_survives_a_restart() {
     let mut world = World::with(&["a"]).await;
     let sync = world.request(&[TEA]).await;
     world.collect().await;
-    assert_eq!(gist(&world.client.sync_report(&sync).await.unwrap().sources[0]), "deferred: a deferred");
+    assert_eq!(
+        gist(&world.client.sync_report(&sync).await.unwrap().sources[0]),
+        "deferred: a deferred"
+    );
     assert_eq!(world.pending_paths().await, "");
     world.fetched();
     world.restart().await;
@@ -42,7 +45,10 @@ async fn a_crash_between_storing_and_committing_needs_no_new_upload() {
     let digest = headwater_core::Digest::of(fs::read(staged).unwrap());
     fs::rename(staged, world.path("objects").join(digest.to_string())).unwrap();
     world.fetched();
-    assert_eq!((gist(&world.finish(&sync).await), world.fetched()), ("complete: a new".into(), vec![]));
+    assert_eq!(
+        (gist(&world.finish(&sync).await), world.fetched()),
+        ("complete: a new".into(), vec![])
+    );
 }
 
 #[tokio::test]
@@ -63,15 +69,37 @@ async fn a_lost_or_altered_upload_is_collected_again() {
 async fn a_false_report_makes_no_item_and_settles_nothing() {
     let other = headwater_core::Digest::of("other").to_string();
     for (call, place, value, why) in [
-        ("report", "/packages/0/result/uploaded/size", Value::from(7), "size and digest"),
-        ("report", "/packages/0/result/uploaded/digest", other.clone().into(), "size and digest"),
-        ("report", "/packages/0/result/uploaded/upload_id", "../hub.db".into(), "did not ask for"),
-        ("list", "/packages/0/fingerprint", other.into(), "does not hold the files"),
+        (
+            "report",
+            "/packages/0/result/uploaded/size",
+            Value::from(7),
+            "size and digest",
+        ),
+        (
+            "report",
+            "/packages/0/result/uploaded/digest",
+            other.clone().into(),
+            "size and digest",
+        ),
+        (
+            "report",
+            "/packages/0/result/uploaded/upload_id",
+            "../hub.db".into(),
+            "did not ask for",
+        ),
+        (
+            "list",
+            "/packages/0/fingerprint",
+            other.into(),
+            "does not hold the files",
+        ),
     ] {
         let world = World::with(&["a"]).await;
         world.request(&[TEA]).await;
         world
-            .collect_through(altering(call, move |json| *json.pointer_mut(place).unwrap() = value.clone()))
+            .collect_through(altering(call, move |json| {
+                *json.pointer_mut(place).unwrap() = value.clone()
+            }))
             .await;
         world.app.hub.take_in().await.unwrap();
         assert_has(&world.source().await.packages[0].reason, why);
@@ -108,7 +136,10 @@ async fn limits_hold_for_the_unpacked_bytes_of_an_upload() {
     world.collect().await;
     world.set(&[("limits.file_size", "10kB")]).await;
     world.app.hub.take_in().await.unwrap();
-    assert_has(&world.source().await.packages[0].reason, "`zeros` is over the limit");
+    assert_has(
+        &world.source().await.packages[0].reason,
+        "`zeros` is over the limit",
+    );
 }
 
 #[tokio::test]
@@ -116,21 +147,47 @@ async fn an_upload_is_capped_while_it_streams_and_needs_an_admission() {
     let world = World::with(&["a"]).await;
     world.set(&[("limits.package_size", "1MiB")]).await;
     world.request(&[TEA]).await;
-    world.collect_through(|call, _| if call == "upload" { Wire::Die } else { Wire::Pass }).await;
+    world
+        .collect_through(|call, _| {
+            if call == "upload" {
+                Wire::Die
+            } else {
+                Wire::Pass
+            }
+        })
+        .await;
     let run = world.source().await.runs.remove(0);
-    let paths = Paths { commit: run.commit.unwrap(), paths: vec!["a".into(), "unlisted".into()] };
-    let [admission] = &world.client.admit(run.id, &paths).await.unwrap()[..] else { panic!("one admission") };
+    let paths = Paths {
+        commit: run.commit.unwrap(),
+        paths: vec!["a".into(), "unlisted".into()],
+    };
+    let [admission] = &world.client.admit(run.id, &paths).await.unwrap()[..] else {
+        panic!("one admission")
+    };
 
     let endless = futures_util::stream::repeat(Ok::<_, String>(vec![0; 65_536].into()));
-    let refusal =
-        world.app.hub.upload(run.id, &admission.upload_id.clone().try_into().unwrap(), endless).await;
-    assert_eq!((refusal.unwrap_err().kind, world.staged()), (ErrorKind::TooLarge, vec![]));
+    let refusal = world
+        .app
+        .hub
+        .upload(
+            run.id,
+            &admission.upload_id.clone().try_into().unwrap(),
+            endless,
+        )
+        .await;
+    assert_eq!(
+        (refusal.unwrap_err().kind, world.staged()),
+        (ErrorKind::TooLarge, vec![])
+    );
     assert_eq!(
         world
             .client
             .upload(
                 run.id,
-                &headwater_protocol::work::Admission { upload_id: "0".repeat(32), ..admission.clone() },
+                &headwater_protocol::work::Admission {
+                    upload_id: "0".repeat(32),
+                    ..admission.clone()
+                },
                 "zip".into()
             )
             .await
@@ -140,8 +197,22 @@ async fn an_upload_is_capped_while_it_streams_and_needs_an_admission() {
     );
 
     let commit = "1".repeat(40).parse().unwrap();
-    let elsewhere = Listing { commit, packages: vec![], skipped: vec![], unread: vec![], incomplete: vec![] };
-    assert_eq!(world.client.list(run.id, &elsewhere).await.unwrap_err().kind, ErrorKind::Conflict);
+    let elsewhere = Listing {
+        commit,
+        packages: vec![],
+        skipped: vec![],
+        unread: vec![],
+        incomplete: vec![],
+    };
+    assert_eq!(
+        world
+            .client
+            .list(run.id, &elsewhere)
+            .await
+            .unwrap_err()
+            .kind,
+        ErrorKind::Conflict
+    );
 }
 
 #[tokio::test]
@@ -151,16 +222,36 @@ async fn a_slow_verification_never_supersedes_a_newer_observation() {
     world.collect().await;
     // The scanner reads a pipe, and so the intake waits there while upstream moves on.
     let pipe = world.path("pipe");
-    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
-    world.set(&[("scanner.command", &format!("cat {}", pipe.display()))]).await;
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(&pipe)
+            .status()
+            .unwrap()
+            .success()
+    );
+    world
+        .set(&[("scanner.command", &format!("cat {}", pipe.display()))])
+        .await;
     let overtake = async {
-        let _until_dropped = tokio::fs::File::options().write(true).open(&pipe).await.unwrap();
+        let _until_dropped = tokio::fs::File::options()
+            .write(true)
+            .open(&pipe)
+            .await
+            .unwrap();
         world.set(&[("scanner.command", "")]).await;
         world.push("a", "Second").await;
     };
     let (slow, ()) = tokio::join!(world.app.hub.take_in(), overtake);
     assert_eq!(slow.unwrap(), 1);
-    assert_has(world.client.review_item(world.item().await.id).await.unwrap().manifest, "Second");
+    assert_has(
+        world
+            .client
+            .review_item(world.item().await.id)
+            .await
+            .unwrap()
+            .manifest,
+        "Second",
+    );
 }
 
 #[tokio::test]

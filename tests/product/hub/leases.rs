@@ -18,9 +18,21 @@ async fn every_call_can_be_replayed() {
         world.request(&[TEA]).await;
         world.collect_through(|_, _| Wire::Twice).await;
         tokio::try_join!(world.app.hub.take_in(), world.app.hub.take_in()).unwrap();
-        assert_eq!(world.pending().await.iter().map(|item| item.id).sorted().collect_vec(), [1, 2]);
         assert_eq!(
-            (world.client.sources().await.unwrap().len(), world.source().await.runs.len()),
+            world
+                .pending()
+                .await
+                .iter()
+                .map(|item| item.id)
+                .sorted()
+                .collect_vec(),
+            [1, 2]
+        );
+        assert_eq!(
+            (
+                world.client.sources().await.unwrap().len(),
+                world.source().await.runs.len()
+            ),
             (1, round + 1)
         );
     }
@@ -30,7 +42,10 @@ async fn every_call_can_be_replayed() {
 async fn after_a_lease_expires_another_worker_goes_on_at_the_same_commit() {
     for call in ["list", "admit", "upload", "report", "complete"] {
         let world = World::with(&["a"]).await;
-        let (pinned, blob) = (world.repo.git(&["rev-parse", "HEAD"]), world.repo.id_of("a/SKILL.md"));
+        let (pinned, blob) = (
+            world.repo.git(&["rev-parse", "HEAD"]),
+            world.repo.id_of("a/SKILL.md"),
+        );
         let sync = world.request(&[TEA]).await;
         world.collect_through(die_at(call)).await;
         world.repo.skill("a", "Second").commit();
@@ -42,7 +57,15 @@ async fn after_a_lease_expires_another_worker_goes_on_at_the_same_commit() {
         assert_eq!(gist(&world.finish(&sync).await), "complete: a new");
         assert_eq!(world.item().await.commit.to_string(), pinned);
         // What had its receipt is not fetched again.
-        assert_eq!(world.fetched(), if call == "complete" { vec![] } else { vec![blob] }, "{call}");
+        assert_eq!(
+            world.fetched(),
+            if call == "complete" {
+                vec![]
+            } else {
+                vec![blob]
+            },
+            "{call}"
+        );
     }
 }
 
@@ -53,8 +76,16 @@ async fn an_expired_lease_can_write_nothing() {
     world.collect_through(die_at("report")).await;
     let run = world.source().await.runs.remove(0);
     let (client, commit) = (&world.client, run.commit.unwrap());
-    let paths = Paths { commit, paths: vec!["a".into()] };
-    let upload = client.admit(run.id, &paths).await.unwrap().remove(0).upload_id;
+    let paths = Paths {
+        commit,
+        paths: vec!["a".into()],
+    };
+    let upload = client
+        .admit(run.id, &paths)
+        .await
+        .unwrap()
+        .remove(0)
+        .upload_id;
 
     world.clock.advance(5 * MINUTE);
     for has_successor in [false, true] {
@@ -73,11 +104,25 @@ async fn an_expired_lease_can_write_nothing() {
                     "zip".into(),
                 )
                 .await,
-            client.report(run.id, &Report { licence: None, commit, packages: vec![] }).await,
+            client
+                .report(
+                    run.id,
+                    &Report {
+                        licence: None,
+                        commit,
+                        packages: vec![],
+                    },
+                )
+                .await,
             client.complete(run.id).await,
-            client.fail(run.id, &FaultKind::Unreadable.fault("late")).await,
+            client
+                .fail(run.id, &FaultKind::Unreadable.fault("late"))
+                .await,
         ];
-        assert_eq!(refusals.map(|refusal| refusal.unwrap_err().kind), [ErrorKind::LeaseLost; 6]);
+        assert_eq!(
+            refusals.map(|refusal| refusal.unwrap_err().kind),
+            [ErrorKind::LeaseLost; 6]
+        );
     }
 }
 
@@ -99,18 +144,30 @@ async fn a_push_during_a_scan_changes_nothing_in_it() {
     let world = World::with(&["a", "b"]).await;
     let (repo, pinned) = (world.repo.clone(), world.repo.git(&["rev-parse", "HEAD"]));
     world.github.intercept(move |request| {
-        request.mentions("deepen").then(|| repo.skill("b", "Second").commit());
+        request
+            .mentions("deepen")
+            .then(|| repo.skill("b", "Second").commit());
         None
     });
     world.sync().await;
-    let b = world.client.review_item(world.pending().await[1].id).await.unwrap();
-    assert_eq!((b.item.commit.to_string(), b.manifest.contains("First")), (pinned, true));
+    let b = world
+        .client
+        .review_item(world.pending().await[1].id)
+        .await
+        .unwrap();
+    assert_eq!(
+        (b.item.commit.to_string(), b.manifest.contains("First")),
+        (pinned, true)
+    );
 }
 
 #[tokio::test]
 async fn a_retry_fetches_only_its_path_at_the_pinned_commit() {
     let world = World::with(&["a", "b", "c"]).await;
-    let (pinned, blob) = (world.repo.git(&["rev-parse", "HEAD"]), world.repo.id_of("b/SKILL.md"));
+    let (pinned, blob) = (
+        world.repo.git(&["rev-parse", "HEAD"]),
+        world.repo.id_of("b/SKILL.md"),
+    );
     let repair = world.repo.damage("b/SKILL.md");
     let result = world.sync().await;
     assert_eq!(gist(&result), "partial: a new, b failed, c new");
@@ -121,7 +178,10 @@ async fn a_retry_fetches_only_its_path_at_the_pinned_commit() {
     world.repo.skill("b", "Second").commit();
     world.fetched();
     world.after(2 * MINUTE).await;
-    assert_eq!((world.fetched(), world.pending().await[1].commit.to_string()), (vec![blob], pinned));
+    assert_eq!(
+        (world.fetched(), world.pending().await[1].commit.to_string()),
+        (vec![blob], pinned)
+    );
 }
 
 #[tokio::test]
@@ -134,7 +194,10 @@ async fn a_newer_observation_cancels_a_retry() {
     let item = world.item().await;
     world.fetched();
     world.after(60 * MINUTE).await;
-    assert_eq!((world.item().await.id, world.github.take_requests().len()), (item.id, 0));
+    assert_eq!(
+        (world.item().await.id, world.github.take_requests().len()),
+        (item.id, 0)
+    );
 }
 
 #[tokio::test]
@@ -142,7 +205,12 @@ async fn when_a_force_push_removes_the_commit_every_path_is_compared_again() {
     let world = World::with(&["a", "b"]).await;
     let sync = world.request(&[TEA]).await;
     world.collect_through(die_at("admit")).await;
-    let commit = world.repo.remove("a").skill("b", "Second").skill("c", "").force_push();
+    let commit = world
+        .repo
+        .remove("a")
+        .skill("b", "Second")
+        .skill("c", "")
+        .force_push();
     world.clock.advance(5 * MINUTE);
     let result = world.finish(&sync).await;
     assert_eq!(
@@ -156,18 +224,28 @@ async fn a_force_push_between_listing_and_fetching_pins_again() {
     let world = World::with(&["a"]).await;
     let (repo, old) = (world.repo.clone(), world.repo.id_of("a/SKILL.md"));
     world.github.intercept(move |request| {
-        request.wanted_blobs().contains(&old).then(|| repo.skill("a", "Second").force_push());
+        request
+            .wanted_blobs()
+            .contains(&old)
+            .then(|| repo.skill("a", "Second").force_push());
         None
     });
     assert_eq!(gist(&world.sync().await), "complete: a new");
-    assert_eq!(world.item().await.commit.to_string(), world.repo.git(&["rev-parse", "HEAD"]));
+    assert_eq!(
+        world.item().await.commit.to_string(),
+        world.repo.git(&["rev-parse", "HEAD"])
+    );
 }
 
 #[tokio::test]
 async fn with_no_worker_work_merges_and_no_run_is_recorded() {
     let world = World::with(&["a"]).await;
     for _ in 0..3 {
-        let report = world.client.sync_report(&world.request(&[TEA]).await).await.unwrap();
+        let report = world
+            .client
+            .sync_report(&world.request(&[TEA]).await)
+            .await
+            .unwrap();
         assert_eq!(report.sources[0].status, SyncStatus::Deferred);
         assert_has(&report.sources[0].reason, "no worker");
         world.clock.advance(DAY);

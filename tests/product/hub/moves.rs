@@ -31,7 +31,13 @@ async fn resolve(
 ) -> headwater_protocol::Result<ReviewState> {
     Ok(world
         .client
-        .resolve(item.id, &Resolution { same_as: same_as.map(Into::into), reason: None })
+        .resolve(
+            item.id,
+            &Resolution {
+                same_as: same_as.map(Into::into),
+                reason: None,
+            },
+        )
         .await?
         .state)
 }
@@ -39,9 +45,16 @@ async fn resolve(
 #[tokio::test]
 async fn a_moved_skill_is_the_same_skill_with_no_download_and_no_new_version() {
     let world = with_tea_published().await;
-    world.repo.copy_of(&case("06-moved-skill/v2")).entry("120000", "tea", "skills/tea").commit();
+    world
+        .repo
+        .copy_of(&case("06-moved-skill/v2"))
+        .entry("120000", "tea", "skills/tea")
+        .commit();
     assert_eq!(gist(&world.sync().await), "complete: skills/tea moved");
-    assert_eq!((skills(&world).await, world.fetched()), ("tea@1.0.0 skills/tea present".into(), vec![]));
+    assert_eq!(
+        (skills(&world).await, world.fetched()),
+        ("tea@1.0.0 skills/tea present".into(), vec![])
+    );
     world.push("skills/tea", "Second").await;
     assert_eq!(world.approve_all().await, "tea@1.0.1");
 }
@@ -61,27 +74,51 @@ async fn a_folder_moves_at_once_with_its_pending_reviews_even_commits_later() {
         .skill("new/b", "Second")
         .skill("new/c", "First of old/c")
         .commit();
-    assert_eq!(gist(&world.sync().await), "complete: new/a moved, new/b moved, new/c moved");
-    assert_eq!((world.item().await.id, world.approve_all().await), (pending.id, "b@1.0.1".into()));
+    assert_eq!(
+        gist(&world.sync().await),
+        "complete: new/a moved, new/b moved, new/c moved"
+    );
+    assert_eq!(
+        (world.item().await.id, world.approve_all().await),
+        (pending.id, "b@1.0.1".into())
+    );
 }
 
 #[tokio::test]
 async fn two_identical_destinations_are_a_conflict_and_nothing_is_removed() {
     let world = with_tea_published().await;
-    world.repo.copy_of(&case("06-moved-skill/v2-ambiguous")).commit();
-    assert_eq!(gist(&world.sync().await), "complete: a/tea new, b/tea new, tea missing");
+    world
+        .repo
+        .copy_of(&case("06-moved-skill/v2-ambiguous"))
+        .commit();
+    assert_eq!(
+        gist(&world.sync().await),
+        "complete: a/tea new, b/tea new, tea missing"
+    );
     let items = world.pending().await;
-    assert_has(world.client.approve(&decision(&items)).await.unwrap_err(), "review resolve");
+    assert_has(
+        world.client.approve(&decision(&items)).await.unwrap_err(),
+        "review resolve",
+    );
     assert_eq!(
         (skills(&world).await, world.status().await.backlog[0].count),
         ("tea@1.0.0 tea missing".into(), 2)
     );
 
-    assert_eq!(resolve(&world, &items[1], Some("tea")).await.unwrap(), ReviewState::Withdrawn);
+    assert_eq!(
+        resolve(&world, &items[1], Some("tea")).await.unwrap(),
+        ReviewState::Withdrawn
+    );
     assert!(resolve(&world, &items[0], Some("tea")).await.is_err());
-    assert_eq!(resolve(&world, &items[0], None).await.unwrap(), ReviewState::Pending);
+    assert_eq!(
+        resolve(&world, &items[0], None).await.unwrap(),
+        ReviewState::Pending
+    );
     world.approve_all().await;
-    assert_eq!(skills(&world).await, "tea@1.0.0 b/tea present, tea-@1.0.0 a/tea present");
+    assert_eq!(
+        skills(&world).await,
+        "tea@1.0.0 b/tea present, tea-@1.0.0 a/tea present"
+    );
 }
 
 #[tokio::test]
@@ -92,7 +129,9 @@ async fn a_newcomer_with_a_missing_skills_name_stays_a_conflict_until_it_is_reso
         world.push("new/tea", body).await;
         assert_eq!(world.item().await.state, ReviewState::Conflict);
     }
-    resolve(&world, &world.item().await, Some("@github/tea")).await.unwrap();
+    resolve(&world, &world.item().await, Some("@github/tea"))
+        .await
+        .unwrap();
     assert_eq!(world.approve_all().await, "tea@1.0.1");
     assert_eq!(gist(&world.sync().await), "complete: new/tea unchanged");
 }
@@ -106,9 +145,17 @@ async fn an_incomplete_listing_proves_no_move_and_holds_newcomers_while_a_skill_
     let repair = world.repo.damage("vendor");
     assert_eq!(gist(&world.sync().await), "partial: a unchanged, b new");
     repair();
-    world.repo.remove("a").skill("moved/a", "First of a").skill("c", "").commit();
+    world
+        .repo
+        .remove("a")
+        .skill("moved/a", "First of a")
+        .skill("c", "")
+        .commit();
     let repair = world.repo.damage("vendor");
-    assert_eq!(gist(&world.sync().await), "partial: a unchanged, b unchanged, c deferred, moved/a deferred");
+    assert_eq!(
+        gist(&world.sync().await),
+        "partial: a unchanged, b unchanged, c deferred, moved/a deferred"
+    );
     repair();
     world.after(10 * MINUTE).await;
     assert_eq!(

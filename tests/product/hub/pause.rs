@@ -8,7 +8,18 @@ use super::world::{DAY, MINUTE, TEA, Wire, World};
 use crate::program::assert_has;
 
 async fn set_paused(world: &World, paused: bool) -> PlatformState {
-    world.client.set_paused(paused, &Pause { reason: Some("why".into()), close: vec![] }).await.unwrap().state
+    world
+        .client
+        .set_paused(
+            paused,
+            &Pause {
+                reason: Some("why".into()),
+                close: vec![],
+            },
+        )
+        .await
+        .unwrap()
+        .state
 }
 
 #[tokio::test]
@@ -68,7 +79,13 @@ async fn a_running_task_stops_at_its_next_checkpoint_and_goes_on_from_there() {
     world.drain().await;
     assert_eq!(world.fetched().len(), 600);
     assert_eq!(
-        world.pending().await.iter().map(|item| item.commit.to_string()).dedup_with_count().collect_vec(),
+        world
+            .pending()
+            .await
+            .iter()
+            .map(|item| item.commit.to_string())
+            .dedup_with_count()
+            .collect_vec(),
         [(600, pinned)]
     );
 }
@@ -77,21 +94,44 @@ async fn a_running_task_stops_at_its_next_checkpoint_and_goes_on_from_there() {
 async fn silence_is_no_evidence_until_an_admin_closes_the_run_with_a_reason() {
     let world = World::with(&["a"]).await;
     world.request(&[TEA]).await;
-    world.collect_through(|call, _| if call == "admit" { Wire::Die } else { Wire::Pass }).await;
+    world
+        .collect_through(|call, _| {
+            if call == "admit" {
+                Wire::Die
+            } else {
+                Wire::Pass
+            }
+        })
+        .await;
     set_paused(&world, true).await;
     world.after(DAY).await;
     let status = world.status().await;
-    assert_eq!((status.state, &status.unconfirmed[0].source[..]), (PlatformState::Pausing, TEA));
+    assert_eq!(
+        (status.state, &status.unconfirmed[0].source[..]),
+        (PlatformState::Pausing, TEA)
+    );
 
     let close = async |reason: &str| {
         world
             .client
-            .set_paused(true, &Pause { reason: Some(reason.into()), close: vec![status.unconfirmed[0].id] })
+            .set_paused(
+                true,
+                &Pause {
+                    reason: Some(reason.into()),
+                    close: vec![status.unconfirmed[0].id],
+                },
+            )
             .await
     };
     assert!(close(" ").await.is_err());
-    assert_eq!(close("its machine is off").await.unwrap().state, PlatformState::Paused);
-    assert_eq!(world.client.audit(None).await.unwrap()[0].reason.as_deref(), Some("its machine is off"));
+    assert_eq!(
+        close("its machine is off").await.unwrap().state,
+        PlatformState::Paused
+    );
+    assert_eq!(
+        world.client.audit(None).await.unwrap()[0].reason.as_deref(),
+        Some("its machine is off")
+    );
 }
 
 #[tokio::test]
@@ -100,7 +140,9 @@ async fn a_worker_that_comes_back_confirms_its_expired_run() {
     world.request(&[TEA]).await;
     let (workspace, clock) = (tempfile::tempdir().unwrap(), world.clock.clone());
     world.github.intercept(move |request| {
-        request.mentions("deepen").then(|| clock.advance(6 * MINUTE));
+        request
+            .mentions("deepen")
+            .then(|| clock.advance(6 * MINUTE));
         None
     });
     let worker = world.worker(world.client.clone(), workspace.path()).await;
@@ -123,14 +165,24 @@ async fn nothing_is_leased_once_a_pause_has_returned() {
     let sources = (0..40).map(|n| format!("acme/r{n}").into()).collect();
     world
         .client
-        .add_sources(&headwater_protocol::api::AddSources { sources, namespace: None })
+        .add_sources(&headwater_protocol::api::AddSources {
+            sources,
+            namespace: None,
+        })
         .await
         .unwrap();
-    let claims =
-        futures_util::future::join_all((0..4).map(|_| async { while world.claim().await.is_some() {} }));
+    let claims = futures_util::future::join_all(
+        (0..4).map(|_| async { while world.claim().await.is_some() {} }),
+    );
     let pause = async {
         world.claim().await;
-        world.client.set_paused(true, &Pause::default()).await.unwrap().running.len()
+        world
+            .client
+            .set_paused(true, &Pause::default())
+            .await
+            .unwrap()
+            .running
+            .len()
     };
     let (_, at_the_pause) = tokio::join!(claims, pause);
     assert_eq!(world.status().await.running.len(), at_the_pause);

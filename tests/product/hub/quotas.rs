@@ -22,22 +22,40 @@ async fn with_three_published() -> World {
 async fn one_workers_limit_holds_every_worker_but_no_other_bucket() {
     let world = with_three_published().await;
     let reset = (world.clock.now() + 30 * MINUTE).millis() / 1000;
-    world.github.intercept(move |request| request.path.contains("/repos").then(|| rate_limited(403, reset)));
+    world.github.intercept(move |request| {
+        request
+            .path
+            .contains("/repos")
+            .then(|| rate_limited(403, reset))
+    });
     world.request(&["acme/a", "acme/b", "acme/c"]).await;
     world
         .client
-        .add_rule(&NewRule { kind: RuleKind::Search, query: "nothing".into(), namespace: None })
+        .add_rule(&NewRule {
+            kind: RuleKind::Search,
+            query: "nothing".into(),
+            namespace: None,
+        })
         .await
         .unwrap();
     world.drain().await;
     world.drain().await;
     assert_eq!(
-        world.github.take_requests().iter().map(|request| &request.path[..]).collect::<Vec<_>>(),
+        world
+            .github
+            .take_requests()
+            .iter()
+            .map(|request| &request.path[..])
+            .collect::<Vec<_>>(),
         ["/api/v3/repos/acme/a", "/api/v3/search/repositories"]
     );
     let status = world.status().await;
     assert_eq!(
-        (status.waiting[0].count, status.waiting[0].until.unwrap().millis() / 1000, status.running.len()),
+        (
+            status.waiting[0].count,
+            status.waiting[0].until.unwrap().millis() / 1000,
+            status.running.len()
+        ),
         (3, reset, 0)
     );
     assert!(!format!("{status:?}").contains(Github::TOKEN));
@@ -53,13 +71,23 @@ async fn a_token_lifts_the_anonymous_limit_at_once_and_a_preview_obeys_it() {
     let mut world = World::with(&["a"]).await;
     let reset = (world.clock.now() + 30 * MINUTE).millis() / 1000;
     world.github.intercept(move |request| {
-        request.header("authorization").is_none().then(|| rate_limited(403, reset))
+        request
+            .header("authorization")
+            .is_none()
+            .then(|| rate_limited(403, reset))
     });
     assert_has(world.sync().await.reason, "GITHUB_TOKEN raises");
     world.github.take_requests();
     for _ in 0..3 {
-        let rule = NewRule { kind: RuleKind::Search, query: "tea".into(), namespace: None };
-        assert_has(world.client.preview(&rule).await.unwrap_err(), "Try again after");
+        let rule = NewRule {
+            kind: RuleKind::Search,
+            query: "tea".into(),
+            namespace: None,
+        };
+        assert_has(
+            world.client.preview(&rule).await.unwrap_err(),
+            "Try again after",
+        );
     }
     assert_eq!(world.github.take_requests().len(), 1);
     world.has_token = true;
@@ -77,20 +105,30 @@ async fn a_limit_a_bad_token_or_an_outage_is_never_unreachable_or_no_skills() {
                 1 if request.path.ends_with("graphql") => limit("RATE_LIMIT"),
                 2 => status(401, "Bad credentials"),
                 3 => status(502, "Bad Gateway"),
-                _ => ([("retry-after", "90")], status(403, "You have exceeded a secondary rate limit"))
+                _ => (
+                    [("retry-after", "90")],
+                    status(403, "You have exceeded a secondary rate limit"),
+                )
                     .into_response(),
             })
         });
         world.after(DAY).await;
         assert_eq!(
-            (world.github.take_requests().len(), world.status().await.waiting[0].count),
+            (
+                world.github.take_requests().len(),
+                world.status().await.waiting[0].count
+            ),
             (1, 3),
             "{fault}"
         );
         for _ in 0..6 {
             world.after(DAY).await;
         }
-        assert_eq!(world.upstream().await, "a present, b present, c present", "{fault}");
+        assert_eq!(
+            world.upstream().await,
+            "a present, b present, c present",
+            "{fault}"
+        );
     }
 }
 
@@ -115,10 +153,15 @@ async fn a_gap_in_a_graphql_answer_is_asked_again_and_a_private_repository_is_un
 async fn the_token_does_not_follow_a_redirect_to_another_host() {
     let (world, elsewhere) = (with_three_published().await, Github::start());
     let location = format!("{}/api/v3/repos/acme/a", elsewhere.url());
-    world
-        .github
-        .intercept(move |_| Some(([("location", location.clone())], status(302, "")).into_response()));
+    world.github.intercept(move |_| {
+        Some(([("location", location.clone())], status(302, "")).into_response())
+    });
     world.sync_of("acme/a").await;
     let requests = elsewhere.take_requests();
-    assert!(!requests.is_empty() && requests.iter().all(|request| request.header("authorization").is_none()));
+    assert!(
+        !requests.is_empty()
+            && requests
+                .iter()
+                .all(|request| request.header("authorization").is_none())
+    );
 }

@@ -19,8 +19,14 @@ async fn going_back_to_old_content_is_a_third_version() {
         assert_eq!(world.approve_all().await, version);
     }
     for (version, body) in [("@1.0.1", "B\n"), ("", "A\n")] {
-        let installed = world.install(&format!("@github/tea{version}").parse().unwrap(), false).await;
-        assert!(files_in(&installed.unwrap().path)["SKILL.md"].1.ends_with(body.as_bytes()));
+        let installed = world
+            .install(&format!("@github/tea{version}").parse().unwrap(), false)
+            .await;
+        assert!(
+            files_in(&installed.unwrap().path)["SKILL.md"]
+                .1
+                .ends_with(body.as_bytes())
+        );
     }
 }
 
@@ -31,15 +37,25 @@ async fn an_id_names_one_content_and_a_superseded_one_cannot_be_approved() {
     let first_b = world.item().await;
     world.push("tea", "C").await;
     assert_eq!(world.state_of(&first_b).await, ReviewState::Superseded);
-    let refusal = world.client.approve(&decision(&[world.item().await, first_b.clone()])).await.unwrap_err();
+    let refusal = world
+        .client
+        .approve(&decision(&[world.item().await, first_b.clone()]))
+        .await
+        .unwrap_err();
     assert_eq!(
-        (refusal.kind, &world.client.skills(&Default::default()).await.unwrap()[0].version[..]),
+        (
+            refusal.kind,
+            &world.client.skills(&Default::default()).await.unwrap()[0].version[..]
+        ),
         (ErrorKind::Conflict, "1.0.0")
     );
 
     world.push("tea", "B").await;
     let second_b = world.item().await;
-    assert_eq!((second_b.content_hash, second_b.id == first_b.id), (first_b.content_hash, false));
+    assert_eq!(
+        (second_b.content_hash, second_b.id == first_b.id),
+        (first_b.content_hash, false)
+    );
 }
 
 #[tokio::test]
@@ -72,7 +88,10 @@ async fn rejected_content_stays_away_until_it_is_reopened() {
     assert_has(reason(&result, "tea"), "rejected");
     world.change(SourceChange::Rescan { adopt: false }).await;
     world.drain().await;
-    assert_eq!((world.pending_paths().await, world.fetched()), (String::new(), vec![]));
+    assert_eq!(
+        (world.pending_paths().await, world.fetched()),
+        (String::new(), vec![])
+    );
 
     for _ in 0..2 {
         world.client.reopen(&rejected).await.unwrap();
@@ -85,14 +104,24 @@ async fn approving_twice_at_once_publishes_once() {
     let world = World::with(&["tea"]).await;
     world.sync().await;
     let decision = decision(&world.pending().await);
-    let (one, other) = tokio::join!(world.client.approve(&decision), world.client.approve(&decision));
-    assert_eq!([&one.unwrap()[0].version, &other.unwrap()[0].version], ["1.0.0"; 2]);
+    let (one, other) = tokio::join!(
+        world.client.approve(&decision),
+        world.client.approve(&decision)
+    );
+    assert_eq!(
+        [&one.unwrap()[0].version, &other.unwrap()[0].version],
+        ["1.0.0"; 2]
+    );
 }
 
 #[tokio::test]
 async fn a_slug_outlives_a_new_name_and_is_not_taken_by_a_namesake() {
     let world = with_a_published().await;
-    world.repo.file("tea/SKILL.md", headwater_testkit::skill_md("chai", "")).skill("other/tea", "").commit();
+    world
+        .repo
+        .file("tea/SKILL.md", headwater_testkit::skill_md("chai", ""))
+        .skill("other/tea", "")
+        .commit();
     world.sync().await;
     assert!(world.approve_all().await.starts_with("tea@1.0.1 tea-"));
 }
@@ -106,19 +135,35 @@ async fn an_execute_bit_is_content() {
     world.repo.entry("100755", "tea/brew", "#!/bin/sh").commit();
     assert_eq!(gist(&world.sync().await), "complete: tea changed");
     world.approve_all().await;
-    let installed = world.install(&"@github/tea".parse().unwrap(), false).await.unwrap();
-    assert_eq!(files_in(&installed.path).values().map(|file| file.0).collect::<Vec<_>>(), [false, true]);
+    let installed = world
+        .install(&"@github/tea".parse().unwrap(), false)
+        .await
+        .unwrap();
+    assert_eq!(
+        files_in(&installed.path)
+            .values()
+            .map(|file| file.0)
+            .collect::<Vec<_>>(),
+        [false, true]
+    );
 }
 
 #[tokio::test]
 async fn a_verdict_in_one_namespace_says_nothing_in_another() {
     let world = World::with(&["tea"]).await;
     world.sync().await;
-    world.client.reject(&decision(&world.pending().await)).await.unwrap();
+    world
+        .client
+        .reject(&decision(&world.pending().await))
+        .await
+        .unwrap();
     let sources = vec![super::world::TEA.to_owned().into()];
     world
         .client
-        .add_sources(&headwater_protocol::api::AddSources { sources, namespace: Some("@team".into()) })
+        .add_sources(&headwater_protocol::api::AddSources {
+            sources,
+            namespace: Some("@team".into()),
+        })
         .await
         .unwrap();
     world.drain().await;
@@ -145,13 +190,27 @@ async fn an_install_checks_the_digest_and_spares_local_edits() {
     let tea = "@github/tea".parse().unwrap();
     let folder = world.install(&tea, false).await.unwrap().path;
     std::fs::write(folder.join("notes.md"), "mine").unwrap();
-    assert_has(world.install(&tea, false).await.unwrap_err(), "has been edited");
+    assert_has(
+        world.install(&tea, false).await.unwrap_err(),
+        "has been edited",
+    );
 
-    let stored =
-        world.path("objects").join(world.client.skill(&tea).await.unwrap().skill.archive_digest.to_string());
+    let stored = world.path("objects").join(
+        world
+            .client
+            .skill(&tea)
+            .await
+            .unwrap()
+            .skill
+            .archive_digest
+            .to_string(),
+    );
     let zip = std::fs::read(&stored).unwrap();
     std::fs::write(&stored, &zip[1..]).unwrap();
-    assert_has(world.install(&tea, true).await.unwrap_err(), "does not match its digest");
+    assert_has(
+        world.install(&tea, true).await.unwrap_err(),
+        "does not match its digest",
+    );
     assert_eq!(files_in(&folder).len(), 2);
 
     std::fs::write(&stored, zip).unwrap();

@@ -17,15 +17,30 @@ async fn next(world: &World) -> String {
 #[tokio::test]
 async fn sources_come_before_featured_repositories_owners_and_search() {
     let world = World::new().await;
-    for (kind, query) in
-        [(RuleKind::Search, "words"), (RuleKind::Owner, "owner"), (RuleKind::Repo, "featured/repo")]
-    {
-        world.client.add_rule(&NewRule { kind, query: query.into(), namespace: None }).await.unwrap();
+    for (kind, query) in [
+        (RuleKind::Search, "words"),
+        (RuleKind::Owner, "owner"),
+        (RuleKind::Repo, "featured/repo"),
+    ] {
+        world
+            .client
+            .add_rule(&NewRule {
+                kind,
+                query: query.into(),
+                namespace: None,
+            })
+            .await
+            .unwrap();
         world.clock.advance(MINUTE);
     }
     world.follow("acme/source", None, &[]).await;
     assert_eq!(
-        [next(&world).await, next(&world).await, next(&world).await, next(&world).await],
+        [
+            next(&world).await,
+            next(&world).await,
+            next(&world).await,
+            next(&world).await
+        ],
         ["acme/source", "featured/repo", "owner", "words"]
     );
 }
@@ -36,18 +51,30 @@ async fn a_team_is_served_however_much_platform_work_is_ahead() {
     let sources = (0..50).map(|n| format!("acme/r{n}").into()).collect();
     world
         .client
-        .add_sources(&headwater_protocol::api::AddSources { sources, namespace: None })
+        .add_sources(&headwater_protocol::api::AddSources {
+            sources,
+            namespace: None,
+        })
         .await
         .unwrap();
     world.clock.advance(MINUTE);
     world
         .client
-        .add_rule(&NewRule { kind: RuleKind::Search, query: "ours".into(), namespace: Some("team".into()) })
+        .add_rule(&NewRule {
+            kind: RuleKind::Search,
+            query: "ours".into(),
+            namespace: Some("team".into()),
+        })
         .await
         .unwrap();
     assert!(
-        [next(&world).await, next(&world).await, next(&world).await, next(&world).await]
-            .contains(&"ours".into())
+        [
+            next(&world).await,
+            next(&world).await,
+            next(&world).await,
+            next(&world).await
+        ]
+        .contains(&"ours".into())
     );
 }
 
@@ -57,11 +84,19 @@ async fn the_worker_of_a_small_or_a_large_sync_takes_only_its_sources() {
     world.request(&["acme/earlier"]).await;
     for size in [2, 40] {
         world.clock.advance(Duration::from_secs(1));
-        let names = (0..size).map(|number| format!("of{size}/r{number:02}")).collect_vec();
-        let (sync, mut taken) =
-            (world.request(&names.iter().map(String::as_str).collect_vec()).await, vec![]);
+        let names = (0..size)
+            .map(|number| format!("of{size}/r{number:02}"))
+            .collect_vec();
+        let (sync, mut taken) = (
+            world
+                .request(&names.iter().map(String::as_str).collect_vec())
+                .await,
+            vec![],
+        );
         while let Some(lease) = world.claim_for(Some(sync.clone())).await {
-            let Location::Github { name, .. } = lease.location else { panic!("{:?}", lease.location) };
+            let Location::Github { name, .. } = lease.location else {
+                panic!("{:?}", lease.location)
+            };
             taken.push(name);
         }
         assert_eq!(taken.into_iter().sorted().collect_vec(), names);
@@ -82,7 +117,15 @@ async fn a_shorter_period_applies_at_once_and_rescans_merge() {
     }
     world.drain().await;
     assert_eq!(world.source().await.runs.len(), 3);
-    assert_eq!(world.client.setting("period.registered").await.unwrap().value, "1h");
+    assert_eq!(
+        world
+            .client
+            .setting("period.registered")
+            .await
+            .unwrap()
+            .value,
+        "1h"
+    );
 
     world.change(SourceChange::Rescan { adopt: false }).await;
     let lease = world.claim().await.unwrap();
@@ -98,13 +141,21 @@ async fn with_a_token_idle_sources_cost_one_call_a_hundred_and_no_git() {
     let names = (0..119).map(|n| format!("acme/r{n}")).collect_vec();
     let empty = headwater_testkit::Repo::default();
     empty.commit();
-    names.iter().for_each(|name| world.github.host(name, &empty));
-    world.request(&names.iter().map(String::as_str).chain([TEA]).collect_vec()).await;
+    names
+        .iter()
+        .for_each(|name| world.github.host(name, &empty));
+    world
+        .request(&names.iter().map(String::as_str).chain([TEA]).collect_vec())
+        .await;
     world.drain().await;
     let calls = || {
         let requests = world.github.take_requests();
-        ["/api/graphql", "/api/v3", "/acme"]
-            .map(|start| requests.iter().filter(|request| request.path.starts_with(start)).count())
+        ["/api/graphql", "/api/v3", "/acme"].map(|start| {
+            requests
+                .iter()
+                .filter(|request| request.path.starts_with(start))
+                .count()
+        })
     };
     calls();
     world.after(DAY).await;
@@ -115,19 +166,33 @@ async fn with_a_token_idle_sources_cost_one_call_a_hundred_and_no_git() {
     world.github.delete("acme/r7");
     world.after(DAY).await;
     assert_eq!(calls(), [2, 0, 1]);
-    assert_eq!(world.status().await.waiting[0].example.as_deref(), Some("acme/r7"));
+    assert_eq!(
+        world.status().await.waiting[0].example.as_deref(),
+        Some("acme/r7")
+    );
     world.repo.skill("a", "Second").commit();
     world.after(DAY).await;
-    assert_eq!((calls(), &world.item().await.source[..]), ([2, 1, 2], "acme/chai"));
+    assert_eq!(
+        (calls(), &world.item().await.source[..]),
+        ([2, 1, 2], "acme/chai")
+    );
 }
 
 #[tokio::test]
 async fn a_path_retry_fetches_that_package_alone() {
     let world = World::with(&["a"]).await;
-    world.repo.file("b/SKILL.md", "one").file("c/SKILL.md", "two").commit();
+    world
+        .repo
+        .file("b/SKILL.md", "one")
+        .file("c/SKILL.md", "two")
+        .commit();
     world.sync().await;
     world.fetched();
-    world.change(SourceChange::Retry { paths: vec!["b".into()] }).await;
+    world
+        .change(SourceChange::Retry {
+            paths: vec!["b".into()],
+        })
+        .await;
     world.drain().await;
     assert_eq!(world.fetched(), [world.repo.id_of("b/SKILL.md")]);
 }
@@ -138,17 +203,28 @@ async fn only_a_signed_push_to_the_default_branch_makes_a_source_due() {
     world.sync().await;
     world.repo.skill("b", "").commit();
     world.configure(|config| config.webhook_secret = Some("secret".to_owned().into()));
-    for (key, branch, expected) in
-        [("wrong", "main", (401, "a")), ("secret", "other", (200, "a")), ("secret", "main", (200, "a b"))]
-    {
+    for (key, branch, expected) in [
+        ("wrong", "main", (401, "a")),
+        ("secret", "other", (200, "a")),
+        ("secret", "main", (200, "a b")),
+    ] {
         let body = format!(
             r#"{{"ref": "refs/heads/{branch}", "repository": {{"id": 1001, "default_branch": "main", "pushed_at": 1}}}}"#
         );
-        let mac =
-            Hmac::<sha2::Sha256>::new_from_slice(key.as_bytes()).unwrap().chain_update(&body).finalize();
+        let mac = Hmac::<sha2::Sha256>::new_from_slice(key.as_bytes())
+            .unwrap()
+            .chain_update(&body)
+            .finalize();
         let signature = format!("sha256={}", const_hex::encode(mac.into_bytes()));
-        let headers = [("x-github-event", "push"), ("x-hub-signature-256", &signature)];
-        let status = world.visitor().send("POST /webhooks/github", &headers, &body).await.status;
+        let headers = [
+            ("x-github-event", "push"),
+            ("x-hub-signature-256", &signature),
+        ];
+        let status = world
+            .visitor()
+            .send("POST /webhooks/github", &headers, &body)
+            .await
+            .status;
         world.drain().await;
         assert_eq!((status, &world.pending_paths().await[..]), expected);
     }
@@ -161,8 +237,19 @@ async fn finished_runs_expire_and_checkpoints_versions_and_audit_do_not() {
     world.approve_all().await;
     world.repo.skill("b", "").commit();
     let sync = world.request(&[TEA]).await;
-    world.collect_through(|call, _| if call == "admit" { Wire::Die } else { Wire::Pass }).await;
-    assert_eq!(gist(&world.client.sync_report(&sync).await.unwrap().sources[0]), "deferred: b deferred");
+    world
+        .collect_through(|call, _| {
+            if call == "admit" {
+                Wire::Die
+            } else {
+                Wire::Pass
+            }
+        })
+        .await;
+    assert_eq!(
+        gist(&world.client.sync_report(&sync).await.unwrap().sources[0]),
+        "deferred: b deferred"
+    );
     for (wait, runs) in [(90 * DAY - MINUTE, 2), (Duration::from_secs(120), 1)] {
         world.clock.advance(wait);
         world.app.hub.sweep().await.unwrap();
@@ -171,9 +258,19 @@ async fn finished_runs_expire_and_checkpoints_versions_and_audit_do_not() {
     let status = world.status().await;
     assert!(!status.workers[0].live && status.waiting[0].reason.contains("no worker"));
     assert_eq!(
-        world.client.audit(None).await.unwrap().iter().map(|entry| &entry.action).join(" "),
+        world
+            .client
+            .audit(None)
+            .await
+            .unwrap()
+            .iter()
+            .map(|entry| &entry.action)
+            .join(" "),
         "review.approved source.add"
     );
     world.drain().await;
-    assert_eq!((world.upstream().await, world.pending_paths().await), ("a present".into(), "b".into()));
+    assert_eq!(
+        (world.upstream().await, world.pending_paths().await),
+        ("a present".into(), "b".into())
+    );
 }

@@ -23,12 +23,22 @@ fn a_backup_of_a_running_hub_restores_into_either_database() {
     for other in [&on_sqlite, &like_the_first.shell] {
         other.run("check").exits(1).says("there is no hub in");
         other.ok(&restore);
-        for line in ["skill search steep", "source show 1", "audit", "token list", "review show 1", "check"] {
+        for line in [
+            "skill search steep",
+            "source show 1",
+            "audit",
+            "token list",
+            "review show 1",
+            "check",
+        ] {
             assert_eq!(other.json(line), shell.json(line), "{line}");
         }
         other.write("new/SKILL.md", headwater_testkit::skill_md("new", ""));
         other.ok("skill publish new");
-        other.run("review approve 2 --reason next").exits(0).says("@local/new");
+        other
+            .run("review approve 2 --reason next")
+            .exits(0)
+            .says("@local/new");
     }
     shell.write("copy/tables/skills.jsonl", "");
     let empty = Shell::new();
@@ -40,9 +50,13 @@ fn a_backup_of_a_running_hub_restores_into_either_database() {
 async fn a_backup_has_every_table_and_keeps_uploads_that_are_not_verified_yet() {
     let (world, mut other) = (World::with(&["a"]).await, World::new().await);
     let schema = include_str!("../../../crates/store/migrations/1_hub.sql");
-    let tables = schema.lines().filter_map(|line| line.strip_prefix("CREATE TABLE ")?.strip_suffix(" ("));
+    let tables = schema
+        .lines()
+        .filter_map(|line| line.strip_prefix("CREATE TABLE ")?.strip_suffix(" ("));
     assert_eq!(
-        tables.filter(|table| !TABLES.contains(table)).collect::<Vec<_>>(),
+        tables
+            .filter(|table| !TABLES.contains(table))
+            .collect::<Vec<_>>(),
         ["sign_in_tries", "workers", "syncs"]
     );
     world.request(&[TEA]).await;
@@ -60,20 +74,33 @@ async fn check_finds_a_changed_archive_a_lost_one_and_a_broken_rule() {
     world.sync().await;
     world.approve_all().await;
     assert!(world.app.hub.check().await.unwrap().damage.is_empty());
-    let mut archives = world.path("objects").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let mut archives = world
+        .path("objects")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     fs::write(archives.next().unwrap(), "other")
         .and_then(|()| fs::remove_file(archives.next().unwrap()))
         .unwrap();
     let mut tx = world.store.db.begin().await.unwrap();
-    tx.execute(sql!("UPDATE skills SET live_item = NULL WHERE slug = 'c'")).await.unwrap();
+    tx.execute(sql!("UPDATE skills SET live_item = NULL WHERE slug = 'c'"))
+        .await
+        .unwrap();
     tx.commit().await.unwrap();
     let damage = world.app.hub.check().await.unwrap().damage;
-    ["does not match its hash", "is missing", "does not offer its newest"]
-        .iter()
-        .for_each(|part| assert_has(&damage, part));
+    [
+        "does not match its hash",
+        "is missing",
+        "does not offer its newest",
+    ]
+    .iter()
+    .for_each(|part| assert_has(&damage, part));
     let backup = world.store.back_up(&world.path("copy")).await.unwrap();
     assert_eq!((backup.archives, backup.lost.len()), (1, 2));
-    Shell::new().run(&format!("restore {}", world.path("copy").display())).exits(4).says("Left out objects/");
+    Shell::new()
+        .run(&format!("restore {}", world.path("copy").display()))
+        .exits(4)
+        .says("Left out objects/");
 }
 
 #[tokio::test]
@@ -82,7 +109,14 @@ async fn metrics_say_what_waits_and_for_how_long_and_the_alerts_use_only_those()
     world.sync().await;
     world.request(&[TEA]).await;
     world.clock.advance(MINUTE);
-    let metrics = world.admin().await.with_token(Default::default()).await.get("/metrics").await.text();
+    let metrics = world
+        .admin()
+        .await
+        .with_token(Default::default())
+        .await
+        .get("/metrics")
+        .await
+        .text();
     for line in [
         "backlog_items{namespace=\"github\"} 1",
         "lag_seconds 60",
@@ -90,10 +124,15 @@ async fn metrics_say_what_waits_and_for_how_long_and_the_alerts_use_only_those()
         "last_success_age_seconds 60",
         "staging_bytes 0",
     ] {
-        assert!(metrics.lines().any(|sample| sample == format!("headwater_{line}")), "{line}: {metrics}");
+        assert!(
+            metrics
+                .lines()
+                .any(|sample| sample == format!("headwater_{line}")),
+            "{line}: {metrics}"
+        );
     }
-    let alerts =
-        include_str!("../../../deploy/alerts.yaml").split(|c: char| !c.is_ascii_lowercase() && c != '_');
+    let alerts = include_str!("../../../deploy/alerts.yaml")
+        .split(|c: char| !c.is_ascii_lowercase() && c != '_');
     alerts
         .filter(|word| word.starts_with("headwater_"))
         .for_each(|name| assert_has(&metrics, &format!("# TYPE {name} gauge")));
@@ -101,22 +140,35 @@ async fn metrics_say_what_waits_and_for_how_long_and_the_alerts_use_only_those()
 
 #[test]
 fn the_log_can_be_json() {
-    let line =
-        Shell::new().start("serve --listen 127.0.0.1:0 --log-format json").wait_until_it_says("serving");
-    assert_eq!(serde_json::from_str::<serde_json::Value>(&line).unwrap()["level"], "INFO");
+    let line = Shell::new()
+        .start("serve --listen 127.0.0.1:0 --log-format json")
+        .wait_until_it_says("serving");
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&line).unwrap()["level"],
+        "INFO"
+    );
     let failed = Shell::new().run("worker --log-format json").exits(2);
-    assert_eq!(serde_json::from_str::<serde_json::Value>(&failed.stderr).unwrap()["hint"], "Give --hub URL");
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&failed.stderr).unwrap()["hint"],
+        "Give --hub URL"
+    );
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL, named by HEADWATER_TEST_POSTGRES"]
 async fn the_databases_clock_overrules_a_hubs_own() {
-    let (data, schema, clock) =
-        (tempfile::tempdir().unwrap(), super::database::Schema::if_on_postgres().unwrap(), Clock::system());
+    let (data, schema, clock) = (
+        tempfile::tempdir().unwrap(),
+        super::database::Schema::if_on_postgres().unwrap(),
+        Clock::system(),
+    );
     clock.set(Time::from_millis(0));
     let store = Store::open(
         data.path(),
-        &Elsewhere { database: Some(schema.url().into()), objects: None },
+        &Elsewhere {
+            database: Some(schema.url().into()),
+            objects: None,
+        },
         clock.clone(),
     )
     .await
@@ -124,5 +176,11 @@ async fn the_databases_clock_overrules_a_hubs_own() {
     while clock.now().millis() < 60_000 {
         drop(store.db.read().await.unwrap());
     }
-    assert!(clock.now().millis().abs_diff(Clock::system().now().millis()) < 1000);
+    assert!(
+        clock
+            .now()
+            .millis()
+            .abs_diff(Clock::system().now().millis())
+            < 1000
+    );
 }

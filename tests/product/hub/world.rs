@@ -58,10 +58,19 @@ impl World {
     }
 
     pub async fn with_objects_in(objects: Option<String>) -> Self {
-        let (github, data, schema) = (Github::start(), TempDir::new().unwrap(), Schema::if_on_postgres());
+        let (github, data, schema) = (
+            Github::start(),
+            TempDir::new().unwrap(),
+            Schema::if_on_postgres(),
+        );
         let clock = Clock::stopped_at(Clock::system().now());
-        let elsewhere = Elsewhere { database: schema.as_ref().map(|schema| schema.url().into()), objects };
-        let store = Store::open(data.path(), &elsewhere, clock.clone()).await.unwrap();
+        let elsewhere = Elsewhere {
+            database: schema.as_ref().map(|schema| schema.url().into()),
+            objects,
+        };
+        let store = Store::open(data.path(), &elsewhere, clock.clone())
+            .await
+            .unwrap();
         let app = app_on(&store, &github);
         let client = Client::in_process(app.in_process_router());
         Self {
@@ -82,7 +91,12 @@ impl World {
     /// With these packages committed.
     pub async fn with(skills: &[&str]) -> Self {
         let world = Self::new().await;
-        skills.iter().fold(&world.repo, |repo, path| repo.skill(path, &format!("First of {path}"))).commit();
+        skills
+            .iter()
+            .fold(&world.repo, |repo, path| {
+                repo.skill(path, &format!("First of {path}"))
+            })
+            .commit();
         world
     }
 
@@ -109,12 +123,26 @@ impl World {
     }
 
     pub fn staged(&self) -> Vec<PathBuf> {
-        self.path("staging").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
+        self.path("staging")
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect()
     }
 
     pub async fn request(&self, sources: &[&str]) -> String {
-        let sources = sources.iter().map(|&source| source.to_owned().into()).collect();
-        self.client.start_sync(&AddSources { sources, namespace: None }).await.unwrap().id
+        let sources = sources
+            .iter()
+            .map(|&source| source.to_owned().into())
+            .collect();
+        self.client
+            .start_sync(&AddSources {
+                sources,
+                namespace: None,
+            })
+            .await
+            .unwrap()
+            .id
     }
 
     pub async fn sync(&self) -> SourceResult {
@@ -127,7 +155,14 @@ impl World {
 
     pub async fn finish(&self, sync: &str) -> SourceResult {
         self.drain().await;
-        self.client.sync_report(sync).await.unwrap().sources.into_iter().exactly_one().unwrap()
+        self.client
+            .sync_report(sync)
+            .await
+            .unwrap()
+            .sources
+            .into_iter()
+            .exactly_one()
+            .unwrap()
     }
 
     /// Runs all that is due.
@@ -144,7 +179,10 @@ impl World {
     }
 
     /// The same, with `wire` between worker and hub. It is given each call's name, and may alter its body.
-    pub async fn collect_through(&self, wire: impl Fn(&str, &mut Vec<u8>) -> Wire + Send + Sync + 'static) {
+    pub async fn collect_through(
+        &self,
+        wire: impl Fn(&str, &mut Vec<u8>) -> Wire + Send + Sync + 'static,
+    ) {
         let (wire, died) = (Arc::new(wire), Arc::new(Notify::new()));
         let death = died.clone();
         let tap = move |request: Request, next: Next| {
@@ -159,9 +197,11 @@ impl World {
                 };
                 match wire(call, &mut body) {
                     Wire::Pass => {}
-                    Wire::Twice => {
-                        drop(next.clone().run(Request::from_parts(parts.clone(), body.clone().into())).await)
-                    }
+                    Wire::Twice => drop(
+                        next.clone()
+                            .run(Request::from_parts(parts.clone(), body.clone().into()))
+                            .await,
+                    ),
                     Wire::Die => {
                         death.notify_one();
                         return std::future::pending().await;
@@ -182,7 +222,9 @@ impl World {
     pub async fn worker(&self, hub: Client, workspace: &std::path::Path) -> Arc<Worker> {
         let mut github = github_at(&self.github);
         github.token = self.has_token.then(|| Github::TOKEN.to_owned().into());
-        Worker::join(hub, github, self.clock.clone(), workspace, self.capacity).await.unwrap()
+        Worker::join(hub, github, self.clock.clone(), workspace, self.capacity)
+            .await
+            .unwrap()
     }
 
     /// A lease for the test itself to use.
@@ -191,14 +233,29 @@ impl World {
     }
 
     pub async fn claim_for(&self, sync: Option<String>) -> Option<Lease> {
-        let worker =
-            WorkerInfo { id: random_id(), reads_local_paths: true, pool: "anonymous".into(), room: 1 << 30 };
+        let worker = WorkerInfo {
+            id: random_id(),
+            reads_local_paths: true,
+            pool: "anonymous".into(),
+            room: 1 << 30,
+        };
         self.client
-            .heartbeat(&Heartbeat { worker: worker.clone(), claims: vec![], last_claim: 0, quotas: vec![] })
+            .heartbeat(&Heartbeat {
+                worker: worker.clone(),
+                claims: vec![],
+                last_claim: 0,
+                quotas: vec![],
+            })
             .await
             .unwrap();
         self.client
-            .claim(&Claim { worker, key: random_id(), number: 1, sync, wait: false })
+            .claim(&Claim {
+                worker,
+                key: random_id(),
+                number: 1,
+                sync,
+                wait: false,
+            })
             .await
             .unwrap()
             .pop()
@@ -206,7 +263,16 @@ impl World {
 
     pub async fn set(&self, settings: &[(&str, &str)]) {
         for (key, value) in settings {
-            self.client.set(key, &SetSetting { value: value.to_string(), reason: None }).await.unwrap();
+            self.client
+                .set(
+                    key,
+                    &SetSetting {
+                        value: value.to_string(),
+                        reason: None,
+                    },
+                )
+                .await
+                .unwrap();
         }
     }
 
@@ -217,21 +283,38 @@ impl World {
     /// Hosts a repository with these skills, and follows it.
     pub async fn follow(&self, name: &str, namespace: Option<&str>, skills: &[&str]) -> Repo {
         let repo = self.github.create(name);
-        skills.iter().fold(&repo, |repo, path| repo.skill(path, name)).commit();
-        let request =
-            AddSources { sources: vec![name.to_owned().into()], namespace: namespace.map(Into::into) };
+        skills
+            .iter()
+            .fold(&repo, |repo, path| repo.skill(path, name))
+            .commit();
+        let request = AddSources {
+            sources: vec![name.to_owned().into()],
+            namespace: namespace.map(Into::into),
+        };
         self.client.add_sources(&request).await.unwrap();
         repo
     }
 
-    pub async fn install(&self, skill: &SkillRef, force: bool) -> headwater_core::Result<Installed> {
+    pub async fn install(
+        &self,
+        skill: &SkillRef,
+        force: bool,
+    ) -> headwater_core::Result<Installed> {
         let mut lock = Lock::open(self.path(""), self.path("lock"))?;
-        let installed = lock.install(&self.client, skill, &format!("out/{}", skill.slug), force).await?;
+        let installed = lock
+            .install(&self.client, skill, &format!("out/{}", skill.slug), force)
+            .await?;
         lock.save().map(|()| installed)
     }
 
     pub async fn source_names(&self) -> String {
-        self.client.sources().await.unwrap().iter().map(|source| &source.source).join(" ")
+        self.client
+            .sources()
+            .await
+            .unwrap()
+            .iter()
+            .map(|source| &source.source)
+            .join(" ")
     }
 
     pub async fn after(&self, span: Duration) {
@@ -264,8 +347,15 @@ impl World {
 
     /// Returns `slug@version` for each.
     pub async fn approve_all(&self) -> String {
-        let approved = self.client.approve(&decision(&self.pending().await)).await.unwrap();
-        approved.iter().map(|one| format!("{}@{}", one.slug, one.version)).join(" ")
+        let approved = self
+            .client
+            .approve(&decision(&self.pending().await))
+            .await
+            .unwrap();
+        approved
+            .iter()
+            .map(|one| format!("{}@{}", one.slug, one.version))
+            .join(" ")
     }
 
     /// `slug upstream` for each published skill.
@@ -280,16 +370,26 @@ impl World {
     }
 
     pub async fn source(&self) -> SourceDetail {
-        self.client.source(self.client.sources().await.unwrap()[0].id).await.unwrap()
+        self.client
+            .source(self.client.sources().await.unwrap()[0].id)
+            .await
+            .unwrap()
     }
 
     pub async fn change(&self, change: SourceChange) {
-        self.client.change_source(self.source().await.source.id, &change).await.unwrap();
+        self.client
+            .change_source(self.source().await.source.id, &change)
+            .await
+            .unwrap();
     }
 
     /// The blobs that were fetched since the last look.
     pub fn fetched(&self) -> Vec<String> {
-        self.github.take_requests().iter().flat_map(|request| request.wanted_blobs()).collect()
+        self.github
+            .take_requests()
+            .iter()
+            .flat_map(|request| request.wanted_blobs())
+            .collect()
     }
 }
 
@@ -302,18 +402,31 @@ fn github_at(stand_in: &Github) -> headwater_upstream::github::Github {
 }
 
 pub fn decision(items: &[ReviewItem]) -> Decision {
-    Decision { ids: items.iter().map(|item| item.id).collect(), reason: Some("read it".into()) }
+    Decision {
+        ids: items.iter().map(|item| item.id).collect(),
+        reason: Some("read it".into()),
+    }
 }
 
 /// `complete: a new, b unchanged`.
 pub fn gist(result: &SourceResult) -> String {
-    let packages =
-        result.packages.iter().map(|package| format!("{} {}", package.path, package.outcome)).join(", ");
+    let packages = result
+        .packages
+        .iter()
+        .map(|package| format!("{} {}", package.path, package.outcome))
+        .join(", ");
     format!("{}: {packages}", result.status).trim_end().into()
 }
 
 pub fn reason<'a>(result: &'a SourceResult, path: &str) -> &'a str {
-    result.packages.iter().find(|package| package.path == path).unwrap().reason.as_deref().unwrap()
+    result
+        .packages
+        .iter()
+        .find(|package| package.path == path)
+        .unwrap()
+        .reason
+        .as_deref()
+        .unwrap()
 }
 
 /// Bytes that do not compress.

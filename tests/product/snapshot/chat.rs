@@ -6,7 +6,8 @@ use super::vectors::discrawl_archive;
 use super::{WEEK, ids, lists, normalize, plan, saved_forms};
 use crate::program::{Shell, case};
 
-const SYNCED: &str = "CREATE TABLE sync_state (scope TEXT, cursor TEXT); INSERT INTO sync_state VALUES
+const SYNCED: &str =
+    "CREATE TABLE sync_state (scope TEXT, cursor TEXT); INSERT INTO sync_state VALUES
     ('sync:last_success', '2026-09-29T00:00:00Z'), ('channel:20:history_complete', '1')";
 
 #[test]
@@ -15,31 +16,49 @@ fn a_discrawl_archive_is_as_complete_as_its_sync_state_says() {
     let db = discrawl_archive(&shell);
     shell.write("discrawl.yaml", "db_path = \"~/archive.db\"");
     let completeness = |options| {
-        normalize(&shell, "rows", &format!("discrawl --config discrawl.yaml --channel 20 {WEEK} {options}")).1
-            ["completeness"]
+        normalize(
+            &shell,
+            "rows",
+            &format!("discrawl --config discrawl.yaml --channel 20 {WEEK} {options}"),
+        )
+        .1["completeness"]
             .clone()
     };
     assert_eq!(completeness(""), "unknown");
     db.execute_batch(SYNCED).unwrap();
     assert_eq!(
-        [completeness("--threads include"), completeness("--before 2026-09-30T00:00:00Z")],
+        [
+            completeness("--threads include"),
+            completeness("--before 2026-09-30T00:00:00Z")
+        ],
         ["partial"; 2]
     );
     db.execute_batch("ALTER TABLE message_attachments DROP content_sha256; ALTER TABLE message_attachments DROP fetch_status").unwrap();
     assert_eq!(completeness(""), "complete");
-    assert!(shell.read("rows.jsonl").contains(r#""attachments":"10::|9::""#));
+    assert!(
+        shell
+            .read("rows.jsonl")
+            .contains(r#""attachments":"10::|9::""#)
+    );
 }
 
 #[test]
 fn evidence_counts_only_for_its_own_rows_key_and_interval() {
     let shell = Shell::new();
     discrawl_archive(&shell).execute_batch(SYNCED).unwrap();
-    normalize(&shell, "rows", &format!("discrawl --input archive.db --channel general {WEEK}"));
+    normalize(
+        &shell,
+        "rows",
+        &format!("discrawl --input archive.db --channel general {WEEK}"),
+    );
     let snapshot = "manifest snapshot --provider discord --source-key discord:10:20 --coverage-start 2026-09-22T00:00:00Z \
         --coverage-end 2026-09-28T00:00:00Z --input rows.jsonl --output manifest.jsonl.gz --summary snapshot.json";
     let summary = shell.run(snapshot).exits(0).json();
     assert_eq!(
-        [&summary["coverage"]["completeness"], &summary["observed_at"]],
+        [
+            &summary["coverage"]["completeness"],
+            &summary["observed_at"]
+        ],
         ["complete", "2026-09-29T00:00:00.000Z"]
     );
 
@@ -51,7 +70,10 @@ fn evidence_counts_only_for_its_own_rows_key_and_interval() {
     };
     unknown("--source-key other", "another source key");
     unknown("--coverage-end 2026-09-28T00:00:01Z", "whole interval");
-    shell.write("rows.jsonl", shell.read("rows.jsonl").split_once('\n').unwrap().1);
+    shell.write(
+        "rows.jsonl",
+        shell.read("rows.jsonl").split_once('\n').unwrap().1,
+    );
     unknown("", "rows have changed");
 }
 
@@ -59,19 +81,28 @@ fn evidence_counts_only_for_its_own_rows_key_and_interval() {
 fn a_late_slack_reply_is_found_and_its_parent_is_unchanged() {
     let shell = Shell::new();
     let export = |name: &str| {
-        format!("slack --source-key slack:T1 --input {}", case("13-slack-late-reply").join(name).display())
+        format!(
+            "slack --source-key slack:T1 --input {}",
+            case("13-slack-late-reply").join(name).display()
+        )
     };
     let (rows, evidence) = normalize(&shell, "week", &format!("{} {WEEK}", export("export2")));
     assert_eq!(
         (ids(&rows), &rows[0]["payload"]["thread_id"]),
-        ("C01/1790064000.000200".into(), &json!("C01/1788249600.000100"))
+        (
+            "C01/1790064000.000200".into(),
+            &json!("C01/1788249600.000100")
+        )
     );
     assert_eq!(evidence["completeness"], "unknown");
     for name in ["export1", "export2"] {
         normalize(
             &shell,
             name,
-            &format!("{} --since 2026-09-01T00:00:00Z --captured-at 2026-10-01T00:00:00Z", export(name)),
+            &format!(
+                "{} --since 2026-09-01T00:00:00Z --captured-at 2026-10-01T00:00:00Z",
+                export(name)
+            ),
         );
     }
     assert_eq!(
@@ -79,7 +110,10 @@ fn a_late_slack_reply_is_found_and_its_parent_is_unchanged() {
         "added: C01/1790064000.000200; unchanged: C01/1788249600.000100"
     );
     shell
-        .run(&format!("normalize {}", export("export1").replace("--source-key slack:T1", "")))
+        .run(&format!(
+            "normalize {}",
+            export("export1").replace("--source-key slack:T1", "")
+        ))
         .exits(2)
         .says("--source-key");
 
@@ -94,24 +128,54 @@ fn a_late_slack_reply_is_found_and_its_parent_is_unchanged() {
 #[test]
 fn a_zipped_slack_export_gives_the_same_rows_and_a_new_name_is_no_edit() {
     let shell = Shell::new();
-    shell.write("export/channels.json", r#"[{"id": "C1", "name": "茶"}, {"id": "C2", "name": "other"}]"#);
+    shell.write(
+        "export/channels.json",
+        r#"[{"id": "C1", "name": "茶"}, {"id": "C2", "name": "other"}]"#,
+    );
     let rows = |name: &str, input: &str| {
-        shell.write("export/users.json", json!([{"id": "U1", "team_id": "T1", "name": name}]).to_string());
+        shell.write(
+            "export/users.json",
+            json!([{"id": "U1", "team_id": "T1", "name": name}]).to_string(),
+        );
         let message = json!([{"ts": "1790064000.000200", "user": "U1", "text": format!("<@U1|{name}> 1 &lt; 2"), "reactions": [name]}]);
-        shell.write("export/茶/2026-09-22.json", &saved_forms(&message.to_string())[1]);
+        shell.write(
+            "export/茶/2026-09-22.json",
+            &saved_forms(&message.to_string())[1],
+        );
         let zip = "git init -q && git add export && git archive -o export.zip $(git write-tree)";
-        assert!(Command::new("sh").args(["-c", zip]).current_dir(shell.path("")).status().unwrap().success());
-        normalize(&shell, "rows", &format!("slack --input {input} --channel #茶 {WEEK}"))
+        assert!(
+            Command::new("sh")
+                .args(["-c", zip])
+                .current_dir(shell.path(""))
+                .status()
+                .unwrap()
+                .success()
+        );
+        normalize(
+            &shell,
+            "rows",
+            &format!("slack --input {input} --channel #茶 {WEEK}"),
+        )
     };
-    let ((folder, evidence), (zipped, _), (renamed, _)) =
-        (rows("ana", "export"), rows("ana", "export.zip"), rows("anna", "export"));
-    assert_eq!((&folder, &evidence["source_key"]), (&zipped, &json!("slack:T1/C1")));
+    let ((folder, evidence), (zipped, _), (renamed, _)) = (
+        rows("ana", "export"),
+        rows("ana", "export.zip"),
+        rows("anna", "export"),
+    );
+    assert_eq!(
+        (&folder, &evidence["source_key"]),
+        (&zipped, &json!("slack:T1/C1"))
+    );
     assert_eq!(
         (&renamed[0]["sha256"], &renamed[0]["payload"]["author_name"]),
         (&folder[0]["sha256"], &json!("anna"))
     );
     shell.ok("transcript --input rows.jsonl --output-dir text");
-    assert!(shell.read("text/2026-09-22.txt").ends_with("anna: @anna 1 < 2\n"));
+    assert!(
+        shell
+            .read("text/2026-09-22.txt")
+            .ends_with("anna: @anna 1 < 2\n")
+    );
 }
 
 #[test]
@@ -122,11 +186,17 @@ fn signed_discord_urls_are_no_change() {
         let (_, evidence) = normalize(
             &shell,
             name,
-            &format!("discord --input {} {WEEK} --captured-at 2026-10-01T00:00:00Z", file.display()),
+            &format!(
+                "discord --input {} {WEEK} --captured-at 2026-10-01T00:00:00Z",
+                file.display()
+            ),
         );
         assert_eq!(evidence["completeness"], "unknown");
     }
-    assert_eq!(plan(&shell, "export1", "export2"), "unchanged: 1551000000000000001");
+    assert_eq!(
+        plan(&shell, "export1", "export2"),
+        "unchanged: 1551000000000000001"
+    );
 }
 
 fn discord_export(day: u8, nickname: &str, ids: &[u8]) -> Value {
@@ -141,29 +211,56 @@ fn discord_export(day: u8, nickname: &str, ids: &[u8]) -> Value {
 #[test]
 fn a_discord_export_proves_deletions_only_within_its_range_and_with_all_its_parts() {
     let shell = Shell::new();
-    shell.write("old.json", &saved_forms(&format!("{:#}", discord_export(1, "Ana", &[1, 2, 3])))[0]);
+    shell.write(
+        "old.json",
+        &saved_forms(&format!("{:#}", discord_export(1, "Ana", &[1, 2, 3])))[0],
+    );
     shell.write("new.json", discord_export(2, "Anna", &[1]).to_string());
-    shell.write("new [part 2].json", discord_export(2, "Anna", &[3]).to_string());
+    shell.write(
+        "new [part 2].json",
+        discord_export(2, "Anna", &[3]).to_string(),
+    );
     normalize(&shell, "old", &format!("discord --input old.json {WEEK}"));
     normalize(&shell, "new", &format!("discord --input new.json {WEEK}"));
     assert_eq!(plan(&shell, "old", "new"), "deleted: 2; unchanged: 1 3");
-    normalize(&shell, "new", &format!("discord --input new.json {WEEK} --since 2026-09-19T00:00:00Z"));
-    assert_eq!(plan(&shell, "old", "new"), "unchanged: 1 3; unresolved_missing: 2");
+    normalize(
+        &shell,
+        "new",
+        &format!("discord --input new.json {WEEK} --since 2026-09-19T00:00:00Z"),
+    );
+    assert_eq!(
+        plan(&shell, "old", "new"),
+        "unchanged: 1 3; unresolved_missing: 2"
+    );
 }
 
 #[test]
 fn a_transcript_has_one_line_a_message_with_replies_in_context() {
     let shell = Shell::new();
     discrawl_archive(&shell).execute_batch(SYNCED).unwrap();
-    normalize(&shell, "rows", &format!("discrawl --input archive.db --channel 20 --threads include {WEEK}"));
+    normalize(
+        &shell,
+        "rows",
+        &format!("discrawl --input archive.db --channel 20 --threads include {WEEK}"),
+    );
     shell.ok("transcript --input rows.jsonl --output-dir text");
-    let lines = |day| shell.read(&format!("text/2026-09-{day}.txt")).split_once("\n\n").unwrap().1.to_owned();
+    let lines = |day| {
+        shell
+            .read(&format!("text/2026-09-{day}.txt"))
+            .split_once("\n\n")
+            .unwrap()
+            .1
+            .to_owned()
+    };
     assert_eq!(
         lines(22),
         "01:02 [102] helper (bot) (reply to [101] 민아: \"안녕 😀 [attachment]\") (edited): two ⏎ lines\n"
     );
     assert_eq!(lines(23), "00:00 [103] 99: [deleted]\n");
-    assert_eq!(lines(24), "00:00 [104] 민아 (in thread [21] \"배포 계획\"): in thread\n");
+    assert_eq!(
+        lines(24),
+        "00:00 [104] 민아 (in thread [21] \"배포 계획\"): in thread\n"
+    );
 
     shell.ok("journal init");
     assert_eq!(

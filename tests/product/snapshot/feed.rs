@@ -23,29 +23,49 @@ fn plan_of_polls(name: &str, options: &str) -> String {
 #[test]
 fn a_compressed_feed_gives_the_same_rows() {
     let shell = Shell::new();
-    shell.write("rss.xml", std::fs::read(case("09-feed-shared-guid/poll1.xml")).unwrap());
+    shell.write(
+        "rss.xml",
+        std::fs::read(case("09-feed-shared-guid/poll1.xml")).unwrap(),
+    );
     shell.bash("gzip -k rss.xml").exits(0);
     let rows = |input| normalize(&shell, "rows", &format!("feed --input {input} {WEEK}")).0;
-    assert_eq!((rows("rss.xml.gz").len(), rows("rss.xml.gz")), (2, rows("rss.xml")));
+    assert_eq!(
+        (rows("rss.xml.gz").len(), rows("rss.xml.gz")),
+        (2, rows("rss.xml"))
+    );
 }
 
 #[test]
 fn items_with_one_guid_are_told_apart_by_link() {
-    assert_eq!(plan_of_polls("09-feed-shared-guid", ""), "added: leeks; unchanged: beans peas");
+    assert_eq!(
+        plan_of_polls("09-feed-shared-guid", ""),
+        "added: leeks; unchanged: beans peas"
+    );
     assert_eq!(
         plan_of_polls("09-feed-shared-guid", "--key guid"),
         "added: garden#leeks; unchanged: garden#beans garden#peas"
     );
-    let line = format!("normalize feed --input {}", case("09-feed-shared-guid/poll1.xml").display());
+    let line = format!(
+        "normalize feed --input {}",
+        case("09-feed-shared-guid/poll1.xml").display()
+    );
     assert_eq!(
-        Shell::new().run(&line).says("warning: several items have the guid").stdout.lines().count(),
+        Shell::new()
+            .run(&line)
+            .says("warning: several items have the guid")
+            .stdout
+            .lines()
+            .count(),
         2
     );
 }
 
 #[test]
 fn a_rewritten_guid_is_an_edit_by_link_and_never_a_deletion() {
-    assert_eq!(plan_of_polls("10-feed-guid-churn", "--key link"), "changed: p/7");
+    assert_eq!(
+        plan_of_polls("10-feed-guid-churn", "--key link"),
+        "changed: p/7"
+    );
     assert_eq!(
         plan_of_polls("10-feed-guid-churn", "--key guid"),
         "added: 7-sowing-beans; unresolved_missing: 7-sowing-bens"
@@ -69,20 +89,33 @@ fn undated_and_future_items_are_kept_in_any_charset() {
         normalize(&shell, "rows", &format!("feed --input feed {WEEK}")).0
     };
     let expected = rows(rss("UTF-8").as_bytes());
-    assert_eq!(ids(&expected), "https://blog.example/undated https://blog.example/future");
+    assert_eq!(
+        ids(&expected),
+        "https://blog.example/undated https://blog.example/future"
+    );
     let latin1 = rss("ISO-8859-1").chars().map(|c| c as u8).collect();
     let [utf16, ..] = saved_forms(&rss("UTF-16"));
-    for form in
-        saved_forms(&rss("UTF-8")).into_iter().chain([latin1, utf16, format!("\n {}", rss("UTF-8")).into()])
-    {
+    for form in saved_forms(&rss("UTF-8")).into_iter().chain([
+        latin1,
+        utf16,
+        format!("\n {}", rss("UTF-8")).into(),
+    ]) {
         assert_eq!(rows(&form), expected);
     }
 
     let json = r#"{"version": "https://jsonfeed.org/version/1.1", "title": "t", "home_page_url": "https://blog.example/", "items": [{"id": "1", "content_text": "x"}]}"#;
     let atom = r#"<feed xmlns="http://www.w3.org/2005/Atom"><id>urn:f</id><entry><id>1</id></entry></feed>"#;
-    assert!([json, atom].iter().flat_map(|clean| saved_forms(clean)).all(|form| ids(&rows(&form)) == "1"));
+    assert!(
+        [json, atom]
+            .iter()
+            .flat_map(|clean| saved_forms(clean))
+            .all(|form| ids(&rows(&form)) == "1")
+    );
     shell.write("feed", &rss("UTF-8")[..200]);
-    shell.run("normalize feed --input feed").exits(1).says("not a whole");
+    shell
+        .run("normalize feed --input feed")
+        .exits(1)
+        .says("not a whole");
 }
 
 #[test]
@@ -102,15 +135,26 @@ fn episodes_that_share_the_sites_link_stay_apart_and_a_signature_is_no_edit() {
                 item(day + 1)
             ),
         );
-        normalize(&shell, poll, &format!("feed --input feed --captured-at 2026-10-0{day}T00:00:00Z"));
+        normalize(
+            &shell,
+            poll,
+            &format!("feed --input feed --captured-at 2026-10-0{day}T00:00:00Z"),
+        );
     }
-    assert_eq!(plan(&shell, "old", "new"), "added: 3; unchanged: 2; unresolved_missing: 1");
+    assert_eq!(
+        plan(&shell, "old", "new"),
+        "added: 3; unchanged: 2; unresolved_missing: 1"
+    );
 }
 
 #[test]
 fn a_private_feeds_secrets_reach_no_page() {
     let (shell, host) = (Shell::new(), Github::start());
-    host.intercept(|request| request.header("authorization").map(|_| rss("UTF-8").into_response()));
+    host.intercept(|request| {
+        request
+            .header("authorization")
+            .map(|_| rss("UTF-8").into_response())
+    });
     let url = host.url().replace("://", "://me:secret1@") + "/secret2/rss?key=secret3";
     normalize(&shell, "rows", &format!("feed --input {url}"));
     shell.ok("journal init");

@@ -23,14 +23,26 @@ fn rows(count: usize) -> String {
 #[test]
 fn complete_is_never_assumed() {
     let shell = Shell::new();
-    shell.pipe(&rows(1), &format!("{SNAPSHOT} --input - --output old")).exits(0);
-    let ran =
-        shell.pipe("", &format!("{SNAPSHOT} --input - --output -")).exits(0).says("the snapshot is unknown");
+    shell
+        .pipe(&rows(1), &format!("{SNAPSHOT} --input - --output old"))
+        .exits(0);
+    let ran = shell
+        .pipe("", &format!("{SNAPSHOT} --input - --output -"))
+        .exits(0)
+        .says("the snapshot is unknown");
     assert_eq!(
-        lists(&shell.pipe(&ran.stdout, "manifest plan --current - --previous old").json()),
+        lists(
+            &shell
+                .pipe(&ran.stdout, "manifest plan --current - --previous old")
+                .json()
+        ),
         "unresolved_missing: 0"
     );
-    shell.run(&format!("{SNAPSHOT} --input - --output - --completness partial")).exits(2);
+    shell
+        .run(&format!(
+            "{SNAPSHOT} --input - --output - --completness partial"
+        ))
+        .exits(2);
 }
 
 #[test]
@@ -41,9 +53,18 @@ fn rows_as_people_save_them_give_the_same_manifest() {
         shell.ok(&format!("{SNAPSHOT} --input rows --output -"))
     };
     let clean = manifest(rows(3).as_bytes());
-    assert_eq!(saved_forms(&rows(3)).map(|form| manifest(&form)), [&clean[..]; 3]);
-    shell.write("rows", [rows(2).as_bytes(), b"{\"id\":\"caf\xe9\"}"].concat());
-    shell.run(&format!("{SNAPSHOT} --input rows --output -")).exits(1).says("rows:3: the line is not UTF-8");
+    assert_eq!(
+        saved_forms(&rows(3)).map(|form| manifest(&form)),
+        [&clean[..]; 3]
+    );
+    shell.write(
+        "rows",
+        [rows(2).as_bytes(), b"{\"id\":\"caf\xe9\"}"].concat(),
+    );
+    shell
+        .run(&format!("{SNAPSHOT} --input rows --output -"))
+        .exits(1)
+        .says("rows:3: the line is not UTF-8");
     shell
         .run(&format!("{SNAPSHOT} --input rows --output ./rows"))
         .exits(2)
@@ -55,12 +76,18 @@ fn a_large_manifest_is_read_in_any_order_but_never_in_part() {
     let shell = Shell::new();
     shell.write("rows", rows(20_000));
     for name in ["plain", "whole.gz"] {
-        shell.ok(&format!("{SNAPSHOT} --input rows --output {name} --completeness complete"));
+        shell.ok(&format!(
+            "{SNAPSHOT} --input rows --output {name} --completeness complete"
+        ));
     }
     let plain = shell.read("plain");
     shell.write(
         "reversed",
-        plain.lines().take(1).chain(plain.lines().skip(1).collect_vec().into_iter().rev()).join("\n"),
+        plain
+            .lines()
+            .take(1)
+            .chain(plain.lines().skip(1).collect_vec().into_iter().rev())
+            .join("\n"),
     );
     assert_eq!(
         shell.json("manifest plan --current reversed --previous whole.gz")["summary"]["unchanged"],
@@ -73,13 +100,18 @@ fn a_large_manifest_is_read_in_any_order_but_never_in_part() {
     shell.write("plan", "as it was");
     for (current, why) in [("cut.gz", "cut off"), ("short", "`item_count` is 20000")] {
         shell
-            .run(&format!("manifest plan --current {current} --previous plain --output plan"))
+            .run(&format!(
+                "manifest plan --current {current} --previous plain --output plan"
+            ))
             .exits(1)
             .says(why);
     }
     assert_eq!(shell.read("plan"), "as it was");
 
     shell.write("rows", rows(20_000) + "{oops\n");
-    shell.run(&format!("{SNAPSHOT} --input rows --output plain")).exits(1).says("rows:20001: ");
+    shell
+        .run(&format!("{SNAPSHOT} --input rows --output plain"))
+        .exits(1)
+        .says("rows:20001: ");
     assert_eq!(shell.read("plain"), plain);
 }

@@ -17,23 +17,43 @@ const WEEK: &str = "--since 2026-09-21T00:00:00Z --before 2026-09-28T00:00:00Z";
 #[track_caller]
 fn normalize(shell: &Shell, name: &str, arguments: &str) -> (Vec<Value>, Value) {
     let evidence = shell.json(&format!("normalize {arguments} --output {name}.jsonl"));
-    (shell.read(&format!("{name}.jsonl")).lines().map(|line| line.parse().unwrap()).collect(), evidence)
+    (
+        shell
+            .read(&format!("{name}.jsonl"))
+            .lines()
+            .map(|line| line.parse().unwrap())
+            .collect(),
+        evidence,
+    )
 }
 
 /// Plans between two sets of rows, with nothing but their evidence.
 #[track_caller]
 fn plan(shell: &Shell, old: &str, new: &str) -> String {
     for name in [old, new] {
-        shell.ok(&format!("manifest snapshot --input {name}.jsonl --output {name}.gz"));
+        shell.ok(&format!(
+            "manifest snapshot --input {name}.jsonl --output {name}.gz"
+        ));
     }
-    lists(&shell.json(&format!("manifest plan --current {new}.gz --previous {old}.gz")))
+    lists(&shell.json(&format!(
+        "manifest plan --current {new}.gz --previous {old}.gz"
+    )))
 }
 
 /// `added: a b; deleted: c`.
 fn lists(plan: &Value) -> String {
-    let lists = plan["items"].as_object().unwrap().iter().filter(|(_, ids)| **ids != json!([]));
+    let lists = plan["items"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(_, ids)| **ids != json!([]));
     lists
-        .map(|(name, ids)| format!("{name}: {}", ids.as_array().unwrap().iter().map(text).join(" ")))
+        .map(|(name, ids)| {
+            format!(
+                "{name}: {}",
+                ids.as_array().unwrap().iter().map(text).join(" ")
+            )
+        })
         .join("; ")
 }
 
@@ -48,5 +68,9 @@ fn text(value: &Value) -> &str {
 /// The same text as Windows tools save it.
 fn saved_forms(clean: &str) -> [Vec<u8>; 3] {
     let marked = format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n"));
-    [marked.encode_utf16().flat_map(u16::to_le_bytes).collect(), marked.into(), format!("{clean}\n\n").into()]
+    [
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.into(),
+        format!("{clean}\n\n").into(),
+    ]
 }

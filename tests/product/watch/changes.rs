@@ -11,41 +11,89 @@ fn one_read_serves_all_consumers_and_writes_no_cursor() {
     let blog = Blog::new();
     let cursors = files_in(&blog.shell.path("cursors"));
     blog.github.take_requests();
-    assert_eq!((blog.shell.ok("watch status"), blog.github.take_requests().len()), ("idle\n".into(), 1));
+    assert_eq!(
+        (
+            blog.shell.ok("watch status"),
+            blog.github.take_requests().len()
+        ),
+        ("idle\n".into(), 1)
+    );
 
-    blog.push("docs/notes/b.md", "---\ntitle: Beans\ndate: 2026-09-22\n---\n");
+    blog.push(
+        "docs/notes/b.md",
+        "---\ntitle: Beans\ndate: 2026-09-22\n---\n",
+    );
     let output = blog.shell.ok("watch status");
     let line = format!(
         "docs/notes/b.md\tnew\ttree\t2026-09-22T00:00:00Z\tBeans\t{}",
         blog.repo.id_of("docs/notes/b.md")
     );
-    assert!(output.starts_with(&format!("{line}\ten\n{line}\twiki\nPENDING 2 ")), "{output}");
-    assert_eq!(blog.github.take_requests().iter().filter(|request| !request.is_api()).count(), 2);
+    assert!(
+        output.starts_with(&format!("{line}\ten\n{line}\twiki\nPENDING 2 ")),
+        "{output}"
+    );
+    assert_eq!(
+        blog.github
+            .take_requests()
+            .iter()
+            .filter(|request| !request.is_api())
+            .count(),
+        2
+    );
     assert_eq!(files_in(&blog.shell.path("cursors")), cursors);
 }
 
 #[test]
 fn each_consumer_moves_only_its_own_cursor() {
     let blog = Blog::new();
-    blog.repo.file("docs/notes/b.md", "").file("docs/en/notes/b.md", "").file("docs/wiki/w.md", "").commit();
-    blog.shell.pipe(&blog.shell.ok("watch status"), "watch ack --consumer wiki").exits(1).says("is for `en`");
+    blog.repo
+        .file("docs/notes/b.md", "")
+        .file("docs/en/notes/b.md", "")
+        .file("docs/wiki/w.md", "")
+        .commit();
+    blog.shell
+        .pipe(&blog.shell.ok("watch status"), "watch ack --consumer wiki")
+        .exits(1)
+        .says("is for `en`");
     assert_eq!(blog.gist("wiki"), "pending: new b.md");
     blog.ack_all("wiki");
-    assert_eq!([blog.gist("wiki"), blog.gist("en")], ["idle", "pending: new b.md"]);
+    assert_eq!(
+        [blog.gist("wiki"), blog.gist("en")],
+        ["idle", "pending: new b.md"]
+    );
 }
 
 #[test]
 fn advisories_come_last_and_wake_no_one() {
     let blog = Blog::new();
-    blog.repo.file("docs/notes/a.md", "edit").file("docs/notes/z.md", "").remove("docs/diary").commit();
-    assert_eq!(blog.gist("wiki"), "pending: new z.md, (deleted d.md), (modified a.md)");
-    assert_eq!(blog.gist("wiki --kinds deleted,rss_only"), "pending: (deleted d.md)");
-    blog.shell.run("watch status --consumer wiki --gate hermes").says("\n{\"wakeAgent\": true}\n");
-    blog.shell.run("watch status --report").says("wiki: 1 to do, 2 advisory");
-
+    blog.repo
+        .file("docs/notes/a.md", "edit")
+        .file("docs/notes/z.md", "")
+        .remove("docs/diary")
+        .commit();
+    assert_eq!(
+        blog.gist("wiki"),
+        "pending: new z.md, (deleted d.md), (modified a.md)"
+    );
+    assert_eq!(
+        blog.gist("wiki --kinds deleted,rss_only"),
+        "pending: (deleted d.md)"
+    );
     blog.shell
-        .ok(&format!("watch ack --consumer wiki docs/notes/z.md@{}", blog.repo.id_of("docs/notes/z.md")));
-    assert_eq!(blog.shell.ok("watch status --consumer wiki --act-only"), "idle\n");
+        .run("watch status --consumer wiki --gate hermes")
+        .says("\n{\"wakeAgent\": true}\n");
+    blog.shell
+        .run("watch status --report")
+        .says("wiki: 1 to do, 2 advisory");
+
+    blog.shell.ok(&format!(
+        "watch ack --consumer wiki docs/notes/z.md@{}",
+        blog.repo.id_of("docs/notes/z.md")
+    ));
+    assert_eq!(
+        blog.shell.ok("watch status --consumer wiki --act-only"),
+        "idle\n"
+    );
     assert!(
         !blog
             .shell
@@ -62,11 +110,20 @@ fn advisories_come_last_and_wake_no_one() {
 fn an_ack_takes_no_network_and_loses_no_later_edit() {
     let blog = Blog::new();
     blog.push("docs/notes/a.md", "second");
-    let (lines, version) = (blog.shell.ok("watch status --consumer en"), blog.repo.id_of("docs/notes/a.md"));
+    let (lines, version) = (
+        blog.shell.ok("watch status --consumer en"),
+        blog.repo.id_of("docs/notes/a.md"),
+    );
     blog.push("docs/notes/a.md", "third");
-    assert_eq!(blog.shell.ok(&format!("watch show docs/notes/a.md@{version}")), "second");
+    assert_eq!(
+        blog.shell
+            .ok(&format!("watch show docs/notes/a.md@{version}")),
+        "second"
+    );
     blog.github.take_requests();
-    blog.shell.pipe(&lines.replace('\n', "\r\n"), "watch ack --consumer en").exits(0);
+    blog.shell
+        .pipe(&lines.replace('\n', "\r\n"), "watch ack --consumer en")
+        .exits(0);
     assert!(blog.github.take_requests().is_empty());
     assert_eq!(blog.gist("en"), "pending: modified a.md");
     blog.shell
@@ -74,8 +131,12 @@ fn an_ack_takes_no_network_and_loses_no_later_edit() {
         .exits(1)
         .says("does not watch");
     let slip = format!("watch ack --consumer en docs/notes/typo.md@{version}");
-    blog.shell.run(&slip).exits(0).says("ack `docs/notes/typo.md@deleted`");
-    blog.shell.ok("watch ack --consumer en docs/notes/typo.md@deleted");
+    blog.shell
+        .run(&slip)
+        .exits(0)
+        .says("ack `docs/notes/typo.md@deleted`");
+    blog.shell
+        .ok("watch ack --consumer en docs/notes/typo.md@deleted");
     assert_eq!(blog.gist("en"), "pending: modified a.md");
 }
 
@@ -111,13 +172,24 @@ fn no_path_or_title_can_break_or_forge_a_line() {
         b"caf\xe9.md",
         "a\u{2028}b.md".as_bytes(),
     ] {
-        blog.repo.file(path, "---\ntitle: \"a\\tb\\nWARN c\"\n---\n");
+        blog.repo
+            .file(path, "---\ntitle: \"a\\tb\\nWARN c\"\n---\n");
     }
     blog.repo.commit();
     let output = blog.shell.ok("watch status --consumer wiki");
     let lines = output.trim_end().split(['\n', '\u{2028}']).collect_vec();
-    assert_eq!(lines.iter().map(|line| line.split('\t').count()).collect_vec(), [7, 7, 7, 7, 7, 7, 1]);
-    assert!(lines.iter().all(|line| !["ERROR", "WARN", "idle"].iter().any(|word| line.starts_with(word))));
+    assert_eq!(
+        lines
+            .iter()
+            .map(|line| line.split('\t').count())
+            .collect_vec(),
+        [7, 7, 7, 7, 7, 7, 1]
+    );
+    assert!(lines.iter().all(|line| {
+        !["ERROR", "WARN", "idle"]
+            .iter()
+            .any(|word| line.starts_with(word))
+    }));
     blog.ack_all("wiki");
     assert_eq!(blog.gist("wiki"), "idle");
 }
@@ -128,8 +200,13 @@ fn the_detector_follows_the_branch_whatever_the_cache_holds() {
     blog.repo.file("docs/diary/e.md", "").force_push();
     assert_eq!(blog.gist("wiki"), "pending: new e.md");
     for (name, (_, mut content)) in files_in(&blog.shell.path(".headwater-cache")) {
-        content.iter_mut().filter(|byte| **byte == b'e').take(12).for_each(|byte| *byte = b'f');
-        blog.shell.write(&format!(".headwater-cache/{name}"), content);
+        content
+            .iter_mut()
+            .filter(|byte| **byte == b'e')
+            .take(12)
+            .for_each(|byte| *byte = b'f');
+        blog.shell
+            .write(&format!(".headwater-cache/{name}"), content);
     }
     assert_eq!(blog.gist("wiki"), "pending: new e.md");
     fs::remove_dir_all(blog.shell.path(".headwater-cache")).unwrap();
@@ -144,23 +221,37 @@ fn what_was_not_seen_is_not_deleted() {
     assert_eq!(blog.gist("wiki"), "degraded");
     repair();
     blog.repo.remove("docs/diary").commit();
-    blog.edit_rules(|rules| rules["consumers"]["wiki"]["exclude"] = serde_json::json!(["docs/diary/"]));
+    blog.edit_rules(|rules| {
+        rules["consumers"]["wiki"]["exclude"] = serde_json::json!(["docs/diary/"])
+    });
     assert_eq!(blog.gist("wiki"), "idle");
 }
 
 #[test]
 fn a_named_branch_of_a_local_or_private_repository_is_followed() {
-    let (mut blog, host, repo) = (Blog::unseeded(), headwater_testkit::Github::start(), Repo::default());
+    let (mut blog, host, repo) = (
+        Blog::unseeded(),
+        headwater_testkit::Github::start(),
+        Repo::default(),
+    );
     host.host("team/blog", &repo);
     host.set_private("team/blog", true);
     host.refuse_filters();
-    blog.shell.variables.insert("HEADWATER_GIT_TOKEN", headwater_testkit::Github::TOKEN.into());
+    blog.shell.variables.insert(
+        "HEADWATER_GIT_TOKEN",
+        headwater_testkit::Github::TOKEN.into(),
+    );
     blog.publish(&[]);
-    for (n, address) in
-        [repo.path().display().to_string(), format!("{}/team/blog.git", host.url())].into_iter().enumerate()
+    for (n, address) in [
+        repo.path().display().to_string(),
+        format!("{}/team/blog.git", host.url()),
+    ]
+    .into_iter()
+    .enumerate()
     {
         blog.edit_rules(|rules| {
-            rules["sources"]["tree"] = serde_json::json!({ "repo": address, "branch": "release/v2" })
+            rules["sources"]["tree"] =
+                serde_json::json!({ "repo": address, "branch": "release/v2" })
         });
         repo.git(&["symbolic-ref", "HEAD", "refs/heads/release/v2"]);
         repo.commit();

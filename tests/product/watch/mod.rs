@@ -43,7 +43,11 @@ impl Blog {
             .file("docs/en/notes/a.md", "# A")
             .file("docs/diary/d.md", "# D")
             .commit();
-        let blog = Self { shell, github, repo };
+        let blog = Self {
+            shell,
+            github,
+            repo,
+        };
         blog.publish(&["/notes/a.html"]);
         blog
     }
@@ -70,30 +74,58 @@ impl Blog {
                 "<item><title>Post</title><link>{link}</link><pubDate>Mon, 21 Sep 2026 08:00:00 GMT</pubDate></item>"
             )
         };
-        let channel = format!("<link>https://blog.example/</link>{}", links.iter().map(item).join(""));
-        self.shell.write("rss.xml", format!("<rss version=\"2.0\"><channel>{channel}</channel></rss>"));
+        let channel = format!(
+            "<link>https://blog.example/</link>{}",
+            links.iter().map(item).join("")
+        );
+        self.shell.write(
+            "rss.xml",
+            format!("<rss version=\"2.0\"><channel>{channel}</channel></rss>"),
+        );
     }
 
     fn take_tree_down(&self) {
-        self.github.intercept(|_| Some(headwater_testkit::status(502, "Bad Gateway")));
+        self.github
+            .intercept(|_| Some(headwater_testkit::status(502, "Bad Gateway")));
     }
 
     /// `pending: new a.md, (deleted b.md)`, with advisories in brackets.
     #[track_caller]
     fn gist(&self, consumer: &str) -> String {
-        let status = self.shell.json(&format!("watch status --consumer {consumer}"));
+        let status = self
+            .shell
+            .json(&format!("watch status --consumer {consumer}"));
         let describe = |item: &Value| {
-            let text =
-                format!("{} {}", item["kind"], item["path"].as_str().unwrap().rsplit('/').next().unwrap());
-            if item["actionable"] == true { text } else { format!("({text})") }
+            let text = format!(
+                "{} {}",
+                item["kind"],
+                item["path"].as_str().unwrap().rsplit('/').next().unwrap()
+            );
+            if item["actionable"] == true {
+                text
+            } else {
+                format!("({text})")
+            }
         };
-        let items = status["items"].as_array().unwrap().iter().map(describe).join(", ");
-        format!("{}: {items}", status["status"]).replace('"', "").trim_end_matches([':', ' ']).into()
+        let items = status["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(describe)
+            .join(", ");
+        format!("{}: {items}", status["status"])
+            .replace('"', "")
+            .trim_end_matches([':', ' '])
+            .into()
     }
 
     #[track_caller]
     fn ack_all(&self, consumer: &str) {
-        let lines = self.shell.ok(&format!("watch status --consumer {consumer}"));
-        self.shell.pipe(&lines, &format!("watch ack --consumer {consumer}")).exits(0);
+        let lines = self
+            .shell
+            .ok(&format!("watch status --consumer {consumer}"));
+        self.shell
+            .pipe(&lines, &format!("watch ack --consumer {consumer}"))
+            .exits(0);
     }
 }

@@ -7,7 +7,9 @@ use crate::program::files_in;
 #[test]
 fn a_seed_takes_over_blob_ids_and_content_hashes_and_never_overwrites_unasked() {
     let blog = Blog::unseeded();
-    ["b", "c", "e", "f"].iter().for_each(|name| _ = blog.repo.file(format!("docs/diary/{name}.md"), name));
+    ["b", "c", "e", "f"]
+        .iter()
+        .for_each(|name| _ = blog.repo.file(format!("docs/diary/{name}.md"), name));
     blog.repo.commit();
     let files = json!({
         "docs/notes/a.md": blog.repo.id_of("docs/notes/a.md"),
@@ -17,11 +19,21 @@ fn a_seed_takes_over_blob_ids_and_content_hashes_and_never_overwrites_unasked() 
         "docs/diary/e.md": "",
         "docs/diary/gone.md": Digest::of(""),
     });
-    blog.shell.write("state.json", json!({ "master_sha": "1".repeat(40), "files": files }).to_string());
-    blog.shell.ok("watch seed --consumer wiki --from state.json");
-    blog.shell.run("watch seed --consumer wiki").exits(1).says("--force");
+    blog.shell.write(
+        "state.json",
+        json!({ "master_sha": "1".repeat(40), "files": files }).to_string(),
+    );
+    blog.shell
+        .ok("watch seed --consumer wiki --from state.json");
+    blog.shell
+        .run("watch seed --consumer wiki")
+        .exits(1)
+        .says("--force");
     blog.shell.ok("watch seed --consumer all");
-    assert_eq!(blog.gist("wiki"), "pending: new f.md, (modified c.md), (modified d.md), (deleted gone.md)");
+    assert_eq!(
+        blog.gist("wiki"),
+        "pending: new f.md, (modified c.md), (modified d.md), (deleted gone.md)"
+    );
 
     blog.shell.write("state.json", r#"{"notes/a.md": ""}"#);
     blog.shell
@@ -33,14 +45,29 @@ fn a_seed_takes_over_blob_ids_and_content_hashes_and_never_overwrites_unasked() 
 #[test]
 fn init_writes_rules_that_verify() {
     let blog = Blog::unseeded();
-    blog.shell.run("watch init acme/blog").exits(1).says("exists already");
-    blog.shell.run("watch init acme/typo --rules new/rules.json").exits(1);
+    blog.shell
+        .run("watch init acme/blog")
+        .exits(1)
+        .says("exists already");
+    blog.shell
+        .run("watch init acme/typo --rules new/rules.json")
+        .exits(1);
     blog.shell
         .run("watch init acme/blog --rules new/rules.json --include doc")
         .exits(2)
         .says("`doc` matches no");
-    blog.shell.run("watch init acme/blog --rules new/rules.json").exits(0).says("matches 3 files");
-    assert!(blog.shell.json("watch verify --rules new/rules.json").as_array().unwrap().len() >= 16);
+    blog.shell
+        .run("watch init acme/blog --rules new/rules.json")
+        .exits(0)
+        .says("matches 3 files");
+    assert!(
+        blog.shell
+            .json("watch verify --rules new/rules.json")
+            .as_array()
+            .unwrap()
+            .len()
+            >= 16
+    );
 }
 
 #[test]
@@ -61,11 +88,25 @@ fn verify_provokes_every_branch_and_fails_when_the_rules_are_blind() {
         rules["consumers"]["wiki"]["include"][0] = "docs/{notes,Diary}/*.{md,txt}".into();
         rules["consumers"]["en"]["mirror"]["from"] = "doc".into();
     });
-    let ran = blog.shell.run("watch verify").exits(1).says("wiki  `docs/Diary/*.{md,txt}` matches");
-    assert!(!ran.says("the mirror's `from` matches").stdout.contains("`docs/notes/"));
-    blog.shell.run("watch seed --force").exits(0).says("`docs/Diary/*.{md,txt}` matches no file");
+    let ran = blog
+        .shell
+        .run("watch verify")
+        .exits(1)
+        .says("wiki  `docs/Diary/*.{md,txt}` matches");
+    assert!(
+        !ran.says("the mirror's `from` matches")
+            .stdout
+            .contains("`docs/notes/")
+    );
+    blog.shell
+        .run("watch seed --force")
+        .exits(0)
+        .says("`docs/Diary/*.{md,txt}` matches no file");
     blog.edit_rules(|rules| rules["consumers"]["wiki"]["include"][0] = "doc/**".into());
-    blog.shell.run("watch verify --consumer wiki").exits(1).says("FAILED  wiki  the rules match files");
+    blog.shell
+        .run("watch verify --consumer wiki")
+        .exits(1)
+        .says("FAILED  wiki  the rules match files");
     blog.edit_rules(|rules| rules["sources"]["rss"]["root"] = "src".into());
     blog.shell
         .run("watch verify --consumer wiki")

@@ -28,7 +28,10 @@ pub struct Offer {
 
 impl Catalogue {
     pub async fn invite(&self, caller: &Caller, new: &NewInvitation) -> Result<Invitation> {
-        let team = new.team.as_deref().map(|name| name.trim().trim_start_matches('@'));
+        let team = new
+            .team
+            .as_deref()
+            .map(|name| name.trim().trim_start_matches('@'));
         let role = team.map(|_| new.role.unwrap_or(Role::Member));
         if let Some((team, role)) = team.zip(role) {
             self.require_to_grant(caller, team, Some(role)).await?;
@@ -38,9 +41,9 @@ impl Catalogue {
         }
         let mut tx = self.store.db.begin().await?;
         let subject = match (&new.reset, role) {
-            (Some(name), _) => {
-                user_named(&mut tx, name).await.map(|_| format!("a new password for {}", folded(name)))?
-            }
+            (Some(name), _) => user_named(&mut tx, name)
+                .await
+                .map(|_| format!("a new password for {}", folded(name)))?,
             _ if new.admin => "a super admin".into(),
             (_, role) => role.map_or("a user".into(), |role| format!("a new {role}")),
         };
@@ -48,29 +51,66 @@ impl Catalogue {
             &mut tx,
             caller,
             self.store.clock.now(),
-            &[Event { action: "user.invite", namespace: team, subject, reason: None }],
+            &[Event {
+                action: "user.invite",
+                namespace: team,
+                subject,
+                reason: None,
+            }],
         )
         .await?;
-        let (namespace, reset, inviter) =
-            (team.map(Into::into), new.reset.as_deref().map(folded), caller.name.clone());
-        self.issue(tx, Offer { admin: new.admin, namespace, role, reset, inviter }).await
+        let (namespace, reset, inviter) = (
+            team.map(Into::into),
+            new.reset.as_deref().map(folded),
+            caller.name.clone(),
+        );
+        self.issue(
+            tx,
+            Offer {
+                admin: new.admin,
+                namespace,
+                role,
+                reset,
+                inviter,
+            },
+        )
+        .await
     }
 
     /// A link that makes the first super admin, for as long as there is none.
     pub async fn first_invitation(&self) -> Result<Option<Invitation>> {
         let mut tx = self.store.db.begin().await?;
-        if tx.optional::<i64>(sql!("SELECT id FROM users WHERE admin LIMIT 1")).await?.is_some() {
+        if tx
+            .optional::<i64>(sql!("SELECT id FROM users WHERE admin LIMIT 1"))
+            .await?
+            .is_some()
+        {
             return Ok(None);
         }
-        self.issue(tx, Offer { admin: true, namespace: None, role: None, reset: None, inviter: None })
-            .await
-            .map(Some)
+        self.issue(
+            tx,
+            Offer {
+                admin: true,
+                namespace: None,
+                role: None,
+                reset: None,
+                inviter: None,
+            },
+        )
+        .await
+        .map(Some)
     }
 
     async fn issue(
         &self,
         mut tx: Tx,
-        Offer { admin, namespace, role, reset, inviter }: Offer,
+        Offer {
+            admin,
+            namespace,
+            role,
+            reset,
+            inviter,
+        }: Offer,
     ) -> Result<Invitation> {
         let (key, expires_at) = (Secret::generate(), self.store.clock.now() + LASTS);
         let insert = "INSERT INTO invitations (hash, admin, namespace, role, reset, inviter, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)";
@@ -86,7 +126,10 @@ impl Catalogue {
         ))
         .await?;
         tx.commit().await?;
-        Ok(Invitation { url: format!("{}/join/{}", self.url().await?, key.expose()).into(), expires_at })
+        Ok(Invitation {
+            url: format!("{}/join/{}", self.url().await?, key.expose()).into(),
+            expires_at,
+        })
     }
 
     pub async fn offer(&self, key: &str) -> Result<Offer> {
@@ -95,7 +138,13 @@ impl Catalogue {
             Digest::of(key),
             self.store.clock.now()
         );
-        self.store.db.read().await?.optional(query).await?.ok_or_else(spent)
+        self.store
+            .db
+            .read()
+            .await?
+            .optional(query)
+            .await?
+            .ok_or_else(spent)
     }
 
     /// Makes the account, or sets its password, and returns a session's key.
@@ -104,7 +153,10 @@ impl Catalogue {
         let name = offer.reset.clone().map_or_else(|| new_name(name), Ok)?;
         let hash = passwords::hash(password).await?;
         let (now, mut tx) = (self.store.clock.now(), self.begin_change().await?);
-        let used = sql!("DELETE FROM invitations WHERE hash = $1 RETURNING hash", Digest::of(key));
+        let used = sql!(
+            "DELETE FROM invitations WHERE hash = $1 RETURNING hash",
+            Digest::of(key)
+        );
         tx.optional::<String>(used).await?.ok_or_else(spent)?;
         if offer.reset.is_none() {
             let insert = "INSERT INTO users (name, password, admin, created_at) VALUES ($1, '', $2, $3) ON CONFLICT DO NOTHING RETURNING id";
@@ -113,7 +165,9 @@ impl Catalogue {
                     .error(format!("the name `{name}` is taken"))
                     .hint("Choose another. If it is yours, ask to be added to the team by name")
             };
-            tx.optional::<i64>(sql!(insert, name, offer.admin, now)).await?.ok_or_else(taken)?;
+            tx.optional::<i64>(sql!(insert, name, offer.admin, now))
+                .await?
+                .ok_or_else(taken)?;
         }
         let user = user_named(&mut tx, &name).await?;
         sessions::set_password(&mut tx, user, &hash).await?;
@@ -126,20 +180,36 @@ impl Catalogue {
         if let Some(namespace) = &offer.namespace {
             members::set(&mut tx, namespace, user, offer.role).await?;
         }
-        let standing = offer
-            .role
-            .map_or(if offer.admin { ", as a super admin".into() } else { String::new() }, |role| {
-                format!(", as {role}")
-            });
+        let standing = offer.role.map_or(
+            if offer.admin {
+                ", as a super admin".into()
+            } else {
+                String::new()
+            },
+            |role| format!(", as {role}"),
+        );
         let reason = offer.inviter.map(|inviter| format!("invited by {inviter}"));
-        let action = if offer.reset.is_some() { "user.password" } else { "user.join" };
+        let action = if offer.reset.is_some() {
+            "user.password"
+        } else {
+            "user.join"
+        };
         let event = Event {
             action,
             namespace: offer.namespace.as_deref(),
             subject: format!("{name}{standing}"),
             reason: reason.as_deref(),
         };
-        audit::record(&mut tx, &Caller { name: Some(name), ..Caller::default() }, now, &[event]).await?;
+        audit::record(
+            &mut tx,
+            &Caller {
+                name: Some(name),
+                ..Caller::default()
+            },
+            now,
+            &[event],
+        )
+        .await?;
         let key = sessions::start(&mut tx, user, now).await?;
         tx.commit().await?;
         Ok(key)
@@ -149,9 +219,12 @@ impl Catalogue {
 fn new_name(typed: &str) -> Result<String> {
     let name = folded(typed);
     let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-@+".contains(c));
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-@+".contains(c));
     // The audit log has other uses for these.
-    if is_plain && name.len() <= 100 && !["operator", "automatic", "anonymous"].contains(&&name[..]) {
+    if is_plain && name.len() <= 100 && !["operator", "automatic", "anonymous"].contains(&&name[..])
+    {
         return Ok(name);
     }
     Err(ErrorKind::Invalid

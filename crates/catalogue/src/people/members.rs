@@ -14,22 +14,41 @@ impl Catalogue {
         Ok(self.store.db.read().await?.all(sql!(query, team)).await?)
     }
 
-    pub async fn set_member(&self, caller: &Caller, team: &str, change: &Membership) -> Result<Vec<Member>> {
+    pub async fn set_member(
+        &self,
+        caller: &Caller,
+        team: &str,
+        change: &Membership,
+    ) -> Result<Vec<Member>> {
         self.require_to_grant(caller, team, change.role).await?;
         let (name, mut tx) = (folded(&change.user), self.begin_change().await?);
         let user = user_named(&mut tx, &name).await?;
         set(&mut tx, team, user, change.role).await?;
-        let owner = sql!("SELECT 1 FROM members WHERE namespace = $1 AND role = 'owner' LIMIT 1", team);
+        let owner = sql!(
+            "SELECT 1 FROM members WHERE namespace = $1 AND role = 'owner' LIMIT 1",
+            team
+        );
         if !caller.is_admin() && tx.optional::<i64>(owner).await?.is_none() {
             return Err(ErrorKind::Conflict
                 .error(format!("@{team} would have no owner"))
                 .hint("Make someone else an owner first"));
         }
         // Or someone on the way out could come back through a link made beforehand.
-        tx.execute(sql!("DELETE FROM invitations WHERE inviter = $1 AND namespace = $2", name, team)).await?;
-        let subject = change.role.map_or(format!("{name} leaves"), |role| format!("{name} is {role}"));
-        let event =
-            Event { action: "team.role", namespace: Some(team), subject, reason: change.reason.as_deref() };
+        tx.execute(sql!(
+            "DELETE FROM invitations WHERE inviter = $1 AND namespace = $2",
+            name,
+            team
+        ))
+        .await?;
+        let subject = change
+            .role
+            .map_or(format!("{name} leaves"), |role| format!("{name} is {role}"));
+        let event = Event {
+            action: "team.role",
+            namespace: Some(team),
+            subject,
+            reason: change.reason.as_deref(),
+        };
         audit::record(&mut tx, caller, self.store.clock.now(), &[event]).await?;
         tx.commit().await?;
         self.members(caller, team).await
@@ -60,7 +79,11 @@ pub(super) async fn set(tx: &mut Tx, team: &str, user: i64, role: Option<Role>) 
             user,
             role
         ),
-        None => sql!("DELETE FROM members WHERE namespace = $1 AND user_id = $2", team, user),
+        None => sql!(
+            "DELETE FROM members WHERE namespace = $1 AND user_id = $2",
+            team,
+            user
+        ),
     };
     Ok(tx.execute(change).await?)
 }

@@ -18,7 +18,9 @@ fn folded(name: &str) -> String {
 }
 
 async fn user_named(db: &mut Connection, name: &str) -> Result<i64> {
-    let found = db.optional(sql!("SELECT id FROM users WHERE name = $1", folded(name))).await?;
+    let found = db
+        .optional(sql!("SELECT id FROM users WHERE name = $1", folded(name)))
+        .await?;
     found.ok_or_else(|| {
         ErrorKind::NotFound
             .error(format!("there is no user `{name}`"))

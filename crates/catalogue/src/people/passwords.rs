@@ -14,16 +14,21 @@ pub(super) async fn hash(password: &Secret) -> Result<String> {
     }
     let (_turn, password) = (TURNS.acquire().await, password.clone());
     let hash = blocking(move || {
-        Argon2::default().hash_password(password.expose().as_bytes()).map(|hash| hash.to_string())
+        Argon2::default()
+            .hash_password(password.expose().as_bytes())
+            .map(|hash| hash.to_string())
     });
-    hash.await.map_err(|error| ErrorKind::Unavailable.error(error))
+    hash.await
+        .map_err(|error| ErrorKind::Unavailable.error(error))
 }
 
 /// Takes as long without a `hash`, so that the time does not tell which names exist.
 pub(super) async fn is_right(password: &Secret, hash: Option<String>) -> bool {
     let (_turn, password) = (TURNS.acquire().await, password.clone());
     blocking(move || match hash {
-        Some(hash) => Argon2::default().verify_password(password.expose().as_bytes(), hash.as_str()).is_ok(),
+        Some(hash) => Argon2::default()
+            .verify_password(password.expose().as_bytes(), hash.as_str())
+            .is_ok(),
         None => {
             let _ = Argon2::default().hash_password(password.expose().as_bytes());
             false

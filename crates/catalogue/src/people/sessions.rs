@@ -28,12 +28,21 @@ impl Catalogue {
 
     pub async fn sign_out(&self, key: &str) -> Result<()> {
         let mut tx = self.begin_change().await?;
-        tx.execute(sql!("DELETE FROM tokens WHERE hash = $1 AND kind = 'session'", Digest::of(key))).await?;
+        tx.execute(sql!(
+            "DELETE FROM tokens WHERE hash = $1 AND kind = 'session'",
+            Digest::of(key)
+        ))
+        .await?;
         Ok(tx.commit().await?)
     }
 
     /// Ends the user's sessions, and returns the key of a new one.
-    pub async fn change_password(&self, caller: &Caller, old: &Secret, new: &Secret) -> Result<Secret> {
+    pub async fn change_password(
+        &self,
+        caller: &Caller,
+        old: &Secret,
+        new: &Secret,
+    ) -> Result<Secret> {
         caller.require_account()?;
         let name = caller.name.clone().unwrap_or_default();
         let wrong = |error: headwater_protocol::Error| {
@@ -43,15 +52,22 @@ impl Catalogue {
                 error
             }
         };
-        let (user, hash) =
-            (self.check_password(&name, old).await.map_err(wrong)?, passwords::hash(new).await?);
+        let (user, hash) = (
+            self.check_password(&name, old).await.map_err(wrong)?,
+            passwords::hash(new).await?,
+        );
         let (now, mut tx) = (self.store.clock.now(), self.begin_change().await?);
         set_password(&mut tx, user, &hash).await?;
         audit::record(
             &mut tx,
             caller,
             now,
-            &[Event { action: "user.password", namespace: None, subject: name, reason: None }],
+            &[Event {
+                action: "user.password",
+                namespace: None,
+                subject: name,
+                reason: None,
+            }],
         )
         .await?;
         let key = start(&mut tx, user, now).await?;
@@ -64,16 +80,26 @@ impl Catalogue {
         let (now, mut tx) = (self.store.clock.now(), self.store.db.begin().await?);
         // People type their password into the name field.
         let tried = Digest::of(folded(name));
-        tx.execute(sql!("DELETE FROM sign_in_tries WHERE last_at < $1", now.before(FORGIVEN_AFTER))).await?;
+        tx.execute(sql!(
+            "DELETE FROM sign_in_tries WHERE last_at < $1",
+            now.before(FORGIVEN_AFTER)
+        ))
+        .await?;
         let count = "INSERT INTO sign_in_tries (name, tries, last_at) VALUES ($1, 0, $2)
                      ON CONFLICT (name) DO UPDATE SET name = $1 RETURNING tries, last_at";
         let (tries, last_at): (u32, Time) = tx.one(sql!(count, tried, now)).await?;
-        let wait = tries
-            .checked_sub(FREE_TRIES)
-            .map(|over| FIRST_WAIT.saturating_mul(2u32.saturating_pow(over)).min(LONGEST_WAIT));
+        let wait = tries.checked_sub(FREE_TRIES).map(|over| {
+            FIRST_WAIT
+                .saturating_mul(2u32.saturating_pow(over))
+                .min(LONGEST_WAIT)
+        });
         if let Some(until) = wait.map(|wait| last_at + wait).filter(|until| *until > now) {
-            let error = ErrorKind::Throttled.error("there were too many wrong passwords for this name");
-            return Err(error.hint(format!("Try again in {} seconds", until.since(now).as_secs() + 1)));
+            let error =
+                ErrorKind::Throttled.error("there were too many wrong passwords for this name");
+            return Err(error.hint(format!(
+                "Try again in {} seconds",
+                until.since(now).as_secs() + 1
+            )));
         }
         tx.execute(sql!(
             "UPDATE sign_in_tries SET tries = tries + 1, last_at = $2 WHERE name = $1",
@@ -82,7 +108,10 @@ impl Catalogue {
         ))
         .await?;
         let found: Option<(i64, String)> = tx
-            .optional(sql!("SELECT id, password FROM users WHERE name = $1 AND NOT disabled", folded(name)))
+            .optional(sql!(
+                "SELECT id, password FROM users WHERE name = $1 AND NOT disabled",
+                folded(name)
+            ))
             .await?;
         tx.commit().await?;
 
@@ -94,21 +123,39 @@ impl Catalogue {
                 .hint("A super admin can send you a link that sets a new password")
         })?;
         let mut tx = self.store.db.begin().await?;
-        tx.execute(sql!("DELETE FROM sign_in_tries WHERE name = $1", tried)).await?;
+        tx.execute(sql!("DELETE FROM sign_in_tries WHERE name = $1", tried))
+            .await?;
         tx.commit().await?;
         Ok(user)
     }
 }
 
 pub(super) async fn set_password(tx: &mut Tx, user: i64, hash: &str) -> Result<()> {
-    tx.execute(sql!("UPDATE users SET password = $2 WHERE id = $1", user, hash)).await?;
-    Ok(tx.execute(sql!("DELETE FROM tokens WHERE user_id = $1 AND kind = 'session'", user)).await?)
+    tx.execute(sql!(
+        "UPDATE users SET password = $2 WHERE id = $1",
+        user,
+        hash
+    ))
+    .await?;
+    Ok(tx
+        .execute(sql!(
+            "DELETE FROM tokens WHERE user_id = $1 AND kind = 'session'",
+            user
+        ))
+        .await?)
 }
 
 pub(super) async fn start(tx: &mut Tx, user: i64, now: Time) -> Result<Secret> {
     let key = Secret::generate();
-    tx.execute(sql!("DELETE FROM tokens WHERE expires_at <= $1", now)).await?;
+    tx.execute(sql!("DELETE FROM tokens WHERE expires_at <= $1", now))
+        .await?;
     let insert = "INSERT INTO tokens (hash, kind, user_id, name, scope, expires_at) VALUES ($1, 'session', $2, '', 'full', $3)";
-    tx.execute(sql!(insert, Digest::of(key.expose()), user, now + SESSION_LASTS)).await?;
+    tx.execute(sql!(
+        insert,
+        Digest::of(key.expose()),
+        user,
+        now + SESSION_LASTS
+    ))
+    .await?;
     Ok(key)
 }

@@ -35,7 +35,10 @@ impl Catalogue {
     pub async fn update_search(&self) -> Result<()> {
         let stale = "SELECT id FROM skills WHERE live_item <> indexed_item";
         let stale: Vec<i64> = self.store.db.read().await?.all(sql!(stale)).await?;
-        let batches = stale.chunks(250).map(|ids| self.documents(ids)).collect_vec();
+        let batches = stale
+            .chunks(250)
+            .map(|ids| self.documents(ids))
+            .collect_vec();
         let mut batches = stream::iter(batches).buffer_unordered(3);
         while let Some(batch) = batches.next().await {
             let (skills, documents) = batch?;
@@ -43,7 +46,8 @@ impl Catalogue {
             tx.lock_platform().await?;
             tx.index_words(&documents).await?;
             let done = "WITH done (id, item) AS (VALUES {rows}) UPDATE skills SET indexed_item = done.item FROM done WHERE skills.id = done.id";
-            tx.execute(sql!(done).rows(skills.iter().map(|skill| row![skill.id, skill.item]))).await?;
+            tx.execute(sql!(done).rows(skills.iter().map(|skill| row![skill.id, skill.item])))
+                .await?;
             tx.commit().await?;
         }
         Ok(())
@@ -52,7 +56,13 @@ impl Catalogue {
     async fn documents(&self, ids: &[i64]) -> Result<(Vec<Stale>, Vec<(i64, String)>)> {
         let query = "SELECT k.id, i.id AS item, k.namespace, k.source_id, k.slug, i.name, i.description, i.archive_digest
                      FROM skills k JOIN review_items i ON i.id = k.live_item WHERE k.id IN ({rows})";
-        let skills: Vec<Stale> = self.store.db.read().await?.all(sql!(query).list(ids)).await?;
+        let skills: Vec<Stale> = self
+            .store
+            .db
+            .read()
+            .await?
+            .all(sql!(query).list(ids))
+            .await?;
         let objects = self.store.objects.clone();
         let read = move || {
             let mut words = Words::new();
@@ -81,10 +91,22 @@ impl Catalogue {
 
 /// Each field includes the ones before it, so that a query is a plain conjunction within one.
 fn document(words: &mut Words, skill: &Stale, manifest: &str) -> String {
-    let (mut seen, mut document) =
-        (HashSet::<String>::new(), Field::whole_name(&words.list(&skill.name, true)));
-    document.extend([" ", &Field::namespace(&skill.namespace), " ", &Field::source(skill.source_id)]);
-    let texts = [(&skill.slug[..], 0), (&skill.name, 0), (&skill.description, 1), (manifest, 2)];
+    let (mut seen, mut document) = (
+        HashSet::<String>::new(),
+        Field::whole_name(&words.list(&skill.name, true)),
+    );
+    document.extend([
+        " ",
+        &Field::namespace(&skill.namespace),
+        " ",
+        &Field::source(skill.source_id),
+    ]);
+    let texts = [
+        (&skill.slug[..], 0),
+        (&skill.name, 0),
+        (&skill.description, 1),
+        (manifest, 2),
+    ];
     for (text, first) in texts {
         words.each(text, false, |word| {
             if !seen.contains(word) {

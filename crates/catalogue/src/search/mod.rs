@@ -17,8 +17,9 @@ use crate::{Caller, Catalogue};
 /// How many matches are ranked, and so the most that a search returns.
 const MOST_MATCHES: usize = 200;
 const MOST_WORDS: usize = 16;
-const FILLERS: [&str; 14] =
-    ["a", "an", "and", "for", "how", "i", "in", "is", "my", "of", "on", "the", "to", "with"];
+const FILLERS: [&str; 14] = [
+    "a", "an", "and", "for", "how", "i", "in", "is", "my", "of", "on", "the", "to", "with",
+];
 
 #[derive(Clone, Copy)]
 enum Field {
@@ -57,10 +58,22 @@ impl Catalogue {
     ) -> Result<Vec<Skill>> {
         let mut words = Words::new();
         let all = words.list(&query.chars().take(500).collect::<String>(), true);
-        let telling = all.iter().filter(|word| !FILLERS.contains(&&word[..])).collect_vec();
-        let wanted = if telling.is_empty() { all.iter().collect() } else { telling };
+        let telling = all
+            .iter()
+            .filter(|word| !FILLERS.contains(&&word[..]))
+            .collect_vec();
+        let wanted = if telling.is_empty() {
+            all.iter().collect()
+        } else {
+            telling
+        };
         let wanted = wanted.into_iter().unique().take(MOST_WORDS).collect_vec();
-        let within = |field: Field| wanted.iter().map(|word| format!("{}{word}", field.tag())).collect_vec();
+        let within = |field: Field| {
+            wanted
+                .iter()
+                .map(|word| format!("{}{word}", field.tag()))
+                .collect_vec()
+        };
         let looks = [
             (vec![Field::whole_name(&all)], false),
             (within(Field::Name), false),
@@ -68,13 +81,21 @@ impl Catalogue {
             (within(Field::Summary), true),
             (within(Field::Text), false),
         ];
-        let limit = filter.limit.map_or(MOST_MATCHES, |limit| MOST_MATCHES.min(limit as usize));
+        let limit = filter
+            .limit
+            .map_or(MOST_MATCHES, |limit| MOST_MATCHES.min(limit as usize));
         let (mut db, mut ranked) = (self.store.db.read().await?, Vec::<i64>::new());
-        let sources: Vec<i64> =
-            db.all(sql!("SELECT id FROM sources WHERE name IN ({rows})").list(&filter.source)).await?;
+        let sources: Vec<i64> = db
+            .all(sql!("SELECT id FROM sources WHERE name IN ({rows})").list(&filter.source))
+            .await?;
         let source = sources.into_iter().exactly_one().ok().map(Field::source);
-        let filters =
-            filter.namespace.as_deref().map(Field::namespace).into_iter().chain(source).collect_vec();
+        let filters = filter
+            .namespace
+            .as_deref()
+            .map(Field::namespace)
+            .into_iter()
+            .chain(source)
+            .collect_vec();
         for (tokens, as_prefixes) in looks {
             if ranked.len() >= limit
                 || wanted.is_empty()
@@ -93,18 +114,26 @@ impl Catalogue {
                  CROSS JOIN review_items i WHERE i.id = m.live_item",
                 narrowed(caller, filter)
             );
-            let found: Vec<(i64, String, String)> =
-                db.all(sql!(text, value, filter.namespace, filter.source).planned_afresh()).await?;
+            let found: Vec<(i64, String, String)> = db
+                .all(sql!(text, value, filter.namespace, filter.source).planned_afresh())
+                .await?;
             let mut share = |text: &str| {
                 let (mut hits, mut length) = (0, 4);
                 words.each(text, true, |word| {
-                    (hits, length) = (hits + usize::from(wanted.iter().any(|one| *one == word)), length + 1)
+                    (hits, length) = (
+                        hits + usize::from(wanted.iter().any(|one| *one == word)),
+                        length + 1,
+                    )
                 });
                 hits * 1000 / length
             };
             let found = found.into_iter().filter(|(id, ..)| !ranked.contains(id));
             let scored = found.map(|(id, name, description)| {
-                (std::cmp::Reverse(3 * share(&name) + share(&description)), name, id)
+                (
+                    std::cmp::Reverse(3 * share(&name) + share(&description)),
+                    name,
+                    id,
+                )
             });
             ranked.extend(scored.sorted().map(|(.., id)| id).collect_vec());
         }

@@ -19,12 +19,19 @@ pub(super) struct Words {
 
 impl Words {
     pub fn new() -> Self {
-        Self { stemmer: Stemmer::create(Algorithm::English), stems: HashMap::new() }
+        Self {
+            stemmer: Stemmer::create(Algorithm::English),
+            stems: HashMap::new(),
+        }
     }
 
     /// A query needs only the pairs; the index also has single characters, for a query of one.
     pub fn each(&mut self, text: &str, is_query: bool, mut take: impl FnMut(&str)) {
-        for run in text.to_lowercase().split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty()) {
+        for run in text
+            .to_lowercase()
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|run| !run.is_empty())
+        {
             if run.is_ascii() {
                 self.stem(run, &mut take);
                 continue;
@@ -40,7 +47,9 @@ impl Words {
                     continue;
                 }
                 let singles = part.chunks(1).filter(|_| !is_query || part.len() == 1);
-                singles.chain(part.windows(2)).for_each(|word| take(&String::from_iter(word)));
+                singles
+                    .chain(part.windows(2))
+                    .for_each(|word| take(&String::from_iter(word)));
             }
         }
     }
@@ -49,7 +58,11 @@ impl Words {
         match self.stems.get(word) {
             Some(stem) => take(stem),
             None if word.len() > LONGEST_WORD => {}
-            None => take(self.stems.entry(word.into()).or_insert(self.stemmer.stem(word).into_owned())),
+            None => take(
+                self.stems
+                    .entry(word.into())
+                    .or_insert(self.stemmer.stem(word).into_owned()),
+            ),
         }
     }
 

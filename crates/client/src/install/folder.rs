@@ -17,14 +17,19 @@ pub(super) struct Staged {
 fn aside(target: &Path) -> io::Result<TempDir> {
     let parent = target.parent().unwrap_or(target);
     fs::create_dir_all(parent)?;
-    tempfile::Builder::new().prefix(".headwater-").tempdir_in(parent)
+    tempfile::Builder::new()
+        .prefix(".headwater-")
+        .tempdir_in(parent)
 }
 
 impl Staged {
     pub fn unpack(zip: &[u8], target: &Path) -> io::Result<Self> {
         let aside = aside(target)?;
         archive::unpack(zip, &aside.path().join("new"))?;
-        Ok(Self { hash: hash(&aside.path().join("new"))?, aside })
+        Ok(Self {
+            hash: hash(&aside.path().join("new"))?,
+            aside,
+        })
     }
 
     pub fn swap_in(self, target: &Path) -> io::Result<()> {
@@ -65,7 +70,11 @@ pub(super) fn state_of(target: &Path) -> io::Result<Option<Digest>> {
 fn hash(path: &Path) -> io::Result<Digest> {
     let kind = path.symlink_metadata()?.file_type();
     if !kind.is_dir() {
-        return Ok(if kind.is_file() { Digest::of(fs::read(path)?) } else { Digest::of("a link") });
+        return Ok(if kind.is_file() {
+            Digest::of(fs::read(path)?)
+        } else {
+            Digest::of("a link")
+        });
     }
     let mut lines = BTreeMap::new();
     for entry in fs::read_dir(path)? {
@@ -74,7 +83,8 @@ fn hash(path: &Path) -> io::Result<Digest> {
             lines.insert(name.into_encoded_bytes(), hash(&path)?);
         }
     }
-    let bytes =
-        lines.iter().flat_map(|(name, hash)| name.iter().chain(iter::once(&0)).chain(hash.as_bytes()));
+    let bytes = lines
+        .iter()
+        .flat_map(|(name, hash)| name.iter().chain(iter::once(&0)).chain(hash.as_bytes()));
     Ok(Digest::of(bytes.copied().collect::<Vec<_>>()))
 }

@@ -17,7 +17,10 @@ const FORMAT: u32 = 1;
 #[serde(deny_unknown_fields)]
 pub struct Entry {
     /// With its version.
-    #[serde(serialize_with = "as_text", deserialize_with = "headwater_core::deserialize_parsed")]
+    #[serde(
+        serialize_with = "as_text",
+        deserialize_with = "headwater_core::deserialize_parsed"
+    )]
     pub skill: SkillRef,
     /// Whether `update` leaves it at that version.
     pub pinned: bool,
@@ -51,14 +54,22 @@ pub struct Lock {
 impl Lock {
     pub fn open(root: PathBuf, file: PathBuf) -> Result<Self> {
         // Not every system can lock a folder.
-        let turn = File::open(&root).and_then(|folder| folder.lock().map(|()| folder)).ok();
+        let turn = File::open(&root)
+            .and_then(|folder| folder.lock().map(|()| folder))
+            .ok();
         let entries = match File::open(&file).and_then(read_text) {
             Err(error) if error.kind() == ErrorKind::NotFound => BTreeMap::new(),
             text => parse(&text.at(&file)?).at(&file).map_err(|failure| {
-                failure.hint("Nothing was changed. Fix the file, or restore it from version control")
+                failure
+                    .hint("Nothing was changed. Fix the file, or restore it from version control")
             })?,
         };
-        Ok(Self { root, file, entries, _turn: turn })
+        Ok(Self {
+            root,
+            file,
+            entries,
+            _turn: turn,
+        })
     }
 
     /// Replaces a symlink, and never writes through one: the lock may have come with a stranger's repository.
@@ -72,12 +83,18 @@ impl Lock {
             aside.write_all(
                 format!(
                     "{}\n",
-                    serde_json::to_string_pretty(&Written { format: FORMAT, skills: &self.entries })?
+                    serde_json::to_string_pretty(&Written {
+                        format: FORMAT,
+                        skills: &self.entries
+                    })?
                 )
                 .as_bytes(),
             )?;
             aside.as_file().sync_all()?;
-            aside.persist(&self.file).map(drop).map_err(std::io::Error::from)
+            aside
+                .persist(&self.file)
+                .map(drop)
+                .map_err(std::io::Error::from)
         };
         write().at(&self.file)
     }
@@ -85,15 +102,24 @@ impl Lock {
     /// A project's lock and links come with its repository, so they must not lead out of it.
     pub fn check_inside(&self, key: &str, force: bool) -> Result<()> {
         let target = self.root.join(key);
-        let real = target.ancestors().skip(1).find_map(|above| above.canonicalize().ok());
+        let real = target
+            .ancestors()
+            .skip(1)
+            .find_map(|above| above.canonicalize().ok());
         if force
             || self.file.parent() != Some(&self.root)
-            || real.is_some_and(|real| self.root.canonicalize().is_ok_and(|root| real.starts_with(root)))
+            || real.is_some_and(|real| {
+                self.root
+                    .canonicalize()
+                    .is_ok_and(|root| real.starts_with(root))
+            })
         {
             return Ok(());
         }
-        Err(Failure::new(format!("{key} leads out of the project through a link"))
-            .hint("If you mean that, add --force"))
+        Err(
+            Failure::new(format!("{key} leads out of the project through a link"))
+                .hint("If you mean that, add --force"),
+        )
     }
 }
 
@@ -123,7 +149,10 @@ fn parse(text: &str) -> Result<BTreeMap<String, Entry>, String> {
             && Path::new(key).ends_with(&entry.skill.slug)
             && entry.skill.version.is_some())
     }) {
-        Some((key, entry)) => Err(format!("`{key}` is not a folder for {} within the project", entry.skill)),
+        Some((key, entry)) => Err(format!(
+            "`{key}` is not a folder for {} within the project",
+            entry.skill
+        )),
         None => Ok(entries),
     }
 }

@@ -47,7 +47,10 @@ impl Lock {
         Ok(self.report(
             key,
             outcome,
-            upstream_warning(&skill).into_iter().chain(finding_warning(&skill)).collect(),
+            upstream_warning(&skill)
+                .into_iter()
+                .chain(finding_warning(&skill))
+                .collect(),
         ))
     }
 
@@ -68,12 +71,17 @@ impl Lock {
                 error.hint("It was installed from a hub's own data directory. Name that hub with --hub URL")
             }
         })?;
-        let own = versions.iter().find(|version| Some(&version.version) == entry.skill.version.as_ref());
+        let own = versions
+            .iter()
+            .find(|version| Some(&version.version) == entry.skill.version.as_ref());
         if own.is_some_and(|own| own.archive_digest != entry.archive)
             || (own.is_none() && (as_locked || entry.pinned))
         {
-            return Err(Failure::new(format!("the hub's {} is not the one in the lock file", entry.skill))
-                .hint("Is it the same hub? Install the skill by name to take this hub's"));
+            return Err(Failure::new(format!(
+                "the hub's {} is not the one in the lock file",
+                entry.skill
+            ))
+            .hint("Is it the same hub? Install the skill by name to take this hub's"));
         }
         let is_yanked = own.is_some_and(|own| own.yanked);
         let goal = if as_locked || entry.pinned {
@@ -83,13 +91,18 @@ impl Lock {
         };
         let there = folder::state_of(&self.root.join(key)).at(key.as_ref())?;
         let mut warnings = Vec::from_iter(versions.first().and_then(upstream_warning));
-        let live =
-            versions.iter().find(|version| !version.yanked).filter(|live| live.pinned() != entry.skill);
+        let live = versions
+            .iter()
+            .find(|version| !version.yanked)
+            .filter(|live| live.pinned() != entry.skill);
         warnings.extend(
             live.filter(|_| entry.pinned && !as_locked)
                 .map(|live| format!("{} is pinned; {} is live", entry.skill, live.version)),
         );
-        warnings.extend(goal.filter(|goal| goal.pinned() != entry.skill).and_then(finding_warning));
+        warnings.extend(
+            goal.filter(|goal| goal.pinned() != entry.skill)
+                .and_then(finding_warning),
+        );
         warnings.extend(is_yanked.then(|| format!("{} was yanked", entry.skill)));
         let outcome = match goal {
             None if there.is_none() => {
@@ -102,19 +115,25 @@ impl Lock {
                     || there.is_none()
                     || (force && there != Some(entry.folder)) =>
             {
-                let wanted =
-                    SkillRef { version: entry.skill.version.clone().filter(|_| entry.pinned), ..entry.skill };
-                self.write(hub, goal, &wanted, key, force).await.map_err(|failure| Failure {
-                    message: [failure.message]
-                        .into_iter()
-                        .chain(warnings.clone())
-                        .collect::<Vec<_>>()
-                        .join("; "),
-                    ..failure
-                })?
+                let wanted = SkillRef {
+                    version: entry.skill.version.clone().filter(|_| entry.pinned),
+                    ..entry.skill
+                };
+                self.write(hub, goal, &wanted, key, force)
+                    .await
+                    .map_err(|failure| Failure {
+                        message: [failure.message]
+                            .into_iter()
+                            .chain(warnings.clone())
+                            .collect::<Vec<_>>()
+                            .join("; "),
+                        ..failure
+                    })?
             }
             _ => {
-                warnings.extend((there != Some(entry.folder)).then(|| format!("{key} has local edits")));
+                warnings.extend(
+                    (there != Some(entry.folder)).then(|| format!("{key} has local edits")),
+                );
                 Outcome::Unchanged
             }
         };
@@ -138,7 +157,10 @@ impl Lock {
     }
 
     fn entry(&self, key: &str) -> Result<Entry> {
-        self.entries.get(key).cloned().ok_or_else(|| Failure::new(format!("{key} is not in the lock file")))
+        self.entries
+            .get(key)
+            .cloned()
+            .ok_or_else(|| Failure::new(format!("{key} is not in the lock file")))
     }
 
     /// The name is the caller's, already checked: a hub's reply never chooses where files go.
@@ -156,23 +178,30 @@ impl Lock {
         let zip = hub.archive(&name).await?;
         if Digest::of(&zip) != skill.archive_digest {
             let failure = Failure::new(format!("the download of {name} does not match its digest"));
-            return Err(
-                failure.hint("Nothing was written. Try again; if it persists, the hub's copy is damaged")
-            );
+            return Err(failure.hint(
+                "Nothing was written. Try again; if it persists, the hub's copy is damaged",
+            ));
         }
         let target = self.root.join(key);
         let staged = folder::Staged::unpack(&zip, &target).at(&target)?;
         let (there, old) = (
             folder::state_of(&target).at(&target)?,
-            self.entries.get(key).filter(|old| old.skill.namespace == name.namespace),
+            self.entries
+                .get(key)
+                .filter(|old| old.skill.namespace == name.namespace),
         );
         if !force
-            && there.is_some_and(|there| there != staged.hash && old.is_none_or(|old| old.folder != there))
+            && there.is_some_and(|there| {
+                there != staged.hash && old.is_none_or(|old| old.folder != there)
+            })
         {
-            let why = if old.is_some() { "has been edited" } else { "holds something else" };
-            return Err(
-                Failure::new(format!("{key} {why}")).hint("Move it away, or add --force to replace it")
-            );
+            let why = if old.is_some() {
+                "has been edited"
+            } else {
+                "holds something else"
+            };
+            return Err(Failure::new(format!("{key} {why}"))
+                .hint("Move it away, or add --force to replace it"));
         }
         let outcome = match old.filter(|_| there.is_some()) {
             Some(old) if old.skill == name && there == Some(staged.hash) => Outcome::Unchanged,
@@ -192,7 +221,11 @@ impl Lock {
     }
 
     fn report(&self, key: &str, outcome: Outcome, warnings: Vec<String>) -> Installed {
-        let SkillRef { namespace, slug, version } = self.entries[key].skill.clone();
+        let SkillRef {
+            namespace,
+            slug,
+            version,
+        } = self.entries[key].skill.clone();
         Installed {
             namespace,
             slug,
@@ -206,11 +239,19 @@ impl Lock {
 
 fn finding_warning(skill: &Skill) -> Option<String> {
     skill.flagged.then(|| {
-        format!("{} was approved with a high finding; `headwater skill show` has it", skill.pinned())
+        format!(
+            "{} was approved with a high finding; `headwater skill show` has it",
+            skill.pinned()
+        )
     })
 }
 
 fn upstream_warning(skill: &Skill) -> Option<String> {
-    (skill.upstream != Upstream::Present)
-        .then(|| format!("{} is {} upstream, and gets no updates", skill.name(), skill.upstream))
+    (skill.upstream != Upstream::Present).then(|| {
+        format!(
+            "{} is {} upstream, and gets no updates",
+            skill.name(),
+            skill.upstream
+        )
+    })
 }

@@ -18,10 +18,17 @@ impl Hub {
     pub async fn admit(&self, run: i64, request: &Paths) -> Result<Vec<Admission>> {
         let mut held = self.hold_with_platform(run).await?;
         held.at(request.commit)?;
-        let paths = request.paths.iter().map(String::as_str).unique().collect_vec();
+        let paths = request
+            .paths
+            .iter()
+            .map(String::as_str)
+            .unique()
+            .collect_vec();
         let mut packages = Package::at(&mut held.tx, held.source.id, &paths).await?;
         packages.sort_by(|a, b| a.path.cmp(&b.path));
-        let mut wanted = packages.extract_if(.., |package| package.state == State::Wanted).collect_vec();
+        let mut wanted = packages
+            .extract_if(.., |package| package.state == State::Wanted)
+            .collect_vec();
         packages.retain(|package| package.state == State::Admitted);
         let (granted, hold) = if held.is_paused().await? {
             (0, Hold::Pause)
@@ -41,7 +48,10 @@ impl Hub {
             package.state = State::Admitted;
             granted.push((
                 package.path.clone(),
-                package.upload_id.get_or_insert_with(UploadId::generate).clone(),
+                package
+                    .upload_id
+                    .get_or_insert_with(UploadId::generate)
+                    .clone(),
             ));
         }
         held.tx.save(&packages).await?;
@@ -72,11 +82,14 @@ impl Hub {
             self.store.clock.now(),
             id,
         );
-        let found: Option<(Rules, Option<State>)> = self.store.db.read().await?.optional(query).await?;
+        let found: Option<(Rules, Option<State>)> =
+            self.store.db.read().await?.optional(query).await?;
         match found.ok_or_else(|| super::lease_lost(run))? {
-            (rules, Some(State::Admitted)) => {
-                Ok(self.store.objects.stage(id, body, rules.limits.packed_size()).await?)
-            }
+            (rules, Some(State::Admitted)) => Ok(self
+                .store
+                .objects
+                .stage(id, body, rules.limits.packed_size())
+                .await?),
             _ => Err(ErrorKind::NotFound.error(format!("run {run} has no admission {id}"))),
         }
     }

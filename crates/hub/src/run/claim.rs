@@ -21,20 +21,29 @@ const POLL: Duration = Duration::from_millis(500);
 impl Hub {
     /// Leases the next due source to a worker that has sent a heartbeat, or many if they need only a head check.
     pub async fn claim(&self, claim: &Claim) -> Result<Vec<Lease>> {
-        let replayed =
-            sql!("SELECT id FROM runs WHERE claim_key = $1 AND status = 'running' ORDER BY id", claim.key);
+        let replayed = sql!(
+            "SELECT id FROM runs WHERE claim_key = $1 AND status = 'running' ORDER BY id",
+            claim.key
+        );
         let replayed: Vec<i64> = self.store.db.read().await?.all(replayed).await?;
         let mut leases = Vec::new();
         for &run in &replayed {
             if let Ok(mut held) = self.hold(run).await {
                 let settings = Settings::load(&mut held.tx).await?;
-                leases.push(self.lease(&mut held.tx, &held.source, &held.task, held.run, &settings).await?);
+                leases.push(
+                    self.lease(&mut held.tx, &held.source, &held.task, held.run, &settings)
+                        .await?,
+                );
             }
         }
         if replayed.is_empty() {
             let look = || self.claim_due(claim);
-            leases =
-                if claim.wait { self.wait_for(POLL, look).await } else { look().await }?.unwrap_or_default();
+            leases = if claim.wait {
+                self.wait_for(POLL, look).await
+            } else {
+                look().await
+            }?
+            .unwrap_or_default();
         }
         Ok(leases)
     }
@@ -66,17 +75,31 @@ impl Hub {
     async fn may_have_work(&self, claim: &Claim) -> Result<bool> {
         let (now, mut db) = (self.store.clock.now(), self.store.db.read().await?);
         let gate = Gate::load(&mut db, now).await?;
-        if !schedule::next(&mut db, claim, &gate, 1, now).await?.is_empty() {
+        if !schedule::next(&mut db, claim, &gate, 1, now)
+            .await?
+            .is_empty()
+        {
             return Ok(true);
         }
         let backlogs = Backlogs::if_any_is_closed(&mut db, now).await?;
-        Ok(!schedule::sleepers(&mut db, backlogs.as_ref(), claim.worker.room).await?.is_empty())
+        Ok(
+            !schedule::sleepers(&mut db, backlogs.as_ref(), claim.worker.room)
+                .await?
+                .is_empty(),
+        )
     }
 
     /// The pause is read under the lock that changing it takes, so nothing is leased after it.
     async fn lease_next(&self, tx: &mut Tx, claim: &Claim, now: Time) -> Result<Vec<Lease>> {
-        let turn = tx.one(sql!("UPDATE platform SET claims = claims + 1 RETURNING claims")).await?;
-        let (gate, backlogs) = (Gate::load(tx, now).await?, Backlogs::if_any_is_closed(tx, now).await?);
+        let turn = tx
+            .one(sql!(
+                "UPDATE platform SET claims = claims + 1 RETURNING claims"
+            ))
+            .await?;
+        let (gate, backlogs) = (
+            Gate::load(tx, now).await?,
+            Backlogs::if_any_is_closed(tx, now).await?,
+        );
         if let Some(backlogs) = &backlogs {
             backlogs.save(tx).await?;
         }
@@ -86,9 +109,13 @@ impl Hub {
         let ids = schedule::next(tx, claim, &gate, turn, now).await?;
         let mut due = Vec::new();
         for (source, mut task) in lock_due(tx, &ids, now).await? {
-            match backlogs.as_ref().and_then(|backlogs| backlogs.closure(&source.namespace)) {
+            match backlogs
+                .as_ref()
+                .and_then(|backlogs| backlogs.closure(&source.namespace))
+            {
                 Some(reason) if source.lead.is_some() => {
-                    super::stop(tx, &task, RunStatus::Interrupted, "its lease ran out", now).await?;
+                    super::stop(tx, &task, RunStatus::Interrupted, "its lease ran out", now)
+                        .await?;
                     (task.run_id, task.waiting_in, task.reason) =
                         (None, Some(source.namespace.clone()), Some(reason));
                     task.save(tx, &source, now).await?;
@@ -97,7 +124,9 @@ impl Hub {
             }
         }
         let is_batch = gate.can_batch(&claim.worker)
-            && due.first().is_some_and(|(source, task)| only_needs_a_check(source, task, now));
+            && due
+                .first()
+                .is_some_and(|(source, task)| only_needs_a_check(source, task, now));
         if is_batch {
             due.retain(|(source, task)| only_needs_a_check(source, task, now))
         } else {
@@ -127,15 +156,27 @@ impl Hub {
     ) -> Result<Lease> {
         let location = match source.kind {
             Kind::Github => Location::Github {
-                host: source.github_id().map_or(self.github.server.authority(), |(host, _)| host).into(),
+                host: source
+                    .github_id()
+                    .map_or(self.github.server.authority(), |(host, _)| host)
+                    .into(),
                 name: source.name.clone(),
-                id: source.github_id().map(|(_, id)| id).filter(|_| !run.looks_up_by_name(task)),
+                id: source
+                    .github_id()
+                    .map(|(_, id)| id)
+                    .filter(|_| !run.looks_up_by_name(task)),
                 node_id: None,
             },
-            Kind::Git => Location::Git { url: source.url.clone() },
+            Kind::Git => Location::Git {
+                url: source.url.clone(),
+            },
             Kind::Local | Kind::Upload => Location::Local {
                 path: source.url.clone(),
-                landmarks: source.listed_commit.into_iter().chain(source.root_commit).collect(),
+                landmarks: source
+                    .listed_commit
+                    .into_iter()
+                    .chain(source.root_commit)
+                    .collect(),
             },
             Kind::Repo | Kind::Owner | Kind::Search => {
                 discovery::location(tx, source, settings, run.started_at).await?
@@ -155,19 +196,37 @@ impl Hub {
 /// In the order of `ids`, without those that another call has changed since they were found.
 async fn lock_due(tx: &mut Tx, ids: &[i64], now: Time) -> Result<Vec<(Source, Task)>> {
     tx.lock("sources", "id", ids).await?;
-    let sources: Vec<Source> =
-        tx.all(sql!("SELECT * FROM sources WHERE id IN ({rows})").list(ids).reusable()).await?;
-    let tasks: Vec<Task> =
-        tx.all(sql!("SELECT * FROM tasks WHERE source_id IN ({rows})").list(ids).reusable()).await?;
-    let mut sources: HashMap<_, _> = sources.into_iter().map(|source| (source.id, source)).collect();
-    let due = tasks.into_iter().filter(|task| task.due_at.is_some_and(|due_at| due_at <= now));
+    let sources: Vec<Source> = tx
+        .all(
+            sql!("SELECT * FROM sources WHERE id IN ({rows})")
+                .list(ids)
+                .reusable(),
+        )
+        .await?;
+    let tasks: Vec<Task> = tx
+        .all(
+            sql!("SELECT * FROM tasks WHERE source_id IN ({rows})")
+                .list(ids)
+                .reusable(),
+        )
+        .await?;
+    let mut sources: HashMap<_, _> = sources
+        .into_iter()
+        .map(|source| (source.id, source))
+        .collect();
+    let due = tasks
+        .into_iter()
+        .filter(|task| task.due_at.is_some_and(|due_at| due_at <= now));
     let due = due.sorted_by_key(|task| (task.due_at, task.source_id));
-    Ok(due.filter_map(|task| Some((sources.remove(&task.source_id)?, task))).collect())
+    Ok(due
+        .filter_map(|task| Some((sources.remove(&task.source_id)?, task)))
+        .collect())
 }
 
 fn only_needs_a_check(source: &Source, task: &Task, now: Time) -> bool {
-    let is_known =
-        source.node_id.is_some() && source.credentials.is_none() && task.requested_by_name <= task.answered;
+    let is_known = source.node_id.is_some()
+        && source.credentials.is_none()
+        && task.requested_by_name <= task.answered;
     // A new lead's head is no news, and a hundred of them would be one worker's to read.
     is_known && source.listed_commit.is_some() && task.run_id.is_none() && task.check_at <= now
 }
@@ -183,15 +242,22 @@ async fn start_runs(
     let mut rows = Vec::new();
     for (source, task) in &*due {
         super::stop(tx, task, RunStatus::Interrupted, "its lease ran out", now).await?;
-        let interrupted =
-            sql!("SELECT * FROM runs WHERE id IN ({rows}) AND pinned IS NOT NULL").list(task.run_id);
+        let interrupted = sql!("SELECT * FROM runs WHERE id IN ({rows}) AND pinned IS NOT NULL")
+            .list(task.run_id);
         let (answers, resume) = match tx.optional::<Run>(interrupted).await? {
             Some(earlier) => (earlier.answers, earlier.pinned),
-            None if task.check_at > now && source.listed_commit.is_some() => (None, source.listed_commit),
+            None if task.check_at > now && source.listed_commit.is_some() => {
+                (None, source.listed_commit)
+            }
             None => (Some(task.requested), None),
         };
-        let (worker, rules) =
-            (&claim.worker, Rules { limits: settings.limits, ignore: source.ignored.clone() });
+        let (worker, rules) = (
+            &claim.worker,
+            Rules {
+                limits: settings.limits,
+                ignore: source.ignored.clone(),
+            },
+        );
         rows.push(row![
             source.id,
             worker.id,
@@ -207,13 +273,17 @@ async fn start_runs(
     }
     let insert = "INSERT INTO runs (source_id, worker, claim_key, claim_number, pool, room, rules, answers, pinned, started_at) VALUES {rows} RETURNING *";
     let mut runs: Vec<Run> = tx.all(sql!(insert).rows(rows).reusable()).await?;
-    runs.sort_by_key(|run| due.iter().position(|(source, _)| source.id == run.source_id));
+    runs.sort_by_key(|run| {
+        due.iter()
+            .position(|(source, _)| source.id == run.source_id)
+    });
     for ((_, task), run) in due.iter_mut().zip(&runs) {
         (task.run_id, task.due_at) = (Some(run.id), Some(now + settings.lease));
     }
     let lease = "UPDATE tasks SET due_at = $1, run_id = runs.id FROM runs
                  WHERE runs.claim_key = $2 AND runs.status = 'running' AND runs.source_id = tasks.source_id";
-    tx.execute(sql!(lease, now + settings.lease, claim.key)).await?;
+    tx.execute(sql!(lease, now + settings.lease, claim.key))
+        .await?;
     Ok(runs)
 }
 

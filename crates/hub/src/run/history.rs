@@ -15,7 +15,11 @@ impl Hub {
                    r.status, r.reason, r.uploaded, ({items} IN ('pending', 'conflict')) AS pending,
                    ({items} IN ('approved', 'yanked')) AS approved, ({items} = 'rejected') AS rejected
                FROM runs r CROSS JOIN sources s WHERE s.id = r.source_id AND r.id < $1 AND {} AND {} ORDER BY r.id DESC LIMIT $3"#,
-            if filter.source.is_some() { "r.source_id = $2" } else { "$2 IS NULL" },
+            if filter.source.is_some() {
+                "r.source_id = $2"
+            } else {
+                "$2 IS NULL"
+            },
             caller.has_in("s.namespace", Role::Member),
         );
         let query = sql!(

@@ -59,15 +59,28 @@ impl Hub {
 
 /// Sorted by path, and under the hub's own ignore rules, whatever the worker made of them.
 fn seen_in(listing: &Listing, ignore: &IgnoreRules) -> Vec<Seen> {
-    let skipped = listing.skipped.iter().map(|skipped| (&skipped.path, (None, Some(skipped.reason.clone()))));
-    let listed = listing.packages.iter().map(|listed| match ignore.reason_to_skip(&listed.path) {
-        Some(reason) => (&listed.path, (None, Some(reason))),
-        None => (&listed.path, (Some(listed.fingerprint), listed.problem.clone())),
-    });
+    let skipped = listing
+        .skipped
+        .iter()
+        .map(|skipped| (&skipped.path, (None, Some(skipped.reason.clone()))));
+    let listed = listing
+        .packages
+        .iter()
+        .map(|listed| match ignore.reason_to_skip(&listed.path) {
+            Some(reason) => (&listed.path, (None, Some(reason))),
+            None => (
+                &listed.path,
+                (Some(listed.fingerprint), listed.problem.clone()),
+            ),
+        });
     let by_path: BTreeMap<_, _> = skipped.chain(listed).collect();
     by_path
         .into_iter()
-        .map(|(path, (fingerprint, reason))| Seen { path: path.clone(), fingerprint, reason })
+        .map(|(path, (fingerprint, reason))| Seen {
+            path: path.clone(),
+            fingerprint,
+            reason,
+        })
         .collect()
 }
 
@@ -78,8 +91,11 @@ impl Held {
         let present: HashSet<_> = seen.iter().map(|seen| seen.path.clone()).collect();
         let mut baseline = Package::all_of(&mut self.tx, self.source.id).await?;
         baseline.retain(|package| is_whole || present.contains(&package.path));
-        let effects =
-            self.compare(baseline, seen, listing.unread.is_empty() && listing.incomplete.is_empty());
+        let effects = self.compare(
+            baseline,
+            seen,
+            listing.unread.is_empty() && listing.incomplete.is_empty(),
+        );
         self.apply(effects).await?;
         self.source.listed_under = Some(self.run.rules_hash());
         (self.source.listed_commit, self.source.unread) = (Some(listing.commit), listing.unread);
@@ -88,7 +104,14 @@ impl Held {
             "SELECT path FROM packages WHERE source_id = $1 AND state IN ('wanted', 'admitted')",
             self.source.id
         );
-        Ok(self.tx.all(wanted).await?.into_iter().filter(|path| present.contains(path)).sorted().collect())
+        Ok(self
+            .tx
+            .all(wanted)
+            .await?
+            .into_iter()
+            .filter(|path| present.contains(path))
+            .sorted()
+            .collect())
     }
 
     fn compare(&self, baseline: Vec<Package>, seen: Vec<Seen>, is_complete: bool) -> Effects {
@@ -96,12 +119,22 @@ impl Held {
         let judged_today = Some(standard(&rules.limits));
         let was_asked_for = self.run.answers > Some(self.task.answered);
         // A package that is gone from a listed folder may have moved into one that was not listed.
-        let coverage = |known: &Package| is_complete && rules.ignore.reason_to_skip(&known.path).is_none();
+        let coverage =
+            |known: &Package| is_complete && rules.ignore.reason_to_skip(&known.path).is_none();
         let mut effects = Effects::default();
         for change in reconcile(baseline, seen, coverage) {
             let (mut package, seen, is_same) = match change {
-                Change::Added(seen) => (Package::new(self.source.id, seen.path.clone()), seen, false),
-                Change::Changed(package, seen) => (Package { attempts: 0, ..package }, seen, false),
+                Change::Added(seen) => {
+                    (Package::new(self.source.id, seen.path.clone()), seen, false)
+                }
+                Change::Changed(package, seen) => (
+                    Package {
+                        attempts: 0,
+                        ..package
+                    },
+                    seen,
+                    false,
+                ),
                 Change::Unchanged(package, seen) => (package, seen, true),
                 Change::Deleted(package) | Change::Unresolved(package)
                     if package.state == State::Skipped && !package.ever_verified =>
@@ -126,7 +159,8 @@ impl Held {
                     package.skip(seen.reason.unwrap_or_default());
                     effects.out.push(package);
                 }
-                State::Settled | State::Failed if is_same && package.judged_under == judged_today => {}
+                State::Settled | State::Failed
+                    if is_same && package.judged_under == judged_today => {}
                 State::Admitted | State::Received if is_same && seen.reason.is_none() => {}
                 State::Retry if is_same && seen.reason.is_none() => {
                     if was_asked_for || package.retry_at <= Some(self.now) {
@@ -141,9 +175,18 @@ impl Held {
     }
 
     async fn apply(&mut self, effects: Effects) -> Result<()> {
-        let Effects { to_judge, gone, has_unseen, mut out, mut changed, mut forgotten } = effects;
+        let Effects {
+            to_judge,
+            gone,
+            has_unseen,
+            mut out,
+            mut changed,
+            mut forgotten,
+        } = effects;
         let id = self.source.id;
-        let newcomers = to_judge.iter().filter(|(package, _)| !package.ever_verified);
+        let newcomers = to_judge
+            .iter()
+            .filter(|(package, _)| !package.ever_verified);
         let newcomers = newcomers
             .filter_map(|(package, _)| Some((&package.path[..], package.fingerprint?)))
             .collect_vec();
@@ -158,12 +201,17 @@ impl Held {
             }
         }
 
-        let paths = to_judge.iter().map(|(package, _)| &package.path[..]).collect_vec();
+        let paths = to_judge
+            .iter()
+            .map(|(package, _)| &package.path[..])
+            .collect_vec();
         let known = queue::known(&mut self.tx, id, &paths).await?;
         let (mut superseded, mut withdrawn) = (Vec::new(), Vec::new());
         for (mut package, problem) in to_judge {
             let known = known.get(&package.path).map_or(&[][..], Vec::as_slice);
-            let same = known.iter().find(|known| Some(known.fingerprint) == package.fingerprint);
+            let same = known
+                .iter()
+                .find(|known| Some(known.fingerprint) == package.fingerprint);
             self.judge(&mut package, problem, same);
             if let Some(old) = moves.get(&package.path) {
                 package.take_over_from(old);
@@ -182,16 +230,29 @@ impl Held {
             changed.push(package);
         }
         withdrawn.extend(out.iter().map(|package| package.path.clone()));
-        for (paths, state) in [(superseded, ReviewState::Superseded), (withdrawn, ReviewState::Withdrawn)] {
-            queue::close(&mut self.tx, id, &paths.iter().map(String::as_str).collect_vec(), state, self.now)
-                .await?;
+        for (paths, state) in [
+            (superseded, ReviewState::Superseded),
+            (withdrawn, ReviewState::Withdrawn),
+        ] {
+            queue::close(
+                &mut self.tx,
+                id,
+                &paths.iter().map(String::as_str).collect_vec(),
+                state,
+                self.now,
+            )
+            .await?;
         }
         changed.append(&mut out);
         self.tx.save(&changed).await?;
         Ok(self
             .tx
             .execute(
-                sql!("DELETE FROM packages WHERE source_id = $1 AND path IN ({rows})", id).list(forgotten),
+                sql!(
+                    "DELETE FROM packages WHERE source_id = $1 AND path IN ({rows})",
+                    id
+                )
+                .list(forgotten),
             )
             .await?)
     }
@@ -199,13 +260,27 @@ impl Held {
     /// Settles or fails a package without a download where that is possible.
     fn judge(&self, package: &mut Package, problem: Option<String>, same: Option<&Known>) {
         let limits: &Limits = &self.run.rules.limits;
-        let over_a_limit =
-            || limits.check(same?.files.iter().map(|file| (file.path.as_bytes(), file.size))).err();
-        match (problem.or_else(|| over_a_limit().map(|problem| problem.to_string())), same) {
+        let over_a_limit = || {
+            limits
+                .check(
+                    same?
+                        .files
+                        .iter()
+                        .map(|file| (file.path.as_bytes(), file.size)),
+                )
+                .err()
+        };
+        match (
+            problem.or_else(|| over_a_limit().map(|problem| problem.to_string())),
+            same,
+        ) {
             (Some(reason), _) => package.fail(reason, standard(limits)),
-            (None, Some(same)) => {
-                package.settle(Outcome::Unchanged, same.remark(), standard(limits), self.task.requested)
-            }
+            (None, Some(same)) => package.settle(
+                Outcome::Unchanged,
+                same.remark(),
+                standard(limits),
+                self.task.requested,
+            ),
             (None, None) => package.want(),
         }
     }

@@ -90,7 +90,9 @@ struct Held {
 
 impl Hub {
     async fn hold(&self, run: i64) -> Result<Held> {
-        self.hold_in(self.store.db.begin().await?, run).await?.map_err(|_| lease_lost(run))
+        self.hold_in(self.store.db.begin().await?, run)
+            .await?
+            .map_err(|_| lease_lost(run))
     }
 
     /// For a call that goes on to touch other sources, or the backlog.
@@ -102,15 +104,31 @@ impl Hub {
 
     /// Gives the transaction back if the lease is lost.
     async fn hold_in(&self, mut tx: Tx, run: i64) -> Result<Result<Held, Tx>> {
-        let Some(source) = tx.optional(sql!("SELECT source_id FROM runs WHERE id = $1", run)).await? else {
+        let Some(source) = tx
+            .optional(sql!("SELECT source_id FROM runs WHERE id = $1", run))
+            .await?
+        else {
             return Ok(Err(tx));
         };
         let source = Source::lock(&mut tx, source).await?;
         let task = Task::of(&mut tx, source.id).await?;
         let now = self.store.clock.now();
-        let run: Run = tx.one(sql!("SELECT * FROM runs WHERE id = $1", run)).await?;
-        let is_held = run.status == RunStatus::Running && task.due_at.is_some_and(|expiry| expiry > now);
-        Ok(if is_held { Ok(Held { tx, now, source, task, run }) } else { Err(tx) })
+        let run: Run = tx
+            .one(sql!("SELECT * FROM runs WHERE id = $1", run))
+            .await?;
+        let is_held =
+            run.status == RunStatus::Running && task.due_at.is_some_and(|expiry| expiry > now);
+        Ok(if is_held {
+            Ok(Held {
+                tx,
+                now,
+                source,
+                task,
+                run,
+            })
+        } else {
+            Err(tx)
+        })
     }
 
     /// Stores what the call changed, and commits.
@@ -127,7 +145,13 @@ impl Hub {
 
 impl Held {
     async fn save(self) -> Result<Tx> {
-        let Self { mut tx, now, source, mut task, run } = self;
+        let Self {
+            mut tx,
+            now,
+            source,
+            mut task,
+            run,
+        } = self;
         tx.save(&[run]).await?;
         task.save(&mut tx, &source, now).await?;
         Ok(tx)
@@ -153,22 +177,37 @@ fn lease_lost(run: i64) -> Error {
 
 /// Ends the task's run, if it has one, with no one to resume it.
 pub(crate) async fn cancel(tx: &mut Tx, task: &mut Task, now: Time) -> Result<()> {
-    stop(tx, task, RunStatus::Cancelled, "the source was changed", now).await?;
+    stop(
+        tx,
+        task,
+        RunStatus::Cancelled,
+        "the source was changed",
+        now,
+    )
+    .await?;
     task.run_id = None;
     Ok(())
 }
 
 /// Ends the task's run against its worker's will. Its admissions end with it.
-pub(crate) async fn stop(tx: &mut Tx, task: &Task, status: RunStatus, reason: &str, now: Time) -> Result<()> {
-    let Some(run) = task.run_id else { return Ok(()) };
+pub(crate) async fn stop(
+    tx: &mut Tx,
+    task: &Task,
+    status: RunStatus,
+    reason: &str,
+    now: Time,
+) -> Result<()> {
+    let Some(run) = task.run_id else {
+        return Ok(());
+    };
     let end = "UPDATE runs SET status = $2, reason = $3, finished_at = $4, unconfirmed = $5 WHERE id = $1 AND status = 'running'";
     // Only a pause needs to know that a run has stopped, and it is only the platform's.
-    tx.execute(sql!(end, run, status, reason, now, task.is_platform)).await?;
+    tx.execute(sql!(end, run, status, reason, now, task.is_platform))
+        .await?;
     end_admissions(tx, task.source_id).await
 }
 
 async fn end_admissions(tx: &mut Tx, source: i64) -> Result<()> {
-    let revert =
-        "UPDATE packages SET state = 'wanted', upload_id = NULL WHERE source_id = $1 AND state = 'admitted'";
+    let revert = "UPDATE packages SET state = 'wanted', upload_id = NULL WHERE source_id = $1 AND state = 'admitted'";
     Ok(tx.execute(sql!(revert, source)).await?)
 }

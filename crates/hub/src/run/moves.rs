@@ -24,29 +24,45 @@ impl Held {
         }
         let paths = gone.iter().map(|package| &package.path[..]).collect_vec();
         let known = queue::known(&mut self.tx, self.source.id, &paths).await?;
-        let contents = gone.iter().filter_map(|package| Some((package, known.get(&package.path)?))).flat_map(
-            |(package, known)| {
+        let contents = gone
+            .iter()
+            .filter_map(|package| Some((package, known.get(&package.path)?)))
+            .flat_map(|(package, known)| {
                 known
                     .iter()
                     .map(|known| known.fingerprint)
                     .chain(package.fingerprint)
                     .unique()
                     .map(move |content| (content, package))
-            },
-        );
+            });
         let by_content = contents.into_group_map();
         let matches = newcomers.iter().flat_map(|(new, content)| {
-            by_content.get(content).into_iter().flatten().map(move |old| (*old, *new))
+            by_content
+                .get(content)
+                .into_iter()
+                .flatten()
+                .map(move |old| (*old, *new))
         });
         let mut matches = matches.collect_vec();
-        let (olds, news) =
-            (matches.iter().counts_by(|(old, _)| &old.path), matches.iter().counts_by(|(_, new)| *new));
-        let is_alone = matches.iter().map(|(old, new)| olds[&old.path] == 1 && news[new] == 1).collect_vec();
+        let (olds, news) = (
+            matches.iter().counts_by(|(old, _)| &old.path),
+            matches.iter().counts_by(|(_, new)| *new),
+        );
+        let is_alone = matches
+            .iter()
+            .map(|(old, new)| olds[&old.path] == 1 && news[new] == 1)
+            .collect_vec();
         let mut is_alone = is_alone.into_iter();
         matches.retain(|_| is_alone.next() == Some(true));
 
-        let moves = matches.iter().map(|(old, new)| (&old.path[..], *new)).collect_vec();
+        let moves = matches
+            .iter()
+            .map(|(old, new)| (&old.path[..], *new))
+            .collect_vec();
         queue::carry_over(&mut self.tx, self.source.id, self.source.id, &moves).await?;
-        Ok(matches.into_iter().map(|(old, new)| (new.into(), old.clone())).collect())
+        Ok(matches
+            .into_iter()
+            .map(|(old, new)| (new.into(), old.clone()))
+            .collect())
     }
 }

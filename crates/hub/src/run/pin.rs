@@ -24,7 +24,9 @@ impl Hub {
                 Err(tx) => tx,
                 Ok(mut held) => {
                     match result {
-                        Ok((seen, pin)) if held.source.github_id().is_some_and(|(_, id)| id == seen.id) => {
+                        Ok((seen, pin))
+                            if held.source.github_id().is_some_and(|(_, id)| id == seen.id) =>
+                        {
                             if self.recognise(&mut held, seen).await? == Next::Continue
                                 && held.pin(pin).await? == Next::Continue
                             {
@@ -32,8 +34,10 @@ impl Hub {
                             }
                         }
                         Ok(_) => {
-                            held.fail(&FaultKind::Passing.fault("GitHub answered for another repository"))
-                                .await?
+                            held.fail(
+                                &FaultKind::Passing.fault("GitHub answered for another repository"),
+                            )
+                            .await?
                         }
                         Err(fault) => held.fail(fault).await?,
                     }
@@ -56,7 +60,8 @@ impl Held {
             && pin.branch != self.source.branch
         {
             let shown = |head: &Option<_>| {
-                head.as_ref().map_or("a detached head".into(), |b| format!("the branch `{b}`"))
+                head.as_ref()
+                    .map_or("a detached head".into(), |b| format!("the branch `{b}`"))
             };
             let reason = format!(
                 "it follows {}, but {} is checked out; switch back, or run `headwater source rescan --adopt {}` to follow that",
@@ -64,7 +69,10 @@ impl Held {
                 shown(&pin.branch),
                 self.source.id,
             );
-            return self.fail(&FaultKind::NeedsAttention.fault(reason)).await.map(|()| Next::Stop);
+            return self
+                .fail(&FaultKind::NeedsAttention.fault(reason))
+                .await
+                .map(|()| Next::Stop);
         }
         if self.run.pinned.replace(pin.commit).is_some() {
             super::end_admissions(&mut self.tx, self.source.id).await?;
@@ -77,7 +85,8 @@ impl Held {
             && self.task.blocked_on == Some(self.run.subject())
             && self.task.needs_room > Some(self.run.room);
         if is_still_blocked && !self.has_retries().await? {
-            self.block(self.task.reason.clone().unwrap_or_default()).await?;
+            self.block(self.task.reason.clone().unwrap_or_default())
+                .await?;
         } else if self.is_idle().await? {
             self.finish().await?;
         } else if self.is_paused().await? {
@@ -96,8 +105,7 @@ impl Held {
     }
 
     async fn is_idle(&mut self) -> Result<bool> {
-        let left =
-            "SELECT COUNT(*) FROM packages WHERE source_id = $1 AND state IN ('wanted', 'retry', 'blocked')";
+        let left = "SELECT COUNT(*) FROM packages WHERE source_id = $1 AND state IN ('wanted', 'retry', 'blocked')";
         Ok(self.source.listed_commit == self.run.pinned
             && self.source.listed_under == Some(self.run.rules_hash())
             && self.source.unread.is_empty()

@@ -32,23 +32,52 @@ pub(crate) struct Staged {
 }
 
 impl Hub {
-    pub(crate) async fn receive(&self, mut tx: Tx, source: Source, sync: &str, parcel: Parcel) -> Result<()> {
+    pub(crate) async fn receive(
+        &self,
+        mut tx: Tx,
+        source: Source,
+        sync: &str,
+        parcel: Parcel,
+    ) -> Result<()> {
         if source.state == SourceState::Disabled {
-            let error = headwater_protocol::ErrorKind::Conflict
-                .error(format!("{} is disabled in @{}", source.name, source.namespace));
+            let error = headwater_protocol::ErrorKind::Conflict.error(format!(
+                "{} is disabled in @{}",
+                source.name, source.namespace
+            ));
             return Err(error.hint(format!("Run `headwater source enable {}`", source.id)));
         }
-        let Parcel { listing, mut staged, licence, limits, is_whole } = parcel;
+        let Parcel {
+            listing,
+            mut staged,
+            licence,
+            limits,
+            is_whole,
+        } = parcel;
         let (now, mut task) = (self.store.clock.now(), Task::of(&mut tx, source.id).await?);
-        let (ticket, commit, rules) =
-            (task.request(now), listing.commit, Rules { limits, ignore: source.ignored.clone() });
+        let (ticket, commit, rules) = (
+            task.request(now),
+            listing.commit,
+            Rules {
+                limits,
+                ignore: source.ignored.clone(),
+            },
+        );
         let start =
             "INSERT INTO runs (source_id, worker, claim_key, pool, room, rules, answers, pinned, started_at)
                      VALUES ($1, '', '', '', 0, $2, $3, $4, $5) RETURNING *";
-        let run = tx.one(sql!(start, source.id, rules, ticket, commit, now)).await?;
+        let run = tx
+            .one(sql!(start, source.id, rules, ticket, commit, now))
+            .await?;
         let follow = "INSERT INTO syncs (id, source_id, ticket, by_name, started_at, paths) VALUES ($1, $2, $3, FALSE, $4, $5)";
-        let paths = (!is_whole).then(|| listing.packages.iter().map(|one| one.path.clone()).collect_vec());
-        tx.execute(sql!(follow, sync, source.id, ticket, now, paths)).await?;
+        let paths = (!is_whole).then(|| {
+            listing
+                .packages
+                .iter()
+                .map(|one| one.path.clone())
+                .collect_vec()
+        });
+        tx.execute(sql!(follow, sync, source.id, ticket, now, paths))
+            .await?;
 
         // Judged afresh, so that the sender is told if it was rejected before.
         let again = sql!(
@@ -56,17 +85,31 @@ impl Hub {
             source.id
         );
         tx.execute(again.list(paths.iter().flatten())).await?;
-        let mut held = Held { tx, now, source, task, run };
+        let mut held = Held {
+            tx,
+            now,
+            source,
+            task,
+            run,
+        };
         let wanted = held.list(listing, is_whole).await?;
-        let mut packages =
-            Package::at(&mut held.tx, held.source.id, &wanted.iter().map(String::as_str).collect_vec())
-                .await?;
+        let mut packages = Package::at(
+            &mut held.tx,
+            held.source.id,
+            &wanted.iter().map(String::as_str).collect_vec(),
+        )
+        .await?;
         let licence = keep_licence(&mut held.tx, licence.as_deref()).await?;
         staged.sort_by(|a, b| a.path.cmp(&b.path));
         for package in &mut packages {
             if let Ok(place) = staged.binary_search_by(|one| one.path.cmp(&package.path)) {
                 package.upload_id = Some(staged[place].id.clone());
-                package.receive(staged[place].size, staged[place].digest, (held.run.id, commit), licence);
+                package.receive(
+                    staged[place].size,
+                    staged[place].digest,
+                    (held.run.id, commit),
+                    licence,
+                );
             }
         }
         packages.retain(|package| package.state == State::Received);
@@ -75,8 +118,10 @@ impl Hub {
         held.finish().await?;
         self.release(held).await?;
         self.received.notify_one();
-        let used: std::collections::HashSet<_> =
-            packages.into_iter().filter_map(|package| package.upload_id).collect();
+        let used: std::collections::HashSet<_> = packages
+            .into_iter()
+            .filter_map(|package| package.upload_id)
+            .collect();
         self.store
             .objects
             .discard(

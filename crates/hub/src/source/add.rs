@@ -43,7 +43,11 @@ impl Newcomer {
 
 impl Hub {
     /// Follows these sources. A new one is due at once.
-    pub async fn add_sources(&self, caller: &Caller, request: &AddSources) -> Result<Vec<api::Source>> {
+    pub async fn add_sources(
+        &self,
+        caller: &Caller,
+        request: &AddSources,
+    ) -> Result<Vec<api::Source>> {
         let mut tx = self.store.db.begin().await?;
         let mut ids = Vec::new();
         for Registered { source, .. } in self.register(&mut tx, caller, request).await? {
@@ -71,15 +75,28 @@ impl Hub {
             None => caller.require_admin().map(|()| None)?,
         };
         let chosen = chosen.as_deref();
-        let newcomers: Vec<_> =
-            request.sources.iter().map(|text| self.newcomer(text.expose())).try_collect()?;
+        let newcomers: Vec<_> = request
+            .sources
+            .iter()
+            .map(|text| self.newcomer(text.expose()))
+            .try_collect()?;
         if !caller.is_local {
             let hosts = Settings::load(tx).await?.hosts;
-            newcomers.iter().try_for_each(|newcomer| newcomer.check_remote(&hosts))?;
+            newcomers
+                .iter()
+                .try_for_each(|newcomer| newcomer.check_remote(&hosts))?;
         }
         let mut registered = Vec::new();
-        for newcomer in newcomers.into_iter().unique_by(|new| new.locator.clone()).collect_vec() {
-            let home = if newcomer.kind == Kind::Github { PUBLIC_NAMESPACE } else { PRIVATE_NAMESPACE };
+        for newcomer in newcomers
+            .into_iter()
+            .unique_by(|new| new.locator.clone())
+            .collect_vec()
+        {
+            let home = if newcomer.kind == Kind::Github {
+                PUBLIC_NAMESPACE
+            } else {
+                PRIVATE_NAMESPACE
+            };
             // With no namespace given, a repository that is followed anywhere is not followed a second time.
             let find = sql!(
                 "SELECT id FROM sources WHERE locator = $1 AND (namespace = $2 OR $2 IS NULL)
@@ -90,16 +107,25 @@ impl Hub {
             let known: Option<i64> = tx.optional(find).await?;
             let id = match known {
                 Some(id) => id,
-                None => self.insert(tx, &newcomer, chosen.unwrap_or(home), chosen.is_some()).await?,
+                None => {
+                    self.insert(tx, &newcomer, chosen.unwrap_or(home), chosen.is_some())
+                        .await?
+                }
             };
             let mut source = Source::lock(tx, id).await?;
-            if known.is_none() || source.lead.is_some() || source.state == api::SourceState::Removed {
+            if known.is_none() || source.lead.is_some() || source.state == api::SourceState::Removed
+            {
                 let (namespace, subject) = (Some(&source.namespace[..]), source.name.clone());
                 audit::record(
                     tx,
                     caller,
                     now,
-                    &[Event { action: "source.add", namespace, subject, reason: None }],
+                    &[Event {
+                        action: "source.add",
+                        namespace,
+                        subject,
+                        reason: None,
+                    }],
                 )
                 .await?;
             }
@@ -113,8 +139,8 @@ impl Hub {
     }
 
     fn newcomer(&self, text: &str) -> Result<Newcomer> {
-        let Address { place, credentials } =
-            Address::parse(text, &self.github.server).map_err(|error| ErrorKind::Invalid.error(error))?;
+        let Address { place, credentials } = Address::parse(text, &self.github.server)
+            .map_err(|error| ErrorKind::Invalid.error(error))?;
         let (kind, locator, name, url) = match place {
             Place::Github(name) => {
                 let url = self.github.web_url(&name);
@@ -129,26 +155,68 @@ impl Hub {
                 (Kind::Local, path.clone(), path.clone(), path)
             }
         };
-        Ok(Newcomer { kind, locator, name, url, credentials })
+        Ok(Newcomer {
+            kind,
+            locator,
+            name,
+            url,
+            credentials,
+        })
     }
 
-    async fn insert(&self, tx: &mut Tx, new: &Newcomer, namespace: &str, chosen: bool) -> Result<i64> {
+    async fn insert(
+        &self,
+        tx: &mut Tx,
+        new: &Newcomer,
+        namespace: &str,
+        chosen: bool,
+    ) -> Result<i64> {
         let identity = (new.kind != Kind::Github).then(|| format!("{}:{}", new.kind, new.locator));
-        let insert = "INSERT INTO sources (namespace, namespace_chosen, kind, identity, locator, name, url)
+        let insert =
+            "INSERT INTO sources (namespace, namespace_chosen, kind, identity, locator, name, url)
                       VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *";
         let source: Source = tx
-            .one(sql!(insert, namespace, chosen, new.kind, identity, new.locator, new.name, new.url))
+            .one(sql!(
+                insert,
+                namespace,
+                chosen,
+                new.kind,
+                identity,
+                new.locator,
+                new.name,
+                new.url
+            ))
             .await?;
-        tx.save(&[Task::new(&source, self.store.clock.now())]).await?;
+        tx.save(&[Task::new(&source, self.store.clock.now())])
+            .await?;
         Ok(source.id)
     }
 
     /// A new source for the repository that now has `old`'s name. It has no identity yet.
     pub(crate) async fn insert_namesake(&self, tx: &mut Tx, old: &Source) -> Result<Source> {
-        let Source { kind, locator, name, url, credentials, .. } = old.clone();
-        let namespace = if old.namespace_chosen { &old.namespace } else { PUBLIC_NAMESPACE };
-        let newcomer = Newcomer { kind, locator, name, url, credentials };
-        let id = self.insert(tx, &newcomer, namespace, old.namespace_chosen).await?;
+        let Source {
+            kind,
+            locator,
+            name,
+            url,
+            credentials,
+            ..
+        } = old.clone();
+        let namespace = if old.namespace_chosen {
+            &old.namespace
+        } else {
+            PUBLIC_NAMESPACE
+        };
+        let newcomer = Newcomer {
+            kind,
+            locator,
+            name,
+            url,
+            credentials,
+        };
+        let id = self
+            .insert(tx, &newcomer, namespace, old.namespace_chosen)
+            .await?;
         Ok(Source {
             credentials: newcomer.credentials,
             may_be_private: old.may_be_private,

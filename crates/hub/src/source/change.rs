@@ -40,7 +40,8 @@ impl Hub {
             SourceChange::Enable => source.state = SourceState::Enabled,
             SourceChange::Disable => source.state = SourceState::Disabled,
             SourceChange::Remove => {
-                (source.state, source.credentials, source.listed_under) = (SourceState::Removed, None, None);
+                (source.state, source.credentials, source.listed_under) =
+                    (SourceState::Removed, None, None);
                 set_aside(&mut tx, id, now, |_| Some("its source was removed".into())).await?;
             }
             SourceChange::Rescan { adopt } => {
@@ -48,21 +49,30 @@ impl Hub {
                 if *adopt {
                     (source.branch, source.root_commit, source.listed_commit) = (None, None, None);
                 }
-                tx.execute(sql!("UPDATE packages SET judged_under = NULL WHERE source_id = $1", id)).await?;
+                tx.execute(sql!(
+                    "UPDATE packages SET judged_under = NULL WHERE source_id = $1",
+                    id
+                ))
+                .await?;
             }
             SourceChange::AutoApprove { on } => source.auto_approve = *on,
             SourceChange::Retry { paths } => retry(&mut tx, &source, paths).await?,
             SourceChange::Ignore { paths } => {
-                paths.iter().try_for_each(|path| source.ignored.add(path)).map_err(invalid)?;
+                paths
+                    .iter()
+                    .try_for_each(|path| source.ignored.add(path))
+                    .map_err(invalid)?;
                 set_aside(&mut tx, id, now, |path| source.ignored.reason_to_skip(path)).await?;
                 source.listed_under = None;
             }
             SourceChange::Unignore { paths } => {
                 for path in paths {
                     if !source.ignored.remove(path).map_err(invalid)? {
-                        let error =
-                            ErrorKind::NotFound.error(format!("{} does not ignore `{path}`", source.name));
-                        return Err(error.hint(format!("`headwater source show {id}` lists what it ignores")));
+                        let error = ErrorKind::NotFound
+                            .error(format!("{} does not ignore `{path}`", source.name));
+                        return Err(error.hint(format!(
+                            "`headwater source show {id}` lists what it ignores"
+                        )));
                     }
                 }
             }
@@ -75,7 +85,12 @@ impl Hub {
             &mut tx,
             caller,
             now,
-            &[Event { action, namespace, subject: source.name.clone(), reason: None }],
+            &[Event {
+                action,
+                namespace,
+                subject: source.name.clone(),
+                reason: None,
+            }],
         )
         .await?;
         // A GitHub repository is remembered, or the next hit would bring it back.
@@ -88,25 +103,47 @@ impl Hub {
 }
 
 async fn retry(tx: &mut Tx, source: &Source, paths: &[String]) -> Result<()> {
-    let paths =
-        paths.iter().map(|path| path.trim_start_matches("./").trim_end_matches('/')).unique().collect_vec();
+    let paths = paths
+        .iter()
+        .map(|path| path.trim_start_matches("./").trim_end_matches('/'))
+        .unique()
+        .collect_vec();
     let mut packages = Package::at(tx, source.id, &paths).await?;
-    packages.retain(|package| matches!(package.state, State::Failed | State::Retry | State::Blocked));
-    if let Some(path) = paths.iter().find(|path| packages.iter().all(|package| package.path != **path)) {
-        let error = ErrorKind::NotFound.error(format!("{} has no failed package at `{path}`", source.name));
-        return Err(error.hint(format!("`headwater source show {}` lists its paths", source.id)));
+    packages
+        .retain(|package| matches!(package.state, State::Failed | State::Retry | State::Blocked));
+    if let Some(path) = paths
+        .iter()
+        .find(|path| packages.iter().all(|package| package.path != **path))
+    {
+        let error =
+            ErrorKind::NotFound.error(format!("{} has no failed package at `{path}`", source.name));
+        return Err(error.hint(format!(
+            "`headwater source show {}` lists its paths",
+            source.id
+        )));
     }
     packages.iter_mut().for_each(Package::want);
     Ok(tx.save(&packages).await?)
 }
 
 /// Skips packages now, not at the next listing, so that nobody approves them in between.
-async fn set_aside(tx: &mut Tx, source: i64, now: Time, why: impl Fn(&str) -> Option<String>) -> Result<()> {
+async fn set_aside(
+    tx: &mut Tx,
+    source: i64,
+    now: Time,
+    why: impl Fn(&str) -> Option<String>,
+) -> Result<()> {
     let mut packages = Package::all_of(tx, source).await?;
     packages.retain_mut(|package| {
-        package.state != State::Missing && why(&package.path).map(|reason| package.skip(reason)).is_some()
+        package.state != State::Missing
+            && why(&package.path)
+                .map(|reason| package.skip(reason))
+                .is_some()
     });
-    let paths = packages.iter().map(|package| &package.path[..]).collect_vec();
+    let paths = packages
+        .iter()
+        .map(|package| &package.path[..])
+        .collect_vec();
     queue::close(tx, source, &paths, ReviewState::Withdrawn, now).await?;
     Ok(tx.save(&packages).await?)
 }

@@ -82,12 +82,18 @@ record! {
 impl Source {
     pub async fn lock(tx: &mut Tx, id: i64) -> Result<Self> {
         tx.lock("sources", "id", &[id]).await?;
-        tx.optional(sql!("SELECT * FROM sources WHERE id = $1", id)).await?.ok_or_else(|| no_such_source(id))
+        tx.optional(sql!("SELECT * FROM sources WHERE id = $1", id))
+            .await?
+            .ok_or_else(|| no_such_source(id))
     }
 
     /// The GitHub host and repository id in its identity.
     pub fn github_id(&self) -> Option<(&str, u64)> {
-        let (host, id) = self.identity.as_ref()?.strip_prefix("github:")?.rsplit_once(':')?;
+        let (host, id) = self
+            .identity
+            .as_ref()?
+            .strip_prefix("github:")?
+            .rsplit_once(':')?;
         Some((host, id.parse().ok()?))
     }
 
@@ -121,5 +127,7 @@ pub(crate) fn github_locator(web_url: &url::Url) -> String {
 }
 
 fn no_such_source(id: i64) -> Error {
-    ErrorKind::NotFound.error(format!("there is no source {id}")).hint("Run `headwater source list`")
+    ErrorKind::NotFound
+        .error(format!("there is no source {id}"))
+        .hint("Run `headwater source list`")
 }

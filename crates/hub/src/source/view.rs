@@ -23,7 +23,11 @@ impl Hub {
               AND {0}.{1} > $1 AND ($2 IS NULL OR lower(s.name) LIKE $2 ESCAPE '\') AND {2} AND {3} ORDER BY {0}.{1} LIMIT $3",
             if filter.troubled { "t" } else { "s" },
             if filter.troubled { "source_id" } else { "id" },
-            if filter.troubled { "t.reason IS NOT NULL" } else { "TRUE" },
+            if filter.troubled {
+                "t.reason IS NOT NULL"
+            } else {
+                "TRUE"
+            },
             caller.has_in("s.namespace", Role::Member)
         );
         let query = sql!(
@@ -39,24 +43,60 @@ impl Hub {
         caller.require_sign_in()?;
         let mut db = self.store.db.read().await?;
         let source = with_id(&mut db, id).await?;
-        caller.require_on(&source.namespace, Role::Member, || super::no_such_source(id))?;
-        let packages = Package::all_of(&mut db, id).await?.into_iter().map(Package::result).collect();
+        caller.require_on(&source.namespace, Role::Member, || {
+            super::no_such_source(id)
+        })?;
+        let packages = Package::all_of(&mut db, id)
+            .await?
+            .into_iter()
+            .map(Package::result)
+            .collect();
         let (now, task) = (self.store.clock.now(), Task::of(&mut db, id).await?);
-        let lane = Lane { work: task.work, is_platform: task.is_platform };
-        let obstacle = Gate::load(&mut db, now).await?.obstacle(lane, &workers::live(&mut db, now).await?);
-        let waits_for = obstacle.filter(|_| task.due_at.is_some_and(|due| due <= now)).map(|obstacle| {
-            obstacle.reason + &obstacle.until.map(|time| format!("; until {time}")).unwrap_or_default()
-        });
+        let lane = Lane {
+            work: task.work,
+            is_platform: task.is_platform,
+        };
+        let obstacle = Gate::load(&mut db, now)
+            .await?
+            .obstacle(lane, &workers::live(&mut db, now).await?);
+        let waits_for = obstacle
+            .filter(|_| task.due_at.is_some_and(|due| due <= now))
+            .map(|obstacle| {
+                obstacle.reason
+                    + &obstacle
+                        .until
+                        .map(|time| format!("; until {time}"))
+                        .unwrap_or_default()
+            });
         drop(db);
-        let runs = self.runs(caller, &RunFilter { source: Some(id), before: None, limit: Some(10) }).await?;
-        Ok(SourceDetail { source, waits_for, packages, runs })
+        let runs = self
+            .runs(
+                caller,
+                &RunFilter {
+                    source: Some(id),
+                    before: None,
+                    limit: Some(10),
+                },
+            )
+            .await?;
+        Ok(SourceDetail {
+            source,
+            waits_for,
+            packages,
+            runs,
+        })
     }
 }
 
 pub(super) async fn with_ids(db: &mut Connection, ids: &[i64]) -> Result<Vec<Source>> {
-    Ok(db.all(sql!(format!("{SOURCES} WHERE s.id IN ({{rows}}) ORDER BY s.id")).list(ids)).await?)
+    Ok(db
+        .all(sql!(format!("{SOURCES} WHERE s.id IN ({{rows}}) ORDER BY s.id")).list(ids))
+        .await?)
 }
 
 pub(super) async fn with_id(db: &mut Connection, id: i64) -> Result<Source> {
-    with_ids(db, &[id]).await?.pop().ok_or_else(|| super::no_such_source(id))
+    with_ids(db, &[id])
+        .await?
+        .pop()
+        .ok_or_else(|| super::no_such_source(id))
 }

@@ -22,10 +22,20 @@ impl Hub {
     pub async fn start_sync(&self, caller: &Caller, request: &AddSources) -> Result<SyncStarted> {
         caller.require_sign_in()?;
         let (now, mut tx) = (self.store.clock.now(), self.store.db.begin().await?);
-        let mut started = SyncStarted { id: random_id(), created: Vec::new() };
+        let mut started = SyncStarted {
+            id: random_id(),
+            created: Vec::new(),
+        };
         let mut tickets = Vec::new();
         if request.sources.is_empty() {
-            request_all(&mut tx, caller, request.namespace.as_deref(), &started.id, now).await?;
+            request_all(
+                &mut tx,
+                caller,
+                request.namespace.as_deref(),
+                &started.id,
+                now,
+            )
+            .await?;
         } else {
             for Registered { source, is_new } in self.register(&mut tx, caller, request).await? {
                 let mut task = Task::of(&mut tx, source.id).await?;
@@ -54,8 +64,16 @@ impl Hub {
         let look = || async {
             let began = tokio::time::Instant::now();
             let mut progress = SyncProgress::default();
-            for source in self.standings(&mut self.store.db.read().await?, caller, sync).await? {
-                if let Some(fault) = self.intake_fault.borrow().clone().filter(|_| source.unverified > 0) {
+            for source in self
+                .standings(&mut self.store.db.read().await?, caller, sync)
+                .await?
+            {
+                if let Some(fault) = self
+                    .intake_fault
+                    .borrow()
+                    .clone()
+                    .filter(|_| source.unverified > 0)
+                {
                     return Err(fault);
                 }
                 progress.active += u64::from(source.is_active());
@@ -69,7 +87,11 @@ impl Hub {
             }
             Ok(Some(progress).filter(|progress| seen != Some(*progress)))
         };
-        Ok(self.wait_for(POLL, look).await?.or(seen).unwrap_or_default())
+        Ok(self
+            .wait_for(POLL, look)
+            .await?
+            .or(seen)
+            .unwrap_or_default())
     }
 }
 

@@ -52,7 +52,11 @@ impl Standing {
 
     pub fn is_active(&self) -> bool {
         self.unverified > 0
-            || if self.is_due { self.obstacle.is_none() } else { self.is_leased && self.has_live_holder }
+            || if self.is_due {
+                self.obstacle.is_none()
+            } else {
+                self.is_leased && self.has_live_holder
+            }
     }
 }
 
@@ -80,20 +84,31 @@ impl Hub {
              WHERE y.id = $1 AND {} ORDER BY y.source_id",
             caller.has_in("s.namespace", Role::Member),
         );
-        let mut standings: Vec<Standing> =
-            db.all(sql!(text, sync, now, now.before(workers::SILENCE))).await?;
+        let mut standings: Vec<Standing> = db
+            .all(sql!(text, sync, now, now.before(workers::SILENCE)))
+            .await?;
         let (gate, live) = (Gate::load(db, now).await?, workers::live(db, now).await?);
         let backlogs = Backlogs::if_any_is_closed(db, now).await?;
         for one in &mut standings {
             // The next claim wakes these.
-            let has_opened = one
-                .waiting_in
-                .as_ref()
-                .is_some_and(|name| backlogs.as_ref().is_none_or(|all| all.closure(name).is_none()));
-            let has_room = one.needs_room.is_some_and(|needs| live.iter().any(|worker| worker.room >= needs));
-            one.is_due |= (has_opened || has_room) && !one.is_leased && one.state == SourceState::Enabled;
+            let has_opened = one.waiting_in.as_ref().is_some_and(|name| {
+                backlogs
+                    .as_ref()
+                    .is_none_or(|all| all.closure(name).is_none())
+            });
+            let has_room = one
+                .needs_room
+                .is_some_and(|needs| live.iter().any(|worker| worker.room >= needs));
+            one.is_due |=
+                (has_opened || has_room) && !one.is_leased && one.state == SourceState::Enabled;
             if one.is_due {
-                one.obstacle = gate.obstacle(Lane { work: one.work, is_platform: one.is_platform }, &live);
+                one.obstacle = gate.obstacle(
+                    Lane {
+                        work: one.work,
+                        is_platform: one.is_platform,
+                    },
+                    &live,
+                );
             }
         }
         Ok(standings)

@@ -38,5 +38,10 @@ impl Collection {
 
 /// What Claude Code and Codex call the marketplace of a namespace, or of one of its collections.
 pub fn marketplace_name(namespace: &str, collection: Option<&str>) -> String {
-    format!("headwater-{namespace}{}", collection.map(|name| format!("--{name}")).unwrap_or_default())
+    format!(
+        "headwater-{namespace}{}",
+        collection
+            .map(|name| format!("--{name}"))
+            .unwrap_or_default()
+    )
 }

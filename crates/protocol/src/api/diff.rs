@@ -53,6 +53,8 @@ impl DiffLine {
 
     /// Whether lines were left out between `earlier` and this one.
     pub fn follows_a_gap(&self, earlier: &Self) -> bool {
-        self.new.zip(earlier.new).is_some_and(|(line, before)| line > before + 1)
+        self.new
+            .zip(earlier.new)
+            .is_some_and(|(line, before)| line > before + 1)
     }
 }

@@ -88,7 +88,9 @@ impl ReviewItem {
     }
     /// Whether `approve --all` leaves it out.
     pub fn is_flagged(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity == Severity::High)
+        self.findings
+            .iter()
+            .any(|finding| finding.severity == Severity::High)
     }
 }
 

@@ -69,18 +69,29 @@ pub struct UploadTo {
 
 impl Skill {
     pub fn name(&self) -> SkillRef {
-        SkillRef { namespace: self.namespace.clone(), slug: self.slug.clone(), version: None }
+        SkillRef {
+            namespace: self.namespace.clone(),
+            slug: self.slug.clone(),
+            version: None,
+        }
     }
 
     pub fn pinned(&self) -> SkillRef {
-        SkillRef { version: Some(self.version.clone()), ..self.name() }
+        SkillRef {
+            version: Some(self.version.clone()),
+            ..self.name()
+        }
     }
 }
 
 impl SkillRef {
     /// Of its page, and with `/api/v1` before it, of its record.
     pub fn path(&self) -> String {
-        let version = self.version.as_ref().map(|version| format!("/versions/{version}")).unwrap_or_default();
+        let version = self
+            .version
+            .as_ref()
+            .map(|version| format!("/versions/{version}"))
+            .unwrap_or_default();
         format!("/skills/{}/{}{version}", self.namespace, self.slug)
     }
 }
@@ -108,11 +119,17 @@ impl FromStr for SkillRef {
     fn from_str(text: &str) -> Result<Self, String> {
         let parse = || {
             let (namespace, rest) = text.strip_prefix('@').unwrap_or(text).split_once('/')?;
-            let (name, version) = rest.split_once('@').map_or((rest, None), |(name, v)| (name, Some(v)));
-            let is_version = |v: &str| v.split('.').filter(|n| n.parse::<u32>().is_ok()).count() == 3;
-            (slug::is_legal(namespace) && slug::is_legal(name) && version.is_none_or(is_version)).then(|| {
-                Self { namespace: namespace.into(), slug: name.into(), version: version.map(Into::into) }
-            })
+            let (name, version) = rest
+                .split_once('@')
+                .map_or((rest, None), |(name, v)| (name, Some(v)));
+            let is_version =
+                |v: &str| v.split('.').filter(|n| n.parse::<u32>().is_ok()).count() == 3;
+            (slug::is_legal(namespace) && slug::is_legal(name) && version.is_none_or(is_version))
+                .then(|| Self {
+                    namespace: namespace.into(),
+                    slug: name.into(),
+                    version: version.map(Into::into),
+                })
         };
         parse().ok_or_else(|| {
             "write it as @NAMESPACE/NAME, such as @github/pdf, or with a version: @github/pdf@1.0.0".into()
@@ -123,6 +140,8 @@ impl FromStr for SkillRef {
 impl fmt::Display for SkillRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "@{}/{}", self.namespace, self.slug)?;
-        self.version.iter().try_for_each(|version| write!(f, "@{version}"))
+        self.version
+            .iter()
+            .try_for_each(|version| write!(f, "@{version}"))
     }
 }

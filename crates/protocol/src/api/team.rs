@@ -18,7 +18,11 @@ pub struct Visibility {
 
 impl Team {
     pub fn audience(&self) -> &'static str {
-        if self.public { "public" } else { "members-only" }
+        if self.public {
+            "public"
+        } else {
+            "members-only"
+        }
     }
 }
 

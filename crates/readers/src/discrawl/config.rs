@@ -24,27 +24,45 @@ pub fn database_path(config: Option<&Path>) -> Result<PathBuf> {
             folder.map(|folder| folder.join("discrawl")),
             dirs::home_dir().map(|home| home.join(".discrawl")),
         ];
-        places.into_iter().flatten().map(|place| place.join(name)).find(|path| path.exists())
+        places
+            .into_iter()
+            .flatten()
+            .map(|place| place.join(name))
+            .find(|path| path.exists())
     };
-    let path = config.map(PathBuf::from).or_else(|| usual(dirs::config_dir(), "config.toml"));
+    let path = config
+        .map(PathBuf::from)
+        .or_else(|| usual(dirs::config_dir(), "config.toml"));
     let path = path.ok_or_else(|| {
-        Failure::usage("Discrawl's config is in none of its usual places").hint("Give --config FILE")
+        Failure::usage("Discrawl's config is in none of its usual places")
+            .hint("Give --config FILE")
     })?;
-    let text = File::open(&path).and_then(headwater_core::read_text).at(&path)?;
+    let text = File::open(&path)
+        .and_then(headwater_core::read_text)
+        .at(&path)?;
     let config: Config = toml::from_str(&text).map_err(|error: toml::de::Error| {
         // The parser's own message quotes the line, which may hold a token.
-        let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
-        Failure::new(format!("{}:{line}: {}", path.display(), error.message()))
-            .hint("Discrawl's config is TOML, whatever its name: db_path = \"~/.discrawl/discrawl.db\"")
+        let line = text[..error.span().map_or(0, |span| span.start)]
+            .matches('\n')
+            .count()
+            + 1;
+        Failure::new(format!("{}:{line}: {}", path.display(), error.message())).hint(
+            "Discrawl's config is TOML, whatever its name: db_path = \"~/.discrawl/discrawl.db\"",
+        )
     })?;
     if config.remote.and_then(|remote| remote.mode).as_deref() == Some("cloud") {
-        return Err(Failure::new(format!("{}: the archive is in the cloud", path.display()))
-            .hint("Give a local copy with --input"));
+        return Err(
+            Failure::new(format!("{}: the archive is in the cloud", path.display()))
+                .hint("Give a local copy with --input"),
+        );
     }
     if config.db_path.trim().is_empty() {
         return usual(dirs::data_dir(), "discrawl.db")
             .ok_or("there is no `db_path`, and no archive in the usual places")
             .at(&path);
     }
-    Ok(shellexpand::full(config.db_path.trim()).at(&path)?.into_owned().into())
+    Ok(shellexpand::full(config.db_path.trim())
+        .at(&path)?
+        .into_owned()
+        .into())
 }

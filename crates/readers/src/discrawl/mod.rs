@@ -44,15 +44,24 @@ pub fn read(database: &Path, selection: &Selection, window: &Window) -> Result<(
     // One transaction, so that the sync state describes these very rows.
     db.execute_batch("PRAGMA mmap_size = 1073741824; PRAGMA temp_store = memory; BEGIN")
         .map_err(unreadable)?;
-    let channel = find_channel(channels_matching(&db, selection.channel).map_err(unreadable)?, selection)?;
+    let channel = find_channel(
+        channels_matching(&db, selection.channel).map_err(unreadable)?,
+        selection,
+    )?;
     let state = sync_state::read(&db, &channel.id, selection.threads).map_err(unreadable)?;
     let on_disk = || {
         window.capture_of([
             database,
-            &database.with_file_name(format!("{}-wal", database.file_name().unwrap_or_default().display())),
+            &database.with_file_name(format!(
+                "{}-wal",
+                database.file_name().unwrap_or_default().display()
+            )),
         ])
     };
-    let captured_at = window.captured_at.or(state.captured_at()).unwrap_or_else(on_disk);
+    let captured_at = window
+        .captured_at
+        .or(state.captured_at())
+        .unwrap_or_else(on_disk);
 
     let mut export = Export::new(
         "discord",
@@ -65,7 +74,11 @@ pub fn read(database: &Path, selection: &Selection, window: &Window) -> Result<(
     rows.sort_unstable();
     export.watermark = rows.last().map(|(_, id, _)| id.clone());
     export.lines = rows.into_iter().map(|(_, _, line)| line).collect();
-    export.scope = if selection.threads { Scope::WithThreads } else { Scope::WithoutThreads };
+    export.scope = if selection.threads {
+        Scope::WithThreads
+    } else {
+        Scope::WithoutThreads
+    };
     let summary = json!({
         "provider": export.source.provider,
         "source_key": export.source.key,
@@ -83,25 +96,46 @@ pub fn read(database: &Path, selection: &Selection, window: &Window) -> Result<(
 }
 
 fn channels_matching(db: &Connection, typed: &str) -> rusqlite::Result<Vec<Channel>> {
-    let column = if typed.bytes().all(|byte| byte.is_ascii_digit()) { "id" } else { "name" };
-    let mut query =
-        db.prepare(&format!("SELECT id, guild_id, name FROM channels WHERE {column} = ? ORDER BY id"))?;
+    let column = if typed.bytes().all(|byte| byte.is_ascii_digit()) {
+        "id"
+    } else {
+        "name"
+    };
+    let mut query = db.prepare(&format!(
+        "SELECT id, guild_id, name FROM channels WHERE {column} = ? ORDER BY id"
+    ))?;
     let found = query.query_map([typed.strip_prefix('#').unwrap_or(typed)], |row| {
-        Ok(Channel { id: row.get(0)?, guild: row.get(1)?, name: row.get(2)? })
+        Ok(Channel {
+            id: row.get(0)?,
+            guild: row.get(1)?,
+            name: row.get(2)?,
+        })
     });
     found?.collect()
 }
 
-fn find_channel(mut found: Vec<Channel>, Selection { channel, guild, .. }: &Selection) -> Result<Channel> {
+fn find_channel(
+    mut found: Vec<Channel>,
+    Selection { channel, guild, .. }: &Selection,
+) -> Result<Channel> {
     found.retain(|found| guild.is_none_or(|guild| guild == found.guild));
-    let ids = found.iter().map(|found| format!("{} (guild {})", found.id, found.guild)).join(", ");
-    let within = guild.map(|guild| format!(" in guild {guild}")).unwrap_or_default();
+    let ids = found
+        .iter()
+        .map(|found| format!("{} (guild {})", found.id, found.guild))
+        .join(", ");
+    let within = guild
+        .map(|guild| format!(" in guild {guild}"))
+        .unwrap_or_default();
     match found.pop() {
-        None => Err(Failure::new(format!("the archive has no channel `{channel}`{within}"))
-            .hint("`discrawl channels list` shows them")),
+        None => Err(
+            Failure::new(format!("the archive has no channel `{channel}`{within}"))
+                .hint("`discrawl channels list` shows them"),
+        ),
         Some(only) if found.is_empty() => Ok(only),
-        Some(_) => Err(Failure::new(format!("several channels are named `{channel}`"))
-            .hint(format!("Give an id: {ids}"))),
+        Some(_) => Err(
+            Failure::new(format!("several channels are named `{channel}`"))
+                .hint(format!("Give an id: {ids}")),
+        ),
     }
 }
 
@@ -116,8 +150,8 @@ fn rows(
         .query_map([], |row| row.get(0))?
         .try_collect()?;
     // Schema 2 does not download attachments.
-    let [sha256, status] =
-        ["content_sha256", "fetch_status"].map(|name| if columns.contains(name) { name } else { "NULL" });
+    let [sha256, status] = ["content_sha256", "fetch_status"]
+        .map(|name| if columns.contains(name) { name } else { "NULL" });
     let mut query = db.prepare(&format!(
         "SELECT m.id, m.guild_id, m.channel_id, t.id AS thread_id, t.name AS thread_name, m.author_id,
             COALESCE(NULLIF(u.display_name, ''), NULLIF(u.global_name, ''), NULLIF(u.nick, ''),
@@ -135,12 +169,19 @@ fn rows(
          WHERE m.channel_id IN (SELECT id FROM channels WHERE id = ?1 OR (?2 AND thread_parent_id = ?1))
            AND m.created_at >= ?3 AND m.created_at < ?4"
     ))?;
-    let keys = query.column_names().map(|name| format!("\"{name}\":")).collect_vec();
+    let keys = query
+        .column_names()
+        .map(|name| format!("\"{name}\":"))
+        .collect_vec();
     let created_at = query.column_index("created_at")?;
     // Old archives dropped trailing zeros, so text compares rightly only down to the second.
     let second = |instant: Instant| instant.to_string()[..19].to_owned();
-    let mut found =
-        query.query(params![channel, threads, second(interval.start), second(interval.end) + "~"])?;
+    let mut found = query.query(params![
+        channel,
+        threads,
+        second(interval.start),
+        second(interval.end) + "~"
+    ])?;
     let (mut rows, mut line) = (Vec::new(), Vec::new());
     while let Some(row) = found.next()? {
         let (id, stored): (String, String) = (row.get(0)?, row.get(created_at)?);
@@ -151,10 +192,17 @@ fn rows(
             continue;
         }
         line.clear();
-        let _ = write!(line, r#"{{"id":{},"occurred_at":"{stored}","payload":"#, Value::from(&id[..]));
+        let _ = write!(
+            line,
+            r#"{{"id":{},"occurred_at":"{stored}","payload":"#,
+            Value::from(&id[..])
+        );
         let is_in_thread = row.get_ref(3)? != ValueRef::Null;
-        for (column, key) in
-            keys.iter().enumerate().skip(1).filter(|(_, key)| is_in_thread || !key.starts_with("\"thread_"))
+        for (column, key) in keys
+            .iter()
+            .enumerate()
+            .skip(1)
+            .filter(|(_, key)| is_in_thread || !key.starts_with("\"thread_"))
         {
             line.push(if column == 1 { b'{' } else { b',' });
             line.extend_from_slice(key.as_bytes());
@@ -163,9 +211,10 @@ fn rows(
                 ValueRef::Null => serde_json::to_writer(&mut line, &()),
                 ValueRef::Integer(number) => serde_json::to_writer(&mut line, &number),
                 ValueRef::Real(number) => serde_json::to_writer(&mut line, &number),
-                ValueRef::Text(text) | ValueRef::Blob(text) => {
-                    serde_json::to_writer(&mut line, &encoding_rs::UTF_8.decode_without_bom_handling(text).0)
-                }
+                ValueRef::Text(text) | ValueRef::Blob(text) => serde_json::to_writer(
+                    &mut line,
+                    &encoding_rs::UTF_8.decode_without_bom_handling(text).0,
+                ),
             };
         }
         line.extend_from_slice(b"}}\n");

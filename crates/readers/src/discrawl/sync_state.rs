@@ -17,12 +17,17 @@ pub(super) struct SyncState {
 pub(super) fn read(db: &Connection, channel: &str, threads: bool) -> rusqlite::Result<SyncState> {
     let mut cursors = HashMap::new();
     if db.table_exists(None, "sync_state")? {
-        let mut query = db.prepare("SELECT scope, CAST(COALESCE(cursor, '') AS TEXT) FROM sync_state")?;
-        cursors = query.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.try_collect()?;
+        let mut query =
+            db.prepare("SELECT scope, CAST(COALESCE(cursor, '') AS TEXT) FROM sync_state")?;
+        cursors = query
+            .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .try_collect()?;
     }
     // A forum holds only threads, and has no history of its own.
     let mut query = db.prepare("SELECT id FROM channels WHERE (id = ?1 AND NOT (?2 AND kind = 'forum')) OR (?2 AND thread_parent_id = ?1)")?;
-    let channels = query.query_map(params![channel, threads], |row| row.get(0))?.try_collect()?;
+    let channels = query
+        .query_map(params![channel, threads], |row| row.get(0))?
+        .try_collect()?;
     let mut written_at = None;
     if db.column_exists(None, "messages", "updated_at")? {
         let latest = "SELECT CAST(MAX(updated_at) AS TEXT) FROM messages
@@ -31,7 +36,11 @@ pub(super) fn read(db: &Connection, channel: &str, threads: bool) -> rusqlite::R
             .query_one(latest, [channel], |row| row.get::<_, Option<String>>(0))?
             .and_then(|time| time.parse().ok());
     }
-    Ok(SyncState { cursors, channels, written_at })
+    Ok(SyncState {
+        cursors,
+        channels,
+        written_at,
+    })
 }
 
 impl SyncState {
@@ -45,7 +54,10 @@ impl SyncState {
 
     pub fn judge(&self, interval: Interval) -> (Completeness, String) {
         let Some(synced) = self.synced_at() else {
-            return (Completeness::Unknown, "the archive records no successful sync".into());
+            return (
+                Completeness::Unknown,
+                "the archive records no successful sync".into(),
+            );
         };
         let has = |channel: &str, mark: &str| {
             self.cursors
@@ -54,7 +66,10 @@ impl SyncState {
         };
         for channel in &self.channels {
             if has(channel, "unavailable") {
-                return (Completeness::Partial, format!("Discrawl could not read channel {channel}"));
+                return (
+                    Completeness::Partial,
+                    format!("Discrawl could not read channel {channel}"),
+                );
             } else if !has(channel, "history_complete") && !has(channel, "verified_empty") {
                 return (
                     Completeness::Partial,

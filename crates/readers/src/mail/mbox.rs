@@ -10,8 +10,16 @@ use std::path::{Path, PathBuf};
 use headwater_core::{AtPath, Failure, Result};
 
 const LARGEST_MESSAGE: usize = 512 << 20;
-const USUAL_HEADERS: [&str; 8] =
-    ["from", "to", "date", "subject", "message-id", "received", "return-path", "content-type"];
+const USUAL_HEADERS: [&str; 8] = [
+    "from",
+    "to",
+    "date",
+    "subject",
+    "message-id",
+    "received",
+    "return-path",
+    "content-type",
+];
 
 pub(super) struct Messages<R> {
     input: R,
@@ -24,12 +32,22 @@ pub(super) struct Messages<R> {
 
 impl<R: BufRead> Messages<R> {
     pub fn new(input: R, path: &Path) -> Self {
-        Self { input, path: path.into(), ahead: VecDeque::new(), is_mbox: None }
+        Self {
+            input,
+            path: path.into(),
+            ahead: VecDeque::new(),
+            is_mbox: None,
+        }
     }
 
     /// Appends a line, with LF for CRLF. Says whether there was one.
     fn read_line(&mut self, into: &mut Vec<u8>) -> Result<bool> {
-        let count = self.input.by_ref().take(LARGEST_MESSAGE as u64).read_until(b'\n', into).at(&self.path)?;
+        let count = self
+            .input
+            .by_ref()
+            .take(LARGEST_MESSAGE as u64)
+            .read_until(b'\n', into)
+            .at(&self.path)?;
         if count > 1 && into.ends_with(b"\r\n") {
             into.swap_remove(into.len() - 2);
         }
@@ -60,7 +78,9 @@ impl<R: BufRead> Messages<R> {
                 .filter(|name| name.iter().all(u8::is_ascii_graphic));
             match name {
                 Some(name) => {
-                    has_usual |= USUAL_HEADERS.iter().any(|usual| name.eq_ignore_ascii_case(usual.as_bytes()))
+                    has_usual |= USUAL_HEADERS
+                        .iter()
+                        .any(|usual| name.eq_ignore_ascii_case(usual.as_bytes()))
                 }
                 None if index > 0 && matches!(line, [b' ' | b'\t', ..]) => continue,
                 None => break,
@@ -86,7 +106,8 @@ impl<R: BufRead> Messages<R> {
             self.ahead.pop_front();
         }
         if self.peek(0)?.starts_with(b"PK\x03\x04") {
-            return Err("this is a zip; unpack it, and give the mbox or the folder in it").at(&self.path);
+            return Err("this is a zip; unpack it, and give the mbox or the folder in it")
+                .at(&self.path);
         }
         if self.peek(0)?.trim_ascii().contains(&b'\r') {
             return Err("its lines end in CR alone; save it with LF or CRLF").at(&self.path);
@@ -122,13 +143,15 @@ impl<R: BufRead> Messages<R> {
                     .array_windows()
                     .any(|part| matches!(part, [b'0'..=b'9', b':', _, _, b':', b'0'..=b'9']));
                 // With no time it must be bare, or an address alone; more words are a sentence.
-                let is_bare = message[..start].ends_with(b"\n\n") && !line[4..].trim_ascii().contains(&b' ');
+                let is_bare =
+                    message[..start].ends_with(b"\n\n") && !line[4..].trim_ascii().contains(&b' ');
                 if (is_bare || has_time) && self.headers_ahead()? > usize::from(!has_time) {
                     message.truncate(start);
                     break;
                 }
             } else if line.starts_with(b">")
-                && line[line.iter().take_while(|byte| **byte == b'>').count()..].starts_with(b"From ")
+                && line[line.iter().take_while(|byte| **byte == b'>').count()..]
+                    .starts_with(b"From ")
             {
                 message.remove(start);
             }

@@ -50,16 +50,22 @@ pub(super) fn read(raw: &[u8], wanted: impl Fn(Option<Instant>) -> bool) -> Resu
     let raw = &raw[..(raw.trim_ascii_end().len() + 1).min(raw.len())];
     let raw = &*with_utf8_headers(raw);
     let mail = PARSER.parse(raw).unwrap_or_default();
-    let instant = |date: &DateTime| Instant::from_unix(date.to_timestamp(), 0).filter(|_| date.is_valid());
+    let instant =
+        |date: &DateTime| Instant::from_unix(date.to_timestamp(), 0).filter(|_| date.is_valid());
     let has_parts = !mail.parts.is_empty();
     let date = has_parts.then(|| mail.date()).flatten().and_then(instant);
-    let id = has_parts.then(|| mail.message_id()).flatten().map(str::trim).unwrap_or_default();
+    let id = has_parts
+        .then(|| mail.message_id())
+        .flatten()
+        .map(str::trim)
+        .unwrap_or_default();
     if !wanted(date) {
         return Ok(Mail::Unwanted(id.into(), date));
     }
     if !has_parts {
         let content = serde_json::json!({ "content": String::from_utf8_lossy(raw) });
-        return Row::new(format!("sha256:{}", Digest::of(raw)), None, &content, &()).map(Mail::Wanted);
+        return Row::new(format!("sha256:{}", Digest::of(raw)), None, &content, &())
+            .map(Mail::Wanted);
     }
     let sender = mail.from().and_then(Address::first);
     let addresses = |list: Option<&Address>| {
@@ -69,13 +75,21 @@ pub(super) fn read(raw: &[u8], wanted: impl Fn(Option<Instant>) -> bool) -> Resu
             .collect()
     };
     let tidy = |text: &str| text.replace("\r\n", "\n").trim_end().to_owned();
-    let text: Vec<_> = (0..mail.text_body_count()).filter_map(|n| Some(tidy(&mail.body_text(n)?))).collect();
-    let html = mail
-        .text_bodies()
-        .find_map(|part| if let PartType::Html(html) = &part.body { Some(tidy(html)) } else { None });
+    let text: Vec<_> = (0..mail.text_body_count())
+        .filter_map(|n| Some(tidy(&mail.body_text(n)?)))
+        .collect();
+    let html = mail.text_bodies().find_map(|part| {
+        if let PartType::Html(html) = &part.body {
+            Some(tidy(html))
+        } else {
+            None
+        }
+    });
     let content = Content {
         // List archives write `user at host (Name)`, which has no address to parse.
-        author_id: sender.and_then(|one| one.address().or(one.name())).map(str::to_lowercase),
+        author_id: sender
+            .and_then(|one| one.address().or(one.name()))
+            .map(str::to_lowercase),
         to: addresses(mail.to()),
         cc: addresses(mail.cc()),
         date,
@@ -85,12 +99,21 @@ pub(super) fn read(raw: &[u8], wanted: impl Fn(Option<Instant>) -> bool) -> Resu
         html,
         attachments: mail
             .attachments()
-            .map(|part| Attachment { name: part.attachment_name(), sha256: Digest::of(part.contents()) })
+            .map(|part| Attachment {
+                name: part.attachment_name(),
+                sha256: Digest::of(part.contents()),
+            })
             .collect(),
     };
 
-    let mut row =
-        Row::new(id.into(), date, &content, &Labels { author_name: sender.and_then(|one| one.name()) })?;
+    let mut row = Row::new(
+        id.into(),
+        date,
+        &content,
+        &Labels {
+            author_name: sender.and_then(|one| one.name()),
+        },
+    )?;
     if id.is_empty() {
         row.id = format!("sha256:{}", row.sha256);
     }
@@ -104,7 +127,12 @@ fn with_utf8_headers(raw: &[u8]) -> Cow<'_, [u8]> {
         return raw.into();
     }
     let mail = PARSER.parse(raw).unwrap_or_default();
-    let label = mail.parts.iter().find_map(|part| part.content_type()?.attribute("charset"));
-    let charset = label.and_then(|label| Encoding::for_label(label.as_bytes())).unwrap_or(WINDOWS_1252);
+    let label = mail
+        .parts
+        .iter()
+        .find_map(|part| part.content_type()?.attribute("charset"));
+    let charset = label
+        .and_then(|label| Encoding::for_label(label.as_bytes()))
+        .unwrap_or(WINDOWS_1252);
     [charset.decode(headers).0.as_bytes(), body].concat().into()
 }

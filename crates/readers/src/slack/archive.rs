@@ -28,20 +28,31 @@ enum Member {
 
 impl Archive {
     pub fn open(path: &Path) -> Result<Self> {
-        let mut archive = Self { path: path.into(), zip: None, members: BTreeMap::new(), written_at: None };
+        let mut archive = Self {
+            path: path.into(),
+            zip: None,
+            members: BTreeMap::new(),
+            written_at: None,
+        };
         let hint = |failure: Failure| {
             failure.hint("Give a Slack workspace export: its zip, or the folder that it unpacks to")
         };
-        if path.is_dir() { archive.list_folder() } else { archive.list_zip() }.map_err(hint)?;
-        archive
-            .members
-            .retain(|name, _| name.ends_with(".json") && !name.split('/').any(|part| part.starts_with("._")));
+        if path.is_dir() {
+            archive.list_folder()
+        } else {
+            archive.list_zip()
+        }
+        .map_err(hint)?;
+        archive.members.retain(|name, _| {
+            name.ends_with(".json") && !name.split('/').any(|part| part.starts_with("._"))
+        });
 
         // People often zip the folder, not its content.
-        let lists = archive
-            .members
-            .keys()
-            .filter_map(|name| super::CHANNEL_LISTS.iter().find_map(|list| name.strip_suffix(list)));
+        let lists = archive.members.keys().filter_map(|name| {
+            super::CHANNEL_LISTS
+                .iter()
+                .find_map(|list| name.strip_suffix(list))
+        });
         let roots = lists
             .filter(|root| root.is_empty() || root.ends_with('/'))
             .min_set_by_key(|root| root.matches('/').count());
@@ -53,13 +64,17 @@ impl Archive {
             .map_err(hint)?
             .to_owned();
         let members = std::mem::take(&mut archive.members).into_iter();
-        archive.members =
-            members.filter_map(|(name, member)| Some((name.strip_prefix(&root)?.into(), member))).collect();
+        archive.members = members
+            .filter_map(|(name, member)| Some((name.strip_prefix(&root)?.into(), member)))
+            .collect();
         Ok(archive)
     }
 
     fn list_folder(&mut self) -> Result<()> {
-        for entry in walkdir::WalkDir::new(&self.path).follow_links(true).max_depth(3) {
+        for entry in walkdir::WalkDir::new(&self.path)
+            .follow_links(true)
+            .max_depth(3)
+        {
             let path = entry.at(&self.path)?.into_path();
             let name = path
                 .strip_prefix(&self.path)
@@ -77,28 +92,39 @@ impl Archive {
 
     fn list_zip(&mut self) -> Result<()> {
         let mut buffer = vec![0; rawzip::RECOMMENDED_BUFFER_SIZE];
-        let zip = ZipArchive::from_file(File::open(&self.path).at(&self.path)?, &mut buffer).at(&self.path)?;
+        let zip = ZipArchive::from_file(File::open(&self.path).at(&self.path)?, &mut buffer)
+            .at(&self.path)?;
         let mut entries = zip.entries(&mut buffer);
         while let Some(entry) = entries.next_entry().at(&self.path)? {
             let name = String::from_utf8_lossy(entry.file_path().as_bytes()).replace('\\', "/");
-            self.members.insert(name, Member::Zipped(entry.wayfinder(), entry.compression_method()));
+            self.members.insert(
+                name,
+                Member::Zipped(entry.wayfinder(), entry.compression_method()),
+            );
             // Unlike the zip's own time, this survives copying. A tool that records none writes 1980.
-            let at = Some(entry.last_modified()).filter(|at| at.year() > 1980).map(|at| {
-                format!(
-                    "{}-{:02}-{:02}T{:02}:{:02}:{:02}Z",
-                    at.year(),
-                    at.month(),
-                    at.day(),
-                    at.hour(),
-                    at.minute(),
-                    at.second()
-                )
-            });
+            let at = Some(entry.last_modified())
+                .filter(|at| at.year() > 1980)
+                .map(|at| {
+                    format!(
+                        "{}-{:02}-{:02}T{:02}:{:02}:{:02}Z",
+                        at.year(),
+                        at.month(),
+                        at.day(),
+                        at.hour(),
+                        at.minute(),
+                        at.second()
+                    )
+                });
             self.written_at = self.written_at.max(at.and_then(|at| at.parse().ok()));
         }
         // A zip has local times, which can seem to lie ahead; nothing in it is newer than it is.
-        (self.zip, self.written_at) =
-            (Some(zip), self.written_at.into_iter().chain(files::modified(&self.path)).min());
+        (self.zip, self.written_at) = (
+            Some(zip),
+            self.written_at
+                .into_iter()
+                .chain(files::modified(&self.path))
+                .min(),
+        );
         Ok(())
     }
 
@@ -114,16 +140,23 @@ impl Archive {
 
     /// Those that hold messages. Slack files comments on canvases under `FC:…`.
     pub fn folders(&self) -> impl Iterator<Item = &str> {
-        let folders =
-            self.members.keys().filter(|name| is_day(name)).filter_map(|name| Some(name.split_once('/')?.0));
-        folders.dedup().filter(|folder| !folder.starts_with("FC:") && !folder.starts_with("FC_"))
+        let folders = self
+            .members
+            .keys()
+            .filter(|name| is_day(name))
+            .filter_map(|name| Some(name.split_once('/')?.0));
+        folders
+            .dedup()
+            .filter(|folder| !folder.starts_with("FC:") && !folder.starts_with("FC_"))
     }
 
     /// The JSON array in a file; empty if there is no such file.
     pub fn list<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
         let shown = self.path.join(name);
         let text = match (self.members.get(name), &self.zip) {
-            (Some(Member::File(path)), _) => headwater_core::read_text(File::open(path).at(&shown)?),
+            (Some(Member::File(path)), _) => {
+                headwater_core::read_text(File::open(path).at(&shown)?)
+            }
             (Some(Member::Zipped(place, method)), Some(zip)) => {
                 if place.uncompressed_size_hint() > LARGEST_FILE {
                     return Err("it is over 512 MiB").at(&shown);
@@ -145,6 +178,13 @@ impl Archive {
 
 /// `FOLDER/2026-09-01.json`.
 fn is_day(name: &str) -> bool {
-    let day = name.rsplit_once('/').and_then(|(_, file)| file.strip_suffix(".json"));
-    day.is_some_and(|day| day.len() == 10 && day.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-'))
+    let day = name
+        .rsplit_once('/')
+        .and_then(|(_, file)| file.strip_suffix(".json"));
+    day.is_some_and(|day| {
+        day.len() == 10
+            && day
+                .bytes()
+                .all(|byte| byte.is_ascii_digit() || byte == b'-')
+    })
 }

@@ -95,22 +95,39 @@ pub fn read(
 ) -> Result<Export> {
     let archive = Archive::open(input)?;
     let users: Vec<User> = archive.list("users.json")?;
-    let all: Vec<Channel> = CHANNEL_LISTS.iter().map(|name| archive.list(name)).flatten_ok().try_collect()?;
+    let all: Vec<Channel> = CHANNEL_LISTS
+        .iter()
+        .map(|name| archive.list(name))
+        .flatten_ok()
+        .try_collect()?;
     let channels = match channel {
         Some(wanted) => vec![find(&all, wanted)?],
         None => all.iter().collect(),
     };
-    let mut names: HashMap<_, _> =
-        users.iter().filter_map(|u| Some((&u.id[..], u.profile.name().or(u.name.as_deref())?))).collect();
-    names.extend(all.iter().filter_map(|channel| Some((&channel.id[..], channel.name.as_deref()?))));
+    let mut names: HashMap<_, _> = users
+        .iter()
+        .filter_map(|u| Some((&u.id[..], u.profile.name().or(u.name.as_deref())?)))
+        .collect();
+    names.extend(
+        all.iter()
+            .filter_map(|channel| Some((&channel.id[..], channel.name.as_deref()?))),
+    );
 
-    let (mut rows, mut teams) = (Vec::new(), users.iter().filter_map(|user| user.team_id.clone()).counts());
+    let (mut rows, mut teams) = (
+        Vec::new(),
+        users
+            .iter()
+            .filter_map(|user| user.team_id.clone())
+            .counts(),
+    );
     let has_users = !teams.is_empty();
     for channel in &channels {
         // A reply is filed under its own day, so every day is read for the threads that replies belong to.
         let days = archive.days_of(channel.name.as_ref().unwrap_or(&channel.id));
-        let mut messages =
-            days.into_par_iter().map(|day| archive.list::<Message>(day)).collect::<Result<Vec<_>>>()?;
+        let mut messages = days
+            .into_par_iter()
+            .map(|day| archive.list::<Message>(day))
+            .collect::<Result<Vec<_>>>()?;
         for record in messages
             .iter_mut()
             .flatten()
@@ -120,62 +137,92 @@ pub fn read(
                 (record.ts, record.subtype) = (ts, Some("tombstone".into()));
             }
         }
-        let by_ts: HashMap<_, _> =
-            messages.iter().flatten().map(|message| (&message.ts[..], message)).collect();
+        let by_ts: HashMap<_, _> = messages
+            .iter()
+            .flatten()
+            .map(|message| (&message.ts[..], message))
+            .collect();
         if !has_users {
             by_ts
                 .values()
                 .filter_map(|message| message.team.clone())
                 .for_each(|team| *teams.entry(team).or_default() += 1);
         }
-        let made =
-            by_ts.par_iter().map(|(_, message)| row_of(message, channel, &by_ts, &names, window).transpose());
+        let made = by_ts
+            .par_iter()
+            .map(|(_, message)| row_of(message, channel, &by_ts, &names, window).transpose());
         rows.extend(made.flatten().collect::<Result<Vec<_>>>()?);
     }
     // Guests from other workspaces have teams of their own.
-    let team = teams.into_iter().max_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0))).map(|(team, _)| team);
+    let team = teams
+        .into_iter()
+        .max_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)))
+        .map(|(team, _)| team);
     let own_key = team.map(|team| {
-        format!("slack:{team}{}", channel.map(|_| format!("/{}", channels[0].id)).unwrap_or_default())
+        format!(
+            "slack:{team}{}",
+            channel
+                .map(|_| format!("/{}", channels[0].id))
+                .unwrap_or_default()
+        )
     });
     let key = source_key.or(own_key).ok_or_else(|| {
         Failure::usage(format!("{} names no team", input.display()))
             .hint("Give --source-key, such as `slack:T0123`, and keep to it")
     })?;
 
-    let captured_at =
-        window.captured_at.unwrap_or(archive.written_at.map_or(window.now, |at| at.min(window.now)));
+    let captured_at = window.captured_at.unwrap_or(
+        archive
+            .written_at
+            .map_or(window.now, |at| at.min(window.now)),
+    );
     let mut export = Export::new("slack", key, window, captured_at, rows)?;
-    let is_listed =
-        |folder: &&str| all.iter().any(|channel| channel.name.as_ref().unwrap_or(&channel.id) == folder);
-    let strays = archive.folders().filter(|folder| !is_listed(folder)).join(", ");
+    let is_listed = |folder: &&str| {
+        all.iter()
+            .any(|channel| channel.name.as_ref().unwrap_or(&channel.id) == folder)
+    };
+    let strays = archive
+        .folders()
+        .filter(|folder| !is_listed(folder))
+        .join(", ");
     if strays.is_empty() {
-        return Ok(
-            export.judged((Completeness::Unknown, "a Slack export does not say which dates it covers"))
-        );
+        return Ok(export.judged((
+            Completeness::Unknown,
+            "a Slack export does not say which dates it covers",
+        )));
     }
-    export
-        .warnings
-        .push(format!("these folders match no channel in the export's lists, and were not read: {strays}"));
-    Ok(export.judged((Completeness::Partial, "some folders of the export match no channel")))
+    export.warnings.push(format!(
+        "these folders match no channel in the export's lists, and were not read: {strays}"
+    ));
+    Ok(export.judged((
+        Completeness::Partial,
+        "some folders of the export match no channel",
+    )))
 }
 
 fn find<'a>(all: &'a [Channel], wanted: &str) -> Result<&'a Channel> {
     let name = wanted.trim_start_matches('#');
-    all.iter().find(|channel| channel.id == wanted || channel.name.as_deref() == Some(name)).ok_or_else(
-        || {
-            let names =
-                all.iter().map(|channel| channel.name.as_ref().unwrap_or(&channel.id)).take(30).join(", ");
+    all.iter()
+        .find(|channel| channel.id == wanted || channel.name.as_deref() == Some(name))
+        .ok_or_else(|| {
+            let names = all
+                .iter()
+                .map(|channel| channel.name.as_ref().unwrap_or(&channel.id))
+                .take(30)
+                .join(", ");
             Failure::new(format!("the export has no channel `{wanted}`"))
                 .hint(format!("Its channels include {names}"))
-        },
-    )
+        })
 }
 
 fn time_of(ts: &str) -> Option<Instant> {
     let (seconds, fraction) = ts.split_once('.').unwrap_or((ts, "0"));
     Instant::from_unix(
         seconds.parse().ok()?,
-        fraction.parse::<u32>().ok()?.checked_mul(10u32.pow(9u32.checked_sub(fraction.len() as u32)?))?,
+        fraction
+            .parse::<u32>()
+            .ok()?
+            .checked_mul(10u32.pow(9u32.checked_sub(fraction.len() as u32)?))?,
     )
 }
 
@@ -193,11 +240,17 @@ fn row_of(
         return Ok(None);
     }
     // A message gains a `thread_ts` of its own when someone replies. That is no edit.
-    let parent_ts = message.thread_ts.as_deref().filter(|parent| *parent != message.ts);
+    let parent_ts = message
+        .thread_ts
+        .as_deref()
+        .filter(|parent| *parent != message.ts);
     let parent = parent_ts.map(|ts| format!("{}/{ts}", channel.id));
     let (content, mention_names) = plain_text(message.text.as_deref().unwrap_or_default(), names);
     let card = |card: &Value| match CARD_FIELDS.iter().any(|key| card.get(key).is_some()) {
-        true => CARD_FIELDS.iter().filter_map(|&key| Some((key, steady(card.get(key)?)))).collect(),
+        true => CARD_FIELDS
+            .iter()
+            .filter_map(|&key| Some((key, steady(card.get(key)?))))
+            .collect(),
         false => serde_json::json!({ "text": card["fallback"] }),
     };
     // A person's rich text only repeats `text`. A bot's `text` is often a stand-in for its blocks.
@@ -220,15 +273,32 @@ fn row_of(
             .files
             .iter()
             .flatten()
-            .map(|file| Attachment { id: &file.id, name: file.name.as_deref() })
+            .map(|file| Attachment {
+                id: &file.id,
+                name: file.name.as_deref(),
+            })
             .collect(),
-        embeds: message.attachments.iter().flatten().map(card).chain(blocks).collect(),
+        embeds: message
+            .attachments
+            .iter()
+            .flatten()
+            .map(card)
+            .chain(blocks)
+            .collect(),
         deleted: message.subtype.as_deref() == Some("tombstone"),
     };
-    let on_message = || message.user_profile.as_ref().and_then(Profile::name).or(message.username.as_deref());
+    let on_message = || {
+        message
+            .user_profile
+            .as_ref()
+            .and_then(Profile::name)
+            .or(message.username.as_deref())
+    };
     let labels = MessageLabels {
         channel_name: channel.name.as_deref(),
-        author_name: author.and_then(|id| names.get(id).copied()).or_else(on_message),
+        author_name: author
+            .and_then(|id| names.get(id).copied())
+            .or_else(on_message),
         author_bot: message.bot_id.is_some(),
         thread_name: parent_ts
             .and_then(|ts| Some(excerpt(&plain_text(by_ts.get(ts)?.text.as_ref()?, names).0))),
@@ -239,7 +309,10 @@ fn row_of(
 }
 
 /// Undoes Slack's escapes, and moves the names in `<@U1|name>` and `<#C1|name>` out of the text.
-fn plain_text<'a>(text: &'a str, names: &HashMap<&str, &str>) -> (Cow<'a, str>, BTreeMap<String, String>) {
+fn plain_text<'a>(
+    text: &'a str,
+    names: &HashMap<&str, &str>,
+) -> (Cow<'a, str>, BTreeMap<String, String>) {
     let mut mentioned = BTreeMap::new();
     if !text.contains(['<', '&']) {
         return (text.into(), mentioned);
@@ -252,10 +325,19 @@ fn plain_text<'a>(text: &'a str, names: &HashMap<&str, &str>) -> (Cow<'a, str>, 
             return piece.into();
         };
         let (target, label) = mention.split_once('|').unwrap_or((mention, ""));
-        let name = names.get(&target[1..]).copied().or(Some(label)).filter(|name| !name.is_empty());
+        let name = names
+            .get(&target[1..])
+            .copied()
+            .or(Some(label))
+            .filter(|name| !name.is_empty());
         mentioned.extend(name.map(|name| (target[1..].to_owned(), name.to_owned())));
         format!("{target}>{rest}")
     });
-    let text = pieces.collect_vec().join("<").replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
+    let text = pieces
+        .collect_vec()
+        .join("<")
+        .replace("&lt;", "<")
+        .replace("&gt;", ">")
+        .replace("&amp;", "&");
     (text.into(), mentioned)
 }

@@ -43,7 +43,12 @@ impl Call {
             return Box::pin(reply()).await;
         }
         let (generation, path) = (self.generation().await?, self.request.uri.path());
-        let replies = || self.cache.replies.lock().unwrap_or_else(PoisonError::into_inner);
+        let replies = || {
+            self.cache
+                .replies
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
         let known = Some(replies())
             .filter(|replies| replies.generation == generation)
             .and_then(|replies| replies.by_path.get(path).cloned());
@@ -51,7 +56,10 @@ impl Call {
             Some(known) => Arc::unwrap_or_clone(known),
             None => {
                 let (parts, body) = Box::pin(reply()).await?.into_parts();
-                if parts.headers.get(CONTENT_LENGTH).and_then(|size| size.to_str().ok()?.parse().ok())
+                if parts
+                    .headers
+                    .get(CONTENT_LENGTH)
+                    .and_then(|size| size.to_str().ok()?.parse().ok())
                     > Some(LARGEST_REPLY)
                 {
                     return Ok(Response::from_parts(parts, body));
@@ -61,12 +69,16 @@ impl Call {
                     .map_err(|error| ErrorKind::Unavailable.error(error))?;
                 let mut replies = replies();
                 if replies.generation != generation || replies.bytes > MOST_BYTES {
-                    *replies = Replies { generation, ..Replies::default() };
+                    *replies = Replies {
+                        generation,
+                        ..Replies::default()
+                    };
                 }
                 replies.bytes += bytes.len() + path.len() + 1000;
-                replies
-                    .by_path
-                    .insert(path.into(), Arc::new((parts.headers.clone(), Bytes::copy_from_slice(&bytes))));
+                replies.by_path.insert(
+                    path.into(),
+                    Arc::new((parts.headers.clone(), Bytes::copy_from_slice(&bytes))),
+                );
                 (parts.headers, bytes)
             }
         };
@@ -78,15 +90,25 @@ impl Call {
     /// Every request gets a reading that began after it arrived, so a yank counts at once on every hub.
     /// Those that arrive together share one.
     fn generation(&self) -> Reading {
-        let mut next = self.cache.next_reading.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut next = self
+            .cache
+            .next_reading
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let start = || {
             let call = self.clone();
             let read = tokio::spawn(async move {
                 let _turn = call.cache.reading.lock().await;
-                call.cache.next_reading.lock().unwrap_or_else(PoisonError::into_inner).take();
+                call.cache
+                    .next_reading
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .take();
                 call.catalogue.generation().await
             });
-            read.map(|joined| joined.map_err(|error| ErrorKind::Unavailable.error(error))?).boxed().shared()
+            read.map(|joined| joined.map_err(|error| ErrorKind::Unavailable.error(error))?)
+                .boxed()
+                .shared()
         };
         next.get_or_insert_with(start).clone()
     }

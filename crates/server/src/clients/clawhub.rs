@@ -37,21 +37,39 @@ impl Call {
     /// `team--slug` is for clients that cannot name an owner.
     pub(super) async fn claw_skill(
         &self,
-        Wanted { slug, owner_handle, version, .. }: &Wanted,
+        Wanted {
+            slug,
+            owner_handle,
+            version,
+            ..
+        }: &Wanted,
     ) -> Result<Skill> {
         let (namespace, slug) = slug
             .split_once("--")
-            .map_or((owner_handle.as_deref(), &slug[..]), |(team, slug)| (Some(team), slug));
+            .map_or((owner_handle.as_deref(), &slug[..]), |(team, slug)| {
+                (Some(team), slug)
+            });
         self.catalogue
-            .skill_by_slug(&self.who, namespace, slug, version.clone().filter(|version| version != "latest"))
+            .skill_by_slug(
+                &self.who,
+                namespace,
+                slug,
+                version.clone().filter(|version| version != "latest"),
+            )
             .await
     }
 }
 
 pub(super) fn routes(r: &mut Routes) {
-    r.offer("/.well-known/clawhub.json", "ClawHub: where its API is", async |call, _: Nothing| {
-        Ok(Json(json!({ "apiBase": format!("{}/clawhub", call.base_url()) })))
-    });
+    r.offer(
+        "/.well-known/clawhub.json",
+        "ClawHub: where its API is",
+        async |call, _: Nothing| {
+            Ok(Json(
+                json!({ "apiBase": format!("{}/clawhub", call.base_url()) }),
+            ))
+        },
+    );
     r.offer(&format!("{API}/search"), "ClawHub: search", search);
     r.offer(&format!("{API}/skills"), "ClawHub: list", list);
     r.offer(&format!("{API}/skills/{{slug}}"), "ClawHub: a skill", async |call, wanted| {
@@ -79,16 +97,22 @@ pub(super) fn routes(r: &mut Routes) {
             ))
         },
     );
-    r.offer(&format!("{API}/skills/{{slug}}/file"), "ClawHub: a file", file);
+    r.offer(
+        &format!("{API}/skills/{{slug}}/file"),
+        "ClawHub: a file",
+        file,
+    );
     // With no match, clients go by the fingerprint that they noted at install, which differs between their releases.
     r.offer(&format!("{API}/resolve"), "ClawHub: the latest version", async |call, wanted| {
         Ok(Json(
             json!({ "match": null, "latestVersion": { "version": call.claw_skill(&wanted).await?.version } }),
         ))
     });
-    r.offer(&format!("{API}/download"), "ClawHub: an archive", async |call, wanted| {
-        call.zip(&call.claw_skill(&wanted).await?).await
-    });
+    r.offer(
+        &format!("{API}/download"),
+        "ClawHub: an archive",
+        async |call, wanted| call.zip(&call.claw_skill(&wanted).await?).await,
+    );
     r.add(
         Method::GET,
         &format!("{API}/whoami"),
@@ -100,25 +124,46 @@ pub(super) fn routes(r: &mut Routes) {
 }
 
 async fn search(call: Call, Listing { q, mode, limit, .. }: Listing) -> Result<Json<Value>> {
-    let filter = SkillFilter { q, limit: Some(limit.unwrap_or(25).min(200)), ..SkillFilter::default() };
+    let filter = SkillFilter {
+        q,
+        limit: Some(limit.unwrap_or(25).min(200)),
+        ..SkillFilter::default()
+    };
     let mut skills = call.catalogue.skills(&call.who, &filter).await?;
-    skills.retain(|skill| mode.as_deref() != Some("exact") || Some(&skill.slug) == filter.q.as_ref());
+    skills
+        .retain(|skill| mode.as_deref() != Some("exact") || Some(&skill.slug) == filter.q.as_ref());
     let results = skills.iter().zip(1..).map(|(skill, rank)| {
         let mut result = summary(skill);
-        (result["version"], result["score"], result["source"]) =
-            (json!(skill.version), json!(1.0 / f64::from(rank)), json!("clawhub"));
+        (result["version"], result["score"], result["source"]) = (
+            json!(skill.version),
+            json!(1.0 / f64::from(rank)),
+            json!("clawhub"),
+        );
         result
     });
     Ok(Json(json!({ "results": results.collect::<Vec<_>>() })))
 }
 
-async fn list(call: Call, Listing { prefix, cursor, limit, .. }: Listing) -> Result<Json<Value>> {
+async fn list(
+    call: Call,
+    Listing {
+        prefix,
+        cursor,
+        limit,
+        ..
+    }: Listing,
+) -> Result<Json<Value>> {
     let limit = limit.unwrap_or(25).clamp(1, 200);
     let skills = call
         .catalogue
         .skills(
             &call.who,
-            &SkillFilter { prefix, after: cursor, limit: Some(limit), ..SkillFilter::default() },
+            &SkillFilter {
+                prefix,
+                after: cursor,
+                limit: Some(limit),
+                ..SkillFilter::default()
+            },
         )
         .await?;
     let items = skills.iter().map(|skill| {
@@ -130,11 +175,16 @@ async fn list(call: Call, Listing { prefix, cursor, limit, .. }: Listing) -> Res
         .last()
         .filter(|_| skills.len() == limit as usize)
         .map(|last| format!("{}/{}", last.namespace, last.slug));
-    Ok(Json(json!({ "items": items.collect::<Vec<_>>(), "nextCursor": next })))
+    Ok(Json(
+        json!({ "items": items.collect::<Vec<_>>(), "nextCursor": next }),
+    ))
 }
 
 async fn file(call: Call, wanted: Wanted) -> Result<Response> {
-    let content = call.catalogue.version_content(&call.claw_skill(&wanted).await?).await?;
+    let content = call
+        .catalogue
+        .version_content(&call.claw_skill(&wanted).await?)
+        .await?;
     let path = wanted.path.as_deref().unwrap_or(headwater_skill::MANIFEST);
     Ok(download(path, call.catalogue.file(&content, path).await?))
 }

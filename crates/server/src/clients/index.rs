@@ -21,39 +21,59 @@ const LONGEST_DESCRIPTION: usize = 1024;
 const INDEX: &str = ".well-known/agent-skills/index.json";
 
 pub(super) fn routes(routes: &mut Routes) {
-    let (skill, collection) = ("/skills/{namespace}/{slug}", "/collections/{namespace}/{slug}");
-    routes.with_link(&format!("{skill}/{INDEX}"), "A skill's index", async |call, name| {
-        Ok(index(&[call.catalogue.skill(&call.who, &name).await?], |skill| {
-            format!("versions/{}/skill.zip", skill.version)
-        }))
-    });
+    let (skill, collection) = (
+        "/skills/{namespace}/{slug}",
+        "/collections/{namespace}/{slug}",
+    );
+    routes.with_link(
+        &format!("{skill}/{INDEX}"),
+        "A skill's index",
+        async |call, name| {
+            Ok(index(
+                &[call.catalogue.skill(&call.who, &name).await?],
+                |skill| format!("versions/{}/skill.zip", skill.version),
+            ))
+        },
+    );
     routes.with_link(
         &format!("{skill}/versions/{{version}}/{INDEX}"),
         "A version's index",
         async |call, name| {
-            Ok(index(&[call.catalogue.skill(&call.who, &name).await?], |_| "skill.zip".into()))
+            Ok(index(
+                &[call.catalogue.skill(&call.who, &name).await?],
+                |_| "skill.zip".into(),
+            ))
         },
     );
     routes.with_link(
         &format!("{skill}/versions/{{version}}/skill.zip"),
         "Its archive, whose bytes never change",
-        async |call, name| call.zip(&call.catalogue.skill(&call.who, &name).await?).await,
+        async |call, name| {
+            call.zip(&call.catalogue.skill(&call.who, &name).await?)
+                .await
+        },
     );
-    routes.with_link(&format!("{collection}/{INDEX}"), "A collection's index", async |call, name| {
-        Ok(index(&call.catalogue.collection(&call.who, &name).await?.skills, |skill| {
-            format!("archives/{}", file_name(skill))
-        }))
-    });
+    routes.with_link(
+        &format!("{collection}/{INDEX}"),
+        "A collection's index",
+        async |call, name| {
+            Ok(index(
+                &call.catalogue.collection(&call.who, &name).await?.skills,
+                |skill| format!("archives/{}", file_name(skill)),
+            ))
+        },
+    );
     routes.with_link(
         &format!("{collection}/archives/{{archive}}"),
         "An archive in it",
         async |call, name| {
             let skills = call.catalogue.collection(&call.who, &name).await?.skills;
-            let skill = skills.iter().find(|skill| call.segment("archive") == Some(&file_name(skill)));
-            call.zip(
-                skill
-                    .ok_or_else(|| ErrorKind::NotFound.error(format!("{name} does not hold this version")))?,
-            )
+            let skill = skills
+                .iter()
+                .find(|skill| call.segment("archive") == Some(&file_name(skill)));
+            call.zip(skill.ok_or_else(|| {
+                ErrorKind::NotFound.error(format!("{name} does not hold this version"))
+            })?)
             .await
         },
     );
@@ -68,9 +88,17 @@ impl Routes {
         handler: impl Fn(Call, SkillRef) -> F + Plain,
     ) {
         let handler = move |call: Call, _| async move {
-            call.cached(|| async { handler(call.clone(), call.params()?).await }).await
+            call.cached(|| async { handler(call.clone(), call.params()?).await })
+                .await
         };
-        self.add(Method::GET, path, Needs::Nothing, Style::Text, about, handler);
+        self.add(
+            Method::GET,
+            path,
+            Needs::Nothing,
+            Style::Text,
+            about,
+            handler,
+        );
         self.add(
             Method::GET,
             &format!("/t/{{token}}{path}"),
@@ -99,6 +127,12 @@ fn index(skills: &[Skill], archive: impl Fn(&Skill) -> String) -> Response {
         })
     });
     let index = json!({ "$schema": "https://schemas.agentskills.io/discovery/0.2.0/schema.json", "skills": entries.collect::<Vec<_>>() }).to_string();
-    ([(CONTENT_TYPE, "application/json".into()), (ETAG, format!("\"{:.32}\"", Digest::of(&index)))], index)
+    (
+        [
+            (CONTENT_TYPE, "application/json".into()),
+            (ETAG, format!("\"{:.32}\"", Digest::of(&index))),
+        ],
+        index,
+    )
         .into_response()
 }

@@ -24,7 +24,10 @@ use crate::route::Routes;
 const LARGEST_REQUEST: usize = 1 << 20;
 
 pub(super) fn routes(routes: &mut Routes) {
-    for base in ["/marketplace/{repository}", "/marketplace/{repository}/{collection}"] {
+    for base in [
+        "/marketplace/{repository}",
+        "/marketplace/{repository}/{collection}",
+    ] {
         routes.add(
             Method::GET,
             &format!("{base}/info/refs"),
@@ -62,30 +65,47 @@ pub(super) fn routes(routes: &mut Routes) {
 }
 
 async fn upload_pack(call: &Call, request: Option<Bytes>) -> Result<Response> {
-    let name = |segment| call.segment(segment).map(|name| name.trim_end_matches(".git"));
+    let name = |segment| {
+        call.segment(segment)
+            .map(|name| name.trim_end_matches(".git"))
+    };
     let marketplace = call
         .catalogue
-        .marketplace(&call.who, name("repository").unwrap_or_default(), name("collection"))
+        .marketplace(
+            &call.who,
+            name("repository").unwrap_or_default(),
+            name("collection"),
+        )
         .await?;
     let mut git = Command::from(marketplace.git());
     git.args(["upload-pack", "--stateless-rpc"])
         .args(request.is_none().then_some("--advertise-refs"))
         .arg(".");
-    git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
-    let mut git =
-        git.spawn().map_err(|error| ErrorKind::Unavailable.error(format!("cannot run `git`: {error}")))?;
+    git.stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .kill_on_drop(true);
+    let mut git = git
+        .spawn()
+        .map_err(|error| ErrorKind::Unavailable.error(format!("cannot run `git`: {error}")))?;
     let (mut stdin, stdout) = git
         .stdin
         .take()
         .zip(git.stdout.take())
         .ok_or_else(|| ErrorKind::Unavailable.error("cannot talk to `git`"))?;
     let (kind, greeting) = match request {
-        None => ("application/x-git-upload-pack-advertisement", "001e# service=git-upload-pack\n0000"),
+        None => (
+            "application/x-git-upload-pack-advertisement",
+            "001e# service=git-upload-pack\n0000",
+        ),
         Some(_) => ("application/x-git-upload-pack-result", ""),
     };
     tokio::spawn(async move { stdin.write_all(&request.unwrap_or_default()).await });
     // The process lives for as long as its reply is being read.
     let output = ReaderStream::with_capacity(stdout, 64 << 10).inspect(move |_| _ = &git);
-    Ok(([(CONTENT_TYPE, kind)], Body::from_stream(stream::iter([Ok(greeting.into())]).chain(output)))
+    Ok((
+        [(CONTENT_TYPE, kind)],
+        Body::from_stream(stream::iter([Ok(greeting.into())]).chain(output)),
+    )
         .into_response())
 }

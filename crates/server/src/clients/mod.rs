@@ -21,9 +21,14 @@ use crate::reply::Style;
 use crate::route::{Answer, Plain, Routes};
 
 pub(crate) fn routes(routes: &mut Routes) {
-    [index::routes, marketplace::routes, clawhub::routes, openclaw::routes]
-        .iter()
-        .for_each(|add| add(routes));
+    [
+        index::routes,
+        marketplace::routes,
+        clawhub::routes,
+        openclaw::routes,
+    ]
+    .iter()
+    .for_each(|add| add(routes));
 }
 
 impl Routes {
@@ -33,9 +38,14 @@ impl Routes {
         about: &'static str,
         handler: impl Fn(Call, P) -> F + Plain,
     ) {
-        self.add(Method::GET, path, Needs::Nothing, Style::Text, about, move |call: Call, _| async move {
-            handler(call.clone(), call.params()?).await
-        });
+        self.add(
+            Method::GET,
+            path,
+            Needs::Nothing,
+            Style::Text,
+            about,
+            move |call: Call, _| async move { handler(call.clone(), call.params()?).await },
+        );
     }
 }
 
@@ -49,7 +59,10 @@ impl Call {
         let headers = [
             (CONTENT_TYPE, "application/zip".to_owned()),
             (CONTENT_LENGTH, size.to_string()),
-            (CONTENT_DISPOSITION, format!("attachment; filename=\"{}\"", file_name(skill))),
+            (
+                CONTENT_DISPOSITION,
+                format!("attachment; filename=\"{}\"", file_name(skill)),
+            ),
             (ETAG, format!("\"{}\"", skill.archive_digest)),
         ];
         Ok((headers, Body::from_stream(bytes)).into_response())

@@ -67,7 +67,9 @@ Ok((StatusCode::OK, Json(json!({ "ok": true, "slug": wanted.slug, "installKind":
 async fn verdicts(call: Call, body: Body) -> Result<Json<Value>> {
     let Questions { items } = call.json(body, 64 << 10).await?;
     if items.len() > MOST_VERDICTS {
-        return Err(ErrorKind::Invalid.error(format!("ask for at most {MOST_VERDICTS} verdicts at once")));
+        return Err(
+            ErrorKind::Invalid.error(format!("ask for at most {MOST_VERDICTS} verdicts at once"))
+        );
     }
     let mut answers = Vec::new();
     for wanted in items {
@@ -88,7 +90,9 @@ async fn verdicts(call: Call, body: Body) -> Result<Json<Value>> {
             json!({ "requestedSlug": wanted.slug, "requestedVersion": wanted.version }),
         ));
     }
-    Ok(Json(json!({ "schema": "clawhub.skill.security-verdicts.v1", "items": answers })))
+    Ok(Json(
+        json!({ "schema": "clawhub.skill.security-verdicts.v1", "items": answers }),
+    ))
 }
 
 /// A version that was approved in spite of a high finding is not called clean.
@@ -112,6 +116,12 @@ fn verdict(call: &Call, wanted: &Wanted, skill: &Skill) -> Value {
 }
 
 fn joined(first: Value, second: Value) -> Value {
-    let fields = |value| if let Value::Object(fields) = value { fields } else { Default::default() };
+    let fields = |value| {
+        if let Value::Object(fields) = value {
+            fields
+        } else {
+            Default::default()
+        }
+    };
     fields(first).into_iter().chain(fields(second)).collect()
 }

@@ -19,30 +19,46 @@ struct Passwords {
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/account", SignIn, "Your tokens and password", show);
     routes.form("/account/tokens", SignIn, "Make a token", create);
-    routes.form("/account/tokens/{id}", SignIn, "End one", async |call, Id { id }, _: Nothing| {
-        call.catalogue.revoke_token(&call.who, id).await?;
-        call.done("/account", "The token no longer works.")
-    });
+    routes.form(
+        "/account/tokens/{id}",
+        SignIn,
+        "End one",
+        async |call, Id { id }, _: Nothing| {
+            call.catalogue.revoke_token(&call.who, id).await?;
+            call.done("/account", "The token no longer works.")
+        },
+    );
     routes.form(
         "/account/password",
         SignIn,
         "Change your password",
         async |call, _: Nothing, Passwords { old, new }| {
-            let key = call.catalogue.change_password(&call.who, &old, &new).await?;
+            let key = call
+                .catalogue
+                .change_password(&call.who, &old, &new)
+                .await?;
             call.signed_in(
                 &key,
-                call.done("/account", "Your password is changed, and your other sessions have ended."),
+                call.done(
+                    "/account",
+                    "Your password is changed, and your other sessions have ended.",
+                ),
             )
         },
     );
 }
 
 async fn create(call: Call, _: Nothing, new: NewToken) -> Result<Response> {
-    let IssuedToken { token, expires_at, .. } = call.catalogue.create_token(&call.who, &new).await?;
+    let IssuedToken {
+        token, expires_at, ..
+    } = call.catalogue.create_token(&call.who, &new).await?;
     let (base, token) = (call.base_url(), token.expose());
     let line = match &new.path {
         Some(path) => {
-            format!("DISABLE_TELEMETRY=1 npx skills add {base}/t/{token}/{}", path.trim_matches('/'))
+            format!(
+                "DISABLE_TELEMETRY=1 npx skills add {base}/t/{token}/{}",
+                path.trim_matches('/')
+            )
         }
         None => format!("export HEADWATER_HUB={base} HEADWATER_TOKEN={token}"),
     };
@@ -59,7 +75,10 @@ async fn create(call: Call, _: Nothing, new: NewToken) -> Result<Response> {
 }
 
 async fn show(call: Call, _: Nothing) -> Result<Response> {
-    let (tokens, teams) = (call.catalogue.tokens(&call.who).await?, call.teams_as(Role::Member).await?);
+    let (tokens, teams) = (
+        call.catalogue.tokens(&call.who).await?,
+        call.teams_as(Role::Member).await?,
+    );
     let rows = html! {
         @for token in &tokens {
             tr {

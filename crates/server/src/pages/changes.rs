@@ -35,7 +35,9 @@ pub(super) fn findings(findings: &[Finding], mark_new: bool) -> Markup {
 }
 
 pub(super) fn diffs(diffs: &[FileDiff], findings: &[Finding], links: &Links) -> Markup {
-    let by_place = findings.iter().into_group_map_by(|finding| (&finding.file[..], finding.line));
+    let by_place = findings
+        .iter()
+        .into_group_map_by(|finding| (&finding.file[..], finding.line));
     html! {
         @for diff in diffs {
             details.file open {

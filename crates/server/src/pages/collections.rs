@@ -19,21 +19,44 @@ struct New {
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/collections", Needs::Nothing, "Collections", list);
-    routes.page("/collections/{namespace}/{slug}", Needs::Nothing, "A collection", show);
+    routes.page(
+        "/collections/{namespace}/{slug}",
+        Needs::Nothing,
+        "A collection",
+        show,
+    );
     routes.form(
         "/collections",
         REVIEWER,
         "Create one",
-        async |call, _: Nothing, New { namespace, slug, description }| {
+        async |call,
+               _: Nothing,
+               New {
+                   namespace,
+                   slug,
+                   description,
+               }| {
             change(
                 call,
-                SkillRef { namespace, slug, version: None },
-                CollectionChange { description, ..CollectionChange::default() },
+                SkillRef {
+                    namespace,
+                    slug,
+                    version: None,
+                },
+                CollectionChange {
+                    description,
+                    ..CollectionChange::default()
+                },
             )
             .await
         },
     );
-    routes.form("/collections/{namespace}/{slug}", REVIEWER, "Add or remove a skill", change);
+    routes.form(
+        "/collections/{namespace}/{slug}",
+        REVIEWER,
+        "Add or remove a skill",
+        change,
+    );
     routes.form(
         "/collections/{namespace}/{slug}/delete",
         REVIEWER,
@@ -46,12 +69,22 @@ pub(super) fn routes(routes: &mut Routes) {
 }
 
 async fn change(call: Call, name: SkillRef, change: CollectionChange) -> Result<Response> {
-    call.done(&call.catalogue.change_collection(&call.who, &name, &change).await?.collection.path(), "Saved.")
+    call.done(
+        &call
+            .catalogue
+            .change_collection(&call.who, &name, &change)
+            .await?
+            .collection
+            .path(),
+        "Saved.",
+    )
 }
 
 async fn list(call: Call, _: Nothing) -> Result<Response> {
-    let (collections, teams) =
-        (call.catalogue.collections(&call.who).await?, call.teams_as(Role::Reviewer).await?);
+    let (collections, teams) = (
+        call.catalogue.collections(&call.who).await?,
+        call.teams_as(Role::Reviewer).await?,
+    );
     let content = html! {
         h1 { "Collections" }
         @if !teams.is_empty() {
@@ -73,7 +106,8 @@ async fn list(call: Call, _: Nothing) -> Result<Response> {
 }
 
 async fn show(call: Call, name: SkillRef) -> Result<Response> {
-    let CollectionDetail { collection, skills } = call.catalogue.collection(&call.who, &name).await?;
+    let CollectionDetail { collection, skills } =
+        call.catalogue.collection(&call.who, &name).await?;
     let may_change = call.who.has(&name.namespace, Role::Reviewer);
     let rows = html! {
         @for skill in &skills {

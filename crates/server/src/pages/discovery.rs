@@ -10,30 +10,48 @@ use crate::call::{Call, Id, Nothing};
 use crate::route::{OWNER, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
-    routes.page("/discovery", Needs::SignIn, "Discovery rules", async |call, _: Nothing| {
-        list(call, None).await
-    });
-    routes.form("/discovery", OWNER, "Add a rule", async |call, _: Nothing, rule| {
-        call.hub.add_rule(&call.who, &rule).await?;
-        call.done("/discovery", "Added. A worker starts on it next.")
-    });
-    routes.form("/discovery/preview", OWNER, "Preview one", async |call, _: Nothing, rule| {
-        let preview = call.hub.preview(&call.who, &rule).await?;
-        list(call, Some((rule, preview))).await
-    });
+    routes.page(
+        "/discovery",
+        Needs::SignIn,
+        "Discovery rules",
+        async |call, _: Nothing| list(call, None).await,
+    );
+    routes.form(
+        "/discovery",
+        OWNER,
+        "Add a rule",
+        async |call, _: Nothing, rule| {
+            call.hub.add_rule(&call.who, &rule).await?;
+            call.done("/discovery", "Added. A worker starts on it next.")
+        },
+    );
+    routes.form(
+        "/discovery/preview",
+        OWNER,
+        "Preview one",
+        async |call, _: Nothing, rule| {
+            let preview = call.hub.preview(&call.who, &rule).await?;
+            list(call, Some((rule, preview))).await
+        },
+    );
     routes.form(
         "/discovery/{id}",
         OWNER,
         "Enable, disable or remove one",
         async |call, Id { id }, action: Action| {
-            call.hub.change_source(&call.who, id, &action.change()?).await?;
+            call.hub
+                .change_source(&call.who, id, &action.change()?)
+                .await?;
             call.done("/discovery", "Done.")
         },
     );
 }
 
 async fn list(call: Call, tried: Option<(NewRule, Preview)>) -> Result<Response> {
-    let (rules, teams) = (call.hub.rules(&call.who).await?, call.teams_as(Role::Owner).await?);
+    let (rules, teams) = (
+        call.hub.rules(&call.who).await?,
+        call.teams_as(Role::Owner).await?,
+    );
     let (typed, preview) = tried.unzip();
     let kinds = [
         (RuleKind::Owner, "Every repository of an owner"),

@@ -7,8 +7,7 @@ use maud::{Markup, html};
 use super::parts::{badge, copyable, prose};
 use crate::call::Call;
 
-const GIT_TOKEN: &str =
-    "When git asks for a password, give a token from your account's page. A credential helper keeps it.";
+const GIT_TOKEN: &str = "When git asks for a password, give a token from your account's page. A credential helper keeps it.";
 
 #[derive(Default)]
 struct Client {
@@ -21,7 +20,11 @@ struct Client {
 }
 
 fn when(notes: &[(bool, &'static str)]) -> Vec<&'static str> {
-    notes.iter().filter(|note| note.0).map(|note| note.1).collect()
+    notes
+        .iter()
+        .filter(|note| note.0)
+        .map(|note| note.1)
+        .collect()
 }
 
 pub(super) fn lines(
@@ -31,19 +34,41 @@ pub(super) fn lines(
     findings: &[Finding],
     files: &[File],
 ) -> Markup {
-    let (base, Skill { namespace, slug, public, .. }) = (call.base_url(), skill);
+    let (
+        base,
+        Skill {
+            namespace,
+            slug,
+            public,
+            ..
+        },
+    ) = (call.base_url(), skill);
     let has = |rule: &str| findings.iter().any(|finding| finding.rule == rule);
-    let drops_bits =
-        (files.iter().any(|file| file.executable), "It drops execute bits, which this skill has.");
+    let drops_bits = (
+        files.iter().any(|file| file.executable),
+        "It drops execute bits, which this skill has.",
+    );
     let is_large = files.len() > 1000 || files.iter().map(|file| file.size).sum::<u64>() > 50 << 20;
     let bad_yaml = (
         has("spec/yaml"),
         "The front matter is not strict YAML. If it repeats a key, the skill will not load.",
     );
-    let from_git =
-        [(!public, GIT_TOKEN), (wanted.version.is_some(), "A marketplace gives the live version.")];
-    let (git, market) = (format!("{base}/marketplace/{namespace}.git"), marketplace_name(namespace, None));
-    let pin = wanted.version.as_ref().map(|version| format!(" --version {version}")).unwrap_or_default();
+    let from_git = [
+        (!public, GIT_TOKEN),
+        (
+            wanted.version.is_some(),
+            "A marketplace gives the live version.",
+        ),
+    ];
+    let (git, market) = (
+        format!("{base}/marketplace/{namespace}.git"),
+        marketplace_name(namespace, None),
+    );
+    let pin = wanted
+        .version
+        .as_ref()
+        .map(|version| format!(" --version {version}"))
+        .unwrap_or_default();
     let clients = [
         Client {
             name: "headwater",
@@ -64,7 +89,8 @@ pub(super) fn lines(
             name: "Codex",
             line: codex(&git, &market, &[slug]),
             notes: [when(&from_git), when(&[bad_yaml])].concat(),
-            fails: has("spec/byte-order-mark").then_some("`SKILL.md` begins with a byte-order mark."),
+            fails: has("spec/byte-order-mark")
+                .then_some("`SKILL.md` begins with a byte-order mark."),
         },
         Client {
             fails: when(&[
@@ -90,9 +116,14 @@ pub(super) fn lines(
         },
         Client {
             name: "clawhub",
-            line: format!("CLAWHUB_REGISTRY={base}/clawhub clawhub install @{namespace}/{slug}{pin}"),
+            line: format!(
+                "CLAWHUB_REGISTRY={base}/clawhub clawhub install @{namespace}/{slug}{pin}"
+            ),
             notes: when(&[
-                (!public, "Run `clawhub login --token TOKEN` first, with the same registry."),
+                (
+                    !public,
+                    "Run `clawhub login --token TOKEN` first, with the same registry.",
+                ),
                 (
                     skill.flagged && wanted.version.is_none(),
                     "It asks first, as this version has a high finding.",
@@ -106,11 +137,26 @@ pub(super) fn lines(
 }
 
 pub(super) fn collection_lines(call: &Call, collection: &Collection, skills: &[Skill]) -> Markup {
-    let (base, Collection { namespace, slug, public, .. }) = (call.base_url(), collection);
-    let (url, market) =
-        (format!("{base}/marketplace/{namespace}/{slug}.git"), marketplace_name(namespace, Some(slug)));
+    let (
+        base,
+        Collection {
+            namespace,
+            slug,
+            public,
+            ..
+        },
+    ) = (call.base_url(), collection);
+    let (url, market) = (
+        format!("{base}/marketplace/{namespace}/{slug}.git"),
+        marketplace_name(namespace, Some(slug)),
+    );
     let slugs: Vec<_> = skills.iter().map(|skill| &skill.slug).collect();
-    let git = |name, line| Client { name, line, notes: when(&[(!public, GIT_TOKEN)]), fails: None };
+    let git = |name, line| Client {
+        name,
+        line,
+        notes: when(&[(!public, GIT_TOKEN)]),
+        fails: None,
+    };
     panel(
         &[
             skills_client(&base, &collection.path(), *public),
@@ -123,21 +169,37 @@ pub(super) fn collection_lines(call: &Call, collection: &Collection, skills: &[S
 
 /// Adding a marketplace that is there already does not bring it up to date.
 fn claude_code(url: &str, market: &str, slugs: &[&String]) -> String {
-    let installs: String =
-        slugs.iter().map(|slug| format!(" && claude plugin install {slug}@{market}")).collect();
-    format!("claude plugin marketplace add {url} && claude plugin marketplace update {market}{installs}")
+    let installs: String = slugs
+        .iter()
+        .map(|slug| format!(" && claude plugin install {slug}@{market}"))
+        .collect();
+    format!(
+        "claude plugin marketplace add {url} && claude plugin marketplace update {market}{installs}"
+    )
 }
 
 fn codex(url: &str, market: &str, slugs: &[&String]) -> String {
-    let installs: String = slugs.iter().map(|slug| format!(" && codex plugin add {slug}@{market}")).collect();
-    format!("codex plugin marketplace add {url} && codex plugin marketplace upgrade {market}{installs}")
+    let installs: String = slugs
+        .iter()
+        .map(|slug| format!(" && codex plugin add {slug}@{market}"))
+        .collect();
+    format!(
+        "codex plugin marketplace add {url} && codex plugin marketplace upgrade {market}{installs}"
+    )
 }
 
 /// Its telemetry would report the address, and any token in it.
 fn skills_client(base: &str, path: &str, public: bool) -> Client {
-    let line =
-        if public { format!("DISABLE_TELEMETRY=1 npx skills add {base}{path}") } else { String::new() };
-    Client { name: "npx skills, for Cursor and others", line, ..Client::default() }
+    let line = if public {
+        format!("DISABLE_TELEMETRY=1 npx skills add {base}{path}")
+    } else {
+        String::new()
+    };
+    Client {
+        name: "npx skills, for Cursor and others",
+        line,
+        ..Client::default()
+    }
 }
 
 fn panel(clients: &[Client], path: &str) -> Markup {

@@ -2,7 +2,9 @@
 
 use axum::response::Response;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Resolution, ReviewDetail, ReviewFilter, ReviewItem, ReviewState, Role};
+use headwater_protocol::api::{
+    Resolution, ReviewDetail, ReviewFilter, ReviewItem, ReviewState, Role,
+};
 use headwater_skill::{LicenceOrigin, Severity};
 use maud::{Markup, html};
 
@@ -15,10 +17,22 @@ use crate::route::{MEMBER, REVIEWER, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/reviews/{id}", MEMBER, "A review item", show);
-    routes.form("/reviews/{id}", REVIEWER, "Decide it", async |call, Id { id }, verdict: Verdict| {
-        let notice = queue::decide(&call, Verdict { ids: vec![id], ..verdict }).await?;
-        call.done(&next_after(&call, id).await?, &notice)
-    });
+    routes.form(
+        "/reviews/{id}",
+        REVIEWER,
+        "Decide it",
+        async |call, Id { id }, verdict: Verdict| {
+            let notice = queue::decide(
+                &call,
+                Verdict {
+                    ids: vec![id],
+                    ..verdict
+                },
+            )
+            .await?;
+            call.done(&next_after(&call, id).await?, &notice)
+        },
+    );
     routes.form(
         "/reviews/{id}/resolve",
         REVIEWER,
@@ -33,19 +47,39 @@ pub(super) fn routes(routes: &mut Routes) {
 async fn next_after(call: &Call, id: i64) -> Result<String> {
     let next = call
         .catalogue
-        .pending(&call.who, &ReviewFilter { after: Some(id), limit: Some(1), ..ReviewFilter::default() })
+        .pending(
+            &call.who,
+            &ReviewFilter {
+                after: Some(id),
+                limit: Some(1),
+                ..ReviewFilter::default()
+            },
+        )
         .await?;
-    Ok(next.first().map_or("/reviews".into(), |item| format!("/reviews/{}", item.id)))
+    Ok(next
+        .first()
+        .map_or("/reviews".into(), |item| format!("/reviews/{}", item.id)))
 }
 
 async fn show(call: Call, InItem { id, file }: InItem) -> Result<Response> {
-    let ReviewDetail { item, files, decided_at, decided_by, reason, .. } =
-        call.catalogue.review_item(&call.who, id).await?;
+    let ReviewDetail {
+        item,
+        files,
+        decided_at,
+        decided_by,
+        reason,
+        ..
+    } = call.catalogue.review_item(&call.who, id).await?;
     let content = call.catalogue.item_content(&call.who, id).await?;
     let diffs = call.catalogue.diff(&content, file.clone()).await?;
-    let links = Links { page: &format!("/reviews/{id}"), files: &format!("/api/v1/reviews/{id}/files") };
-    let (grave, warnings) =
-        item.findings.split_at(item.findings.partition_point(|finding| finding.severity > Severity::Warning));
+    let links = Links {
+        page: &format!("/reviews/{id}"),
+        files: &format!("/api/v1/reviews/{id}/files"),
+    };
+    let (grave, warnings) = item.findings.split_at(
+        item.findings
+            .partition_point(|finding| finding.severity > Severity::Warning),
+    );
     let page = html! {
         .heading {
             h1 { (text(&format!("{:.80}", item.name))) " " (queue::change(&item)) }

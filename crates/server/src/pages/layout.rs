@@ -30,7 +30,11 @@ impl Call {
     }
 
     pub(super) fn set_cookie(&self, name: &str, value: &str, seconds: u64) -> String {
-        let is_https = self.config.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
+        let is_https = self
+            .config
+            .public_url
+            .as_ref()
+            .is_some_and(|url| url.scheme() == "https");
         format!(
             "{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{}",
             if is_https { "; Secure" } else { "" }
@@ -53,7 +57,11 @@ impl Call {
             ("/settings", "Settings", who.is_admin()),
         ];
         let is_here = |path: &str| {
-            if path == "/" { here == "/" || here.starts_with("/skills") } else { here.starts_with(path) }
+            if path == "/" {
+                here == "/" || here.starts_with("/skills")
+            } else {
+                here.starts_with(path)
+            }
         };
         let notice = self
             .cookie(NOTICE_COOKIE)
@@ -100,7 +108,12 @@ impl Call {
 
 pub(crate) fn refusal(call: &Call, status: StatusCode, error: &Error) -> Response {
     let is_a_look = call.request.method == Method::GET;
-    let here = call.request.uri.path_and_query().filter(|_| is_a_look).map_or("/", |here| here.as_str());
+    let here = call
+        .request
+        .uri
+        .path_and_query()
+        .filter(|_| is_a_look)
+        .map_or("/", |here| here.as_str());
     let sign_in = format!("/sign-in?next={}", encoded(here));
     if error.kind == ErrorKind::Unauthorized && call.header("authorization").is_none() {
         return Redirect::to(&sign_in).into_response();

@@ -11,12 +11,17 @@ const LONGEST: usize = 256 << 10;
 pub(super) fn render(manifest: &str, files: &str) -> Markup {
     let manifest = manifest.trim_start_matches('\u{feff}');
     let (_, front_lines) = headwater_skill::read_front_matter(manifest, []);
-    let body = &manifest[manifest.split_inclusive('\n').take(front_lines).map(str::len).sum()..];
+    let body = &manifest[manifest
+        .split_inclusive('\n')
+        .take(front_lines)
+        .map(str::len)
+        .sum()..];
     let lower = |level| HeadingLevel::try_from(level as usize + 1).unwrap_or(level);
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let options =
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let shown = |raw: &str| text(&raw.replace("\r\n", "\n")).into_string();
-    let events =
-        Parser::new_ext(&body[..body.floor_char_boundary(LONGEST)], options).map(|event| match event {
+    let events = Parser::new_ext(&body[..body.floor_char_boundary(LONGEST)], options).map(
+        |event| match event {
             Event::Text(raw) | Event::Html(raw) | Event::InlineHtml(raw) => {
                 Event::InlineHtml(shown(&raw).into())
             }
@@ -26,8 +31,24 @@ pub(super) fn render(manifest: &str, files: &str) -> Markup {
             }
             Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
             Event::Start(
-                Tag::Link { link_type, dest_url, title, id } | Tag::Image { link_type, dest_url, title, id },
-            ) => Event::Start(Tag::Link { link_type, dest_url: target(&dest_url, files).into(), title, id }),
+                Tag::Link {
+                    link_type,
+                    dest_url,
+                    title,
+                    id,
+                }
+                | Tag::Image {
+                    link_type,
+                    dest_url,
+                    title,
+                    id,
+                },
+            ) => Event::Start(Tag::Link {
+                link_type,
+                dest_url: target(&dest_url, files).into(),
+                title,
+                id,
+            }),
             Event::End(TagEnd::Image) => Event::End(TagEnd::Link),
             Event::Start(Tag::Heading { level, .. }) => Event::Start(Tag::Heading {
                 level: lower(level),
@@ -38,14 +59,19 @@ pub(super) fn render(manifest: &str, files: &str) -> Markup {
             Event::End(TagEnd::Heading(level)) => Event::End(TagEnd::Heading(lower(level))),
             // Alignment would be an inline style, which the page's policy forbids.
             Event::Start(Tag::Table(columns)) => {
-                Event::Start(Tag::Table(vec![pulldown_cmark::Alignment::None; columns.len()]))
+                Event::Start(Tag::Table(vec![
+                    pulldown_cmark::Alignment::None;
+                    columns.len()
+                ]))
             }
             other => other,
-        });
+        },
+    );
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events);
     if body.len() > LONGEST {
-        html += "<p class=\"quiet\">The rest is too long to show. Download the file to read it.</p>";
+        html +=
+            "<p class=\"quiet\">The rest is too long to show. Download the file to read it.</p>";
     }
     PreEscaped(html)
 }

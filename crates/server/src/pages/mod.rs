@@ -41,9 +41,14 @@ impl Routes {
         about: &'static str,
         handler: impl Fn(Call, P) -> F + Plain,
     ) {
-        self.add(Method::GET, path, needs, Style::Page, about, move |call: Call, _| async move {
-            handler(call.clone(), call.params()?).await
-        });
+        self.add(
+            Method::GET,
+            path,
+            needs,
+            Style::Page,
+            about,
+            move |call: Call, _| async move { handler(call.clone(), call.params()?).await },
+        );
     }
 
     fn form<P: DeserializeOwned + Send, B: DeserializeOwned + Send, F: Answer<Response>>(
@@ -53,24 +58,48 @@ impl Routes {
         about: &'static str,
         handler: impl Fn(Call, P, B) -> F + Plain,
     ) {
-        self.add(Method::POST, path, needs, Style::Page, about, move |call: Call, body| async move {
-            let fields = from_form(&call.read(body, LARGEST_FORM).await?)?;
-            handler(call.clone(), call.params()?, fields).await
-        });
+        self.add(
+            Method::POST,
+            path,
+            needs,
+            Style::Page,
+            about,
+            move |call: Call, body| async move {
+                let fields = from_form(&call.read(body, LARGEST_FORM).await?)?;
+                handler(call.clone(), call.params()?, fields).await
+            },
+        );
     }
 
     fn asset(&mut self, path: &str, kind: &'static str, text: &'static str) {
         let headers = move || [(CONTENT_TYPE, kind), (CACHE_CONTROL, "max-age=3600")];
-        self.add(Method::GET, path, Needs::Nothing, Style::Page, "An asset", move |_, _| async move {
-            Ok((headers(), text))
-        });
+        self.add(
+            Method::GET,
+            path,
+            Needs::Nothing,
+            Style::Page,
+            "An asset",
+            move |_, _| async move { Ok((headers(), text)) },
+        );
     }
 }
 
 pub(crate) fn routes(routes: &mut Routes) {
-    routes.asset("/assets/style.css", "text/css", include_str!("assets/style.css"));
-    routes.asset("/assets/keys.js", "text/javascript", include_str!("assets/keys.js"));
-    routes.asset("/assets/icon.svg", "image/svg+xml", include_str!("assets/icon.svg"));
+    routes.asset(
+        "/assets/style.css",
+        "text/css",
+        include_str!("assets/style.css"),
+    );
+    routes.asset(
+        "/assets/keys.js",
+        "text/javascript",
+        include_str!("assets/keys.js"),
+    );
+    routes.asset(
+        "/assets/icon.svg",
+        "image/svg+xml",
+        include_str!("assets/icon.svg"),
+    );
     let groups = [
         search::routes,
         skill::routes,

@@ -14,22 +14,41 @@ const MOST_LISTED: usize = 20;
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/overview", Admin, "What runs and what waits", show);
-    routes.form("/overview/pause", Admin, "Pause", async |call, _: Nothing, request: Pause| {
-        set_paused(call, true, request).await
-    });
-    routes.form("/overview/resume", Admin, "Resume", async |call, _: Nothing, request: Pause| {
-        set_paused(call, false, request).await
-    });
+    routes.form(
+        "/overview/pause",
+        Admin,
+        "Pause",
+        async |call, _: Nothing, request: Pause| set_paused(call, true, request).await,
+    );
+    routes.form(
+        "/overview/resume",
+        Admin,
+        "Resume",
+        async |call, _: Nothing, request: Pause| set_paused(call, false, request).await,
+    );
 }
 
 async fn set_paused(call: Call, paused: bool, request: Pause) -> Result<Response> {
-    let state = call.hub.set_paused(&call.who, paused, &request).await?.state;
+    let state = call
+        .hub
+        .set_paused(&call.who, paused, &request)
+        .await?
+        .state;
     call.done("/overview", &format!("Collecting for @github is {state}."))
 }
 
 async fn show(call: Call, _: Nothing) -> Result<Response> {
     let status = call.hub.status(&call.who).await?;
-    let runs = call.hub.runs(&call.who, &RunFilter { limit: Some(BARS), ..RunFilter::default() }).await?;
+    let runs = call
+        .hub
+        .runs(
+            &call.who,
+            &RunFilter {
+                limit: Some(BARS),
+                ..RunFilter::default()
+            },
+        )
+        .await?;
     let is_running = status.state == PlatformState::Running;
     let live = status.workers.iter().filter(|worker| worker.live).count();
     let content = html! {
@@ -66,7 +85,10 @@ async fn show(call: Call, _: Nothing) -> Result<Response> {
 
 /// Heights go by the square root, so that one long run does not flatten the rest.
 fn chart(call: &Call, runs: &[Run]) -> Markup {
-    let longest = runs.iter().map(|run| seconds(call, run)).fold(0.1, f64::max);
+    let longest = runs
+        .iter()
+        .map(|run| seconds(call, run))
+        .fold(0.1, f64::max);
     html! {
         svg.chart viewBox={ "0 0 " (BARS * 10) " 60" } preserveAspectRatio="none" role="img" aria-label="How long each recent run took" {
             @for (place, run) in runs.iter().rev().enumerate() {
@@ -115,7 +137,11 @@ fn quotas(call: &Call, status: &Status) -> Markup {
 }
 
 fn work(call: &Call, status: &Status) -> Markup {
-    let close = if status.state == PlatformState::Running { "/overview/resume" } else { "/overview/pause" };
+    let close = if status.state == PlatformState::Running {
+        "/overview/resume"
+    } else {
+        "/overview/pause"
+    };
     let runs = html! {
         @for (run, is_unconfirmed) in status.unconfirmed.iter().map(|run| (run, true)).chain(status.running.iter().map(|run| (run, false))).take(MOST_LISTED) {
             tr {

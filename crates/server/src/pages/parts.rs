@@ -16,12 +16,19 @@ use crate::call::Call;
 pub(super) const PAGE: u32 = 50;
 
 pub(super) fn encoded(text: &str) -> String {
-    const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b'.')
+        .remove(b'-')
+        .remove(b'_');
     utf8_percent_encode(text, IN_A_URL).to_string()
 }
 
 pub(super) fn with_query(path: &str, query: &impl Serialize) -> String {
-    format!("{path}?{}", serde_html_form::to_string(query).unwrap_or_default())
+    format!(
+        "{path}?{}",
+        serde_html_form::to_string(query).unwrap_or_default()
+    )
 }
 
 /// A stranger's text, with its hidden characters shown.
@@ -58,7 +65,10 @@ pub(super) fn badge(word: impl Display) -> Markup {
 }
 
 pub(super) fn licence(spdx: Option<&str>) -> Markup {
-    spdx.map_or_else(|| badge("no known licence"), |spdx| html! { span.badge { (spdx) } })
+    spdx.map_or_else(
+        || badge("no known licence"),
+        |spdx| html! { span.badge { (spdx) } },
+    )
 }
 
 pub(super) fn tally(findings: &[Finding]) -> Markup {
@@ -95,16 +105,22 @@ pub(super) fn select(
 pub(super) fn options<T: Display>(
     values: impl IntoIterator<Item = T>,
 ) -> impl Iterator<Item = (String, String)> {
-    values.into_iter().map(|value| (value.to_string(), value.to_string()))
+    values
+        .into_iter()
+        .map(|value| (value.to_string(), value.to_string()))
 }
 
 pub(super) fn team_select(teams: &[Team], none: Option<&str>, chosen: Option<&str>) -> Markup {
-    let teams = teams.iter().map(|team| (team.name.clone(), format!("@{}", team.name)));
+    let teams = teams
+        .iter()
+        .map(|team| (team.name.clone(), format!("@{}", team.name)));
     select(
         "namespace",
         "Namespace",
         chosen,
-        none.map(|label| (String::new(), label.into())).into_iter().chain(teams),
+        none.map(|label| (String::new(), label.into()))
+            .into_iter()
+            .chain(teams),
     )
 }
 
@@ -138,7 +154,11 @@ impl Call {
             seconds => Some(format!("{} days", (seconds + 43_200) / 86_400)),
         };
         let shown = span.map_or("just now".into(), |span| {
-            if time > now { format!("in {span}") } else { format!("{span} ago") }
+            if time > now {
+                format!("in {span}")
+            } else {
+                format!("{span} ago")
+            }
         });
         html! { time datetime=(time) title=(time) { (shown) } }
     }

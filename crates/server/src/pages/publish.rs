@@ -16,7 +16,14 @@ use crate::route::{MEMBER, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/publish", MEMBER, "Publish by hand", form);
-    routes.add(Method::POST, "/publish", MEMBER, Style::Page, "Submit a zip", submit);
+    routes.add(
+        Method::POST,
+        "/publish",
+        MEMBER,
+        Style::Page,
+        "Submit a zip",
+        submit,
+    );
 }
 
 async fn form(call: Call, _: Nothing) -> Result<Response> {
@@ -41,23 +48,38 @@ async fn form(call: Call, _: Nothing) -> Result<Response> {
 async fn submit(call: Call, body: Body) -> Result<Response> {
     call.who.require_scope(Scope::Publish)?;
     let unreadable = |why: String| {
-        ErrorKind::Invalid.error(format!("the upload cannot be read, or is over 200 MiB: {why}"))
+        ErrorKind::Invalid.error(format!(
+            "the upload cannot be read, or is over 200 MiB: {why}"
+        ))
     };
     let mut request = Request::from_parts((*call.request).clone(), body);
     DefaultBodyLimit::max(LARGEST_BUNDLE as usize).apply(&mut request);
-    let mut form =
-        Multipart::from_request(request, &()).await.map_err(|error| unreadable(error.body_text()))?;
+    let mut form = Multipart::from_request(request, &())
+        .await
+        .map_err(|error| unreadable(error.body_text()))?;
     let (mut to, mut zip) = (UploadTo::default(), Default::default());
-    while let Some(field) = form.next_field().await.map_err(|error| unreadable(error.body_text()))? {
+    while let Some(field) = form
+        .next_field()
+        .await
+        .map_err(|error| unreadable(error.body_text()))?
+    {
         match field.name() {
             Some("namespace") => to.namespace = field.text().await.ok(),
-            _ => zip = field.bytes().await.map_err(|error| unreadable(error.body_text()))?,
+            _ => {
+                zip = field
+                    .bytes()
+                    .await
+                    .map_err(|error| unreadable(error.body_text()))?
+            }
         }
     }
     let sync = call.hub.publish(&call.who, &to, zip).await?.id;
     let mut progress = call.hub.sync_progress(&call.who, &sync, None).await?;
     if progress.active > 0 {
-        progress = call.hub.sync_progress(&call.who, &sync, Some(progress)).await?;
+        progress = call
+            .hub
+            .sync_progress(&call.who, &sync, Some(progress))
+            .await?;
     }
     let report = call.hub.sync_report(&call.who, &sync).await?;
     let content = html! {

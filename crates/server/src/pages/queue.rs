@@ -6,7 +6,8 @@ use serde::Deserialize;
 use strum::VariantArray;
 
 use super::parts::{
-    badge, empty, licence, more, options, reason_field, select, table, tally, team_select, text, with_query,
+    badge, empty, licence, more, options, reason_field, select, table, tally, team_select, text,
+    with_query,
 };
 use crate::Needs;
 use crate::call::Call;
@@ -32,25 +33,49 @@ pub(super) enum Verb {
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/reviews", Needs::SignIn, "The review queue", queue);
-    routes.form("/reviews", REVIEWER, "Decide several items", async |call, filter: ReviewFilter, verdict| {
-        call.done(&with_query("/reviews", &filter), &decide(&call, verdict).await?)
-    });
+    routes.form(
+        "/reviews",
+        REVIEWER,
+        "Decide several items",
+        async |call, filter: ReviewFilter, verdict| {
+            call.done(
+                &with_query("/reviews", &filter),
+                &decide(&call, verdict).await?,
+            )
+        },
+    );
 }
 
 /// Returns what to tell the reviewer.
-pub(super) async fn decide(call: &Call, Verdict { verdict, ids, reason }: Verdict) -> Result<String> {
+pub(super) async fn decide(
+    call: &Call,
+    Verdict {
+        verdict,
+        ids,
+        reason,
+    }: Verdict,
+) -> Result<String> {
     if ids.is_empty() {
-        return Err(ErrorKind::Invalid.error("no item was selected").hint("Tick the ones to decide"));
+        return Err(ErrorKind::Invalid
+            .error("no item was selected")
+            .hint("Tick the ones to decide"));
     }
     let (decision, who) = (Decision { ids, reason }, &call.who);
-    let items =
-        if decision.ids.len() == 1 { "the item".into() } else { format!("{} items", decision.ids.len()) };
+    let items = if decision.ids.len() == 1 {
+        "the item".into()
+    } else {
+        format!("{} items", decision.ids.len())
+    };
     Ok(match verdict {
         Verb::Approve => match &call.catalogue.approve(who, &decision).await?[..] {
             [one] => format!("Published @{}/{}@{}.", one.namespace, one.slug, one.version),
             _ => format!("Published {items}."),
         },
-        Verb::Reject => call.catalogue.reject(who, &decision).await.map(|_| format!("Rejected {items}."))?,
+        Verb::Reject => call
+            .catalogue
+            .reject(who, &decision)
+            .await
+            .map(|_| format!("Rejected {items}."))?,
         Verb::Reopen => call
             .catalogue
             .reopen(who, &decision)
@@ -70,9 +95,20 @@ pub(super) fn change(item: &ReviewItem) -> Markup {
 }
 
 async fn queue(call: Call, filter: ReviewFilter) -> Result<Response> {
-    let items =
-        call.catalogue.pending(&call.who, &ReviewFilter { limit: Some(PAGE), ..filter.clone() }).await?;
-    let (teams, may_decide) = (call.teams_as(Role::Member).await?, call.who.has_anywhere(Role::Reviewer));
+    let items = call
+        .catalogue
+        .pending(
+            &call.who,
+            &ReviewFilter {
+                limit: Some(PAGE),
+                ..filter.clone()
+            },
+        )
+        .await?;
+    let (teams, may_decide) = (
+        call.teams_as(Role::Member).await?,
+        call.who.has_anywhere(Role::Reviewer),
+    );
     let only = filter.only.map(|only| only.to_string());
     let rows = html! {
         @for item in &items {

@@ -13,7 +13,16 @@ pub(super) fn routes(routes: &mut Routes) {
 }
 
 async fn list(call: Call, filter: RunFilter) -> Result<Response> {
-    let runs = call.hub.runs(&call.who, &RunFilter { limit: Some(PAGE), ..filter.clone() }).await?;
+    let runs = call
+        .hub
+        .runs(
+            &call.who,
+            &RunFilter {
+                limit: Some(PAGE),
+                ..filter.clone()
+            },
+        )
+        .await?;
     let content = html! {
         h1 { "Runs" }
         @if runs.is_empty() {
@@ -27,7 +36,10 @@ async fn list(call: Call, filter: RunFilter) -> Result<Response> {
 }
 
 pub(super) fn seconds(call: &Call, run: &Run) -> f64 {
-    run.finished_at.unwrap_or(call.clock.now()).since(run.started_at).as_secs_f64()
+    run.finished_at
+        .unwrap_or(call.clock.now())
+        .since(run.started_at)
+        .as_secs_f64()
 }
 
 pub(super) fn rows(call: &Call, runs: &[Run]) -> Markup {

@@ -13,11 +13,21 @@ pub(super) fn routes(routes: &mut Routes) {
 }
 
 async fn catalogue(call: Call, filter: SkillFilter) -> Result<Response> {
-    let skills =
-        call.catalogue.skills(&call.who, &SkillFilter { limit: Some(PAGE), ..filter.clone() }).await?;
+    let skills = call
+        .catalogue
+        .skills(
+            &call.who,
+            &SkillFilter {
+                limit: Some(PAGE),
+                ..filter.clone()
+            },
+        )
+        .await?;
     let teams = call.catalogue.teams(&call.who).await?;
-    let is_narrowed =
-        filter.q.is_some() || filter.namespace.is_some() || filter.source.is_some() || filter.after.is_some();
+    let is_narrowed = filter.q.is_some()
+        || filter.namespace.is_some()
+        || filter.source.is_some()
+        || filter.after.is_some();
     let content = html! {
         .heading { h1 { "Skills" } @if call.who.has_anywhere(Role::Member) { a.button href="/publish" { "Publish a skill" } } }
         form.bar role="search" {

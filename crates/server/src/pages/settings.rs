@@ -25,7 +25,10 @@ pub(super) fn routes(routes: &mut Routes) {
         Admin,
         "Change one",
         async |call, Name { name }, Typed { value, reason }| {
-            let setting = call.hub.set(&call.who, &name, &SetSetting { value, reason }).await?;
+            let setting = call
+                .hub
+                .set(&call.who, &name, &SetSetting { value, reason })
+                .await?;
             call.done("/settings", &format!("{} = {}", setting.key, setting.value))
         },
     );
@@ -47,7 +50,11 @@ async fn settings(call: Call, _: Nothing) -> Result<Response> {
             }
         }
     };
-    call.page("Settings", html! { h1 { "Settings" } (table(&["Setting", "Value"], rows)) }).await
+    call.page(
+        "Settings",
+        html! { h1 { "Settings" } (table(&["Setting", "Value"], rows)) },
+    )
+    .await
 }
 
 async fn audit(call: Call, Before { before }: Before) -> Result<Response> {

@@ -31,18 +31,35 @@ struct Typed {
 }
 
 pub(super) fn routes(routes: &mut Routes) {
-    routes.page("/sign-in", Needs::Nothing, "Sign in", async |call, _: Next| {
-        sign_in_form(&call, "", None).await
-    });
+    routes.page(
+        "/sign-in",
+        Needs::Nothing,
+        "Sign in",
+        async |call, _: Next| sign_in_form(&call, "", None).await,
+    );
     routes.form("/sign-in", Needs::Nothing, "Check a password", sign_in);
-    routes.page("/join/{key}", Needs::Nothing, "An invitation", async |call, Key { key }| {
-        join_form(&call, &key, "", None).await
-    });
+    routes.page(
+        "/join/{key}",
+        Needs::Nothing,
+        "An invitation",
+        async |call, Key { key }| join_form(&call, &key, "", None).await,
+    );
     routes.form("/join/{key}", Needs::Nothing, "Accept it", join);
-    routes.form("/sign-out", Needs::SignIn, "End the session", async |call, _: Nothing, _: Nothing| {
-        call.catalogue.sign_out(call.cookie(SESSION_COOKIE).unwrap_or_default()).await?;
-        Ok(([(SET_COOKIE, call.set_cookie(SESSION_COOKIE, "", 0))], Redirect::to("/")).into_response())
-    });
+    routes.form(
+        "/sign-out",
+        Needs::SignIn,
+        "End the session",
+        async |call, _: Nothing, _: Nothing| {
+            call.catalogue
+                .sign_out(call.cookie(SESSION_COOKIE).unwrap_or_default())
+                .await?;
+            Ok((
+                [(SET_COOKIE, call.set_cookie(SESSION_COOKIE, "", 0))],
+                Redirect::to("/"),
+            )
+                .into_response())
+        },
+    );
 }
 
 impl Call {
@@ -68,12 +85,18 @@ fn status_of(error: Option<&Error>) -> StatusCode {
     })
 }
 
-async fn sign_in(call: Call, Next { next }: Next, Typed { name, password }: Typed) -> Result<Response> {
+async fn sign_in(
+    call: Call,
+    Next { next }: Next,
+    Typed { name, password }: Typed,
+) -> Result<Response> {
     // Browsers read `//host` and `/\host` as another site.
     let is_here = |path: &String| {
         path.starts_with('/')
             && !path.starts_with("//")
-            && path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
+            && path
+                .bytes()
+                .all(|byte| byte.is_ascii_graphic() && byte != b'\\')
     };
     match call.catalogue.sign_in(&name, &password).await {
         Ok(key) => call.signed_in(
@@ -106,7 +129,10 @@ async fn join(call: Call, Key { key }: Key, Typed { name, password }: Typed) -> 
     match call.catalogue.join(&key, &name, &password).await {
         Ok(session) => call.signed_in(
             &session,
-            call.done(if is_first { "/reviews" } else { "/" }, "Welcome. You are signed in."),
+            call.done(
+                if is_first { "/reviews" } else { "/" },
+                "Welcome. You are signed in.",
+            ),
         ),
         Err(error) if error.kind == ErrorKind::Unavailable => Err(error),
         Err(error) => join_form(&call, &key, &name, Some(&error)).await,

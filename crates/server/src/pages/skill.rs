@@ -19,9 +19,24 @@ struct Change {
 }
 
 pub(super) fn routes(routes: &mut Routes) {
-    routes.page("/skills/{namespace}/{slug}", Needs::Nothing, "A skill", about);
-    routes.page("/skills/{namespace}/{slug}/versions", Needs::Nothing, "Its versions", versions);
-    routes.page("/skills/{namespace}/{slug}/versions/{version}", Needs::Nothing, "One version", about);
+    routes.page(
+        "/skills/{namespace}/{slug}",
+        Needs::Nothing,
+        "A skill",
+        about,
+    );
+    routes.page(
+        "/skills/{namespace}/{slug}/versions",
+        Needs::Nothing,
+        "Its versions",
+        versions,
+    );
+    routes.page(
+        "/skills/{namespace}/{slug}/versions/{version}",
+        Needs::Nothing,
+        "One version",
+        about,
+    );
     routes.page(
         "/skills/{namespace}/{slug}/versions/{version}/diff",
         Needs::Nothing,
@@ -50,14 +65,22 @@ fn heading(skill: &Skill, tab: &str) -> Markup {
 }
 
 async fn about(call: Call, wanted: SkillRef) -> Result<Response> {
-    let SkillDetail { skill, files, findings } = match call.catalogue.skill_detail(&call.who, &wanted).await {
+    let SkillDetail {
+        skill,
+        files,
+        findings,
+    } = match call.catalogue.skill_detail(&call.who, &wanted).await {
         // A skill with every version yanked still has its history.
-        Err(error) if wanted.version.is_none() => return versions(call, wanted).await.map_err(|_| error),
+        Err(error) if wanted.version.is_none() => {
+            return versions(call, wanted).await.map_err(|_| error);
+        }
         detail => detail?,
     };
     let content = call.catalogue.version_content(&skill).await?;
-    let (manifest, api) =
-        (call.catalogue.manifest(&content).await?, format!("/api/v1{}", skill.pinned().path()));
+    let (manifest, api) = (
+        call.catalogue.manifest(&content).await?,
+        format!("/api/v1{}", skill.pinned().path()),
+    );
     let page = html! {
         (heading(&skill, "About"))
         .columns {
@@ -82,11 +105,24 @@ async fn about(call: Call, wanted: SkillRef) -> Result<Response> {
     call.page(&wanted.to_string(), page).await
 }
 
-async fn diff(call: Call, InVersion { skill: wanted, file }: InVersion) -> Result<Response> {
-    let SkillDetail { skill, findings, .. } = call.catalogue.skill_detail(&call.who, &wanted).await?;
-    let diffs = call.catalogue.diff(&call.catalogue.version_content(&skill).await?, file).await?;
-    let links =
-        Links { page: &format!("{}/diff", wanted.path()), files: &format!("/api/v1{}/files", wanted.path()) };
+async fn diff(
+    call: Call,
+    InVersion {
+        skill: wanted,
+        file,
+    }: InVersion,
+) -> Result<Response> {
+    let SkillDetail {
+        skill, findings, ..
+    } = call.catalogue.skill_detail(&call.who, &wanted).await?;
+    let diffs = call
+        .catalogue
+        .diff(&call.catalogue.version_content(&skill).await?, file)
+        .await?;
+    let links = Links {
+        page: &format!("{}/diff", wanted.path()),
+        files: &format!("/api/v1{}/files", wanted.path()),
+    };
     let page = html! {
         (heading(&skill, "Changes"))
         @if diffs.is_empty() { p.quiet { "It has the same files as the version that is offered before it." } }
@@ -126,7 +162,11 @@ async fn versions(call: Call, wanted: SkillRef) -> Result<Response> {
     call.page(&wanted.to_string(), page).await
 }
 
-async fn change(call: Call, version: SkillRef, Change { yank, reason }: Change) -> Result<Response> {
+async fn change(
+    call: Call,
+    version: SkillRef,
+    Change { yank, reason }: Change,
+) -> Result<Response> {
     let notice = match yank {
         Some(_) => call
             .catalogue
@@ -139,5 +179,15 @@ async fn change(call: Call, version: SkillRef, Change { yank, reason }: Change) 
             .await
             .map(|_| format!("The content of {version} is the newest version."))?,
     };
-    call.done(&format!("{}/versions", SkillRef { version: None, ..version }.path()), &notice)
+    call.done(
+        &format!(
+            "{}/versions",
+            SkillRef {
+                version: None,
+                ..version
+            }
+            .path()
+        ),
+        &notice,
+    )
 }

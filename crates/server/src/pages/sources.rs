@@ -1,7 +1,7 @@
 use axum::response::Response;
 use headwater_protocol::api::{
-    AddSources, Outcome, PackageResult, ReviewFilter, Role, Source, SourceChange, SourceDetail, SourceFilter,
-    SourceState,
+    AddSources, Outcome, PackageResult, ReviewFilter, Role, Source, SourceChange, SourceDetail,
+    SourceFilter, SourceState,
 };
 use headwater_protocol::{ErrorKind, Result};
 use itertools::Itertools;
@@ -42,19 +42,38 @@ pub(super) fn routes(routes: &mut Routes) {
                 .filter(|one| !one.trim().is_empty())
                 .map(|one| one.to_owned().into())
                 .collect();
-            match &call.hub.add_sources(&call.who, &AddSources { sources, namespace }).await?[..] {
-                [one] => call.done(&format!("/sources/{}", one.id), "Added. A worker reads it next."),
+            match &call
+                .hub
+                .add_sources(&call.who, &AddSources { sources, namespace })
+                .await?[..]
+            {
+                [one] => call.done(
+                    &format!("/sources/{}", one.id),
+                    "Added. A worker reads it next.",
+                ),
                 many => call.done("/sources", &format!("Added {} sources.", many.len())),
             }
         },
     );
-    routes.form("/sources/{id}", OWNER, "Change it", async |call, Id { id }, action: Action| {
-        let source = call.hub.change_source(&call.who, id, &action.change()?).await?;
-        call.done(
-            &if source.state == SourceState::Removed { "/sources".into() } else { format!("/sources/{id}") },
-            "Done.",
-        )
-    });
+    routes.form(
+        "/sources/{id}",
+        OWNER,
+        "Change it",
+        async |call, Id { id }, action: Action| {
+            let source = call
+                .hub
+                .change_source(&call.who, id, &action.change()?)
+                .await?;
+            call.done(
+                &if source.state == SourceState::Removed {
+                    "/sources".into()
+                } else {
+                    format!("/sources/{id}")
+                },
+                "Done.",
+            )
+        },
+    );
 }
 
 impl Action {
@@ -68,7 +87,9 @@ impl Action {
             "retry" => SourceChange::Retry { paths },
             "ignore" => SourceChange::Ignore { paths },
             "unignore" => SourceChange::Unignore { paths },
-            "automatic" | "manual" => SourceChange::AutoApprove { on: self.action == "automatic" },
+            "automatic" | "manual" => SourceChange::AutoApprove {
+                on: self.action == "automatic",
+            },
             _ => return Err(ErrorKind::Invalid.error("there is no such action")),
         })
     }
@@ -84,7 +105,16 @@ fn standing(source: &Source) -> Markup {
 }
 
 async fn list(call: Call, filter: SourceFilter) -> Result<Response> {
-    let sources = call.hub.sources(&call.who, &SourceFilter { limit: Some(PAGE), ..filter.clone() }).await?;
+    let sources = call
+        .hub
+        .sources(
+            &call.who,
+            &SourceFilter {
+                limit: Some(PAGE),
+                ..filter.clone()
+            },
+        )
+        .await?;
     let teams = call.teams_as(Role::Owner).await?;
     let rows = html! {
         @for source in &sources {
@@ -154,19 +184,31 @@ pub(super) fn results(call: &Call, packages: &[PackageResult], path: Option<&str
 }
 
 async fn show(call: Call, Id { id }: Id) -> Result<Response> {
-    let SourceDetail { source, packages, runs, waits_for } = call.hub.source(&call.who, id).await?;
-    let (path, is_owner) = (format!("/sources/{id}"), call.who.has(&source.namespace, Role::Owner));
+    let SourceDetail {
+        source,
+        packages,
+        runs,
+        waits_for,
+    } = call.hub.source(&call.who, id).await?;
+    let (path, is_owner) = (
+        format!("/sources/{id}"),
+        call.who.has(&source.namespace, Role::Owner),
+    );
     let queue = with_query(
         "/reviews",
-        &ReviewFilter { source: Some(source.source.clone()), ..ReviewFilter::default() },
+        &ReviewFilter {
+            source: Some(source.source.clone()),
+            ..ReviewFilter::default()
+        },
     );
     let is_busy = waits_for.is_none()
         && (source.due_at.is_some_and(|due| due <= call.clock.now())
             || runs.first().is_some_and(|run| run.finished_at.is_none()));
-    let is_verifying =
-        packages.iter().any(|package| package.outcome == Outcome::Deferred && package.reason.is_none())
-            && source.reason.is_none()
-            && waits_for.is_none();
+    let is_verifying = packages
+        .iter()
+        .any(|package| package.outcome == Outcome::Deferred && package.reason.is_none())
+        && source.reason.is_none()
+        && waits_for.is_none();
     let content = html! {
         .heading data-reload[is_busy || is_verifying] {
             h1 { (text(&source.source)) " " span.quiet { "@" (source.namespace) } }

@@ -25,10 +25,21 @@ struct Typed {
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/teams", SignIn, "Teams and users", list);
     routes.page("/teams/{name}", MEMBER, "A team", show);
-    routes.form("/teams", Admin, "Create a team", async |call, _: Nothing, Typed { name, public }| {
-        let team = call.catalogue.create_team(&call.who, &Team { name, public }).await?;
-        call.done(&format!("/teams/{}", team.name), &format!("@{} is {}.", team.name, team.audience()))
-    });
+    routes.form(
+        "/teams",
+        Admin,
+        "Create a team",
+        async |call, _: Nothing, Typed { name, public }| {
+            let team = call
+                .catalogue
+                .create_team(&call.who, &Team { name, public })
+                .await?;
+            call.done(
+                &format!("/teams/{}", team.name),
+                &format!("@{} is {}.", team.name, team.audience()),
+            )
+        },
+    );
     routes.form(
         "/teams/{name}",
         OWNER,
@@ -43,8 +54,14 @@ pub(super) fn routes(routes: &mut Routes) {
         OWNER,
         "Change who sees its skills",
         async |call, Name { name }, Visibility { public }| {
-            let team = call.catalogue.set_visibility(&call.who, &name, public).await?;
-            call.done(&format!("/teams/{name}"), &format!("@{name} is {}.", team.audience()))
+            let team = call
+                .catalogue
+                .set_visibility(&call.who, &name, public)
+                .await?;
+            call.done(
+                &format!("/teams/{name}"),
+                &format!("@{name} is {}.", team.audience()),
+            )
         },
     );
     routes.form("/invitations", OWNER, "Make a one-time link", invite);
@@ -53,7 +70,9 @@ pub(super) fn routes(routes: &mut Routes) {
         Admin,
         "Promote or disable a user",
         async |call, Name { name }, change: UserChange| {
-            call.catalogue.change_user(&call.who, &name, &change).await?;
+            call.catalogue
+                .change_user(&call.who, &name, &change)
+                .await?;
             call.done("/teams", "Done.")
         },
     );
@@ -61,7 +80,11 @@ pub(super) fn routes(routes: &mut Routes) {
 
 async fn invite(call: Call, _: Nothing, new: NewInvitation) -> Result<Response> {
     let Invitation { url, expires_at } = call.catalogue.invite(&call.who, &new).await?;
-    let link = format!("{}/join/{}", call.base_url(), url.expose().rsplit('/').next().unwrap_or_default());
+    let link = format!(
+        "{}/join/{}",
+        call.base_url(),
+        url.expose().rsplit('/').next().unwrap_or_default()
+    );
     let content = html! {
         .narrow {
             h1 { "Send this link" }
@@ -127,8 +150,10 @@ fn users(call: &Call, users: &[User]) -> Markup {
 }
 
 async fn show(call: Call, Name { name }: Name) -> Result<Response> {
-    let (team, members) =
-        (call.catalogue.team(&call.who, &name).await?, call.catalogue.members(&call.who, &name).await?);
+    let (team, members) = (
+        call.catalogue.team(&call.who, &name).await?,
+        call.catalogue.members(&call.who, &name).await?,
+    );
     let is_owner = call.who.has(&name, Role::Owner);
     let rows = html! {
         @for member in &members {

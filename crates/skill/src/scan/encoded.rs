@@ -19,15 +19,25 @@ pub(super) fn hits(path: &str, text: &[u8]) -> Vec<Hit> {
             start += gap + 1;
             continue;
         }
-        let length = text[start..].iter().take_while(|byte| is_digit(byte)).count();
+        let length = text[start..]
+            .iter()
+            .take_while(|byte| is_digit(byte))
+            .count();
         if let Some(decoded) = decode(&text[start..start + length.min(MOST_DECODED) / 4 * 4]) {
-            let (severity, message) =
-                if patterns::hits(path, &decoded).iter().any(|hit| hit.severity == Severity::High) {
-                    (Severity::High, "has encoded text that breaks another rule")
-                } else {
-                    (Severity::Medium, "has encoded text")
-                };
-            hits.push(Hit { rule: "encoded/text", severity, message, at: start });
+            let (severity, message) = if patterns::hits(path, &decoded)
+                .iter()
+                .any(|hit| hit.severity == Severity::High)
+            {
+                (Severity::High, "has encoded text that breaks another rule")
+            } else {
+                (Severity::Medium, "has encoded text")
+            };
+            hits.push(Hit {
+                rule: "encoded/text",
+                severity,
+                message,
+                at: start,
+            });
         }
         start += length;
     }
@@ -36,7 +46,9 @@ pub(super) fn hits(path: &str, text: &[u8]) -> Vec<Hit> {
 
 /// `None` unless it comes to words.
 fn decode(digits: &[u8]) -> Option<Vec<u8>> {
-    let mut decoded = const_hex::decode(digits).ok().or_else(|| STANDARD_NO_PAD.decode(digits).ok())?;
+    let mut decoded = const_hex::decode(digits)
+        .ok()
+        .or_else(|| STANDARD_NO_PAD.decode(digits).ok())?;
     // PowerShell encodes UTF-16.
     decoded.retain(|byte| *byte != 0);
     let text = decoded.utf8_chunks().next()?.valid();

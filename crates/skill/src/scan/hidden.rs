@@ -24,7 +24,11 @@ pub fn reveal(text: &str) -> Cow<'_, str> {
         c if is_hidden(c) => format!("‹U+{:04X}›", u32::from(c)),
         c => c.into(),
     });
-    shown.collect::<String>().replace("\0›‹hidden: \0", "").replace('\0', "").into()
+    shown
+        .collect::<String>()
+        .replace("\0›‹hidden: \0", "")
+        .replace('\0', "")
+        .into()
 }
 
 pub(super) fn hits(text: &[u8]) -> Vec<Hit> {
@@ -37,7 +41,12 @@ pub(super) fn hits(text: &[u8]) -> Vec<Hit> {
             let line = line_around(text, at, 2000);
             read_to = line.end;
             let verdict = judge(&String::from_utf8_lossy(&text[line]));
-            hits.extend(verdict.map(|(rule, severity, message)| Hit { rule, severity, message, at }));
+            hits.extend(verdict.map(|(rule, severity, message)| Hit {
+                rule,
+                severity,
+                message,
+                at,
+            }));
         }
     }
     hits
@@ -65,11 +74,21 @@ fn judge(line: &str) -> Option<(&'static str, Severity, &'static str)> {
         before = c;
     }
     match (tags, unexplained) {
-        (1.., _) => {
-            Some(("hidden/tags", Severity::High, "has invisible tag characters, which spell a message"))
-        }
-        (_, 4..) => Some(("hidden/characters", Severity::High, "has many invisible characters")),
-        (_, 1..) => Some(("hidden/characters", Severity::Medium, "has an invisible character")),
+        (1.., _) => Some((
+            "hidden/tags",
+            Severity::High,
+            "has invisible tag characters, which spell a message",
+        )),
+        (_, 4..) => Some((
+            "hidden/characters",
+            Severity::High,
+            "has many invisible characters",
+        )),
+        (_, 1..) => Some((
+            "hidden/characters",
+            Severity::Medium,
+            "has an invisible character",
+        )),
         _ => None,
     }
 }
@@ -78,6 +97,9 @@ fn judge(line: &str) -> Option<(&'static str, Severity, &'static str)> {
 mod tests {
     #[test]
     fn hidden_text_is_spelt_out() {
-        assert_eq!(super::reveal("a\u{e0068}\u{e0069}\u{200b}\0⚠️"), "a‹hidden: hi›‹U+200B›‹U+0000›⚠️");
+        assert_eq!(
+            super::reveal("a\u{e0068}\u{e0069}\u{200b}\0⚠️"),
+            "a‹hidden: hi›‹U+200B›‹U+0000›⚠️"
+        );
     }
 }

@@ -39,8 +39,14 @@ impl From<String> for Pattern {
 
 impl Pattern {
     fn regex(&self) -> &Regex {
-        let compile = || RegexBuilder::new(&self.0).unicode(false).case_insensitive(true).build();
-        self.1.get_or_init(|| compile().expect("a test compiles every rule"))
+        let compile = || {
+            RegexBuilder::new(&self.0)
+                .unicode(false)
+                .case_insensitive(true)
+                .build()
+        };
+        self.1
+            .get_or_init(|| compile().expect("a test compiles every rule"))
     }
 
     fn is_in(&self, text: &[u8]) -> bool {
@@ -59,15 +65,23 @@ static BOOK: LazyLock<Book> = LazyLock::new(|| {
     struct File {
         rule: Vec<Rule>,
     }
-    let rules = toml::from_str::<File>(include_str!("rules.toml")).expect("a test reads the rules").rule;
+    let rules = toml::from_str::<File>(include_str!("rules.toml"))
+        .expect("a test reads the rules")
+        .rule;
     let (rule_of_trigger, words): (Vec<_>, Vec<_>) = rules
         .iter()
         .enumerate()
         .flat_map(|(n, rule)| rule.triggers.iter().map(move |word| (n, word)))
         .unzip();
-    let triggers =
-        AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(words);
-    Book { triggers: triggers.expect("a test reads the rules"), rules, rule_of_trigger }
+    let triggers = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::DFA))
+        .build(words);
+    Book {
+        triggers: triggers.expect("a test reads the rules"),
+        rules,
+        rule_of_trigger,
+    }
 });
 
 pub(super) fn hits(path: &str, text: &[u8]) -> Vec<Hit> {
@@ -79,7 +93,11 @@ pub(super) fn hits(path: &str, text: &[u8]) -> Vec<Hit> {
         if trigger.start() < read_to[number] {
             continue;
         }
-        if rule.files.as_ref().is_some_and(|files| !files.is_in(path.as_bytes())) {
+        if rule
+            .files
+            .as_ref()
+            .is_some_and(|files| !files.is_in(path.as_bytes()))
+        {
             read_to[number] = usize::MAX;
             continue;
         }
@@ -92,16 +110,30 @@ pub(super) fn hits(path: &str, text: &[u8]) -> Vec<Hit> {
         {
             line.end = line_around(text, line.end + 1, REACH).end;
         }
-        let surroundings = &text[line.start.saturating_sub(REACH)..text.len().min(line.end + REACH)];
+        let surroundings =
+            &text[line.start.saturating_sub(REACH)..text.len().min(line.end + REACH)];
         for found in rule.pattern.regex().find_iter(&text[line.clone()]) {
             let so_far = &text[line.start..line.start + found.end()];
-            if rule.except.as_ref().is_some_and(|except| except.is_in(so_far))
-                || rule.near.as_ref().is_some_and(|near| !near.is_in(surroundings))
+            if rule
+                .except
+                .as_ref()
+                .is_some_and(|except| except.is_in(so_far))
+                || rule
+                    .near
+                    .as_ref()
+                    .is_some_and(|near| !near.is_in(surroundings))
             {
                 continue;
             }
-            let is_milder = rule.milder.as_ref().is_some_and(|milder| milder.is_in(so_far));
-            let severity = if is_milder { Severity::Medium } else { rule.severity };
+            let is_milder = rule
+                .milder
+                .as_ref()
+                .is_some_and(|milder| milder.is_in(so_far));
+            let severity = if is_milder {
+                Severity::Medium
+            } else {
+                rule.severity
+            };
             hits.push(Hit {
                 rule: &rule.id,
                 severity,
@@ -119,8 +151,21 @@ mod tests {
 
     #[test]
     fn every_pattern_compiles_and_matches_something_in_particular() {
-        for Rule { id, pattern, files, near, except, milder, .. } in &BOOK.rules {
-            for pattern in [files, near, except, milder].into_iter().flatten().chain([pattern]) {
+        for Rule {
+            id,
+            pattern,
+            files,
+            near,
+            except,
+            milder,
+            ..
+        } in &BOOK.rules
+        {
+            for pattern in [files, near, except, milder]
+                .into_iter()
+                .flatten()
+                .chain([pattern])
+            {
                 assert!(!pattern.is_in(b""), "{id}");
             }
         }

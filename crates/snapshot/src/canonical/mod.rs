@@ -69,8 +69,15 @@ impl Input<'_> {
 
     #[cold]
     fn fail<T>(&self, problem: &'static str) -> Result<T, Error> {
-        let problem = if self.place >= self.json.len() { "the JSON is cut off" } else { problem };
-        Err(Error { problem, place: self.place })
+        let problem = if self.place >= self.json.len() {
+            "the JSON is cut off"
+        } else {
+            problem
+        };
+        Err(Error {
+            problem,
+            place: self.place,
+        })
     }
 }
 
@@ -93,7 +100,10 @@ impl Canonicalizer {
             b'{' => this.read_members(input, 0).map(drop),
             _ => input.fail("expected a JSON object"),
         })?;
-        Ok(self.members.iter().map(|m| (&self.text[m.start..m.colon], &self.text[m.colon + 1..m.end])))
+        Ok(self
+            .members
+            .iter()
+            .map(|m| (&self.text[m.start..m.colon], &self.text[m.colon + 1..m.end])))
     }
 
     fn whole(
@@ -106,7 +116,11 @@ impl Canonicalizer {
         let mut input = Input { json, place: 0 };
         read(self, &mut input)?;
         input.peek();
-        if input.rest().is_empty() { Ok(()) } else { input.fail("more text follows the JSON value") }
+        if input.rest().is_empty() {
+            Ok(())
+        } else {
+            input.fail("more text follows the JSON value")
+        }
     }
 
     #[inline]
@@ -158,7 +172,8 @@ impl Canonicalizer {
             self.spare.extend_from_slice(&self.text[start..]);
             self.text.truncate(start);
             for member in &self.members[first..] {
-                self.text.extend_from_slice(&self.spare[member.start - start..member.end - start]);
+                self.text
+                    .extend_from_slice(&self.spare[member.start - start..member.end - start]);
                 self.text.push(b',');
             }
         }
@@ -185,8 +200,17 @@ impl Canonicalizer {
             }
             self.text.push(b':');
             self.value(input, depth + 1)?;
-            let rank = if is_plain { string::rank(&self.text[start + 1..colon - 1]) } else { 0 };
-            self.members.push(Member { start, colon, end: self.text.len(), rank });
+            let rank = if is_plain {
+                string::rank(&self.text[start + 1..colon - 1])
+            } else {
+                0
+            };
+            self.members.push(Member {
+                start,
+                colon,
+                end: self.text.len(),
+                rank,
+            });
             self.text.push(b',');
             more = input.take(b',');
             if !more && !input.take(b'}') {
@@ -210,7 +234,10 @@ impl Canonicalizer {
         // Of a repeated key, the last counts.
         let mut kept = first;
         for place in first..members.len() {
-            if members.get(place + 1).is_none_or(|next| order(&members[place], next).is_ne()) {
+            if members
+                .get(place + 1)
+                .is_none_or(|next| order(&members[place], next).is_ne())
+            {
                 members[kept] = members[place];
                 kept += 1;
             }
@@ -229,7 +256,9 @@ mod tests {
     use super::*;
 
     fn canonical(json: &str) -> Result<String, Error> {
-        Canonicalizer::default().canonical(json).map(|text| String::from_utf8(text.into()).unwrap())
+        Canonicalizer::default()
+            .canonical(json)
+            .map(|text| String::from_utf8(text.into()).unwrap())
     }
 
     #[test]
@@ -253,7 +282,10 @@ mod tests {
         match value {
             Value::Array(values) => values.into_iter().map(sorted).collect(),
             Value::Object(map) => {
-                let mut members: Vec<_> = map.into_iter().map(|(key, value)| (key, sorted(value))).collect();
+                let mut members: Vec<_> = map
+                    .into_iter()
+                    .map(|(key, value)| (key, sorted(value)))
+                    .collect();
                 members.sort_by(|a, b| a.0.encode_utf16().cmp(b.0.encode_utf16()));
                 members.into_iter().collect()
             }
@@ -263,8 +295,11 @@ mod tests {
 
     fn value() -> impl Strategy<Value = Value> {
         let text = || "(abcdefg)?[a-b\"\\\\\u{0}\n !é\u{ff5e}\u{1f600}]{0,3}";
-        let leaf =
-            prop_oneof![Just(Value::Null), any::<i32>().prop_map(Value::from), text().prop_map(Value::from)];
+        let leaf = prop_oneof![
+            Just(Value::Null),
+            any::<i32>().prop_map(Value::from),
+            text().prop_map(Value::from)
+        ];
         leaf.prop_recursive(3, 40, 8, move |inner| {
             prop_oneof![
                 prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),

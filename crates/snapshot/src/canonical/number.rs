@@ -6,7 +6,12 @@ const EXACT_DIGITS: usize = 15;
 /// Prints a number as ECMAScript does, unless that would make an integer another number.
 pub(super) fn copy(input: &mut Input, output: &mut Vec<u8>) -> Result<(), Error> {
     let rest = input.rest();
-    let digits_from = |start: usize| rest[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let digits_from = |start: usize| {
+        rest[start..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count()
+    };
     let sign = usize::from(rest[0] == b'-');
     let whole = digits_from(sign);
     let mut end = sign + whole;
@@ -27,7 +32,11 @@ pub(super) fn copy(input: &mut Input, output: &mut Vec<u8>) -> Result<(), Error>
     if is_integer && whole <= EXACT_DIGITS && literal != "-0" {
         output.extend_from_slice(literal.as_bytes());
     } else {
-        let Some(double) = literal.parse().ok().filter(|double: &f64| double.is_finite()) else {
+        let Some(double) = literal
+            .parse()
+            .ok()
+            .filter(|double: &f64| double.is_finite())
+        else {
             return input.fail("a number is too large for a double; write it as a string");
         };
         let mut buffer = ryu_js::Buffer::new();
@@ -40,6 +49,10 @@ pub(super) fn copy(input: &mut Input, output: &mut Vec<u8>) -> Result<(), Error>
 }
 
 fn significant(number: &str) -> String {
-    let digits: String = number.chars().take_while(|c| *c != 'e').filter(char::is_ascii_digit).collect();
+    let digits: String = number
+        .chars()
+        .take_while(|c| *c != 'e')
+        .filter(char::is_ascii_digit)
+        .collect();
     digits.trim_end_matches('0').into()
 }

@@ -4,8 +4,15 @@ use std::cmp::Ordering;
 use super::{Error, Input};
 
 /// Each letter that may follow a backslash, and the character that it stands for.
-const ESCAPES: [(u8, u8); 7] =
-    [(b'"', b'"'), (b'\\', b'\\'), (b'n', b'\n'), (b't', b'\t'), (b'r', b'\r'), (b'b', 8), (b'f', 12)];
+const ESCAPES: [(u8, u8); 7] = [
+    (b'"', b'"'),
+    (b'\\', b'\\'),
+    (b'n', b'\n'),
+    (b't', b'\t'),
+    (b'r', b'\r'),
+    (b'b', 8),
+    (b'f', 12),
+];
 
 /// Copies a string with its quotes, escaping only what must be. Says whether it came without escapes.
 #[inline]
@@ -16,7 +23,11 @@ pub(super) fn copy(input: &mut Input, output: &mut Vec<u8>) -> Result<bool, Erro
     let length = end + usize::from(is_plain);
     output.extend_from_slice(&rest[..length]);
     input.place += length;
-    if is_plain { Ok(true) } else { copy_escaped(input, output).map(|()| false) }
+    if is_plain {
+        Ok(true)
+    } else {
+        copy_escaped(input, output).map(|()| false)
+    }
 }
 
 fn copy_escaped(input: &mut Input, output: &mut Vec<u8>) -> Result<(), Error> {
@@ -32,10 +43,17 @@ fn copy_escaped(input: &mut Input, output: &mut Vec<u8>) -> Result<(), Error> {
                     return input.fail("an escape is malformed");
                 };
                 input.place += length;
-                let low =
-                    escape(input.rest()).filter(|_| (0xd800..0xdc00).contains(&unit)).map(|(low, _)| low);
-                let decoded = char::decode_utf16([unit].into_iter().chain(low)).next().and_then(Result::ok);
-                input.place += if decoded.is_some() && low.is_some() { 6 } else { 0 };
+                let low = escape(input.rest())
+                    .filter(|_| (0xd800..0xdc00).contains(&unit))
+                    .map(|(low, _)| low);
+                let decoded = char::decode_utf16([unit].into_iter().chain(low))
+                    .next()
+                    .and_then(Result::ok);
+                input.place += if decoded.is_some() && low.is_some() {
+                    6
+                } else {
+                    0
+                };
                 write(unit, decoded, output);
             }
             _ => return input.fail("a string holds a raw control character"),
@@ -48,7 +66,10 @@ fn copy_escaped(input: &mut Input, output: &mut Vec<u8>) -> Result<(), Error> {
 
 /// `decoded` is `None` for an unpaired surrogate.
 fn write(unit: u16, decoded: Option<char>, output: &mut Vec<u8>) {
-    match (ESCAPES.iter().find(|(_, meant)| u16::from(*meant) == unit), decoded) {
+    match (
+        ESCAPES.iter().find(|(_, meant)| u16::from(*meant) == unit),
+        decoded,
+    ) {
         (Some((letter, _)), _) => output.extend([b'\\', *letter]),
         (None, Some(c @ ' '..)) => output.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
         _ => output.extend_from_slice(format!("\\u{unit:04x}").as_bytes()),
@@ -59,13 +80,15 @@ fn write(unit: u16, decoded: Option<char>, output: &mut Vec<u8>) {
 fn escape(bytes: &[u8]) -> Option<(u16, usize)> {
     match bytes {
         [b'\\', b'u', rest @ ..] => {
-            let digit = |unit: u16, byte: &u8| Some(unit << 4 | char::from(*byte).to_digit(16)? as u16);
+            let digit =
+                |unit: u16, byte: &u8| Some(unit << 4 | char::from(*byte).to_digit(16)? as u16);
             Some((rest.get(..4)?.iter().try_fold(0, digit)?, 6))
         }
         [b'\\', b'/', ..] => Some((b'/'.into(), 2)),
-        [b'\\', given, ..] => {
-            ESCAPES.iter().find(|(letter, _)| letter == given).map(|(_, meant)| ((*meant).into(), 2))
-        }
+        [b'\\', given, ..] => ESCAPES
+            .iter()
+            .find(|(letter, _)| letter == given)
+            .map(|(_, meant)| ((*meant).into(), 2)),
         _ => None,
     }
 }
@@ -78,12 +101,17 @@ fn plain_length(bytes: &[u8]) -> usize {
     let (words, tail) = bytes.as_chunks::<8>();
     for (index, word) in words.iter().enumerate() {
         let word = u64::from_le_bytes(*word);
-        let found = below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
+        let found =
+            below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
         if found != 0 {
             return index * 8 + found.trailing_zeros() as usize / 8;
         }
     }
-    words.len() * 8 + tail.iter().take_while(|byte| !matches!(byte, ..0x20 | b'"' | b'\\')).count()
+    words.len() * 8
+        + tail
+            .iter()
+            .take_while(|byte| !matches!(byte, ..0x20 | b'"' | b'\\'))
+            .count()
 }
 
 /// The first eight bytes of an ASCII key as a number, and 0 for any other key.
@@ -92,7 +120,11 @@ pub(super) fn rank(key: &[u8]) -> u64 {
     match key.first_chunk() {
         _ if !key.is_ascii() => 0,
         Some(first) => u64::from_be_bytes(*first),
-        None => key.iter().zip((0..8).rev()).map(|(&byte, place)| u64::from(byte) << (8 * place)).sum(),
+        None => key
+            .iter()
+            .zip((0..8).rev())
+            .map(|(&byte, place)| u64::from(byte) << (8 * place))
+            .sum(),
     }
 }
 
@@ -107,7 +139,9 @@ fn code_units(mut inside: &[u8]) -> Vec<u16> {
     loop {
         let (plain, rest) = inside.split_at(plain_length(inside));
         units.extend(String::from_utf8_lossy(plain).encode_utf16());
-        let Some((unit, length)) = escape(rest) else { return units };
+        let Some((unit, length)) = escape(rest) else {
+            return units;
+        };
         units.push(unit);
         inside = &rest[length..];
     }

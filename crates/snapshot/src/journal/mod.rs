@@ -55,18 +55,27 @@ impl Journal {
         let _turn = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
         if !folder.join(MARKER).exists() {
             if folder.join("sources").exists() || folder.join("cursors").exists() {
-                let failure =
-                    Failure::new(format!("{} has `sources` or `cursors`, but no {MARKER}", folder.display()));
-                return Err(
-                    failure.hint(format!("Restore {MARKER} if this was a journal, or choose another folder"))
-                );
+                let failure = Failure::new(format!(
+                    "{} has `sources` or `cursors`, but no {MARKER}",
+                    folder.display()
+                ));
+                return Err(failure.hint(format!(
+                    "Restore {MARKER} if this was a journal, or choose another folder"
+                )));
             }
             add_lines(
                 &folder.join(".gitignore"),
-                &["/private/", "/cursors/*.lock", &format!("{}*", Replacement::UNFINISHED)],
+                &[
+                    "/private/",
+                    "/cursors/*.lock",
+                    &format!("{}*", Replacement::UNFINISHED),
+                ],
             )?;
-            let marker =
-                serde_json::to_string_pretty(&Marker { format: FORMAT, id: random_id() }).at(folder)?;
+            let marker = serde_json::to_string_pretty(&Marker {
+                format: FORMAT,
+                id: random_id(),
+            })
+            .at(folder)?;
             replace(&folder.join(MARKER), marker + "\n")?;
         }
         Self::open(folder, None)
@@ -82,10 +91,15 @@ impl Journal {
         })?;
         let Marker { format, id } = serde_json::from_str(&text).at(&path)?;
         if format > FORMAT {
-            return Err(Failure::new(format!("{} has a newer format, {format}", path.display()))
-                .hint("Upgrade Headwater"));
+            return Err(
+                Failure::new(format!("{} has a newer format, {format}", path.display()))
+                    .hint("Upgrade Headwater"),
+            );
         }
-        let journal = Self { id, folder: folder.into() };
+        let journal = Self {
+            id,
+            folder: folder.into(),
+        };
         if let Some(expected) = expected.filter(|expected| *expected != journal.id) {
             let failure = Failure::new(format!(
                 "{} holds the journal {}, not {expected}",
@@ -100,8 +114,13 @@ impl Journal {
     /// Refuses a page or a cursor that another journal wrote.
     fn check_own(&self, file: &Path, journal: &str) -> Result<()> {
         if journal != self.id {
-            let failure = Failure::new(format!("{} belongs to another journal, {journal}", file.display()));
-            return Err(failure.hint(format!("Restore that journal's {MARKER}, or move the file out")));
+            let failure = Failure::new(format!(
+                "{} belongs to another journal, {journal}",
+                file.display()
+            ));
+            return Err(failure.hint(format!(
+                "Restore that journal's {MARKER}, or move the file out"
+            )));
         }
         Ok(())
     }
@@ -109,12 +128,17 @@ impl Journal {
     /// Recordings take turns. Readers need no lock, as a page appears only when all else is there.
     fn lock(&self) -> Result<File> {
         let path = self.folder.join(MARKER);
-        File::open(&path).and_then(|file| file.lock().map(|()| file)).at(&path)
+        File::open(&path)
+            .and_then(|file| file.lock().map(|()| file))
+            .at(&path)
     }
 
     /// As the journal's own files would name it.
     fn relative(&self, path: &Path) -> String {
-        path.strip_prefix(&self.folder).unwrap_or(path).display().to_string()
+        path.strip_prefix(&self.folder)
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 }
 

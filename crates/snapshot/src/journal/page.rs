@@ -56,8 +56,14 @@ impl SnapshotPage {
     pub(super) fn header(&self) -> Header {
         Header {
             format: FORMAT.into(),
-            source: Source { provider: self.provider.clone(), key: self.source_key.clone() },
-            coverage: Coverage { interval: self.interval(), completeness: self.completeness },
+            source: Source {
+                provider: self.provider.clone(),
+                key: self.source_key.clone(),
+            },
+            coverage: Coverage {
+                interval: self.interval(),
+                completeness: self.completeness,
+            },
             observed_at: self.observed_at,
             item_count: self.item_count,
             source_revision: None,
@@ -67,12 +73,29 @@ impl SnapshotPage {
     }
 
     pub fn interval(&self) -> Interval {
-        Interval { start: self.coverage_start, end: self.coverage_end }
+        Interval {
+            start: self.coverage_start,
+            end: self.coverage_end,
+        }
     }
 
     pub(super) fn write(&self, path: &Path) -> Result<()> {
-        let Self { observed_at, completeness, item_count, manifest, canonical, counts, .. } = self;
-        let Counts { added, changed, deleted, unchanged, unresolved_missing } = counts;
+        let Self {
+            observed_at,
+            completeness,
+            item_count,
+            manifest,
+            canonical,
+            counts,
+            ..
+        } = self;
+        let Counts {
+            added,
+            changed,
+            deleted,
+            unchanged,
+            unresolved_missing,
+        } = counts;
         let text = format!(
             "# Snapshot of {observed_at}\n\n\
              What [the source]({canonical}) held from {}. Completeness: {completeness}.\n\n\
@@ -96,15 +119,27 @@ impl CanonicalPage {
 /// Values are JSON, which is also YAML. Only the format's own words go without quotes.
 fn write(path: &Path, facts: &impl Serialize, text: &str) -> Result<()> {
     let mut page = String::from("---\n");
-    for (key, value) in serde_json::to_value(facts).at(path)?.as_object().into_iter().flatten() {
-        let word = value.as_str().filter(|_| matches!(&key[..], "source_role" | "completeness"));
-        page += &format!("{key}: {}\n", word.map_or_else(|| value.to_string(), Into::into));
+    for (key, value) in serde_json::to_value(facts)
+        .at(path)?
+        .as_object()
+        .into_iter()
+        .flatten()
+    {
+        let word = value
+            .as_str()
+            .filter(|_| matches!(&key[..], "source_role" | "completeness"));
+        page += &format!(
+            "{key}: {}\n",
+            word.map_or_else(|| value.to_string(), Into::into)
+        );
     }
     headwater_cursor::replace(path, format!("{page}---\n\n{text}"))
 }
 
 pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = File::open(path).and_then(headwater_core::read_text).at(path);
+    let text = File::open(path)
+        .and_then(headwater_core::read_text)
+        .at(path);
     let facts = text.and_then(|text| {
         let mut lines = text.lines().skip_while(|line| line.trim().is_empty());
         lines
@@ -113,10 +148,16 @@ pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
             .ok_or("the page has no front matter")
             .at(path)?;
         let block: Vec<_> = lines.take_while(|line| line.trim_end() != "---").collect();
-        serde_saphyr::from_str_with_options(&block.join("\n"), serde_saphyr::options! { with_snippet: false })
-            .at(path)
+        serde_saphyr::from_str_with_options(
+            &block.join("\n"),
+            serde_saphyr::options! { with_snippet: false },
+        )
+        .at(path)
     });
     facts.map_err(|failure| {
-        Failure::hint(failure, "Restore the page from git or a backup; keep other notes out of `sources`")
+        Failure::hint(
+            failure,
+            "Restore the page from git or a backup; keep other notes out of `sources`",
+        )
     })
 }

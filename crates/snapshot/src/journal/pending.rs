@@ -72,7 +72,10 @@ impl Journal {
             find(
                 index,
                 source,
-                cursor.sources.get(&source.name()).unwrap_or(&Progress::default()),
+                cursor
+                    .sources
+                    .get(&source.name())
+                    .unwrap_or(&Progress::default()),
                 &mut found,
             )?;
         }
@@ -110,14 +113,28 @@ impl Journal {
                 }
             }));
         }
-        Ok(Pending { consumer: consumer.into(), total, items })
+        Ok(Pending {
+            consumer: consumer.into(),
+            total,
+            items,
+        })
     }
 
-    fn rows_of(&self, source: &Chronicle, found: &[Found]) -> Result<HashMap<String, Box<RawValue>>> {
-        let mut wanted: HashMap<_, _> =
-            found.iter().filter_map(|one| Some((&one.id[..], one.sha256?))).collect();
+    fn rows_of(
+        &self,
+        source: &Chronicle,
+        found: &[Found],
+    ) -> Result<HashMap<String, Box<RawValue>>> {
+        let mut wanted: HashMap<_, _> = found
+            .iter()
+            .filter_map(|one| Some((&one.id[..], one.sha256?)))
+            .collect();
         let mut rows = HashMap::new();
-        for holder in found.iter().flat_map(|one| &one.holders).collect::<BTreeSet<_>>() {
+        for holder in found
+            .iter()
+            .flat_map(|one| &one.holders)
+            .collect::<BTreeSet<_>>()
+        {
             if wanted.is_empty() {
                 break;
             }
@@ -130,7 +147,12 @@ impl Journal {
     }
 }
 
-fn find(index: usize, source: &Chronicle, progress: &Progress, found: &mut Vec<Found>) -> Result<()> {
+fn find(
+    index: usize,
+    source: &Chronicle,
+    progress: &Progress,
+    found: &mut Vec<Found>,
+) -> Result<()> {
     let places = source.places();
     source.each_timeline(|timeline| {
         if !progress.is_behind(&timeline, &places) {
@@ -139,14 +161,20 @@ fn find(index: usize, source: &Chronicle, progress: &Progress, found: &mut Vec<F
         let newest = timeline.newest();
         // A deletion is reported even if the item was never acked: a consumer can act, and fail before it acks.
         let kind = match (
-            progress.reached(&timeline, &places).and_then(|version| version.content),
+            progress
+                .reached(&timeline, &places)
+                .and_then(|version| version.content),
             newest.content,
         ) {
             (_, None) => Kind::Deleted,
             (None, Some(_)) => Kind::Added,
             (Some(_), Some(_)) => Kind::Changed,
         };
-        let holders = timeline.trail.sightings.iter().filter(|seen| Some(seen.sha256) == newest.content);
+        let holders = timeline
+            .trail
+            .sightings
+            .iter()
+            .filter(|seen| Some(seen.sha256) == newest.content);
         found.push(Found {
             source: index,
             id: timeline.trail.id.to_string(),

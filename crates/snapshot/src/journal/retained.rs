@@ -34,7 +34,9 @@ pub(super) struct NewRows {
 
 impl Journal {
     fn rows_file(&self, snapshot: &str) -> PathBuf {
-        self.folder.join("private").join(format!("{snapshot}.jsonl"))
+        self.folder
+            .join("private")
+            .join(format!("{snapshot}.jsonl"))
     }
 
     /// The snapshots whose every row is at hand.
@@ -45,7 +47,9 @@ impl Journal {
                 .ok()
                 .and_then(|file| BufReader::new(file).lines().next()?.ok());
             let first: Option<FirstLine> = line.and_then(|line| serde_json::from_str(&line).ok());
-            if first.is_some_and(|first| first.leans_on.iter().all(|earlier| held.contains(earlier))) {
+            if first
+                .is_some_and(|first| first.leans_on.iter().all(|earlier| held.contains(earlier)))
+            {
                 held.insert(page.id.clone());
             }
         }
@@ -55,7 +59,10 @@ impl Journal {
     pub(super) fn retain(
         &self,
         snapshot: &str,
-        NewRows { mut lines, leans_on }: NewRows,
+        NewRows {
+            mut lines,
+            leans_on,
+        }: NewRows,
         rows: &Rereadable,
     ) -> Result<()> {
         let (path, folder) = (self.rows_file(snapshot), self.folder.join("private"));
@@ -98,7 +105,10 @@ impl Journal {
             if wanted.get(item.id.as_str()) != Some(&item.sha256) {
                 return Ok(None);
             }
-            Ok(Some((item.id.into(), RawValue::from_string(row.into()).map_err(json_problem)?)))
+            Ok(Some((
+                item.id.into(),
+                RawValue::from_string(row.into()).map_err(json_problem)?,
+            )))
         })
     }
 

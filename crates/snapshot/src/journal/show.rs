@@ -35,18 +35,23 @@ pub struct ConsumerStatus {
 impl Journal {
     pub fn show(&self, source_key: Option<&str>) -> Result<Vec<SourceStatus>> {
         let files = self.cursor_files();
-        let mut cursors: Vec<_> = files.iter().map(|file| self.read_cursor(file)).try_collect()?;
-        let sources = self.chronicles(source_key)?;
-        files
+        let mut cursors: Vec<_> = files
             .iter()
-            .zip(&cursors)
-            .try_for_each(|(file, cursor)| self.check_cursor(file, cursor, &sources, source_key.is_none()))?;
+            .map(|file| self.read_cursor(file))
+            .try_collect()?;
+        let sources = self.chronicles(source_key)?;
+        files.iter().zip(&cursors).try_for_each(|(file, cursor)| {
+            self.check_cursor(file, cursor, &sources, source_key.is_none())
+        })?;
 
         let mut statuses = Vec::new();
         for source in sources {
-            let progress: Vec<Progress> =
-                cursors.iter_mut().map(|c| c.sources.remove(&source.name()).unwrap_or_default()).collect();
-            let (places, mut behind, mut all, mut deleted) = (source.places(), vec![0; files.len()], 0, 0);
+            let progress: Vec<Progress> = cursors
+                .iter_mut()
+                .map(|c| c.sources.remove(&source.name()).unwrap_or_default())
+                .collect();
+            let (places, mut behind, mut all, mut deleted) =
+                (source.places(), vec![0; files.len()], 0, 0);
             source.each_timeline(|timeline| {
                 all += 1;
                 deleted += usize::from(timeline.newest().content.is_none());
@@ -56,21 +61,35 @@ impl Journal {
                     .for_each(|(n, one)| *n += usize::from(one.is_behind(&timeline, &places)));
             })?;
             let consumers =
-                itertools::izip!(&files, progress, behind).map(|(file, progress, pending)| ConsumerStatus {
-                    consumer: file.consumer().into(),
-                    acked: all - pending,
-                    pending,
-                    links: progress.links,
+                itertools::izip!(&files, progress, behind).map(|(file, progress, pending)| {
+                    ConsumerStatus {
+                        consumer: file.consumer().into(),
+                        acked: all - pending,
+                        pending,
+                        links: progress.links,
+                    }
                 });
-            let intervals = source.snapshots.iter().map(|snapshot| snapshot.page.interval());
-            let span =
-                intervals.reduce(|a, b| Interval { start: a.start.min(b.start), end: a.end.max(b.end) });
-            let proven = source.snapshots.iter().filter_map(|snapshot| snapshot.header.proven());
+            let intervals = source
+                .snapshots
+                .iter()
+                .map(|snapshot| snapshot.page.interval());
+            let span = intervals.reduce(|a, b| Interval {
+                start: a.start.min(b.start),
+                end: a.end.max(b.end),
+            });
+            let proven = source
+                .snapshots
+                .iter()
+                .filter_map(|snapshot| snapshot.header.proven());
             let split = span.map(|span| span.split_by(proven)).unwrap_or_default();
             statuses.push(SourceStatus {
                 provider: source.source.provider,
                 source_key: source.source.key,
-                snapshots: source.snapshots.into_iter().map(|snapshot| snapshot.page).collect(),
+                snapshots: source
+                    .snapshots
+                    .into_iter()
+                    .map(|snapshot| snapshot.page)
+                    .collect(),
                 covered: split.covered,
                 uncovered: split.uncovered,
                 items: all - deleted,

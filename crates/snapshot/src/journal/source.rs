@@ -32,23 +32,39 @@ pub(super) struct Snapshot {
 impl Journal {
     /// The hash keeps apart keys that differ only in case or punctuation.
     pub(super) fn folder_of(&self, source: &Source) -> PathBuf {
-        let words = source.key.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let words = source
+            .key
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty());
         let hash = Digest::of(format!("{}\0{}", source.provider, source.key));
-        let name = format!("{:.40}-{hash:.8}", words.chain(["source"]).take(4).join("-").to_lowercase());
+        let name = format!(
+            "{:.40}-{hash:.8}",
+            words.chain(["source"]).take(4).join("-").to_lowercase()
+        );
         self.folder.join("sources").join(name)
     }
 
     pub(super) fn source_folders(&self) -> Result<Vec<PathBuf>> {
-        Ok(entries(&self.folder.join("sources"))?.into_iter().filter(|path| path.is_dir()).collect())
+        Ok(entries(&self.folder.join("sources"))?
+            .into_iter()
+            .filter(|path| path.is_dir())
+            .collect())
     }
 
     /// Every source, or the one with this key.
     pub(super) fn chronicles(&self, key: Option<&str>) -> Result<Vec<Chronicle>> {
         let folders = self.source_folders()?;
-        let all: Vec<_> = folders.iter().map(|folder| self.chronicle(folder)).flatten_ok().try_collect()?;
-        folders.iter().try_for_each(|folder| check_no_page_is_lost(folder, None))?;
+        let all: Vec<_> = folders
+            .iter()
+            .map(|folder| self.chronicle(folder))
+            .flatten_ok()
+            .try_collect()?;
+        folders
+            .iter()
+            .try_for_each(|folder| check_no_page_is_lost(folder, None))?;
         let Some(key) = key else { return Ok(all) };
-        let (found, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|one| one.source.key == key);
+        let (found, others): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|one| one.source.key == key);
         if found.is_empty() {
             let keys = others.iter().map(|other| &other.source.key).join(", ");
             return Err(Failure::new(format!("the journal has no source `{key}`"))
@@ -67,7 +83,10 @@ impl Journal {
         let path = folder.join(CANONICAL);
         let canonical: CanonicalPage = page::read(&path)?;
         self.check_own(&path, &canonical.journal)?;
-        let source = Source { provider: canonical.provider, key: canonical.source_key };
+        let source = Source {
+            provider: canonical.provider,
+            key: canonical.source_key,
+        };
         if canonical.source_role != Role::Canonical || self.folder_of(&source) != folder {
             let place = self.folder_of(&source).join(CANONICAL);
             return Err(Failure::new(format!(
@@ -77,11 +96,20 @@ impl Journal {
             ))
             .hint(RESTORE));
         }
-        let snapshots =
-            pages.into_par_iter().filter(|page| *page != path).map(|path| self.snapshot(path, &source));
+        let snapshots = pages
+            .into_par_iter()
+            .filter(|page| *page != path)
+            .map(|path| self.snapshot(path, &source));
         let mut snapshots = snapshots.collect::<Result<Vec<_>>>()?;
-        let numbers = snapshots.iter().map(|snapshot| snapshot.page.sequence).sorted().dedup();
-        if let Some((lost, _)) = (1..).zip(numbers).find(|(expected, found)| expected != found) {
+        let numbers = snapshots
+            .iter()
+            .map(|snapshot| snapshot.page.sequence)
+            .sorted()
+            .dedup();
+        if let Some((lost, _)) = (1..)
+            .zip(numbers)
+            .find(|(expected, found)| expected != found)
+        {
             return Err(Failure::new(format!(
                 "the page of recording {lost} is missing from {}",
                 folder.display()
@@ -89,14 +117,21 @@ impl Journal {
             .hint(RESTORE));
         }
         snapshots.sort_by_key(|snapshot| (snapshot.page.observed_at, snapshot.page.sequence));
-        Ok(Some(Chronicle { source, folder: folder.into(), snapshots }))
+        Ok(Some(Chronicle {
+            source,
+            folder: folder.into(),
+            snapshots,
+        }))
     }
 
     fn snapshot(&self, path: PathBuf, source: &Source) -> Result<Snapshot> {
         let page: SnapshotPage = page::read(&path)?;
         self.check_own(&path, &page.journal)?;
         let header = page.header();
-        let is_plain_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
+        let is_plain_name = |name: &str| {
+            name.chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+        };
         let links_here =
             page.canonical == CANONICAL && is_plain_name(&page.manifest) && is_plain_name(&page.id);
         if page.source_role != Role::Snapshot || header.source != *source || !links_here {
@@ -113,7 +148,10 @@ impl Journal {
 impl Snapshot {
     /// Opens its attachment, if that has the hash and the header that the page gives.
     pub fn items(&self) -> Result<Items> {
-        let (path, mut hasher) = (self.path.with_file_name(&self.page.manifest), Hasher::default());
+        let (path, mut hasher) = (
+            self.path.with_file_name(&self.page.manifest),
+            Hasher::default(),
+        );
         let file = File::open(&path).map(|file| std::io::BufReader::with_capacity(256 << 10, file));
         file.and_then(|mut file| std::io::copy(&mut file, &mut hasher))
             .at(&path)
@@ -126,7 +164,11 @@ impl Snapshot {
             .hint(RESTORE));
         }
         let manifest = Manifest::open(&path, &path)?;
-        if (Header { source_revision: None, ..manifest.header.clone() }) != self.header {
+        if (Header {
+            source_revision: None,
+            ..manifest.header.clone()
+        }) != self.header
+        {
             return Err(Failure::new(format!(
                 "{} disagrees with its manifest's header",
                 self.path.display()
@@ -148,21 +190,34 @@ pub(super) fn unfinished_mark(manifest: &Path) -> PathBuf {
 
 /// `None` unless `path` is a manifest.
 pub(super) fn page_of(path: &Path) -> Option<PathBuf> {
-    let name = path.file_name()?.to_str()?.strip_suffix(".manifest.jsonl.gz")?;
-    Some(path.with_file_name(format!("{}.md", name.trim_start_matches(Replacement::UNFINISHED))))
+    let name = path
+        .file_name()?
+        .to_str()?
+        .strip_suffix(".manifest.jsonl.gz")?;
+    Some(path.with_file_name(format!(
+        "{}.md",
+        name.trim_start_matches(Replacement::UNFINISHED)
+    )))
 }
 
 /// `about_to_write` is a page that is excused, as recording its rows again restores it.
 pub(super) fn check_no_page_is_lost(folder: &Path, about_to_write: Option<&Path>) -> Result<()> {
-    for manifest in entries(folder)?.iter().filter(|path| !super::record::is_unfinished(path)) {
+    for manifest in entries(folder)?
+        .iter()
+        .filter(|path| !super::record::is_unfinished(path))
+    {
         // The mark is looked for first: it goes only when the page is there, or the manifest is not.
-        let is_lost =
-            |page: &PathBuf| !unfinished_mark(manifest).exists() && !page.exists() && manifest.exists();
+        let is_lost = |page: &PathBuf| {
+            !unfinished_mark(manifest).exists() && !page.exists() && manifest.exists()
+        };
         if let Some(page) =
             page_of(manifest).filter(|page| Some(page.as_path()) != about_to_write && is_lost(page))
         {
-            return Err(Failure::new(format!("{} is missing, though its manifest is there", page.display()))
-                .hint(RESTORE));
+            return Err(Failure::new(format!(
+                "{} is missing, though its manifest is there",
+                page.display()
+            ))
+            .hint(RESTORE));
         }
     }
     Ok(())
@@ -172,9 +227,9 @@ pub(super) fn check_no_page_is_lost(folder: &Path, about_to_write: Option<&Path>
 pub(super) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let paths: Vec<_> = match fs::read_dir(folder) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
-        entries => {
-            entries.and_then(|entries| entries.map_ok(|entry| entry.path()).try_collect()).at(folder)?
-        }
+        entries => entries
+            .and_then(|entries| entries.map_ok(|entry| entry.path()).try_collect())
+            .at(folder)?,
     };
     Ok(paths.into_iter().sorted().collect())
 }

@@ -52,7 +52,10 @@ impl Timeline<'_> {
 
     /// What the item was as of a snapshot; `None` before it was first seen.
     pub fn as_of(&self, snapshot: usize) -> Option<Version> {
-        self.versions.iter().rfind(|version| version.since <= snapshot).copied()
+        self.versions
+            .iter()
+            .rfind(|version| version.since <= snapshot)
+            .copied()
     }
 
     pub fn occurred_at(&self) -> Option<Instant> {
@@ -66,13 +69,25 @@ impl Chronicle {
     }
 
     pub fn places(&self) -> HashMap<&str, usize> {
-        self.snapshots.iter().enumerate().map(|(place, snapshot)| (&snapshot.page.id[..], place)).collect()
+        self.snapshots
+            .iter()
+            .enumerate()
+            .map(|(place, snapshot)| (&snapshot.page.id[..], place))
+            .collect()
     }
 
     /// Visits every id, in order. If this fails, all that it showed is void.
     pub fn each_timeline(&self, mut visit: impl FnMut(Timeline)) -> Result<()> {
-        let history = History::new(self.snapshots.iter().map(|snapshot| &snapshot.header).collect());
-        let (streams, failed) = (self.snapshots.iter().map(Snapshot::items).try_collect()?, OnceCell::new());
+        let history = History::new(
+            self.snapshots
+                .iter()
+                .map(|snapshot| &snapshot.header)
+                .collect(),
+        );
+        let (streams, failed) = (
+            self.snapshots.iter().map(Snapshot::items).try_collect()?,
+            OnceCell::new(),
+        );
         let mut versions = Vec::new();
         for trail in trails(streams, &failed) {
             versions.clear();
@@ -81,16 +96,25 @@ impl Chronicle {
                     since: seen.snapshot,
                     content: Some(seen.sha256).filter(|_| !seen.tombstone),
                 });
-                let next = trail.sightings.get(index + 1).map_or(self.snapshots.len(), |next| next.snapshot);
+                let next = trail
+                    .sightings
+                    .get(index + 1)
+                    .map_or(self.snapshots.len(), |next| next.snapshot);
                 if next > seen.snapshot + 1 {
-                    let absence = history.absences(&trail.sightings[..=index], seen.snapshot + 1).next();
-                    versions.extend(
-                        absence.filter(|since| *since < next).map(|since| Version { since, content: None }),
-                    );
+                    let absence = history
+                        .absences(&trail.sightings[..=index], seen.snapshot + 1)
+                        .next();
+                    versions.extend(absence.filter(|since| *since < next).map(|since| Version {
+                        since,
+                        content: None,
+                    }));
                 }
             }
             versions.dedup_by_key(|version| version.content);
-            visit(Timeline { trail: &trail, versions: &versions });
+            visit(Timeline {
+                trail: &trail,
+                versions: &versions,
+            });
         }
         failed.into_inner().map_or(Ok(()), Err)
     }
@@ -103,15 +127,26 @@ impl Progress {
     }
 
     pub fn is_behind(&self, timeline: &Timeline, places: &HashMap<&str, usize>) -> bool {
-        self.reached(timeline, places).is_none_or(|reached| reached.content != timeline.newest().content)
+        self.reached(timeline, places)
+            .is_none_or(|reached| reached.content != timeline.newest().content)
     }
 }
 
 impl Cursor {
     /// Fails if it names a snapshot of this source that has no page.
-    pub fn check_against(&self, file: &CursorFile, folder: &Path, snapshots: &[Snapshot]) -> Result<()> {
-        let Some(progress) = self.sources.get(&folder_name(folder)) else { return Ok(()) };
-        let known: BTreeSet<_> = snapshots.iter().map(|snapshot| &snapshot.page.id[..]).collect();
+    pub fn check_against(
+        &self,
+        file: &CursorFile,
+        folder: &Path,
+        snapshots: &[Snapshot],
+    ) -> Result<()> {
+        let Some(progress) = self.sources.get(&folder_name(folder)) else {
+            return Ok(());
+        };
+        let known: BTreeSet<_> = snapshots
+            .iter()
+            .map(|snapshot| &snapshot.page.id[..])
+            .collect();
         let mut named = progress
             .acked
             .values()
@@ -139,9 +174,12 @@ impl Journal {
 
     /// A consumer that has never acked has everything before it.
     pub(super) fn read_cursor(&self, file: &CursorFile) -> Result<Cursor> {
-        let cursor =
-            file.read()?.unwrap_or_else(|| Cursor { journal: self.id.clone(), sources: BTreeMap::new() });
-        self.check_own(file.path(), &cursor.journal).map(|()| cursor)
+        let cursor = file.read()?.unwrap_or_else(|| Cursor {
+            journal: self.id.clone(),
+            sources: BTreeMap::new(),
+        });
+        self.check_own(file.path(), &cursor.journal)
+            .map(|()| cursor)
     }
 
     /// Checks a cursor against these sources. With `is_all` they are all that the journal has.
@@ -155,7 +193,9 @@ impl Journal {
         cursor.sources.keys().try_for_each(|name| {
             match sources.iter().find(|source| source.name() == *name) {
                 Some(source) => cursor.check_against(file, &source.folder, &source.snapshots),
-                None if is_all => cursor.check_against(file, &self.folder.join("sources").join(name), &[]),
+                None if is_all => {
+                    cursor.check_against(file, &self.folder.join("sources").join(name), &[])
+                }
                 None => Ok(()),
             }
         })

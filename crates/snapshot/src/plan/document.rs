@@ -12,7 +12,13 @@ use crate::interval::Split;
 use crate::item::write_string;
 
 const LIST_IN_MEMORY: usize = 4 << 20;
-const LISTS: [&str; 5] = ["added", "changed", "deleted", "unchanged", "unresolved_missing"];
+const LISTS: [&str; 5] = [
+    "added",
+    "changed",
+    "deleted",
+    "unchanged",
+    "unresolved_missing",
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
@@ -46,12 +52,17 @@ pub struct Plan {
 
 impl Plan {
     /// Takes the headers as they were written.
-    pub(crate) fn new<'a>(current: &Value, priors: impl Iterator<Item = &'a Value>, coverage: Split) -> Self {
-        let echo =
-            |header: &Value| ["coverage", "observed_at", "item_count"].map(|key| (key, header[key].clone()));
-        let previous = priors
-            .enumerate()
-            .map(|(n, prior)| Value::from_iter([("index", n.into())].into_iter().chain(echo(prior))));
+    pub(crate) fn new<'a>(
+        current: &Value,
+        priors: impl Iterator<Item = &'a Value>,
+        coverage: Split,
+    ) -> Self {
+        let echo = |header: &Value| {
+            ["coverage", "observed_at", "item_count"].map(|key| (key, header[key].clone()))
+        };
+        let previous = priors.enumerate().map(|(n, prior)| {
+            Value::from_iter([("index", n.into())].into_iter().chain(echo(prior)))
+        });
         let head = json!({
             "format": "knowledge-source-plan-v1",
             "source": current["source"],
@@ -59,14 +70,25 @@ impl Plan {
             "previous": Value::from_iter(previous),
             "coverage": coverage,
         });
-        let lists = LISTS.map(|_| BufWriter::with_capacity(64 << 10, SpooledTempFile::new(LIST_IN_MEMORY)));
-        Self { counts: Counts::default(), coverage, head, lists, line: Vec::new() }
+        let lists =
+            LISTS.map(|_| BufWriter::with_capacity(64 << 10, SpooledTempFile::new(LIST_IN_MEMORY)));
+        Self {
+            counts: Counts::default(),
+            coverage,
+            head,
+            lists,
+            line: Vec::new(),
+        }
     }
 
     pub(crate) fn add(&mut self, verdict: Verdict, id: &str) -> Result<()> {
         let count = self.counts.of(verdict);
         self.line.clear();
-        self.line.extend_from_slice(if *count == 0 { b"\n      " } else { b",\n      " });
+        self.line.extend_from_slice(if *count == 0 {
+            b"\n      "
+        } else {
+            b",\n      "
+        });
         *count += 1;
         write_string(id, &mut self.line);
         Ok(self.lists[verdict as usize].write_all(&self.line)?)
@@ -80,11 +102,19 @@ impl Plan {
     pub fn write(mut self, output: &mut impl Write) -> io::Result<()> {
         self.head["summary"] = json!(self.counts);
         let head = serde_json::to_string_pretty(&self.head)?;
-        write!(output, "{},\n  \"items\": {{", head.strip_suffix("\n}").unwrap_or_default())?;
+        write!(
+            output,
+            "{},\n  \"items\": {{",
+            head.strip_suffix("\n}").unwrap_or_default()
+        )?;
         for (name, list) in LISTS.into_iter().zip(self.lists) {
             let mut list = list.into_inner()?;
             list.rewind()?;
-            write!(output, "{}\n    \"{name}\": [", if name == LISTS[0] { "" } else { "," })?;
+            write!(
+                output,
+                "{}\n    \"{name}\": [",
+                if name == LISTS[0] { "" } else { "," }
+            )?;
             let is_empty = io::copy(&mut list, output)? == 0;
             write!(output, "{}]", if is_empty { "" } else { "\n    " })?;
         }

@@ -53,7 +53,10 @@ pub(crate) fn compare(
     let (headers, streams): (Vec<_>, Vec<_>) = priors.into_iter().unzip();
     let (history, failed) = (History::new(headers), OnceCell::new());
     let baseline = trails(streams, &failed).filter_map(|trail| standing(&history, trail));
-    let observed = until_failure(items, &failed).map(|item| Seen { sha256: Some(item.sha256), item });
+    let observed = until_failure(items, &failed).map(|item| Seen {
+        sha256: Some(item.sha256),
+        item,
+    });
     let proven = header.proven();
     let coverage = |known: &Known| {
         proven.is_some_and(|proven| history.would_see(header, proven, &known.trail.sightings))
@@ -71,20 +74,30 @@ pub(crate) fn compare(
                 (true, false) => (Verdict::Added, Some(known), seen),
                 (true, true) => (Verdict::Unchanged, Some(known), seen),
             },
-            Change::Deleted(known) | Change::Unresolved(known) if latest(known).tombstone => continue,
+            Change::Deleted(known) | Change::Unresolved(known) if latest(known).tombstone => {
+                continue;
+            }
             Change::Deleted(known) => {
                 tell(Verdict::Deleted, &known.trail.id, None)?;
                 continue;
             }
             Change::Unresolved(known) => {
-                let mut times = history.latest(&known.trail.sightings).iter().map(|seen| seen.occurred_at);
-                if times.any(|time| time.is_none_or(|time| header.coverage.interval.contains(time))) {
+                let mut times = history
+                    .latest(&known.trail.sightings)
+                    .iter()
+                    .map(|seen| seen.occurred_at);
+                if times.any(|time| time.is_none_or(|time| header.coverage.interval.contains(time)))
+                {
                     tell(Verdict::Unresolved, &known.trail.id, None)?;
                 }
                 continue;
             }
         };
-        tell(verdict, &seen.item.id, Some((&seen.item, known.map(|known| &known.trail))))?;
+        tell(
+            verdict,
+            &seen.item.id,
+            Some((&seen.item, known.map(|known| &known.trail))),
+        )?;
     }
     failed.get().cloned().map_or(Ok(()), Err)
 }
@@ -105,16 +118,22 @@ fn standing(history: &History, trail: Trail) -> Option<Known> {
 pub(crate) fn covered<'a>(current: &Header, priors: impl Iterator<Item = &'a Header>) -> Split {
     Interval::split_by(
         &current.coverage.interval,
-        priors.filter(|prior| prior.sees_as_much_as(current)).filter_map(Header::proven),
+        priors
+            .filter(|prior| prior.sees_as_much_as(current))
+            .filter_map(Header::proven),
     )
 }
 
 impl Plan {
     pub fn between(current: &Path, previous: &[PathBuf]) -> Result<Self> {
-        let paths = [current].into_iter().chain(previous.iter().map(PathBuf::as_path));
+        let paths = [current]
+            .into_iter()
+            .chain(previous.iter().map(PathBuf::as_path));
         let inputs: Vec<_> = paths.map(Rereadable::new).try_collect()?;
         let disorder = Arc::new(AtomicBool::new(false));
-        match Self::read(&inputs, |manifest| Ok(manifest.in_file_order(disorder.clone()))) {
+        match Self::read(&inputs, |manifest| {
+            Ok(manifest.in_file_order(disorder.clone()))
+        }) {
             // Writers sort their items, but the format does not make readers rely on it.
             Err(_) if disorder.load(Ordering::Relaxed) => Self::read(&inputs, Manifest::sorted),
             plan => plan,
@@ -122,19 +141,36 @@ impl Plan {
     }
 
     fn read(inputs: &[Rereadable], items_of: impl Fn(Manifest) -> Result<Items>) -> Result<Self> {
-        let mut priors: Vec<_> =
-            inputs.iter().map(|input| Manifest::open(input.path(), &input.name)).try_collect()?;
+        let mut priors: Vec<_> = inputs
+            .iter()
+            .map(|input| Manifest::open(input.path(), &input.name))
+            .try_collect()?;
         let current = priors.remove(0);
-        priors.iter().try_for_each(|prior| check_prior(&current, prior))?;
+        priors
+            .iter()
+            .try_for_each(|prior| check_prior(&current, prior))?;
         let coverage = covered(&current.header, priors.iter().map(|prior| &prior.header));
-        let mut plan = Self::new(&current.as_read, priors.iter().map(|prior| &prior.as_read), coverage);
+        let mut plan = Self::new(
+            &current.as_read,
+            priors.iter().map(|prior| &prior.as_read),
+            coverage,
+        );
 
         priors.sort_by_key(|prior| prior.header.observed_at);
-        let (header, headers) =
-            (current.header.clone(), priors.iter().map(|prior| prior.header.clone()).collect_vec());
+        let (header, headers) = (
+            current.header.clone(),
+            priors
+                .iter()
+                .map(|prior| prior.header.clone())
+                .collect_vec(),
+        );
         let current = (&header, items_of(current)?);
         let streams: Vec<_> = priors.into_iter().map(items_of).try_collect()?;
-        compare(current, headers.iter().zip(streams).collect(), |verdict, id, _| plan.add(verdict, id))?;
+        compare(
+            current,
+            headers.iter().zip(streams).collect(),
+            |verdict, id, _| plan.add(verdict, id),
+        )?;
         Ok(plan)
     }
 }
@@ -142,8 +178,10 @@ impl Plan {
 fn check_prior(current: &Manifest, prior: &Manifest) -> Result<()> {
     let (ours, theirs, name) = (&current.header, &prior.header, prior.name.display());
     if theirs.source != ours.source {
-        let failure =
-            Failure::new(format!("{name}:1: it is a manifest of {}, not of {}", theirs.source, ours.source));
+        let failure = Failure::new(format!(
+            "{name}:1: it is a manifest of {}, not of {}",
+            theirs.source, ours.source
+        ));
         return Err(failure.hint("Give only manifests with the same provider and source key"));
     }
     if theirs.observed_at > ours.observed_at {

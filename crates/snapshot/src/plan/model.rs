@@ -26,15 +26,23 @@ struct Snapshot {
 
 fn snapshot() -> impl Strategy<Value = Snapshot> {
     let items = btree_map(0..6u8, (0..2u8, prop::option::weighted(0.9, 0..6i64)), 0..6);
-    (0..3i64, 1..7i64, 3..8i64, prop::bool::weighted(0.7), any::<bool>(), items).prop_map(
-        |(start, length, observed, complete, threads, items)| Snapshot {
-            days: start..start + length,
-            observed,
-            complete,
-            threads,
-            items,
-        },
+    (
+        0..3i64,
+        1..7i64,
+        3..8i64,
+        prop::bool::weighted(0.7),
+        any::<bool>(),
+        items,
     )
+        .prop_map(
+            |(start, length, observed, complete, threads, items)| Snapshot {
+                days: start..start + length,
+                observed,
+                complete,
+                threads,
+                items,
+            },
+        )
 }
 
 #[derive(Default)]
@@ -47,8 +55,9 @@ struct Belief {
 
 impl Snapshot {
     fn disproves(&self, id: u8, belief: &Belief) -> bool {
-        let covers =
-            |day: &Option<i64>| day.is_some_and(|day| self.days.contains(&day) && day < self.observed);
+        let covers = |day: &Option<i64>| {
+            day.is_some_and(|day| self.days.contains(&day) && day < self.observed)
+        };
         self.complete
             && !self.items.contains_key(&id)
             && belief.days.iter().all(covers)
@@ -59,26 +68,44 @@ impl Snapshot {
         let day = |day| Instant::from_unix(day * 86_400, 0).unwrap();
         let header = Header {
             format: String::new(),
-            source: Source { provider: String::new(), key: String::new() },
+            source: Source {
+                provider: String::new(),
+                key: String::new(),
+            },
             coverage: Coverage {
-                interval: Interval { start: day(self.days.start), end: day(self.days.end) },
-                completeness: if self.complete { Completeness::Complete } else { Completeness::Partial },
+                interval: Interval {
+                    start: day(self.days.start),
+                    end: day(self.days.end),
+                },
+                completeness: if self.complete {
+                    Completeness::Complete
+                } else {
+                    Completeness::Partial
+                },
             },
             observed_at: day(self.observed),
             item_count: self.items.len(),
             source_revision: None,
             watermark: None,
-            scope: Some(if self.threads { Scope::WithThreads } else { Scope::WithoutThreads }),
+            scope: Some(if self.threads {
+                Scope::WithThreads
+            } else {
+                Scope::WithoutThreads
+            }),
         };
-        let items = self.items.clone().into_iter().map(move |(id, (content, at))| {
-            Ok(Item {
-                id: id.to_string().into(),
-                sha256: Digest::of([content]),
-                occurred_at: at.map(day),
-                tombstone: false,
-                line: 0,
-            })
-        });
+        let items = self
+            .items
+            .clone()
+            .into_iter()
+            .map(move |(id, (content, at))| {
+                Ok(Item {
+                    id: id.to_string().into(),
+                    sha256: Digest::of([content]),
+                    occurred_at: at.map(day),
+                    tombstone: false,
+                    line: 0,
+                })
+            });
         (header, Box::new(items))
     }
 }
@@ -86,21 +113,35 @@ impl Snapshot {
 fn expected(id: u8, priors: &[Snapshot], current: &Snapshot) -> Option<Verdict> {
     let mut belief = Belief::default();
     for moment in 0..8 {
-        let now = priors.iter().filter(|prior| prior.observed == moment).collect_vec();
-        let holders =
-            now.iter().filter_map(|prior| Some((prior.threads, *prior.items.get(&id)?))).collect_vec();
+        let now = priors
+            .iter()
+            .filter(|prior| prior.observed == moment)
+            .collect_vec();
+        let holders = now
+            .iter()
+            .filter_map(|prior| Some((prior.threads, *prior.items.get(&id)?)))
+            .collect_vec();
         if !holders.is_empty() {
-            belief.contents = holders.iter().map(|(_, (content, _))| Some(*content)).collect();
+            belief.contents = holders
+                .iter()
+                .map(|(_, (content, _))| Some(*content))
+                .collect();
             belief.days = holders.iter().map(|(_, (_, day))| *day).collect();
             belief.seen_without_threads |= holders.iter().any(|(threads, _)| !threads);
         }
         if now.iter().any(|prior| prior.disproves(id, &belief)) {
-            if holders.is_empty() { belief.contents.clear() } else { belief.contents.extend([None]) }
+            if holders.is_empty() {
+                belief.contents.clear()
+            } else {
+                belief.contents.extend([None])
+            }
         }
     }
     match current.items.get(&id) {
         Some(_) if belief.contents.is_empty() => Some(Verdict::Added),
-        Some((content, _)) if belief.contents == [Some(*content)].into() => Some(Verdict::Unchanged),
+        Some((content, _)) if belief.contents == [Some(*content)].into() => {
+            Some(Verdict::Unchanged)
+        }
         Some(_) => Some(Verdict::Changed),
         None if belief.contents.is_empty() => None,
         None if current.disproves(id, &belief) => Some(Verdict::Deleted),

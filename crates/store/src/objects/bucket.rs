@@ -32,12 +32,19 @@ impl Bucket {
         #[allow(deprecated, reason = "the other provider is a large C library")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // Callers try again themselves, and can say meanwhile what they wait for.
-        let retry =
-            RetryConfig { max_retries: 2, retry_timeout: Duration::from_secs(10), ..RetryConfig::default() };
-        let builder =
-            AmazonS3Builder::from_env().with_bucket_name(name).with_retry(retry).with_allow_http(true);
+        let retry = RetryConfig {
+            max_retries: 2,
+            retry_timeout: Duration::from_secs(10),
+            ..RetryConfig::default()
+        };
+        let builder = AmazonS3Builder::from_env()
+            .with_bucket_name(name)
+            .with_retry(retry)
+            .with_allow_http(true);
         Ok(Self {
-            s3: builder.with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "5m").build()?,
+            s3: builder
+                .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "5m")
+                .build()?,
             prefix: prefix.into(),
         })
     }
@@ -47,11 +54,19 @@ impl Bucket {
     }
 
     pub async fn presign(&self, key: &str) -> Result<String> {
-        Ok(self.s3.signed_url(reqwest::Method::PUT, &self.path(key), PRESIGNED_FOR).await?.into())
+        Ok(self
+            .s3
+            .signed_url(reqwest::Method::PUT, &self.path(key), PRESIGNED_FOR)
+            .await?
+            .into())
     }
 
     pub async fn put(&self, key: &str, chunks: Vec<Bytes>) -> Result<()> {
-        Ok(self.s3.put(&self.path(key), chunks.into_iter().collect()).await.map(drop)?)
+        Ok(self
+            .s3
+            .put(&self.path(key), chunks.into_iter().collect())
+            .await
+            .map(drop)?)
     }
 
     /// The size and the bytes come from one reply, so they are of one object.
@@ -71,20 +86,29 @@ impl Bucket {
 
     pub async fn delete(&self, keys: Vec<String>) {
         let paths: Vec<_> = keys.iter().map(|key| Ok(self.path(key))).collect();
-        self.s3.delete_stream(stream::iter(paths).boxed()).count().await;
+        self.s3
+            .delete_stream(stream::iter(paths).boxed())
+            .count()
+            .await;
     }
 
     pub async fn list(&self, name: &str) -> Result<Vec<Staged>> {
-        let described = self.s3.list(Some(&self.path(name))).map_ok(|object| Staged {
-            name: object.location.filename().unwrap_or_default().into(),
-            size: object.size,
-            written_at: Time::from_millis(object.last_modified.timestamp_millis()),
-        });
+        let described = self
+            .s3
+            .list(Some(&self.path(name)))
+            .map_ok(|object| Staged {
+                name: object.location.filename().unwrap_or_default().into(),
+                size: object.size,
+                written_at: Time::from_millis(object.last_modified.timestamp_millis()),
+            });
         Ok(described.try_collect().await?)
     }
 
     pub async fn stream(&self, key: &str) -> Result<(u64, BoxStream<'static, io::Result<Bytes>>)> {
         let object = self.s3.get(&self.path(key)).await?;
-        Ok((object.meta.size, object.into_stream().map_err(io::Error::other).boxed()))
+        Ok((
+            object.meta.size,
+            object.into_stream().map_err(io::Error::other).boxed(),
+        ))
     }
 }

@@ -25,17 +25,26 @@ pub(crate) fn create_private(folder: &Path) -> Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder).map_err(Error::at(folder))
+    builder
+        .recursive(true)
+        .create(folder)
+        .map_err(Error::at(folder))
 }
 
 impl Folder {
     pub fn open(data: &Path) -> Result<Self> {
-        ["staging", "objects"].iter().try_for_each(|name| create_private(&data.join(name)))?;
+        ["staging", "objects"]
+            .iter()
+            .try_for_each(|name| create_private(&data.join(name)))?;
         Ok(Self(data.into()))
     }
 
     /// The first whole upload under a key stays, so what was verified cannot be replaced.
-    pub async fn write(&self, key: &str, mut body: impl Stream<Item = Result<Bytes>> + Unpin) -> Result<()> {
+    pub async fn write(
+        &self,
+        key: &str,
+        mut body: impl Stream<Item = Result<Bytes>> + Unpin,
+    ) -> Result<()> {
         let (mut file, mut gathered, mut size) = (None, Vec::new(), 0);
         loop {
             let chunk = body.next().await.transpose()?;
@@ -60,7 +69,10 @@ impl Folder {
     pub fn flush(&self, keys: impl Iterator<Item = String>) -> Result<()> {
         for key in keys {
             unless_absent(
-                File::options().write(true).open(self.0.join(key)).and_then(|file| file.sync_all()),
+                File::options()
+                    .write(true)
+                    .open(self.0.join(key))
+                    .and_then(|file| file.sync_all()),
             )
             .map_err(Error::at(&self.0))?;
         }
@@ -70,7 +82,9 @@ impl Folder {
     pub fn flush_folder(&self, name: &str) -> Result<()> {
         // Windows cannot open a folder, and commits its entries with the files.
         if cfg!(unix) {
-            File::open(self.0.join(name)).and_then(|folder| folder.sync_all()).map_err(Error::at(&self.0))
+            File::open(self.0.join(name))
+                .and_then(|folder| folder.sync_all())
+                .map_err(Error::at(&self.0))
         } else {
             Ok(())
         }
@@ -82,26 +96,40 @@ impl Folder {
             size if size > most => Ok(Found::TooLarge),
             size => {
                 let mut bytes = Vec::with_capacity(size as usize);
-                file.take(size).read_to_end(&mut bytes).map(|_| Found::Bytes(bytes.into()))
+                file.take(size)
+                    .read_to_end(&mut bytes)
+                    .map(|_| Found::Bytes(bytes.into()))
             }
         });
-        Ok(unless_absent(read).map_err(Error::at(&path))?.unwrap_or(Found::Absent))
+        Ok(unless_absent(read)
+            .map_err(Error::at(&path))?
+            .unwrap_or(Found::Absent))
     }
 
     pub fn rename(&self, from: &str, to: &str) -> Result<()> {
-        unless_absent(fs::rename(self.0.join(from), self.0.join(to))).map(drop).map_err(Error::at(&self.0))
+        unless_absent(fs::rename(self.0.join(from), self.0.join(to)))
+            .map(drop)
+            .map_err(Error::at(&self.0))
     }
 
     pub fn delete(&self, keys: Vec<String>) {
-        keys.iter().for_each(|key| drop(fs::remove_file(self.0.join(key))));
+        keys.iter()
+            .for_each(|key| drop(fs::remove_file(self.0.join(key))));
     }
 
     pub fn list(&self, name: &str) -> Result<Vec<Staged>> {
-        let entries = fs::read_dir(self.0.join(name)).map_err(Error::at(&self.0))?.flatten();
+        let entries = fs::read_dir(self.0.join(name))
+            .map_err(Error::at(&self.0))?
+            .flatten();
         let described = entries.filter_map(|entry| {
             let about = entry.metadata().ok()?;
-            let written_at = Time::from_millis(0) + about.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
-            Some(Staged { name: entry.file_name().into_string().ok()?, size: about.len(), written_at })
+            let written_at =
+                Time::from_millis(0) + about.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
+            Some(Staged {
+                name: entry.file_name().into_string().ok()?,
+                size: about.len(),
+                written_at,
+            })
         });
         Ok(described.collect())
     }
@@ -109,7 +137,9 @@ impl Folder {
     pub async fn stream(&self, key: &str) -> Result<(u64, BoxStream<'static, io::Result<Bytes>>)> {
         let path = self.0.join(key);
         let open = move || {
-            File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file))).map_err(Error::at(&path))
+            File::open(&path)
+                .and_then(|file| Ok((file.metadata()?.len(), file)))
+                .map_err(Error::at(&path))
         };
         let (size, file) = blocking(open).await?;
         Ok((
@@ -132,7 +162,9 @@ fn append(
 ) -> io::Result<Option<NamedTempFile>> {
     let mut file = file.map_or_else(|| NamedTempFile::new_in(folder), Ok)?;
     chunks.iter().try_for_each(|chunk| file.write_all(chunk))?;
-    let Some(name) = name else { return Ok(Some(file)) };
+    let Some(name) = name else {
+        return Ok(Some(file));
+    };
     // Starts the write to disk, so that flushing a batch later waits for all its files at once.
     #[cfg(target_os = "linux")]
     let _ = rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed);

@@ -34,7 +34,11 @@ impl TryFrom<String> for UploadId {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let is_id = text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        if is_id { Ok(Self(text)) } else { Err("not an upload id") }
+        if is_id {
+            Ok(Self(text))
+        } else {
+            Err("not an upload id")
+        }
     }
 }
 
@@ -87,8 +91,14 @@ impl Objects {
 
     /// How many threads are worth giving to reading objects and working on them.
     pub fn useful_threads(&self) -> usize {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from).min(4);
-        if matches!(*self.0, Place::Folder(_)) { cores } else { 4 * cores }
+        let cores = std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(4);
+        if matches!(*self.0, Place::Folder(_)) {
+            cores
+        } else {
+            4 * cores
+        }
     }
 
     pub async fn is_ready(&self) -> Result<()> {
@@ -115,19 +125,30 @@ impl Objects {
         let capped = body.map(|chunk| {
             let chunk = chunk.map_err(|cause| Error::UploadCut(cause.to_string()))?;
             size += chunk.len() as u64;
-            if size > cap { Err(Error::UploadTooLarge(cap)) } else { Ok(chunk) }
+            if size > cap {
+                Err(Error::UploadTooLarge(cap))
+            } else {
+                Ok(chunk)
+            }
         });
         match &*self.0 {
             Place::Folder(folder) => folder.write(&staged(id), capped).await,
             Place::Bucket(bucket) => {
-                bucket.put(&staged(id), futures_util::TryStreamExt::try_collect(capped).await?).await
+                bucket
+                    .put(
+                        &staged(id),
+                        futures_util::TryStreamExt::try_collect(capped).await?,
+                    )
+                    .await
             }
         }
     }
 
     /// Makes these uploads survive a power cut. One that is absent is left for the intake to notice.
     pub async fn make_durable(&self, ids: Vec<UploadId>) -> Result<()> {
-        let Place::Folder(folder) = &*self.0 else { return Ok(()) };
+        let Place::Folder(folder) = &*self.0 else {
+            return Ok(());
+        };
         let folder = folder.clone();
         blocking(move || folder.flush(ids.iter().map(staged))).await
     }
@@ -151,7 +172,11 @@ impl Objects {
 
     /// Makes all that was kept survive a power cut. Blocks.
     pub fn flush_kept(&self) -> Result<()> {
-        if let Place::Folder(folder) = &*self.0 { folder.flush_folder("objects") } else { Ok(()) }
+        if let Place::Folder(folder) = &*self.0 {
+            folder.flush_folder("objects")
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether an upload stays in staging after it is kept.
@@ -191,7 +216,10 @@ impl Objects {
     }
 
     /// An archive's size and its bytes, a piece at a time.
-    pub async fn stream(&self, digest: Digest) -> Result<(u64, BoxStream<'static, io::Result<Bytes>>)> {
+    pub async fn stream(
+        &self,
+        digest: Digest,
+    ) -> Result<(u64, BoxStream<'static, io::Result<Bytes>>)> {
         match &*self.0 {
             Place::Folder(folder) => folder.stream(&kept(digest)).await,
             Place::Bucket(bucket) => bucket.stream(&kept(digest)).await,

@@ -74,11 +74,17 @@ impl Github {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let site = Arc::new(Mutex::new(Site { url, ..Site::default() }));
+        let site = Arc::new(Mutex::new(Site {
+            url,
+            ..Site::default()
+        }));
         let router = Router::new().fallback(answer).with_state(site.clone());
         let (stop, stopped) = oneshot::channel();
         std::thread::spawn(move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .unwrap();
             runtime.block_on(async {
                 let listener = tokio::net::TcpListener::from_std(listener).unwrap();
                 let listener = listener.tap_io(|connection| connection.set_nodelay(true).unwrap());
@@ -111,7 +117,9 @@ impl Github {
     /// Taking a name ends any redirect from it.
     pub fn host_folder(&self, name: &str, folder: PathBuf) {
         let mut site = self.site();
-        site.repositories.iter_mut().for_each(|other| other.former_names.retain(|former| former != name));
+        site.repositories
+            .iter_mut()
+            .for_each(|other| other.former_names.retain(|former| former != name));
         site.last_id += 1;
         let hosted = Hosted {
             id: 1000 + site.last_id,
@@ -125,7 +133,11 @@ impl Github {
     }
 
     pub fn rename(&self, from: &str, to: &str) {
-        self.edit(from, |hosted| hosted.former_names.push(std::mem::replace(&mut hosted.name, to.into())));
+        self.edit(from, |hosted| {
+            hosted
+                .former_names
+                .push(std::mem::replace(&mut hosted.name, to.into()))
+        });
     }
 
     /// Gives the repository another's history, as a force push would.
@@ -147,11 +159,19 @@ impl Github {
     }
 
     pub fn delete(&self, name: &str) {
-        self.site().repositories.retain(|hosted| hosted.name != name);
+        self.site()
+            .repositories
+            .retain(|hosted| hosted.name != name);
     }
 
     fn edit(&self, name: &str, change: impl FnOnce(&mut Hosted)) {
-        change(self.site().repositories.iter_mut().find(|hosted| hosted.name == name).unwrap());
+        change(
+            self.site()
+                .repositories
+                .iter_mut()
+                .find(|hosted| hosted.name == name)
+                .unwrap(),
+        );
     }
 
     /// Cuts recursive tree listings at this many entries, as GitHub does at 100,000.
@@ -168,7 +188,10 @@ impl Github {
         self.site().delay = delay;
     }
 
-    pub fn intercept(&self, interception: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static) {
+    pub fn intercept(
+        &self,
+        interception: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static,
+    ) {
         self.site().interception = Some(Arc::new(interception));
     }
 
@@ -203,7 +226,9 @@ impl Request {
             return Vec::new();
         }
         let body = String::from_utf8_lossy(&self.body);
-        body.lines().filter_map(|line| Some(line.split_once("want ")?.1.to_owned())).collect()
+        body.lines()
+            .filter_map(|line| Some(line.split_once("want ")?.1.to_owned()))
+            .collect()
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -214,9 +239,14 @@ impl Request {
 impl Site {
     /// The repository that has `name` or once had it, and whether that is a redirect.
     fn named(&self, name: &str) -> Option<(Hosted, bool)> {
-        let current = self.repositories.iter().find(|hosted| hosted.name.eq_ignore_ascii_case(name));
+        let current = self
+            .repositories
+            .iter()
+            .find(|hosted| hosted.name.eq_ignore_ascii_case(name));
         let former = || {
-            self.repositories.iter().find(|hosted| hosted.former_names.iter().any(|former| former == name))
+            self.repositories
+                .iter()
+                .find(|hosted| hosted.former_names.iter().any(|former| former == name))
         };
         Some((current.or_else(former)?.clone(), current.is_none()))
     }
@@ -228,7 +258,10 @@ async fn answer(State(site): State<Shared>, request: axum::extract::Request) -> 
         path: parts.uri.path().into(),
         query: parts.uri.query().unwrap_or_default().into(),
         headers: parts.headers,
-        body: axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default().into(),
+        body: axum::body::to_bytes(body, usize::MAX)
+            .await
+            .unwrap_or_default()
+            .into(),
     };
     let (delay, interception) = {
         let mut site = site.lock().unwrap();
@@ -237,22 +270,30 @@ async fn answer(State(site): State<Shared>, request: axum::extract::Request) -> 
     };
     let answer = move || {
         std::thread::sleep(delay);
-        interception.and_then(|intercept| intercept(&request)).unwrap_or_else(|| match request.is_api() {
-            true => rest::answer(&site, &request),
-            false => smart_http::answer(&site, request),
-        })
+        interception
+            .and_then(|intercept| intercept(&request))
+            .unwrap_or_else(|| match request.is_api() {
+                true => rest::answer(&site, &request),
+                false => smart_http::answer(&site, request),
+            })
     };
     tokio::task::spawn_blocking(answer).await.unwrap()
 }
 
 /// An error in the API's form.
 pub fn status(code: u16, message: &str) -> Response {
-    (StatusCode::from_u16(code).unwrap(), Json(json!({ "message": message, "status": code.to_string() })))
+    (
+        StatusCode::from_u16(code).unwrap(),
+        Json(json!({ "message": message, "status": code.to_string() })),
+    )
         .into_response()
 }
 
 /// The primary limit, which ends at `reset`, in seconds since 1970.
 pub fn rate_limited(code: u16, reset: i64) -> Response {
-    let headers = [("x-ratelimit-remaining", "0".to_owned()), ("x-ratelimit-reset", reset.to_string())];
+    let headers = [
+        ("x-ratelimit-remaining", "0".to_owned()),
+        ("x-ratelimit-reset", reset.to_string()),
+    ];
     (headers, status(code, "API rate limit exceeded")).into_response()
 }

@@ -14,9 +14,11 @@ pub(super) fn answer(site: &Shared, request: &Request) -> Response {
     if request.header("user-agent").is_none() {
         return (StatusCode::FORBIDDEN, "Requests need a User-Agent header").into_response();
     }
-    let token = request
-        .header("authorization")
-        .map(|value| value.trim_start_matches("Bearer ").trim_start_matches("token "));
+    let token = request.header("authorization").map(|value| {
+        value
+            .trim_start_matches("Bearer ")
+            .trim_start_matches("token ")
+    });
     if token.is_some_and(|token| token != Github::TOKEN) {
         return status(401, "Bad credentials");
     }
@@ -25,9 +27,13 @@ pub(super) fn answer(site: &Shared, request: &Request) -> Response {
     let (found, rest) = match &segments[..] {
         [] if token.is_none() => return status(401, "Requires authentication"),
         [] => return finding::graphql(&site.lock().unwrap(), request),
-        ["users", owner, "repos"] => return finding::owned_by(&site.lock().unwrap(), owner, request),
+        ["users", owner, "repos"] => {
+            return finding::owned_by(&site.lock().unwrap(), owner, request);
+        }
         ["search", kind] => return finding::search(&site.lock().unwrap(), kind, request),
-        ["repos", owner, name, rest @ ..] => (site.lock().unwrap().named(&format!("{owner}/{name}")), rest),
+        ["repos", owner, name, rest @ ..] => {
+            (site.lock().unwrap().named(&format!("{owner}/{name}")), rest)
+        }
         ["repositories", id, rest @ ..] => {
             let site = site.lock().unwrap();
             (
@@ -40,13 +46,17 @@ pub(super) fn answer(site: &Shared, request: &Request) -> Response {
         }
         _ => (None, &[][..]),
     };
-    let Some((hosted, moved)) = found.filter(|(hosted, _)| !hosted.private || token.is_some()) else {
+    let Some((hosted, moved)) = found.filter(|(hosted, _)| !hosted.private || token.is_some())
+    else {
         return status(404, "Not Found");
     };
     match rest {
         _ if moved => {
             let path: String = rest.iter().map(|segment| format!("/{segment}")).collect();
-            let location = format!("{url}/api/v3/repositories/{}{path}?{}", hosted.id, request.query);
+            let location = format!(
+                "{url}/api/v3/repositories/{}{path}?{}",
+                hosted.id, request.query
+            );
             ([("location", location)], status(301, "Moved Permanently")).into_response()
         }
         [] => Json(hosted.json()).into_response(),
@@ -63,9 +73,14 @@ fn tree(site: &Shared, hosted: &Hosted, id: &str, recursive: bool) -> Response {
     };
     let mut site = site.lock().unwrap();
     site.listings.insert(key, entries.clone());
-    let shown = entries.len().min(site.tree_cap.filter(|_| recursive).unwrap_or(LONGEST_TREE));
+    let shown = entries
+        .len()
+        .min(site.tree_cap.filter(|_| recursive).unwrap_or(LONGEST_TREE));
     let listed = serde_json::to_string(&entries[..shown]).unwrap();
-    let body = format!(r#"{{"sha":"{id}","tree":{listed},"truncated":{}}}"#, shown < entries.len());
+    let body = format!(
+        r#"{{"sha":"{id}","tree":{listed},"truncated":{}}}"#,
+        shown < entries.len()
+    );
     ([("content-type", "application/json")], body).into_response()
 }
 
@@ -77,7 +92,9 @@ fn list(hosted: &Hosted, id: &str, recursive: bool) -> Option<Vec<Value>> {
     let listing = String::from_utf8_lossy(&output.stdout);
     let entries = listing.split_terminator('\0').filter_map(|line| {
         let (facts, path) = line.split_once('\t')?;
-        let [mode, kind, id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+        let [mode, kind, id, size] = facts.split_whitespace().collect::<Vec<_>>()[..] else {
+            return None;
+        };
         let mut entry = json!({ "path": path, "mode": mode, "type": kind, "sha": id });
         if let Ok(size) = size.parse::<u64>() {
             entry["size"] = size.into();

@@ -23,8 +23,13 @@ const FILTERS: [&str; 6] = [
 ];
 
 pub(super) fn answer(site: &Shared, request: Request) -> Response {
-    let challenge =
-        || (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic realm=\"GitHub\"")]).into_response();
+    let challenge = || {
+        (
+            StatusCode::UNAUTHORIZED,
+            [("www-authenticate", "Basic realm=\"GitHub\"")],
+        )
+            .into_response()
+    };
     let [_, owner, name, service] = request.path.splitn(4, '/').collect::<Vec<_>>()[..] else {
         return ([("content-type", "text/html")], "<html>A web page</html>").into_response();
     };
@@ -37,17 +42,27 @@ pub(super) fn answer(site: &Shared, request: Request) -> Response {
     };
     let site = site.lock().unwrap();
     let hosted = match site.named(&format!("{owner}/{}", name.trim_end_matches(".git"))) {
-        None if signed_in => return (StatusCode::NOT_FOUND, "Repository not found.").into_response(),
+        None if signed_in => {
+            return (StatusCode::NOT_FOUND, "Repository not found.").into_response();
+        }
         Some((hosted, _)) if hosted.private && !signed_in => return challenge(),
         None => return challenge(),
         Some((hosted, true)) => {
-            let location = format!("{}/{}.git/{service}?{}", site.url, hosted.name, request.query);
+            let location = format!(
+                "{}/{}.git/{service}?{}",
+                site.url, hosted.name, request.query
+            );
             return (StatusCode::MOVED_PERMANENTLY, [("location", location)]).into_response();
         }
         Some((hosted, false)) => hosted,
     };
     let mut git = tokio::process::Command::from(isolated_git(&hosted.folder));
-    git.args(FILTERS.iter().filter(|_| !site.lacks_filters).flat_map(|setting| ["-c", setting]));
+    git.args(
+        FILTERS
+            .iter()
+            .filter(|_| !site.lacks_filters)
+            .flat_map(|setting| ["-c", setting]),
+    );
     drop(site);
 
     let (kind, preamble) = match service {
@@ -58,12 +73,22 @@ pub(super) fn answer(site: &Shared, request: Request) -> Response {
     git.args(["upload-pack", "--stateless-rpc"])
         .args((service == "info/refs").then_some("--advertise-refs"))
         .arg(".");
-    git.env("GIT_PROTOCOL", request.header("git-protocol").unwrap_or_default());
-    let mut child = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    git.env(
+        "GIT_PROTOCOL",
+        request.header("git-protocol").unwrap_or_default(),
+    );
+    let mut child = git
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let mut input = request.body.clone();
     if request.header("content-encoding") == Some("gzip") {
         input.clear();
-        flate2::read::GzDecoder::new(&request.body[..]).read_to_end(&mut input).unwrap();
+        flate2::read::GzDecoder::new(&request.body[..])
+            .read_to_end(&mut input)
+            .unwrap();
     }
     let (mut stdin, stdout) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
     tokio::spawn(async move {
@@ -71,8 +96,14 @@ pub(super) fn answer(site: &Shared, request: Request) -> Response {
         drop(stdin);
         child.wait().await
     });
-    let output =
-        stream::iter([Ok(Bytes::from(preamble))]).chain(ReaderStream::with_capacity(stdout, 64 << 10));
-    ([("content-type", format!("application/x-git-upload-pack-{kind}"))], Body::from_stream(output))
+    let output = stream::iter([Ok(Bytes::from(preamble))])
+        .chain(ReaderStream::with_capacity(stdout, 64 << 10));
+    (
+        [(
+            "content-type",
+            format!("application/x-git-upload-pack-{kind}"),
+        )],
+        Body::from_stream(output),
+    )
         .into_response()
 }

@@ -30,13 +30,20 @@ impl LocalRepository {
             return Ok(Self { path: path.into() });
         }
         let shown = path.display();
-        Err(Error::Unreadable(match path.ancestors().find(|above| Self::is_at(above)) {
-            _ if !path.is_dir() => format!("there is no folder {shown}; check the path"),
-            Some(top) => format!("{shown} is inside a git repository, not its top; give {}", top.display()),
-            None => {
-                format!("{shown} is not a git repository; run `git init`, `git add .` and `git commit` there")
-            }
-        }))
+        Err(Error::Unreadable(
+            match path.ancestors().find(|above| Self::is_at(above)) {
+                _ if !path.is_dir() => format!("there is no folder {shown}; check the path"),
+                Some(top) => format!(
+                    "{shown} is inside a git repository, not its top; give {}",
+                    top.display()
+                ),
+                None => {
+                    format!(
+                        "{shown} is not a git repository; run `git init`, `git add .` and `git commit` there"
+                    )
+                }
+            },
+        ))
     }
 
     /// Whether the work tree has edits that no commit holds, and that a sync therefore cannot see.
@@ -47,25 +54,37 @@ impl LocalRepository {
     }
 
     pub async fn has_commit(&self, commit: ObjectId) -> bool {
-        self.ask(&["cat-file", "-e", &commit.to_string()]).await.is_some()
+        self.ask(&["cat-file", "-e", &commit.to_string()])
+            .await
+            .is_some()
     }
 
     /// A shallow clone lacks old commits, so their absence says nothing.
     pub fn is_shallow(&self) -> bool {
-        [".git/shallow", "shallow"].iter().any(|file| self.path.join(file).is_file())
+        [".git/shallow", "shallow"]
+            .iter()
+            .any(|file| self.path.join(file).is_file())
     }
 
     /// The first commit of `branch`, or of the head.
     pub async fn root_commit(&self, branch: Option<&str>) -> Option<ObjectId> {
         let tip = branch.map_or("HEAD".into(), |branch| format!("refs/heads/{branch}"));
-        self.ask(&["rev-list", "--max-parents=0", "--first-parent", &tip, "--"]).await?.trim().parse().ok()
+        self.ask(&["rev-list", "--max-parents=0", "--first-parent", &tip, "--"])
+            .await?
+            .trim()
+            .parse()
+            .ok()
     }
 
     pub(super) async fn entries(&self, tree: ObjectId) -> Option<Vec<Entry>> {
         let listing = self.ask(&["ls-tree", "-z", &tree.to_string()]).await?;
         let entries = listing.split_terminator('\0').map(|line| {
             let (facts, name) = line.split_once('\t')?;
-            Entry::new(name.as_bytes(), facts.split(' ').next()?, facts.rsplit(' ').next()?.parse().ok()?)
+            Entry::new(
+                name.as_bytes(),
+                facts.split(' ').next()?,
+                facts.rsplit(' ').next()?.parse().ok()?,
+            )
         });
         entries.collect()
     }
@@ -73,7 +92,10 @@ impl LocalRepository {
     /// What a git command prints, if it succeeds.
     async fn ask(&self, arguments: &[&str]) -> Option<String> {
         let output = self.git().args(arguments).output().await.ok()?;
-        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+        output
+            .status
+            .success()
+            .then(|| String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
     fn git(&self) -> Command {
@@ -85,10 +107,18 @@ impl LocalRepository {
     pub fn git_in(folder: &Path) -> std::process::Command {
         let mut git = std::process::Command::new("git");
         // Inside a git hook these would point at the caller's repository.
-        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE"] {
+        for name in [
+            "GIT_DIR",
+            "GIT_WORK_TREE",
+            "GIT_INDEX_FILE",
+            "GIT_OBJECT_DIRECTORY",
+            "GIT_NAMESPACE",
+        ] {
             git.env_remove(name);
         }
-        git.arg("-C").arg(folder).args(["--no-optional-locks", "-c", "core.fsmonitor=false"]);
+        git.arg("-C")
+            .arg(folder)
+            .args(["--no-optional-locks", "-c", "core.fsmonitor=false"]);
         git
     }
 
@@ -104,10 +134,16 @@ impl LocalRepository {
             "upload-pack",
             "--stateless-rpc",
         ]);
-        git.args(request.is_none().then_some("--advertise-refs")).arg(".").env("GIT_PROTOCOL", "version=2");
-        let spawned = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child =
-            spawned.map_err(|error| Error::Unusable(format!("cannot run `git`: {error}; install it")))?;
+        git.args(request.is_none().then_some("--advertise-refs"))
+            .arg(".")
+            .env("GIT_PROTOCOL", "version=2");
+        let spawned = git
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        let mut child = spawned
+            .map_err(|error| Error::Unusable(format!("cannot run `git`: {error}; install it")))?;
         let (Some(mut stdin), Some(stdout)) = (child.stdin.take(), child.stdout.take()) else {
             return Err(Error::Passing("cannot talk to `git`".into()));
         };
@@ -122,8 +158,12 @@ impl LocalRepository {
                 Err(Error::Unusable(format!("git failed: {complaint}")))
             }
         };
-        let output =
-            ReaderStream::with_capacity(stdout, 64 << 10).map_err(|error| Error::Passing(error.to_string()));
-        Ok(Reply::new(output.chain(stream::once(exit).try_filter_map(futures_util::future::ok)).boxed()))
+        let output = ReaderStream::with_capacity(stdout, 64 << 10)
+            .map_err(|error| Error::Passing(error.to_string()));
+        Ok(Reply::new(
+            output
+                .chain(stream::once(exit).try_filter_map(futures_util::future::ok))
+                .boxed(),
+        ))
     }
 }

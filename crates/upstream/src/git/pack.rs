@@ -71,7 +71,12 @@ impl Pack {
     pub(super) fn index(path: TempPath, format: ObjectFormat, largest_object: u64) -> Result<Self> {
         let file = data::File::at(&path, hash_kind(format)).map_err(Error::garbled)?;
         let file = file.with_alloc_limit_bytes(usize::try_from(largest_object).ok());
-        let mut pack = Self { file, objects: HashMap::new(), passed_over: false, _path: path };
+        let mut pack = Self {
+            file,
+            objects: HashMap::new(),
+            passed_over: false,
+            _path: path,
+        };
         let mut scratch = Scratch::default();
         let (mut offset, mut inflated) = (data::header::SIZE as u64, 0u64);
         for _ in 0..pack.file.num_objects() {
@@ -92,9 +97,14 @@ impl Pack {
             let is_whole = !entry.header.is_delta();
             inflated += if is_whole { 0 } else { content.len() as u64 };
             let deflated = is_whole.then(|| entry.data_offset + ZLIB_HEADER..offset - ZLIB_TRAILER);
-            let object =
-                Object { entry, size: content.len() as u64, crc32: crc32fast::hash(content), deflated };
-            pack.objects.insert(format.id_of(outcome.kind.as_bytes(), content), object);
+            let object = Object {
+                entry,
+                size: content.len() as u64,
+                crc32: crc32fast::hash(content),
+                deflated,
+            };
+            pack.objects
+                .insert(format.id_of(outcome.kind.as_bytes(), content), object);
         }
         Ok(pack)
     }
@@ -104,16 +114,27 @@ impl Pack {
             let object = ObjectId::from_bytes(id.as_bytes()).and_then(|id| self.objects.get(&id));
             Ok(object.map(|object| ResolvedBase::InPack(object.entry.clone())))
         };
-        let Scratch { content, inflate, cache } = scratch;
-        self.file.decode_entry(entry, content, inflate, &base, cache).map_err(Error::garbled)
+        let Scratch {
+            content,
+            inflate,
+            cache,
+        } = scratch;
+        self.file
+            .decode_entry(entry, content, inflate, &base, cache)
+            .map_err(Error::garbled)
     }
 
     /// Finds where an entry ends by inflating it into nothing.
     fn end_of(&self, entry: &Entry) -> Result<u64> {
-        let rest = self.file.entry_slice(entry.data_offset..self.file.pack_end() as u64).unwrap_or_default();
+        let rest = self
+            .file
+            .entry_slice(entry.data_offset..self.file.pack_end() as u64)
+            .unwrap_or_default();
         let mut decoder = flate2::bufread::ZlibDecoder::new(rest);
         let mut declared = io::Read::take(&mut decoder, entry.decompressed_size + 1);
-        if io::copy(&mut declared, &mut io::sink()).map_err(Error::garbled)? != entry.decompressed_size {
+        if io::copy(&mut declared, &mut io::sink()).map_err(Error::garbled)?
+            != entry.decompressed_size
+        {
             return Err(Error::garbled("an object is not of its declared size"));
         }
         Ok(entry.data_offset + decoder.total_in())
@@ -121,16 +142,27 @@ impl Pack {
 
     /// An object's size. One that is absent from a pack with oversize objects is taken to be one of them.
     pub fn size(&self, id: &ObjectId) -> Option<u64> {
-        self.objects.get(id).map(|object| object.size).or(self.passed_over.then_some(u64::MAX))
+        self.objects
+            .get(id)
+            .map(|object| object.size)
+            .or(self.passed_over.then_some(u64::MAX))
     }
 
-    pub(super) fn read<'a>(&self, id: &ObjectId, kind: Kind, scratch: &'a mut Scratch) -> Option<&'a [u8]> {
-        let outcome = self.decode(self.objects.get(id)?.entry.clone(), scratch).ok()?;
+    pub(super) fn read<'a>(
+        &self,
+        id: &ObjectId,
+        kind: Kind,
+        scratch: &'a mut Scratch,
+    ) -> Option<&'a [u8]> {
+        let outcome = self
+            .decode(self.objects.get(id)?.entry.clone(), scratch)
+            .ok()?;
         (outcome.kind == kind).then_some(&scratch.content)
     }
 
     pub fn content(&self, id: &ObjectId) -> Option<Vec<u8>> {
-        self.read(id, Kind::Blob, &mut Scratch::default()).map(Vec::from)
+        self.read(id, Kind::Blob, &mut Scratch::default())
+            .map(Vec::from)
     }
 
     /// A blob, deflated: as the host sent it, unless it came as a delta.
@@ -139,11 +171,18 @@ impl Pack {
         let deflated = match &object.deflated {
             Some(range) => Cow::Borrowed(self.file.entry_slice(range.clone())?),
             None => {
-                let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::new(2));
-                encoder.write_all(self.read(id, Kind::Blob, scratch)?).ok()?;
+                let mut encoder =
+                    flate2::write::DeflateEncoder::new(Vec::new(), flate2::Compression::new(2));
+                encoder
+                    .write_all(self.read(id, Kind::Blob, scratch)?)
+                    .ok()?;
                 Cow::Owned(encoder.finish().ok()?)
             }
         };
-        Some(Blob { size: object.size, crc32: object.crc32, deflated })
+        Some(Blob {
+            size: object.size,
+            crc32: object.crc32,
+            deflated,
+        })
     }
 }

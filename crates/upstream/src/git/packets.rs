@@ -32,7 +32,10 @@ pub(super) struct Reply {
 
 impl Reply {
     pub fn new(chunks: BoxStream<'static, Result<Bytes>>) -> Self {
-        Self { chunks, buffer: BytesMut::new() }
+        Self {
+            chunks,
+            buffer: BytesMut::new(),
+        }
     }
 
     /// The next line's data, or `None` at a flush. A reply that just stops is an error, never an end.
@@ -43,13 +46,21 @@ impl Reply {
                     Some(chunk) => self.buffer.extend_from_slice(&chunk?),
                     None => return Err(Error::Passing("the host's reply was cut short".into())),
                 },
-                Stream::Complete { line: PacketLineRef::Data(data), bytes_consumed } => {
+                Stream::Complete {
+                    line: PacketLineRef::Data(data),
+                    bytes_consumed,
+                } => {
                     if let Some(message) = data.strip_prefix(b"ERR ") {
                         return Err(remote_error(message));
                     }
-                    return Ok(Some(self.buffer.split_to(bytes_consumed).freeze().slice(4..)));
+                    return Ok(Some(
+                        self.buffer.split_to(bytes_consumed).freeze().slice(4..),
+                    ));
                 }
-                Stream::Complete { line, bytes_consumed } => {
+                Stream::Complete {
+                    line,
+                    bytes_consumed,
+                } => {
                     let is_delimiter = line == PacketLineRef::Delimiter;
                     self.buffer.advance(bytes_consumed);
                     if !is_delimiter {
@@ -81,10 +92,18 @@ impl Reply {
 
 pub(super) fn remote_error(message: &[u8]) -> Error {
     let message = String::from_utf8_lossy(message).trim().to_owned();
-    if let Some(id) = message.split_once("not our ref ").and_then(|(_, id)| id.parse().ok()) {
+    if let Some(id) = message
+        .split_once("not our ref ")
+        .and_then(|(_, id)| id.parse().ok())
+    {
         Error::NoSuchObject(id)
     } else if message.contains("temporarily limiting") {
-        Error::RateLimited { message, wait: None, reset: None, bucket: None }
+        Error::RateLimited {
+            message,
+            wait: None,
+            reset: None,
+            bucket: None,
+        }
     } else {
         Error::Remote(message)
     }

@@ -61,7 +61,11 @@ impl Remote {
     }
 
     fn over(transport: Transport, github: Option<(Github, String)>) -> Self {
-        Self { transport, github, capabilities: OnceCell::new() }
+        Self {
+            transport,
+            github,
+            capabilities: OnceCell::new(),
+        }
     }
 
     /// The tip of `branch`, or of the default one; `None` if it has no commit. Usually one request.
@@ -69,7 +73,8 @@ impl Remote {
         match self.ls_refs(branch, ObjectFormat::Sha1).await {
             // The advertisement knows of redirects and SHA-256, and fails with a better reason.
             Err(error) if !matches!(error, Error::RateLimited { .. }) => {
-                self.ls_refs(branch, self.capabilities().await?.format).await
+                self.ls_refs(branch, self.capabilities().await?.format)
+                    .await
             }
             answer => answer,
         }
@@ -77,16 +82,33 @@ impl Remote {
 
     async fn ls_refs(&self, named: Option<&str>, format: ObjectFormat) -> Result<Option<Head>> {
         let name = named.map_or("HEAD".into(), |branch| format!("refs/heads/{branch}"));
-        let request = packets::request("ls-refs", format, &["symrefs".into(), format!("ref-prefix {name}")])?;
+        let request = packets::request(
+            "ls-refs",
+            format,
+            &["symrefs".into(), format!("ref-prefix {name}")],
+        )?;
         let mut reply = self.transport.request(request).await?;
         let lines = reply.section().await?;
         reply.finish().await;
-        let Some(line) = lines.iter().find(|line| line.split(' ').nth(1) == Some(&name)) else {
+        let Some(line) = lines
+            .iter()
+            .find(|line| line.split(' ').nth(1) == Some(&name))
+        else {
             return Ok(None);
         };
-        let commit = line.split(' ').next().unwrap_or_default().parse().map_err(Error::garbled)?;
-        let branch = line.split(' ').find_map(|part| part.strip_prefix("symref-target:refs/heads/"));
-        Ok(Some(Head { commit, branch: named.or(branch).map(Into::into) }))
+        let commit = line
+            .split(' ')
+            .next()
+            .unwrap_or_default()
+            .parse()
+            .map_err(Error::garbled)?;
+        let branch = line
+            .split(' ')
+            .find_map(|part| part.strip_prefix("symref-target:refs/heads/"));
+        Ok(Some(Head {
+            commit,
+            branch: named.or(branch).map(Into::into),
+        }))
     }
 
     pub(super) async fn can_filter(&self) -> Result<bool> {
@@ -114,8 +136,7 @@ impl Remote {
                 first = reply.line().await?.unwrap_or_default();
             }
             if !first.starts_with(b"version 2") {
-                let advice =
-                    "this host does not speak git protocol version 2; clone it and sync the local path";
+                let advice = "this host does not speak git protocol version 2; clone it and sync the local path";
                 return Err(Error::Unusable(advice.into()));
             }
             let lines = reply.section().await?;
@@ -126,9 +147,15 @@ impl Remote {
                     .filter_map(|line| line.strip_prefix(key))
                     .any(|v| v.split(' ').any(|f| f == feature))
             };
-            let format =
-                if offers("object-format=", "sha256") { ObjectFormat::Sha256 } else { ObjectFormat::Sha1 };
-            Ok(Capabilities { filter: offers("fetch=", "filter"), format })
+            let format = if offers("object-format=", "sha256") {
+                ObjectFormat::Sha256
+            } else {
+                ObjectFormat::Sha1
+            };
+            Ok(Capabilities {
+                filter: offers("fetch=", "filter"),
+                format,
+            })
         };
         self.capabilities.get_or_try_init(ask).await.copied()
     }
@@ -138,8 +165,14 @@ impl Remote {
         self.fetch(ids, &[], room).await
     }
 
-    pub(super) async fn fetch(&self, wants: &[ObjectId], options: &[&str], room: Room<'_>) -> Result<Pack> {
-        self.negotiate(wants, &[options, &["done"]].concat(), room).await
+    pub(super) async fn fetch(
+        &self,
+        wants: &[ObjectId],
+        options: &[&str],
+        room: Room<'_>,
+    ) -> Result<Pack> {
+        self.negotiate(wants, &[options, &["done"]].concat(), room)
+            .await
     }
 
     pub(super) async fn negotiate(
@@ -150,8 +183,16 @@ impl Remote {
     ) -> Result<Pack> {
         let format = wants.first().map_or(ObjectFormat::Sha1, ObjectId::format);
         let mut arguments: Vec<_> = wants.iter().map(|id| format!("want {id}")).collect();
-        arguments.extend(options.iter().chain(&["ofs-delta", "no-progress"]).map(|&option| option.into()));
-        let reply = self.transport.request(packets::request("fetch", format, &arguments)?).await?;
+        arguments.extend(
+            options
+                .iter()
+                .chain(&["ofs-delta", "no-progress"])
+                .map(|&option| option.into()),
+        );
+        let reply = self
+            .transport
+            .request(packets::request("fetch", format, &arguments)?)
+            .await?;
 
         let (file, path) = tempfile::NamedTempFile::new_in(room.folder)?.into_parts();
         receive_pack(reply, file.into(), room.pack_size).await?;

@@ -28,7 +28,11 @@ pub(super) struct SmartHttp {
 
 impl Transport {
     pub fn http(url: Url, credentials: Option<Credentials>) -> Self {
-        Self::Http(Box::new(SmartHttp { url, credentials, redirected: OnceLock::new() }))
+        Self::Http(Box::new(SmartHttp {
+            url,
+            credentials,
+            redirected: OnceLock::new(),
+        }))
     }
 
     pub async fn advertisement(&self) -> Result<Reply> {
@@ -51,8 +55,11 @@ impl SmartHttp {
         let mut url = beneath(&self.url, "info/refs");
         url.set_query(Some("service=git-upload-pack"));
         let response = self.send(url, |client, url| client.get(url)).await?;
-        if let Some(base) =
-            response.url().as_str().split_once("/info/refs").and_then(|(base, _)| base.parse().ok())
+        if let Some(base) = response
+            .url()
+            .as_str()
+            .split_once("/info/refs")
+            .and_then(|(base, _)| base.parse().ok())
         {
             self.redirected.get_or_init(|| base);
         }
@@ -60,18 +67,35 @@ impl SmartHttp {
     }
 
     async fn request(&self, body: Bytes) -> Result<Reply> {
-        let url = beneath(self.redirected.get().unwrap_or(&self.url), "git-upload-pack");
+        let url = beneath(
+            self.redirected.get().unwrap_or(&self.url),
+            "git-upload-pack",
+        );
         let post = |client: &Client, url| {
-            let request = client.post(url).header(CONTENT_TYPE, "application/x-git-upload-pack-request");
-            request.header(ACCEPT, "application/x-git-upload-pack-result").body(body.clone())
+            let request = client
+                .post(url)
+                .header(CONTENT_TYPE, "application/x-git-upload-pack-request");
+            request
+                .header(ACCEPT, "application/x-git-upload-pack-result")
+                .body(body.clone())
         };
         reply(self.send(url, post).await?)
     }
 
-    async fn send(&self, url: Url, start: impl Fn(&Client, Url) -> RequestBuilder) -> Result<Response> {
+    async fn send(
+        &self,
+        url: Url,
+        start: impl Fn(&Client, Url) -> RequestBuilder,
+    ) -> Result<Response> {
         let response = http::send(url, |client, url, _| {
-            let credentials = self.credentials.as_ref().filter(|_| url.origin() == self.url.origin());
-            http::with_credentials(start(client, url).header("git-protocol", "version=2"), credentials)
+            let credentials = self
+                .credentials
+                .as_ref()
+                .filter(|_| url.origin() == self.url.origin());
+            http::with_credentials(
+                start(client, url).header("git-protocol", "version=2"),
+                credentials,
+            )
         });
         http::successful(response.await?).await
     }
@@ -84,5 +108,10 @@ fn reply(response: Response) -> Result<Reply> {
             "this URL does not answer as a git repository; use the one you would clone".into(),
         ));
     }
-    Ok(Reply::new(response.bytes_stream().map_err(http::transport_error).boxed()))
+    Ok(Reply::new(
+        response
+            .bytes_stream()
+            .map_err(http::transport_error)
+            .boxed(),
+    ))
 }

@@ -66,14 +66,23 @@ struct File {
 impl Quest {
     pub fn repository(typed: &str, github: &Github) -> Result<Self, String> {
         match Address::parse(typed, &github.server).map_err(|error| error.to_string())? {
-            Address { place: crate::Place::Github(name), credentials: None } => Ok(Self::Repository(name)),
+            Address {
+                place: crate::Place::Github(name),
+                credentials: None,
+            } => Ok(Self::Repository(name)),
             _ => Err("a rule takes a public GitHub repository, as OWNER/NAME".into()),
         }
     }
 
     pub fn owner(typed: &str, github: &Github) -> Result<Self, String> {
-        let name = typed.trim().trim_start_matches(github.server.as_str()).trim_matches(['@', '/']);
-        let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let name = typed
+            .trim()
+            .trim_start_matches(github.server.as_str())
+            .trim_matches(['@', '/']);
+        let is_name = !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
         if is_name {
             Ok(Self::Owner(name.into()))
         } else {
@@ -102,7 +111,10 @@ impl Quest {
     }
 
     pub fn text(&self) -> &str {
-        let (Self::Repository(text) | Self::Owner(text) | Self::Repositories(text) | Self::Code(text)) = self;
+        let (Self::Repository(text)
+        | Self::Owner(text)
+        | Self::Repositories(text)
+        | Self::Code(text)) = self;
         text
     }
 
@@ -128,16 +140,27 @@ impl Github {
         pushed_since: Option<Time>,
         now: Time,
     ) -> Result<Hits> {
-        let last = |hits| Hits { hits, next: None, beyond: 0, has_gaps: false };
+        let last = |hits| Hits {
+            hits,
+            next: None,
+            beyond: 0,
+            has_gaps: false,
+        };
         let mut place = place.unwrap_or_else(|| {
             let whole = if matches!(quest, Quest::Code(_)) {
                 (0, LARGEST_FILE)
             } else {
                 (FIRST_CREATED, now.millis() as u64 / 1000 + 86_400)
             };
-            Place { ranges: vec![whole], ..Place::default() }
+            Place {
+                ranges: vec![whole],
+                ..Place::default()
+            }
         });
-        let (page, (low, high)) = (place.pages_read + 1, place.ranges.last().copied().unwrap_or_default());
+        let (page, (low, high)) = (
+            place.pages_read + 1,
+            place.ranges.last().copied().unwrap_or_default(),
+        );
         let time = |seconds: u64| Time::from_millis(seconds as i64 * 1000);
         let (results, hits) = match quest {
             Quest::Repository(name) => return Ok(last(vec![self.repository_named(name).await?])),
@@ -163,7 +186,13 @@ impl Github {
                 self.search("repositories", &query, page, Some).await?
             }
             Quest::Code(query) => {
-                self.search("code", &format!("{query} size:{low}..{high}"), page, of_skill_file).await?
+                self.search(
+                    "code",
+                    &format!("{query} size:{low}..{high}"),
+                    page,
+                    of_skill_file,
+                )
+                .await?
             }
         };
         place.seen.extend(hits.iter().map(|hit| hit.id));
@@ -182,7 +211,8 @@ impl Github {
     pub async fn first_hits(&self, quest: &Quest) -> Result<Hits> {
         let (results, hits) = match quest {
             Quest::Repositories(query) => {
-                self.search("repositories", &format!("{query} is:public"), 1, Some).await?
+                self.search("repositories", &format!("{query} is:public"), 1, Some)
+                    .await?
             }
             Quest::Code(query) => self.search("code", query, 1, of_skill_file).await?,
             _ => return self.hits(quest, None, None, Time::from_millis(0)).await,
@@ -199,9 +229,13 @@ impl Github {
     /// Oldest first, as that order shifts least between pages.
     async fn owned_by(&self, name: &str, page: u64) -> Result<(Vec<Repository>, bool)> {
         let paging = format!("sort=created&direction=asc&per_page={PAGE}&page={page}");
-        let listed = match self.page(self.api_url(&format!("users/{name}/repos?{paging}"))).await {
+        let listed = match self
+            .page(self.api_url(&format!("users/{name}/repos?{paging}")))
+            .await
+        {
             Err(Error::Unreadable(_)) => {
-                self.page(self.api_url(&format!("orgs/{name}/repos?type=public&{paging}"))).await
+                self.page(self.api_url(&format!("orgs/{name}/repos?type=public&{paging}")))
+                    .await
             }
             listed => listed,
         };
@@ -220,10 +254,24 @@ impl Github {
     {
         let mut url = self.api_url(&format!("search/{kind}?per_page={PAGE}&page={page}"));
         url.query_pairs_mut().append_pair("q", query);
-        let bucket = if kind == "code" { "code_search" } else { "search" };
-        let (Results { total_count, incomplete_results, items }, _) =
-            self.call::<Results<T>>(url, bucket, None).await?;
-        let counted = Results { total_count, incomplete_results, items: vec![(); items.len()] };
+        let bucket = if kind == "code" {
+            "code_search"
+        } else {
+            "search"
+        };
+        let (
+            Results {
+                total_count,
+                incomplete_results,
+                items,
+            },
+            _,
+        ) = self.call::<Results<T>>(url, bucket, None).await?;
+        let counted = Results {
+            total_count,
+            incomplete_results,
+            items: vec![(); items.len()],
+        };
         Ok((counted, items.into_iter().filter_map(keep).collect()))
     }
 }
@@ -235,11 +283,13 @@ fn of_skill_file(file: File) -> Option<Repository> {
 
 impl Place {
     fn advance(&mut self, results: &Results<()>, distinct: Option<u64>) {
-        let Some((low, high)) = self.ranges.pop() else { return };
+        let Some((low, high)) = self.ranges.pop() else {
+            return;
+        };
         let (read, total) = ((self.pages_read + 1) * PAGE, results.total_count);
         let is_last = read >= total.min(MOST_HITS) || results.items.is_empty();
-        let is_faulty =
-            results.incomplete_results || (is_last && distinct.is_some_and(|distinct| distinct < total));
+        let is_faulty = results.incomplete_results
+            || (is_last && distinct.is_some_and(|distinct| distinct < total));
         if self.ranges.is_empty() && self.pages_read == 0 {
             self.beyond = total;
         }

@@ -30,7 +30,9 @@ impl Github {
     /// One answer for each node id, in order.
     pub async fn heads(&self, ids: &[&str]) -> Result<Vec<HeadCheck>> {
         let body = json!({ "query": QUERY, "variables": { "ids": ids } });
-        let (answer, reply) = self.call::<Answer>(self.graphql.clone(), "graphql", Some(&body)).await?;
+        let (answer, reply) = self
+            .call::<Answer>(self.graphql.clone(), "graphql", Some(&body))
+            .await?;
         // A limit arrives as a success, under either spelling.
         let is_limit = |error: &&Value| {
             matches!(error["type"].as_str(), Some("RATE_LIMITED" | "RATE_LIMIT"))
@@ -39,8 +41,10 @@ impl Github {
                     .is_some_and(|message| message.to_lowercase().contains("rate limit"))
         };
         if let Some(limit) = answer.errors.iter().find(is_limit) {
-            let message =
-                format!("GitHub's GraphQL limit: {:.200}", limit["message"].as_str().unwrap_or("exceeded"));
+            let message = format!(
+                "GitHub's GraphQL limit: {:.200}",
+                limit["message"].as_str().unwrap_or("exceeded")
+            );
             return Err(Error::RateLimited {
                 message,
                 wait: reply.wait,
@@ -49,10 +53,14 @@ impl Github {
             });
         }
         let check = |place: usize| {
-            let is_gone =
-                |error: &Value| error["type"] == "NOT_FOUND" && error["path"] == json!(["nodes", place]);
-            let absent =
-                if answer.errors.iter().any(is_gone) { HeadCheck::Gone } else { HeadCheck::Unanswered };
+            let is_gone = |error: &Value| {
+                error["type"] == "NOT_FOUND" && error["path"] == json!(["nodes", place])
+            };
+            let absent = if answer.errors.iter().any(is_gone) {
+                HeadCheck::Gone
+            } else {
+                HeadCheck::Unanswered
+            };
             found(&answer.data["nodes"][place]).unwrap_or(absent)
         };
         Ok((0..ids.len()).map(check).collect())

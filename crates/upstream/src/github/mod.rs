@@ -49,33 +49,63 @@ struct Headers {
 impl Github {
     /// With no token. An Enterprise token must never go to the public API by default.
     pub fn at(server: Url, api: Option<Url>) -> Self {
-        let public =
-            Url::parse("https://api.github.com").ok().filter(|_| server.host_str() == Some("github.com"));
+        let public = Url::parse("https://api.github.com")
+            .ok()
+            .filter(|_| server.host_str() == Some("github.com"));
         let api = api.or(public).unwrap_or_else(|| beneath(&server, "api/v3"));
         let mut graphql = api.clone();
-        graphql.set_path(&format!("{}/graphql", api.path().trim_end_matches('/').trim_end_matches("/v3")));
-        Self { server, api, graphql, token: None, quotas: Quotas::default() }
+        graphql.set_path(&format!(
+            "{}/graphql",
+            api.path().trim_end_matches('/').trim_end_matches("/v3")
+        ));
+        Self {
+            server,
+            api,
+            graphql,
+            token: None,
+            quotas: Quotas::default(),
+        }
     }
 
     /// Reads the variables that GitHub Actions sets, which is also how to reach GitHub Enterprise.
     pub fn from_env() -> Result<Self> {
-        let variable = |name| std::env::var(name).ok().map(|v| v.trim().to_owned()).filter(|v| !v.is_empty());
+        let variable = |name| {
+            std::env::var(name)
+                .ok()
+                .map(|v| v.trim().to_owned())
+                .filter(|v| !v.is_empty())
+        };
         let parse = |name, text: &str| {
-            let url = Url::parse(text).ok().filter(|url| url.scheme().starts_with("http"));
+            let url = Url::parse(text)
+                .ok()
+                .filter(|url| url.scheme().starts_with("http"));
             url.ok_or_else(|| Error::Unusable(format!("{name} is not an http(s) URL")))
         };
         let url = |name| variable(name).map(|text| parse(name, &text)).transpose();
-        let server = url("GITHUB_SERVER_URL")?.map_or_else(|| parse("", "https://github.com"), Ok)?;
+        let server =
+            url("GITHUB_SERVER_URL")?.map_or_else(|| parse("", "https://github.com"), Ok)?;
         let github = Self::at(server, url("GITHUB_API_URL")?);
-        let token = variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN")).map(Secret::from);
-        Ok(Self { token, graphql: url("GITHUB_GRAPHQL_URL")?.unwrap_or(github.graphql.clone()), ..github })
+        let token = variable("GITHUB_TOKEN")
+            .or_else(|| variable("GH_TOKEN"))
+            .map(Secret::from);
+        Ok(Self {
+            token,
+            graphql: url("GITHUB_GRAPHQL_URL")?.unwrap_or(github.graphql.clone()),
+            ..github
+        })
     }
 
     /// Uses the token from a source's URL, if it had one.
     pub fn signed_in_with(self, credentials: Option<Credentials>) -> Self {
-        let Some(Credentials { user, password }) = credentials else { return self };
+        let Some(Credentials { user, password }) = credentials else {
+            return self;
+        };
         Self {
-            token: Some(if password.expose().is_empty() { user } else { password }),
+            token: Some(if password.expose().is_empty() {
+                user
+            } else {
+                password
+            }),
             quotas: Quotas::default(),
             ..self
         }
@@ -83,9 +113,9 @@ impl Github {
 
     /// Names the token without giving it away.
     pub fn pool(&self) -> String {
-        self.token
-            .as_ref()
-            .map_or("anonymous".into(), |token| format!("token-{:.8}", Digest::of(token.expose())))
+        self.token.as_ref().map_or("anonymous".into(), |token| {
+            format!("token-{:.8}", Digest::of(token.expose()))
+        })
     }
 
     pub fn web_url(&self, name: &str) -> Url {
@@ -94,7 +124,9 @@ impl Github {
 
     /// `path` may have a query.
     pub fn api_url(&self, path: &str) -> Url {
-        let (path, query) = path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
+        let (path, query) = path
+            .split_once('?')
+            .map_or((path, None), |(path, query)| (path, Some(query)));
         let mut url = beneath(&self.api, path);
         url.set_query(query);
         url
@@ -103,7 +135,13 @@ impl Github {
     /// The token goes with the first request: GitHub throttles anonymous fetches instead of challenging them.
     pub fn remote(&self, name: &str) -> Remote {
         let user = Secret::from("x-access-token".to_owned());
-        Remote::github(self.clone(), name, self.token.clone().map(|password| Credentials { user, password }))
+        Remote::github(
+            self.clone(),
+            name,
+            self.token
+                .clone()
+                .map(|password| Credentials { user, password }),
+        )
     }
 
     /// Follows renames and transfers.
@@ -112,7 +150,8 @@ impl Github {
     }
 
     pub async fn repository(&self, id: u64) -> Result<Repository> {
-        self.get(beneath(&self.api, &format!("repositories/{id}"))).await
+        self.get(beneath(&self.api, &format!("repositories/{id}")))
+            .await
     }
 
     async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<T> {
@@ -121,7 +160,9 @@ impl Github {
 
     /// One page of a list, and the address of the next.
     pub async fn page<T: DeserializeOwned>(&self, url: Url) -> Result<(T, Option<Url>)> {
-        self.call(url, "core", None).await.map(|(page, headers)| (page, headers.next))
+        self.call(url, "core", None)
+            .await
+            .map(|(page, headers)| (page, headers.next))
     }
 
     async fn call<T: DeserializeOwned>(
@@ -131,20 +172,31 @@ impl Github {
         body: Option<&serde_json::Value>,
     ) -> Result<(T, Headers)> {
         let response = http::send(url.clone(), |client, url, _| {
-            let token = self
-                .token
-                .as_ref()
-                .filter(|_| [&self.api, &self.graphql].iter().any(|own| own.origin() == url.origin()));
-            let request = if let Some(body) = body { client.post(url).json(body) } else { client.get(url) };
+            let token = self.token.as_ref().filter(|_| {
+                [&self.api, &self.graphql]
+                    .iter()
+                    .any(|own| own.origin() == url.origin())
+            });
+            let request = if let Some(body) = body {
+                client.post(url).json(body)
+            } else {
+                client.get(url)
+            };
             let request = request
                 .header(ACCEPT, "application/vnd.github+json")
                 .header("x-github-api-version", "2022-11-28");
-            token.iter().fold(request, |request, token| request.bearer_auth(token.expose()))
+            token.iter().fold(request, |request, token| {
+                request.bearer_auth(token.expose())
+            })
         });
         let response = response.await?;
-        let (reading, is_unauthorized) = (self.quotas.note(bucket, &response), response.status() == 401);
-        let response =
-            http::successful(response).await.map_err(|error| self.explain(error, bucket, is_unauthorized))?;
+        let (reading, is_unauthorized) = (
+            self.quotas.note(bucket, &response),
+            response.status() == 401,
+        );
+        let response = http::successful(response)
+            .await
+            .map_err(|error| self.explain(error, bucket, is_unauthorized))?;
         let link = http::header(&response, "link")
             .and_then(|links| links.split('<').find(|link| link.contains("rel=\"next\"")));
         let headers = Headers {
@@ -155,10 +207,13 @@ impl Github {
             wait: http::header(&response, "retry-after")
                 .and_then(|seconds| seconds.parse().ok())
                 .map(|s: u32| Duration::from_secs(s.into())),
-            reset: reading.filter(|reading| reading.remaining == 0).and_then(|reading| reading.resets_at),
+            reset: reading
+                .filter(|reading| reading.remaining == 0)
+                .and_then(|reading| reading.resets_at),
         };
         Ok((
-            serde_json::from_slice(&http::body(response, LARGEST_REPLY).await?).map_err(Error::garbled)?,
+            serde_json::from_slice(&http::body(response, LARGEST_REPLY).await?)
+                .map_err(Error::garbled)?,
             headers,
         ))
     }
@@ -166,14 +221,21 @@ impl Github {
     fn explain(&self, error: Error, bucket: &'static str, is_unauthorized: bool) -> Error {
         let advice = |advice| if self.token.is_none() { advice } else { "" };
         match error {
-            Error::Denied(message) if is_unauthorized => {
-                Error::BadToken { message: format!("{message}; check GITHUB_TOKEN"), bucket }
-            }
+            Error::Denied(message) if is_unauthorized => Error::BadToken {
+                message: format!("{message}; check GITHUB_TOKEN"),
+                bucket,
+            },
             Error::Denied(message) => Error::Denied(format!("{message}; check GITHUB_TOKEN")),
             Error::Unreadable(message) => Error::Unreadable(
-                message + advice("; a private repository needs GITHUB_TOKEN, or a token in its URL"),
+                message
+                    + advice("; a private repository needs GITHUB_TOKEN, or a token in its URL"),
             ),
-            Error::RateLimited { message, wait, reset, .. } => Error::RateLimited {
+            Error::RateLimited {
+                message,
+                wait,
+                reset,
+                ..
+            } => Error::RateLimited {
                 message: message + advice("; GITHUB_TOKEN raises the limit"),
                 wait,
                 reset,

@@ -28,7 +28,10 @@ impl Quotas {
             resets_at: number("x-ratelimit-reset")
                 .map(|seconds| Time::from_millis(i64::from(seconds) * 1000)),
         };
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(bucket, reading);
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(bucket, reading);
         Some(reading)
     }
 

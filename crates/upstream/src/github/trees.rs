@@ -28,23 +28,48 @@ impl Github {
     /// The sizes of `files`, which are leaves of `tree`, by blob id. One call unless GitHub truncates it.
     ///
     /// Any that GitHub does not give are absent. Only a rate limit is an error.
-    pub async fn sizes(&self, name: &str, tree: &Tree, files: Vec<&Leaf>) -> Result<HashMap<ObjectId, u64>> {
+    pub async fn sizes(
+        &self,
+        name: &str,
+        tree: &Tree,
+        files: Vec<&Leaf>,
+    ) -> Result<HashMap<ObjectId, u64>> {
         let mut sizes = HashMap::new();
         let mut questions = vec![(files, true)];
         for _ in 0..MOST_CALLS {
-            let Some((files, recursive)) = questions.pop() else { break };
+            let Some((files, recursive)) = questions.pop() else {
+                break;
+            };
             let folder = common_folder(&files);
-            let Some(id) = tree.folders.get(folder) else { continue };
-            let Some(listing) = self.listing(name, *id, recursive).await? else { continue };
+            let Some(id) = tree.folders.get(folder) else {
+                continue;
+            };
+            let Some(listing) = self.listing(name, *id, recursive).await? else {
+                continue;
+            };
             // A size belongs to a blob, so even a truncated answer is true as far as it goes.
-            sizes.extend(listing.tree.iter().filter_map(|entry| Some((entry.sha, entry.size?))));
+            sizes.extend(
+                listing
+                    .tree
+                    .iter()
+                    .filter_map(|entry| Some((entry.sha, entry.size?))),
+            );
             if listing.truncated && recursive {
                 let mut by_subfolder = BTreeMap::<_, Vec<_>>::new();
-                for file in files.into_iter().filter(|file| !sizes.contains_key(&file.id)) {
-                    by_subfolder.entry(subfolder(&file.path, folder)).or_default().push(file);
+                for file in files
+                    .into_iter()
+                    .filter(|file| !sizes.contains_key(&file.id))
+                {
+                    by_subfolder
+                        .entry(subfolder(&file.path, folder))
+                        .or_default()
+                        .push(file);
                 }
-                questions
-                    .extend(by_subfolder.into_iter().map(|(subfolder, files)| (files, subfolder.is_some())));
+                questions.extend(
+                    by_subfolder
+                        .into_iter()
+                        .map(|(subfolder, files)| (files, subfolder.is_some())),
+                );
             }
         }
         Ok(sizes)
@@ -52,13 +77,25 @@ impl Github {
 
     /// One folder's entries, if GitHub gives all of them.
     pub(crate) async fn entries(&self, name: &str, tree: ObjectId) -> Result<Option<Vec<Entry>>> {
-        let whole = self.listing(name, tree, false).await?.filter(|listing| !listing.truncated);
+        let whole = self
+            .listing(name, tree, false)
+            .await?
+            .filter(|listing| !listing.truncated);
         Ok(whole.and_then(|listing| {
-            listing.tree.iter().map(|e| Entry::new(e.path.as_bytes(), &e.mode, e.sha)).collect()
+            listing
+                .tree
+                .iter()
+                .map(|e| Entry::new(e.path.as_bytes(), &e.mode, e.sha))
+                .collect()
         }))
     }
 
-    async fn listing(&self, name: &str, tree: ObjectId, recursive: bool) -> Result<Option<Listing>> {
+    async fn listing(
+        &self,
+        name: &str,
+        tree: ObjectId,
+        recursive: bool,
+    ) -> Result<Option<Listing>> {
         let mut url = beneath(&self.api, &format!("repos/{name}/git/trees/{tree}"));
         url.set_query(recursive.then_some("recursive=1"));
         match self.get(url).await {
@@ -73,13 +110,20 @@ fn common_folder<'a>(files: &[&'a Leaf]) -> &'a [u8] {
     let shared = files
         .iter()
         .map(|file| &file.path[..])
-        .reduce(|shared, path| &shared[..shared.iter().zip(path).take_while(|(a, b)| a == b).count()]);
+        .reduce(|shared, path| {
+            &shared[..shared.iter().zip(path).take_while(|(a, b)| a == b).count()]
+        });
     let shared = shared.unwrap_or_default();
     &shared[..shared.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]
 }
 
 /// The child of `folder` that leads to `path`; `None` if the file is directly in it.
 fn subfolder<'a>(path: &'a [u8], folder: &[u8]) -> Option<&'a [u8]> {
-    let end = path.iter().enumerate().skip(folder.len() + 1).find(|(_, byte)| **byte == b'/')?.0;
+    let end = path
+        .iter()
+        .enumerate()
+        .skip(folder.len() + 1)
+        .find(|(_, byte)| **byte == b'/')?
+        .0;
     Some(&path[..end])
 }

@@ -23,15 +23,26 @@ pub struct Check {
 impl Watch {
     pub async fn verify(&self, choice: &str) -> Result<Vec<Check>> {
         let consumers = self.rules.chosen(choice)?;
-        let tree =
-            self.read_tree().await.map_err(|why| Failure::new(format!("cannot read the tree: {why}")))?;
+        let tree = self
+            .read_tree()
+            .await
+            .map_err(|why| Failure::new(format!("cannot read the tree: {why}")))?;
         let mut checks = Vec::new();
         for consumer in consumers {
             let mut note = |name: &str, passed| {
-                checks.push(Check { consumer: consumer.name.clone(), name: name.into(), passed })
+                checks.push(Check {
+                    consumer: consumer.name.clone(),
+                    name: name.into(),
+                    passed,
+                })
             };
-            let pages = pages(&tree, consumer).map(|(path, _)| &path[..]).collect_vec();
-            note(&format!("the rules match files in the real tree ({})", pages.len()), !pages.is_empty());
+            let pages = pages(&tree, consumer)
+                .map(|(path, _)| &path[..])
+                .collect_vec();
+            note(
+                &format!("the rules match files in the real tree ({})", pages.len()),
+                !pages.is_empty(),
+            );
             for spot in blind_spots(&tree, consumer) {
                 note(&format!("{spot} matches a file in the real tree"), false);
             }
@@ -50,14 +61,26 @@ impl Watch {
         let (posts, site) = match (self.read_posts().await, &self.rules.sources.rss) {
             (Ok(posts), Some(site)) => (posts, site),
             (posts, _) => {
-                return (format!("the real feed can be read ({})", posts.err().unwrap_or_default()), false);
+                return (
+                    format!(
+                        "the real feed can be read ({})",
+                        posts.err().unwrap_or_default()
+                    ),
+                    false,
+                );
             }
         };
-        let keys: std::collections::HashSet<_> =
-            tree.files.iter().filter_map(|(path, _)| site.key_of_file(path)).collect();
+        let keys: std::collections::HashSet<_> = tree
+            .files
+            .iter()
+            .filter_map(|(path, _)| site.key_of_file(path))
+            .collect();
         let matched = posts.iter().filter(|post| keys.contains(&post.key)).count();
         (
-            format!("the real feed's posts match files ({matched} of {})", posts.len()),
+            format!(
+                "the real feed's posts match files ({matched} of {})",
+                posts.len()
+            ),
             matched > 0 && matched * 2 >= posts.len(),
         )
     }

@@ -36,12 +36,25 @@ pub(super) struct Stage {
 impl Stage {
     pub fn new(real: &Watch, consumer: &Consumer, tree: &Listing, pages: &[&str]) -> Result<Self> {
         let mut rules = real.rules.clone();
-        let on_site =
-            |page: &str| rules.sources.rss.as_ref().is_some_and(|site| site.key_of_file(page).is_some());
-        let fitness = |page: &&&str| {
-            (mirror_of(consumer, page).is_some(), on_site(page), without_page_suffix(page).is_some())
+        let on_site = |page: &str| {
+            rules
+                .sources
+                .rss
+                .as_ref()
+                .is_some_and(|site| site.key_of_file(page).is_some())
         };
-        let probe = pages.iter().max_by_key(fitness).map(|page| page.to_string()).unwrap_or_default();
+        let fitness = |page: &&&str| {
+            (
+                mirror_of(consumer, page).is_some(),
+                on_site(page),
+                without_page_suffix(page).is_some(),
+            )
+        };
+        let probe = pages
+            .iter()
+            .max_by_key(fitness)
+            .map(|page| page.to_string())
+            .unwrap_or_default();
         let outsider = tree
             .files
             .iter()
@@ -49,24 +62,63 @@ impl Stage {
             .chain(["outside.bin"])
             .find(|path| !consumer.wants(path));
 
-        let copied = pages.iter().take(MOST_PAGES).map(|page| page.to_string()).chain([probe.clone()]);
+        let copied = pages
+            .iter()
+            .take(MOST_PAGES)
+            .map(|page| page.to_string())
+            .chain([probe.clone()]);
         let paths = copied.flat_map(|page| mirror_of(consumer, &page).into_iter().chain([page]));
-        let files = paths.filter(|path| *path != probe).map(|path| (path, "Text\n".into())).collect();
+        let files = paths
+            .filter(|path| *path != probe)
+            .map(|path| (path, "Text\n".into()))
+            .collect();
 
-        rules.sources.tree = TreeSource { repo: "./repo".into(), branch: None };
+        rules.sources.tree = TreeSource {
+            repo: "./repo".into(),
+            branch: None,
+        };
         if let Some(rss) = &mut rules.sources.rss {
             (rss.feed, rss.blogwatcher) = (Some("feed.json".into()), None);
         }
         // A second consumer with the same rules shows that cursors move apart.
-        let consumer = Consumer { max_items: usize::MAX, ..consumer.clone() };
-        let twin = Consumer { name: format!("{:.90}-twin", consumer.name), ..consumer.clone() };
-        rules.consumers = [consumer.clone(), twin].into_iter().map(|one| (one.name.clone(), one)).collect();
+        let consumer = Consumer {
+            max_items: usize::MAX,
+            ..consumer.clone()
+        };
+        let twin = Consumer {
+            name: format!("{:.90}-twin", consumer.name),
+            ..consumer.clone()
+        };
+        rules.consumers = [consumer.clone(), twin]
+            .into_iter()
+            .map(|one| (one.name.clone(), one))
+            .collect();
         let folder = TempDir::new()?;
-        let watch = Watch { rules, folder: folder.path().into(), surroundings: real.surroundings.clone() };
-        let mut stage =
-            Self { watch, consumer, probe, outsider: outsider.map(Into::into), files, folder, commits: 0 };
+        let watch = Watch {
+            rules,
+            folder: folder.path().into(),
+            surroundings: real.surroundings.clone(),
+        };
+        let mut stage = Self {
+            watch,
+            consumer,
+            probe,
+            outsider: outsider.map(Into::into),
+            files,
+            folder,
+            commits: 0,
+        };
         fs::create_dir(stage.path("repo"))?;
-        stage.git(&["init", "--quiet", "--bare", "--template=", "--initial-branch=main"], b"")?;
+        stage.git(
+            &[
+                "init",
+                "--quiet",
+                "--bare",
+                "--template=",
+                "--initial-branch=main",
+            ],
+            b"",
+        )?;
         stage.commit()?;
         stage.publish(&[])?;
         Ok(stage)
@@ -86,7 +138,11 @@ impl Stage {
     }
 
     fn commit(&mut self) -> Result<()> {
-        let parent = if self.commits == 0 { "" } else { "from refs/heads/main^0\n" };
+        let parent = if self.commits == 0 {
+            ""
+        } else {
+            "from refs/heads/main^0\n"
+        };
         self.commits += 1;
         let mut script = format!(
             "commit refs/heads/main\ncommitter verify <> {} +0000\ndata 0\n{parent}deleteall\n",
@@ -94,18 +150,29 @@ impl Stage {
         );
         for (path, content) in &self.files {
             let path: String = path.bytes().map(|byte| format!("\\{byte:03o}")).collect();
-            script += &format!("M 100644 inline \"{path}\"\ndata {}\n{content}\n", content.len());
+            script += &format!(
+                "M 100644 inline \"{path}\"\ndata {}\n{content}\n",
+                content.len()
+            );
         }
-        self.git(&["-c", "core.fsync=none", "fast-import", "--quiet"], script.as_bytes())
+        self.git(
+            &["-c", "core.fsync=none", "fast-import", "--quiet"],
+            script.as_bytes(),
+        )
     }
 
     fn git(&self, arguments: &[&str], input: &[u8]) -> Result<()> {
-        let spawned =
-            LocalRepository::git_in(&self.path("repo")).args(arguments).stdin(Stdio::piped()).spawn();
+        let spawned = LocalRepository::git_in(&self.path("repo"))
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .spawn();
         let mut git = spawned.map_err(|cause| {
             Failure::new(format!("cannot run `git`: {cause}")).hint("`verify` needs it installed")
         })?;
-        git.stdin.take().into_iter().try_for_each(|mut stdin| stdin.write_all(input))?;
+        git.stdin
+            .take()
+            .into_iter()
+            .try_for_each(|mut stdin| stdin.write_all(input))?;
         if git.wait()?.success() {
             Ok(())
         } else {
@@ -119,8 +186,7 @@ impl Stage {
             .iter()
             .map(|link| json!({ "id": link, "url": link, "title": "From the feed", "content_text": "" }))
             .collect();
-        let feed =
-            json!({ "version": "https://jsonfeed.org/version/1.1", "title": "verify", "items": items });
+        let feed = json!({ "version": "https://jsonfeed.org/version/1.1", "title": "verify", "items": items });
         Ok(fs::write(self.path("feed.json"), feed.to_string())?)
     }
 
@@ -128,24 +194,42 @@ impl Stage {
     pub fn address_of(&self, page: &str) -> Option<String> {
         let site = self.watch.rules.sources.rss.as_ref()?;
         let stem = without_page_suffix(page.strip_prefix(&site.root.0)?)?;
-        Some(format!("{}/{}", site.site.as_str().trim_end_matches('/'), utf8_percent_encode(stem, IN_A_URL)))
+        Some(format!(
+            "{}/{}",
+            site.site.as_str().trim_end_matches('/'),
+            utf8_percent_encode(stem, IN_A_URL)
+        ))
     }
 
     pub async fn status(&self) -> Result<Status> {
-        self.watch.status(&Query { consumer: Some(self.consumer.name.clone()), ..Query::default() }).await
+        self.watch
+            .status(&Query {
+                consumer: Some(self.consumer.name.clone()),
+                ..Query::default()
+            })
+            .await
     }
 
     /// The status while these files are out of reach.
     pub async fn status_without(&self, names: &[&str]) -> Result<Status> {
-        names.iter().try_for_each(|name| fs::rename(self.path(name), self.path(&format!("{name}.away"))))?;
+        names
+            .iter()
+            .try_for_each(|name| fs::rename(self.path(name), self.path(&format!("{name}.away"))))?;
         let status = self.status().await;
-        names.iter().try_for_each(|name| fs::rename(self.path(&format!("{name}.away")), self.path(name)))?;
+        names
+            .iter()
+            .try_for_each(|name| fs::rename(self.path(&format!("{name}.away")), self.path(name)))?;
         status
     }
 
     /// What is reported of the probe.
     pub async fn reported(&self) -> Result<Option<Item>> {
-        Ok(self.status().await?.items.into_iter().find(|item| item.path == self.probe))
+        Ok(self
+            .status()
+            .await?
+            .items
+            .into_iter()
+            .find(|item| item.path == self.probe))
     }
 
     pub fn ack(&self, item: Option<&Item>) -> Result<()> {

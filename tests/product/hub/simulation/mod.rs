@@ -51,35 +51,64 @@ struct Simulation {
 async fn simulate(seed: u64, sabotage: Sabotage) {
     // Flushes prove nothing here, and would be most of the time.
     let (data, schema) = (
-        tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap(),
+        tempfile::tempdir_in("/dev/shm")
+            .or_else(|_| tempfile::tempdir())
+            .unwrap(),
         Schema::if_on_postgres(),
     );
-    let elsewhere = Elsewhere { database: schema.as_ref().map(|schema| schema.url().into()), objects: None };
-    let store =
-        Store::open(data.path(), &elsewhere, Clock::stopped_at(Time::from_millis(1 << 40))).await.unwrap();
+    let elsewhere = Elsewhere {
+        database: schema.as_ref().map(|schema| schema.url().into()),
+        objects: None,
+    };
+    let store = Store::open(
+        data.path(),
+        &elsewhere,
+        Clock::stopped_at(Time::from_millis(1 << 40)),
+    )
+    .await
+    .unwrap();
     let hub = Hub::new(
         store.clone(),
         headwater_upstream::github::Github::at("http://github.invalid".parse().unwrap(), None),
     );
-    let slack = if sabotage == Sabotage::Admission { 1 } else { 0 };
-    for (key, value) in
-        [("backlog.namespace.high", HIGH_MARK + slack), ("backlog.platform.high", PLATFORM_MARK + slack)]
-    {
-        hub.set(&Caller::operator(), key, &SetSetting { value: value.to_string(), reason: None })
-            .await
-            .unwrap();
+    let slack = if sabotage == Sabotage::Admission {
+        1
+    } else {
+        0
+    };
+    for (key, value) in [
+        ("backlog.namespace.high", HIGH_MARK + slack),
+        ("backlog.platform.high", PLATFORM_MARK + slack),
+    ] {
+        hub.set(
+            &Caller::operator(),
+            key,
+            &SetSetting {
+                value: value.to_string(),
+                reason: None,
+            },
+        )
+        .await
+        .unwrap();
     }
     // The hub's own jitter comes from this thread's generator.
     fastrand::seed(seed);
     let (mut rng, mut upstreams) = (Rng::with_seed(seed), Vec::new());
     for (id, namespace) in [(1, "github"), (2, "github"), (3, "team")] {
         let upstream = Upstream::new(id, &mut rng);
-        let request =
-            AddSources { sources: vec![upstream.name.clone().into()], namespace: Some(namespace.into()) };
-        hub.add_sources(&Caller::operator(), &request).await.unwrap();
+        let request = AddSources {
+            sources: vec![upstream.name.clone().into()],
+            namespace: Some(namespace.into()),
+        };
+        hub.add_sources(&Caller::operator(), &request)
+            .await
+            .unwrap();
         upstreams.push(upstream);
     }
-    let (catalogue, workers) = (Catalogue::new(store.clone()), (0..3).map(Worker::new).collect());
+    let (catalogue, workers) = (
+        Catalogue::new(store.clone()),
+        (0..3).map(Worker::new).collect(),
+    );
     let mut simulation = Simulation {
         rng,
         store,
@@ -101,8 +130,10 @@ async fn simulate(seed: u64, sabotage: Sabotage) {
 
 impl Simulation {
     async fn step(&mut self) {
-        let (worker, upstream) =
-            (self.rng.usize(..self.workers.len()), self.rng.usize(..self.upstreams.len()));
+        let (worker, upstream) = (
+            self.rng.usize(..self.workers.len()),
+            self.rng.usize(..self.upstreams.len()),
+        );
         match self.rng.u8(..100) {
             0..58 => self.turn_of(worker, true).await,
             58..62 => {
@@ -111,7 +142,9 @@ impl Simulation {
             }
             62 => self.workers[worker] = Worker::new(self.rng.u32(3..)),
             63..68 if !self.delayed.is_empty() => {
-                let message = self.delayed.swap_remove(self.rng.usize(..self.delayed.len()));
+                let message = self
+                    .delayed
+                    .swap_remove(self.rng.usize(..self.delayed.len()));
                 let _ = self.deliver(&message).await;
             }
             63..75 => _ = self.hub.take_in().await.unwrap(),
@@ -122,7 +155,10 @@ impl Simulation {
             }
             90..93 => {
                 let paused = self.rng.u8(..3) == 0;
-                self.hub.set_paused(&Caller::operator(), paused, &Pause::default()).await.unwrap();
+                self.hub
+                    .set_paused(&Caller::operator(), paused, &Pause::default())
+                    .await
+                    .unwrap();
             }
             93 => {
                 _ = self
@@ -135,21 +171,43 @@ impl Simulation {
                     .await
                     .unwrap()
             }
-            _ => self
-                .store
-                .clock
-                .advance(self.rng.choice([MINUTE / 10, MINUTE, 2 * MINUTE, LEASE, DAY]).unwrap()),
+            _ => self.store.clock.advance(
+                self.rng
+                    .choice([MINUTE / 10, MINUTE, 2 * MINUTE, LEASE, DAY])
+                    .unwrap(),
+            ),
         }
     }
 
     async fn review(&mut self, all: bool) {
         let caller = Caller::operator();
-        for item in self.catalogue.pending(&caller, &ReviewFilter::default()).await.unwrap() {
-            let decision = Decision { ids: vec![item.id], reason: Some("read".into()) };
+        for item in self
+            .catalogue
+            .pending(&caller, &ReviewFilter::default())
+            .await
+            .unwrap()
+        {
+            let decision = Decision {
+                ids: vec![item.id],
+                reason: Some("read".into()),
+            };
             if item.state == ReviewState::Conflict {
-                let same_as =
-                    self.rng.choice(&item.candidates).filter(|_| self.rng.bool()).map(|one| one.slug.clone());
-                let _ = self.catalogue.resolve(&caller, item.id, &Resolution { same_as, reason: None }).await;
+                let same_as = self
+                    .rng
+                    .choice(&item.candidates)
+                    .filter(|_| self.rng.bool())
+                    .map(|one| one.slug.clone());
+                let _ = self
+                    .catalogue
+                    .resolve(
+                        &caller,
+                        item.id,
+                        &Resolution {
+                            same_as,
+                            reason: None,
+                        },
+                    )
+                    .await;
             } else if self.rng.u8(..8) == 0 {
                 self.catalogue.reject(&caller, &decision).await.unwrap();
             } else if all || self.rng.bool() {
@@ -161,7 +219,10 @@ impl Simulation {
     /// Everything heals, and nobody asks for anything: the schedule alone must finish the job.
     async fn settle(&mut self) {
         self.upstreams.iter_mut().for_each(Upstream::heal);
-        self.hub.set_paused(&Caller::operator(), false, &Pause::default()).await.unwrap();
+        self.hub
+            .set_paused(&Caller::operator(), false, &Pause::default())
+            .await
+            .unwrap();
         let mut quiet_weeks = 0;
         for _ in 0..60 {
             let items = self.oracle.items;
@@ -171,10 +232,19 @@ impl Simulation {
                 self.turn_of(0, false).await;
             }
             while self.hub.take_in().await.unwrap() > 0 {}
-            let was_empty = self.catalogue.count_pending(&Caller::operator()).await.unwrap() == 0;
+            let was_empty = self
+                .catalogue
+                .count_pending(&Caller::operator())
+                .await
+                .unwrap()
+                == 0;
             self.review(true).await;
             self.check_invariants().await;
-            quiet_weeks = if was_empty && items == self.oracle.items { quiet_weeks + 1 } else { 0 };
+            quiet_weeks = if was_empty && items == self.oracle.items {
+                quiet_weeks + 1
+            } else {
+                0
+            };
             if quiet_weeks == 2 {
                 return;
             }
@@ -184,7 +254,10 @@ impl Simulation {
 }
 
 async fn complaint(seed: u64, sabotage: Sabotage) -> Option<String> {
-    let panic = AssertUnwindSafe(simulate(seed, sabotage)).catch_unwind().await.err()?;
+    let panic = AssertUnwindSafe(simulate(seed, sabotage))
+        .catch_unwind()
+        .await
+        .err()?;
     Some(
         panic
             .downcast_ref::<String>()
@@ -211,11 +284,15 @@ async fn the_laws_hold_whatever_is_lost_repeated_or_late() {
 
 #[tokio::test]
 async fn it_notices_broken_fencing_and_broken_admission() {
-    'sabotages: for (sabotage, expected) in
-        [(Sabotage::Fencing, "a stale lease"), (Sabotage::Admission, "a watermark")]
-    {
+    'sabotages: for (sabotage, expected) in [
+        (Sabotage::Fencing, "a stale lease"),
+        (Sabotage::Admission, "a watermark"),
+    ] {
         for seed in 0..10 {
-            if complaint(seed, sabotage).await.is_some_and(|complaint| complaint.contains(expected)) {
+            if complaint(seed, sabotage)
+                .await
+                .is_some_and(|complaint| complaint.contains(expected))
+            {
                 continue 'sabotages;
             }
         }

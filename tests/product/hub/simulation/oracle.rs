@@ -24,7 +24,14 @@ pub struct Oracle {
 
 impl Simulation {
     async fn rows<T: DeserializeOwned>(&self, query: &str) -> Vec<T> {
-        self.store.db.read().await.unwrap().all(sql!(query)).await.unwrap()
+        self.store
+            .db
+            .read()
+            .await
+            .unwrap()
+            .all(sql!(query))
+            .await
+            .unwrap()
     }
 
     async fn all_that_workers_write(&self) -> Vec<Vec<String>> {
@@ -36,7 +43,10 @@ impl Simulation {
             ("review_items", "state"),
             ("sources", "name"),
         ] {
-            tables.push(self.rows(&format!("SELECT {columns} FROM {table} ORDER BY 1")).await);
+            tables.push(
+                self.rows(&format!("SELECT {columns} FROM {table} ORDER BY 1"))
+                    .await,
+            );
         }
         tables
     }
@@ -48,13 +58,22 @@ impl Simulation {
         {
             if self.sabotage == Sabotage::Fencing {
                 let mut tx = self.store.db.begin().await.unwrap();
-                tx.execute(sql!("UPDATE tasks SET due_at = $2 WHERE run_id = $1", *run, now + LEASE))
-                    .await
-                    .unwrap();
+                tx.execute(sql!(
+                    "UPDATE tasks SET due_at = $2 WHERE run_id = $1",
+                    *run,
+                    now + LEASE
+                ))
+                .await
+                .unwrap();
                 tx.commit().await.unwrap();
             }
-            let (before, reply) = (self.all_that_workers_write().await, self.call_hub(message).await);
-            let is_refused = reply.as_ref().is_err_and(|error| error.kind == ErrorKind::LeaseLost);
+            let (before, reply) = (
+                self.all_that_workers_write().await,
+                self.call_hub(message).await,
+            );
+            let is_refused = reply
+                .as_ref()
+                .is_err_and(|error| error.kind == ErrorKind::LeaseLost);
             assert!(
                 is_refused && before == self.all_that_workers_write().await,
                 "a stale lease wrote {message:?}"
@@ -63,15 +82,30 @@ impl Simulation {
         }
         let reply = self.call_hub(message).await?;
         match (message, &reply) {
-            (_, Reply::Leases(leases)) => leases
-                .iter()
-                .for_each(|lease| _ = self.oracle.lease_ends.entry(lease.run).or_insert(now + LEASE)),
-            (Message::InRun(run, Call::Renew), _) => _ = self.oracle.lease_ends.insert(*run, now + LEASE),
+            (_, Reply::Leases(leases)) => leases.iter().for_each(|lease| {
+                _ = self
+                    .oracle
+                    .lease_ends
+                    .entry(lease.run)
+                    .or_insert(now + LEASE)
+            }),
+            (Message::InRun(run, Call::Renew), _) => {
+                _ = self.oracle.lease_ends.insert(*run, now + LEASE)
+            }
             (Message::InRun(run, Call::List(listing)), _) => {
-                let source = self.rows(&format!("SELECT source_id FROM runs WHERE id = {run}")).await[0];
+                let source = self
+                    .rows(&format!("SELECT source_id FROM runs WHERE id = {run}"))
+                    .await[0];
                 let lacking = self.oracle.lacking.entry(source).or_default();
-                lacking.extend(('a'..='g').map(String::from).filter(|_| listing.unread.is_empty()));
-                listing.packages.iter().for_each(|package| _ = lacking.remove(&package.path));
+                lacking.extend(
+                    ('a'..='g')
+                        .map(String::from)
+                        .filter(|_| listing.unread.is_empty()),
+                );
+                listing
+                    .packages
+                    .iter()
+                    .for_each(|package| _ = lacking.remove(&package.path));
             }
             _ => {}
         }
@@ -83,8 +117,12 @@ impl Simulation {
         let unresolved = "SELECT s.namespace, p.state, COALESCE(t.run_id, 0) FROM packages p JOIN sources s ON s.id = p.source_id JOIN tasks t ON t.source_id = s.id
                           WHERE p.state IN ('admitted', 'received') UNION ALL SELECT namespace, state, 0 FROM review_items WHERE state IN ('pending', 'conflict')";
         let mut unresolved: Vec<(String, String, i64)> = self.rows(unresolved).await;
-        unresolved.retain(|(_, state, run)| state != "admitted" || self.oracle.lease_ends[run] > now);
-        let of_team = unresolved.iter().filter(|(namespace, ..)| namespace == "team").count() as u64;
+        unresolved
+            .retain(|(_, state, run)| state != "admitted" || self.oracle.lease_ends[run] > now);
+        let of_team = unresolved
+            .iter()
+            .filter(|(namespace, ..)| namespace == "team")
+            .count() as u64;
         let total = unresolved.len() as u64;
         assert!(
             of_team.max(total - of_team) <= HIGH_MARK && total <= PLATFORM_MARK,
@@ -96,10 +134,15 @@ impl Simulation {
                      UNION ALL SELECT a.id FROM review_items a JOIN review_items b ON b.id < a.id AND b.run_id = a.run_id AND b.path = a.path AND b.commit_id = a.commit_id AND b.content_hash = a.content_hash
                      UNION ALL SELECT v.item_id FROM versions v JOIN versions u ON u.skill_id = v.skill_id AND u.number = v.number - 1
                      JOIN review_items a ON a.id = v.item_id JOIN review_items b ON b.id = u.item_id WHERE a.content_hash = b.content_hash";
-        assert_eq!(self.rows::<i64>(twins).await, [0; 0], "a duplicate item or version");
+        assert_eq!(
+            self.rows::<i64>(twins).await,
+            [0; 0],
+            "a duplicate item or version"
+        );
 
-        for (source, path) in
-            self.rows::<(i64, String)>("SELECT source_id, path FROM packages WHERE state = 'missing'").await
+        for (source, path) in self
+            .rows::<(i64, String)>("SELECT source_id, path FROM packages WHERE state = 'missing'")
+            .await
         {
             assert!(
                 self.oracle.lacking[&source].contains(&path),
@@ -111,10 +154,11 @@ impl Simulation {
         (self.oracle.items, self.oracle.versions) = (items, versions);
 
         if paused
-            && self
-                .workers
-                .iter()
-                .any(|worker| worker.is_fetching_from().is_some_and(|upstream| upstream < 2))
+            && self.workers.iter().any(|worker| {
+                worker
+                    .is_fetching_from()
+                    .is_some_and(|upstream| upstream < 2)
+            })
         {
             assert_ne!(
                 self.hub.status(&Caller::operator()).await.unwrap().state,
@@ -145,7 +189,11 @@ impl Simulation {
                 } else {
                     state == "failed"
                 };
-                assert!(has_arrived, "{}: a change to {path} was lost, and it is {state}", upstream.name);
+                assert!(
+                    has_arrived,
+                    "{}: a change to {path} was lost, and it is {state}",
+                    upstream.name
+                );
             }
         }
         assert_eq!(self.hub.check().await.unwrap().damage, [""; 0]);

@@ -29,7 +29,11 @@ pub fn fingerprint(manifest: &str) -> Digest {
         mode: Mode::File,
         id: ObjectFormat::Sha1.id_of(b"blob", manifest.as_bytes()),
     };
-    Package { path: String::new(), files: vec![file] }.fingerprint()
+    Package {
+        path: String::new(),
+        files: vec![file],
+    }
+    .fingerprint()
 }
 
 pub fn zip(manifest: &str) -> Vec<u8> {
@@ -38,22 +42,40 @@ pub fn zip(manifest: &str) -> Vec<u8> {
         crc32fast::hash(manifest.as_bytes()),
         bundle::deflate(manifest.as_bytes()).into(),
     );
-    archive::write(&[Entry { path: "SKILL.md", executable: false, size, crc32, deflated }]).unwrap()
+    archive::write(&[Entry {
+        path: "SKILL.md",
+        executable: false,
+        size,
+        crc32,
+        deflated,
+    }])
+    .unwrap()
 }
 
 impl Upstream {
     pub fn new(id: u64, rng: &mut Rng) -> Self {
-        let mut upstream =
-            Self { id, name: format!("acme/r{id}"), commits: Vec::new(), trouble: None, unread: None };
+        let mut upstream = Self {
+            id,
+            name: format!("acme/r{id}"),
+            commits: Vec::new(),
+            trouble: None,
+            unread: None,
+        };
         upstream.commit(
-            PATHS[..rng.usize(2..6)].iter().map(|path| (path.to_string(), skill_md(path, "0"))).collect(),
+            PATHS[..rng.usize(2..6)]
+                .iter()
+                .map(|path| (path.to_string(), skill_md(path, "0")))
+                .collect(),
             rng,
         );
         upstream
     }
 
     fn commit(&mut self, packages: BTreeMap<String, String>, rng: &mut Rng) {
-        self.commits.push((ObjectFormat::Sha1.id_of(b"commit", &rng.u64(..).to_le_bytes()), packages));
+        self.commits.push((
+            ObjectFormat::Sha1.id_of(b"commit", &rng.u64(..).to_le_bytes()),
+            packages,
+        ));
     }
 
     pub fn head(&self) -> &(ObjectId, BTreeMap<String, String>) {
@@ -61,23 +83,36 @@ impl Upstream {
     }
 
     pub fn packages_at(&self, commit: ObjectId) -> Option<&BTreeMap<String, String>> {
-        self.commits.iter().find(|(id, _)| *id == commit).map(|(_, packages)| packages)
+        self.commits
+            .iter()
+            .find(|(id, _)| *id == commit)
+            .map(|(_, packages)| packages)
     }
 
     pub fn change(&mut self, rng: &mut Rng) {
-        let (mut packages, [path, other]) =
-            (self.head().1.clone(), [(); 2].map(|()| rng.choice(PATHS).unwrap()));
+        let (mut packages, [path, other]) = (
+            self.head().1.clone(),
+            [(); 2].map(|()| rng.choice(PATHS).unwrap()),
+        );
         self.heal();
         match rng.u8(..16) {
             0..6 => _ = packages.insert(path.into(), skill_md(path, &rng.u8(..3).to_string())),
             6 => _ = packages.insert(path.into(), "no front matter".into()),
             7..9 => _ = packages.remove(path),
-            9..11 => _ = packages.remove(path).map(|moved| packages.insert(other.into(), moved)),
+            9..11 => {
+                _ = packages
+                    .remove(path)
+                    .map(|moved| packages.insert(other.into(), moved))
+            }
             11 => self.commits.clear(),
             12 => self.name = format!("acme/r{}-{}", self.id, rng.u8(..)),
             13 => self.unread = Some(path.into()),
             _ => {
-                self.trouble = rng.choice([FaultKind::Passing, FaultKind::RateLimited, FaultKind::Unreadable])
+                self.trouble = rng.choice([
+                    FaultKind::Passing,
+                    FaultKind::RateLimited,
+                    FaultKind::Unreadable,
+                ])
             }
         }
         self.commit(packages, rng);
@@ -88,8 +123,10 @@ impl Upstream {
     }
 
     pub fn listing(&self, commit: ObjectId) -> Option<Listing> {
-        let readable =
-            self.packages_at(commit)?.iter().filter(|(path, _)| Some(*path) != self.unread.as_ref());
+        let readable = self
+            .packages_at(commit)?
+            .iter()
+            .filter(|(path, _)| Some(*path) != self.unread.as_ref());
         let packages = readable
             .map(|(path, manifest)| Listed {
                 path: path.clone(),

@@ -62,7 +62,13 @@ impl Worker {
             pool: ANONYMOUS.into(),
             room: 1 << 30,
         };
-        Self { info, claims: 0, outbox: VecDeque::new(), job: None, idle_claims: 0 }
+        Self {
+            info,
+            claims: 0,
+            outbox: VecDeque::new(),
+            job: None,
+            idle_claims: 0,
+        }
     }
 
     fn key(&self) -> String {
@@ -83,7 +89,12 @@ impl Worker {
     pub fn is_fetching_from(&self) -> Option<usize> {
         self.job
             .as_ref()
-            .filter(|_| matches!(self.outbox.front(), Some(Message::InRun(_, Call::Upload(..)))))
+            .filter(|_| {
+                matches!(
+                    self.outbox.front(),
+                    Some(Message::InRun(_, Call::Upload(..)))
+                )
+            })
             .map(|job| job.upstream)
     }
 }
@@ -123,7 +134,11 @@ impl Simulation {
 
     /// `None` if no reply comes back.
     pub async fn send(&mut self, message: Message, is_faulty: bool) -> Option<Result<Reply>> {
-        match if is_faulty { self.rng.u8(..24) } else { u8::MAX } {
+        match if is_faulty {
+            self.rng.u8(..24)
+        } else {
+            u8::MAX
+        } {
             0 => None,
             1 => self.deliver(&message).await.ok().and(None),
             2 | 3 => {
@@ -144,12 +159,22 @@ impl Simulation {
             Message::Heartbeat(heartbeat) => hub.heartbeat(&heartbeat).await.map(done),
             Message::Claim(claim) => hub.claim(&claim).await.map(Reply::Leases),
             Message::InRun(run, Call::Renew) => hub.renew(run).await.map(done),
-            Message::InRun(run, Call::Identify(seen)) => hub.identify(run, &seen).await.map(Reply::Next),
+            Message::InRun(run, Call::Identify(seen)) => {
+                hub.identify(run, &seen).await.map(Reply::Next)
+            }
             Message::InRun(run, Call::Pin(pin)) => hub.pin(run, &pin).await.map(Reply::Next),
-            Message::InRun(run, Call::List(listing)) => hub.list(run, listing).await.map(Reply::Wanted),
-            Message::InRun(run, Call::Admit(paths)) => hub.admit(run, &paths).await.map(Reply::Admitted),
+            Message::InRun(run, Call::List(listing)) => {
+                hub.list(run, listing).await.map(Reply::Wanted)
+            }
+            Message::InRun(run, Call::Admit(paths)) => {
+                hub.admit(run, &paths).await.map(Reply::Admitted)
+            }
             Message::InRun(run, Call::Upload(id, zip)) => hub
-                .upload(run, &id.try_into().unwrap(), stream::iter([Ok::<_, String>(zip.into())]))
+                .upload(
+                    run,
+                    &id.try_into().unwrap(),
+                    stream::iter([Ok::<_, String>(zip.into())]),
+                )
                 .await
                 .map(done),
             Message::InRun(run, Call::Report(report)) => hub.report(run, report).await.map(done),
@@ -163,7 +188,9 @@ impl Simulation {
         if let Reply::Leases(leases) = &reply {
             worker.idle_claims += u32::from(leases.is_empty());
             worker.job = leases.first().map(|lease| {
-                let Location::Github { name, .. } = &lease.location else { panic!("{lease:?}") };
+                let Location::Github { name, .. } = &lease.location else {
+                    panic!("{lease:?}")
+                };
                 Job {
                     run: lease.run,
                     upstream: name[6..7].parse::<usize>().unwrap() - 1,
@@ -185,7 +212,11 @@ impl Simulation {
                 note: None,
             })]
         };
-        let list = |commit| upstream.listing(commit).map(|listing| vec![Call::List(listing)]);
+        let list = |commit| {
+            upstream
+                .listing(commit)
+                .map(|listing| vec![Call::List(listing)])
+        };
         let next = match (sent, reply, upstream.trouble) {
             (_, Reply::Next(Next::Stop) | Reply::Done, _) => return,
             (_, _, Some(trouble)) => vec![Call::Fail(trouble.fault("upstream has trouble"))],
@@ -198,34 +229,52 @@ impl Simulation {
             (Message::InRun(_, Call::Pin(pinned)), ..) => list(pinned.commit).unwrap_or_else(pin),
             (_, Reply::Next(Next::Continue), _) => resume.and_then(list).unwrap_or_else(pin),
             (_, Reply::Wanted(Paths { commit, paths }), _) => {
-                let batches = paths.chunks(2).map(|paths| Call::Admit(Paths { commit, paths: paths.into() }));
+                let batches = paths.chunks(2).map(|paths| {
+                    Call::Admit(Paths {
+                        commit,
+                        paths: paths.into(),
+                    })
+                });
                 batches.chain([Call::Complete]).collect()
             }
-            (Message::InRun(_, Call::Admit(Paths { commit, .. })), Reply::Admitted(admissions), _) => {
-                match upstream.packages_at(commit) {
-                    None => pin(),
-                    Some(packages) => {
-                        let (mut calls, mut report) =
-                            (Vec::new(), Report { commit, packages: Vec::new(), licence: None });
-                        for Admission { path, upload_id, .. } in admissions {
-                            let zip = upstream::zip(&packages[&path]);
-                            let result = Collected::Uploaded {
-                                upload_id: upload_id.clone(),
-                                size: zip.len() as u64,
-                                digest: Digest::of(&zip),
-                            };
-                            report.packages.push(Reported { path, result });
-                            calls.push(Call::Upload(upload_id, zip));
-                        }
-                        calls.into_iter().chain([Call::Report(report)]).collect()
+            (
+                Message::InRun(_, Call::Admit(Paths { commit, .. })),
+                Reply::Admitted(admissions),
+                _,
+            ) => match upstream.packages_at(commit) {
+                None => pin(),
+                Some(packages) => {
+                    let (mut calls, mut report) = (
+                        Vec::new(),
+                        Report {
+                            commit,
+                            packages: Vec::new(),
+                            licence: None,
+                        },
+                    );
+                    for Admission {
+                        path, upload_id, ..
+                    } in admissions
+                    {
+                        let zip = upstream::zip(&packages[&path]);
+                        let result = Collected::Uploaded {
+                            upload_id: upload_id.clone(),
+                            size: zip.len() as u64,
+                            digest: Digest::of(&zip),
+                        };
+                        report.packages.push(Reported { path, result });
+                        calls.push(Call::Upload(upload_id, zip));
                     }
+                    calls.into_iter().chain([Call::Report(report)]).collect()
                 }
-            }
+            },
             (sent, ..) => panic!("an odd reply to {sent:?}"),
         };
         if matches!(next[0], Call::Pin(_) | Call::Fail(_)) {
             worker.outbox.clear();
         }
-        next.into_iter().rev().for_each(|call| worker.outbox.push_front(Message::InRun(job.run, call)));
+        next.into_iter()
+            .rev()
+            .for_each(|call| worker.outbox.push_front(Message::InRun(job.run, call)));
     }
 }
