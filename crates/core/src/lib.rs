@@ -1,6 +1,7 @@
 //! The vocabulary that every job shares. Nothing here touches a disk or a network.
 
 mod blocking;
+mod budget;
 mod clock;
 mod coverage;
 mod digest;
@@ -12,6 +13,7 @@ mod secret;
 mod text;
 
 pub use blocking::blocking;
+pub use budget::{Budget, Busy, Share};
 pub use clock::{Clock, Time};
 pub use coverage::{Coverage, Subtrees};
 pub use digest::{Digest, Hasher, InvalidHex};

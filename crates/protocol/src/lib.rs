@@ -4,4 +4,4 @@ pub mod api;
 mod error;
 pub mod work;
 
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, NextStep, Result};

@@ -18,7 +18,7 @@ pub use backup::{Backup, TABLES};
 pub use connection::{Connection, Tx};
 pub use db::Db;
 pub use error::{Error, Result};
-use headwater_core::{Clock, Secret};
+use headwater_core::{Budget, Clock, Secret};
 pub use objects::{Found, Objects, Staged, UploadId};
 pub use query::{Query, containing};
 pub use record::Record;
@@ -29,6 +29,8 @@ pub struct Store {
     pub db: Db,
     pub objects: Objects,
     pub clock: Clock,
+    /// Shared by all that this process does for the hub.
+    pub budget: Budget,
     /// For what can be made again from the rest.
     pub cache: std::sync::Arc<Path>,
 }
@@ -67,6 +69,7 @@ impl Store {
             db,
             objects,
             clock,
+            budget: Budget::default(),
             cache: data.join("cache").into(),
         })
     }

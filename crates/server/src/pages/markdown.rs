@@ -58,12 +58,10 @@ pub(super) fn render(manifest: &str, files: &str) -> Markup {
             }),
             Event::End(TagEnd::Heading(level)) => Event::End(TagEnd::Heading(lower(level))),
             // Alignment would be an inline style, which the page's policy forbids.
-            Event::Start(Tag::Table(columns)) => {
-                Event::Start(Tag::Table(vec![
+            Event::Start(Tag::Table(columns)) => Event::Start(Tag::Table(vec![
                     pulldown_cmark::Alignment::None;
                     columns.len()
-                ]))
-            }
+                ])),
             other => other,
         },
     );

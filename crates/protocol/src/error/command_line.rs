@@ -1,0 +1,55 @@
+//! An error in the command line's words.
+
+use headwater_core::Failure;
+
+use super::{Error, ErrorKind, NextStep};
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let step = error.next_step.as_ref().map(command_for);
+        let wait = error
+            .retry_after
+            .map(|seconds| format!("Try again in {seconds} s"));
+        let advice: Vec<String> = [error.hint, step, wait].into_iter().flatten().collect();
+        Self {
+            message: error.message,
+            hint: (!advice.is_empty()).then(|| advice.join(". ")),
+            is_usage: error.kind == ErrorKind::Invalid,
+        }
+    }
+}
+
+fn command_for(step: &NextStep) -> String {
+    match step {
+        NextStep::Authenticate => "Set HEADWATER_TOKEN to a token from your account's page".into(),
+        NextStep::GiveReason => "Say why, with --reason TEXT".into(),
+        NextStep::UseHubMachine => "Run the command on the hub's machine, without --hub".into(),
+        NextStep::CheckStorage => "Run `headwater check`".into(),
+        NextStep::ReadAgain { item } => {
+            format!("Run `headwater review show {item}`, and approve with the --base that it names")
+        }
+        NextStep::ReopenItem { item } => {
+            format!("Run `headwater review reopen {item}` to review it again")
+        }
+        NextStep::ResolveItem { item } => {
+            format!("Say which skill it is, with `headwater review resolve {item}`")
+        }
+        NextStep::ListItems => "Run `headwater review list` to see what awaits review".into(),
+        NextStep::ListSkills => "`headwater skill list` shows what is published, \
+             and `headwater review list` what awaits approval"
+            .into(),
+        NextStep::ListVersions { skill } => format!("Run `headwater skill versions {skill}`"),
+        NextStep::ListCollections => "Run `headwater collection list`".into(),
+        NextStep::ListSources => "Run `headwater source list`".into(),
+        NextStep::ShowSource { source } => format!("Run `headwater source show {source}`"),
+        NextStep::EnableSource { source } => format!("Run `headwater source enable {source}`"),
+        NextStep::ListTeams => "Run `headwater team list`".into(),
+        NextStep::ChangeTeam { team } => format!(
+            "`headwater team set {team}` changes who sees it, \
+             and `headwater team add {team} NAME --role ROLE` a member's role"
+        ),
+        NextStep::ListTokens => "Run `headwater token list`".into(),
+        NextStep::ListInvitations => "Run `headwater user invitations`".into(),
+        NextStep::ShowStatus => "Run `headwater status`".into(),
+    }
+}

@@ -1,0 +1,48 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What a person can do about an error.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum NextStep {
+    /// Sign in, or give a token.
+    Authenticate,
+    /// Do it again, and say why.
+    GiveReason,
+    /// Do it on the hub's own machine.
+    UseHubMachine,
+    /// Verify the database and the archives.
+    CheckStorage,
+    /// Read the item again, as the version that it would follow has changed.
+    ReadAgain {
+        item: i64,
+    },
+    ReopenItem {
+        item: i64,
+    },
+    ResolveItem {
+        item: i64,
+    },
+    ListItems,
+    ListSkills,
+    /// `skill` is `@namespace/slug`.
+    ListVersions {
+        skill: Box<str>,
+    },
+    ListCollections,
+    ListSources,
+    ShowSource {
+        source: i64,
+    },
+    EnableSource {
+        source: i64,
+    },
+    ListTeams,
+    /// Change a team's visibility, or a member's role.
+    ChangeTeam {
+        team: Box<str>,
+    },
+    ListTokens,
+    ListInvitations,
+    ShowStatus,
+}
