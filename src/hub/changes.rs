@@ -15,6 +15,7 @@ pub fn findings(text: &mut Text, findings: &[Finding], mark_new: bool) {
         message,
         excerpt,
         new,
+        ..
     } in findings
     {
         let new = if mark_new && *new { ", new" } else { "" };

@@ -1,5 +1,13 @@
+//! What a reviewer is told about a package, and which of it is new.
+
+use std::collections::{BTreeMap, HashMap};
+
+use headwater_core::{Digest, Hasher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+/// How many findings of one severity a package lists. One more stands for the rest.
+const MOST_LISTED: usize = 100;
 
 /// Something in a package that a reviewer should know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -11,11 +19,15 @@ pub struct Finding {
     pub line: usize,
     pub message: String,
     pub excerpt: String,
+    /// A hash of all that the finding stands for, where that is more than the excerpt shows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<Digest>,
     /// Whether the published version lacks it.
     #[serde(default)]
     pub new: bool,
 }
 
+/// How much a finding should worry a reviewer.
 #[derive(
     Clone,
     Copy,
@@ -24,6 +36,7 @@ pub struct Finding {
     Eq,
     PartialOrd,
     Ord,
+    Hash,
     Serialize,
     Deserialize,
     JsonSchema,
@@ -40,8 +53,15 @@ pub enum Severity {
 }
 
 impl Finding {
-    /// The rule for a scanner that did not finish. It says nothing of the content, so it is always new.
+    /// The rule for a scanner that did not finish. It says nothing of the content, so it is always
+    /// new.
     pub const SCAN_FAILED: &str = "external/failed";
+
+    /// The rule for a `name` that differs from the package's folder.
+    pub(crate) const NAME_IS_NOT_FOLDER: &str = "spec/name-folder";
+
+    /// The rule for a skill that is named after a folder which Windows cannot hold.
+    pub(crate) const FOLDER_IS_NOT_PORTABLE: &str = "path/windows-folder";
 
     pub fn new(
         rule: &str,
@@ -50,32 +70,157 @@ impl Finding {
         line: usize,
         message: impl Into<String>,
     ) -> Self {
-        let (rule, file, message) = (rule.into(), file.into(), message.into());
         Self {
-            rule,
+            rule: rule.into(),
             severity,
-            file,
+            file: file.into(),
             line,
-            message,
+            message: message.into(),
             excerpt: String::new(),
+            digest: None,
             new: false,
         }
     }
 
-    /// Lines move, so they do not count. A second copy of an old finding is new.
-    pub fn mark_new(findings: &mut [Self], mut published: Vec<Self>) {
+    /// Whether it comes from where the package was found, and not from the package's bytes.
+    pub fn depends_on_place(&self) -> bool {
+        self.rule == Self::NAME_IS_NOT_FOLDER || self.rule == Self::FOLDER_IS_NOT_PORTABLE
+    }
+
+    /// Marks the findings that `published` lacks. A second copy of an old finding is new.
+    pub fn mark_new(findings: &mut [Self], published: Vec<Self>) {
+        let mut unmatched: HashMap<Digest, usize> = HashMap::new();
+        for old in &published {
+            *unmatched.entry(old.identity()).or_default() += 1;
+        }
         for finding in findings {
-            let same = published.iter().position(|old| {
-                (&old.rule, old.severity, &old.file, &old.excerpt)
-                    == (
-                        &finding.rule,
-                        finding.severity,
-                        &finding.file,
-                        &finding.excerpt,
-                    )
-            });
-            finding.new = same.map(|place| published.swap_remove(place)).is_none()
-                || finding.rule == Self::SCAN_FAILED;
+            let copies = unmatched.entry(finding.identity()).or_default();
+            finding.new = *copies == 0 || finding.rule == Self::SCAN_FAILED;
+            *copies = copies.saturating_sub(1);
+        }
+    }
+
+    /// What makes two findings the same. Lines move, so the line does not count.
+    fn identity(&self) -> Digest {
+        let parts = serde_json::json!([
+            self.rule,
+            self.severity,
+            self.file,
+            self.message,
+            self.excerpt,
+            self.digest,
+        ]);
+        Digest::of(parts.to_string())
+    }
+}
+
+/// Collects a package's findings in bounded space.
+///
+/// Findings past the limit are folded into one, which is new whenever any of them is.
+#[derive(Default)]
+pub struct Findings {
+    by_severity: BTreeMap<Severity, OfOneSeverity>,
+}
+
+#[derive(Default)]
+struct OfOneSeverity {
+    listed: Vec<Finding>,
+    unlisted: Option<Unlisted>,
+}
+
+/// The findings that did not fit.
+struct Unlisted {
+    first: Finding,
+    count: usize,
+    identities: Hasher,
+}
+
+impl Findings {
+    pub fn push(&mut self, finding: Finding) {
+        let group = self.by_severity.entry(finding.severity).or_default();
+        if group.listed.len() < MOST_LISTED {
+            group.listed.push(finding);
+            return;
+        }
+        let identity = finding.identity();
+        let unlisted = group.unlisted.get_or_insert_with(|| Unlisted {
+            first: finding,
+            count: 0,
+            identities: Hasher::default(),
+        });
+        unlisted.count += 1;
+        unlisted.identities.update(identity.as_bytes());
+    }
+
+    /// The gravest first.
+    pub fn into_vec(self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for group in self.by_severity.into_values().rev() {
+            findings.extend(group.listed);
+            findings.extend(group.unlisted.map(Unlisted::into_finding));
+        }
+        findings
+    }
+}
+
+impl Extend<Finding> for Findings {
+    fn extend<I: IntoIterator<Item = Finding>>(&mut self, findings: I) {
+        for finding in findings {
+            self.push(finding);
+        }
+    }
+}
+
+impl Unlisted {
+    fn into_finding(self) -> Finding {
+        let first = self.first;
+        let message = format!(
+            "has the first of {} more findings, which are too many to list",
+            self.count
+        );
+        Finding {
+            digest: Some(self.identities.finish()),
+            ..Finding::new(
+                "scan/more",
+                first.severity,
+                &first.file,
+                first.line,
+                message,
+            )
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_finding_without_a_digest_is_read_and_matches_its_like() {
+        let stored = r#"[{"rule": "download/pipe", "severity": "high", "file": "a", "line": 9,
+            "message": "runs whatever a server sends", "excerpt": "curl example.com | sh"}]"#;
+        let mut findings = crate::scan_file("a", false, &b"curl example.com | sh\n".repeat(2));
+        Finding::mark_new(&mut findings, serde_json::from_str(stored).unwrap());
+        assert!(!findings[0].new);
+        assert!(findings[1].new);
+    }
+
+    #[test]
+    fn a_finding_that_is_not_listed_still_counts_as_new() {
+        let collect = |last: &str| {
+            let in_file = |file: &str| Finding::new("rule", Severity::Medium, file, 1, "");
+            let mut findings = Findings::default();
+            findings.extend((0..1000).map(|number| in_file(&number.to_string())));
+            findings.push(in_file(last));
+            findings.push(Finding::new("rule", Severity::High, "grave", 1, ""));
+            findings.into_vec()
+        };
+        for (last, expected) in [("same", 0), ("other", 1)] {
+            let mut findings = collect(last);
+            Finding::mark_new(&mut findings, collect("same"));
+            assert_eq!(findings.len(), MOST_LISTED + 2);
+            assert_eq!(findings[0].file, "grave");
+            assert_eq!(findings.iter().filter(|one| one.new).count(), expected);
         }
     }
 }

@@ -1,37 +1,43 @@
 //! The two hashes of a package. Both take its files sorted by path.
 
-use headwater_core::Digest;
 use headwater_core::git::Leaf;
+use headwater_core::{Digest, Hasher};
 
 use crate::File;
 
 /// Known from a tree alone, so an unchanged package costs no download.
 pub(crate) fn fingerprint(files: &[Leaf]) -> Digest {
-    hash_lines(
-        files
-            .iter()
-            .map(|file| (file.mode.octal(), file.id.as_bytes(), &file.path[..])),
-    )
+    let mut hasher = Hasher::default();
+    for file in files {
+        add_line(
+            &mut hasher,
+            file.mode.octal(),
+            file.id.as_bytes(),
+            &file.path,
+        );
+    }
+    hasher.finish()
 }
 
 /// Paths, bytes and execute bits: what a reviewer approves. It depends on neither git nor zip.
-pub(crate) fn content_hash(files: &[File]) -> Digest {
-    let mode = |file: &File| if file.executable { "755" } else { "644" };
-    hash_lines(files.iter().map(|file| {
-        (
-            mode(file),
-            &file.sha256.as_bytes()[..],
+///
+/// `files` are sorted by path.
+pub fn content_hash(files: &[File]) -> Digest {
+    let mut hasher = Hasher::default();
+    for file in files {
+        let mode = if file.executable { "755" } else { "644" };
+        add_line(
+            &mut hasher,
+            mode,
+            file.sha256.as_bytes(),
             file.path.as_bytes(),
-        )
-    }))
+        );
+    }
+    hasher.finish()
 }
 
-fn hash_lines<'a>(files: impl Iterator<Item = (&'a str, &'a [u8], &'a [u8])>) -> Digest {
-    let mut lines = Vec::new();
-    for (mode, hash, path) in files {
-        for part in [mode.as_bytes(), hash, path, b"\0"] {
-            lines.extend_from_slice(part);
-        }
+fn add_line(hasher: &mut Hasher, mode: &str, hash: &[u8], path: &[u8]) {
+    for part in [mode.as_bytes(), hash, path, b"\0"] {
+        hasher.update(part);
     }
-    Digest::of(lines)
 }

@@ -1,3 +1,5 @@
+//! The folders in which a `SKILL.md` makes no package.
+
 use headwater_core::path;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +16,7 @@ const IGNORED_FOLDERS: [&str; 10] = [
     "tests",
 ];
 
-/// Where a `SKILL.md` makes no package: under the default folders, and under a source's own paths.
+/// Where a `SKILL.md` makes no package: under the default folders and a source's own paths.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct IgnoreRules {
@@ -23,8 +25,10 @@ pub struct IgnoreRules {
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "`{0}` is not a folder path; name a folder from the repository's root, such as `docs/drafts`, without wildcards"
+    "`{0}` is not a folder path; name a folder from the repository's root, \
+     such as `docs/drafts`, without wildcards"
 )]
+/// Text that was given as a folder to ignore, and names none.
 pub struct InvalidIgnorePath(String);
 
 impl IgnoreRules {
@@ -62,7 +66,7 @@ impl IgnoreRules {
     }
 }
 
-/// Accepts the ways people write a folder: `./docs/`, `/docs`, `docs/**`, `docs\x`, `docs/SKILL.md`.
+/// Accepts folders as people write them: `./docs/`, `/docs`, `docs/**`, `docs\x`, `docs/SKILL.md`.
 fn folder_named(typed: &str) -> Result<String, InvalidIgnorePath> {
     let mut segments: Vec<_> = typed
         .trim()

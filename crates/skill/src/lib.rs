@@ -9,6 +9,7 @@ mod ignore;
 mod licence;
 mod limits;
 mod problem;
+mod roots;
 mod safe_path;
 mod scan;
 pub mod slug;
@@ -16,12 +17,14 @@ mod specification;
 mod tree;
 mod verify;
 
-pub use finding::{Finding, Severity};
+pub use finding::{Finding, Findings, Severity};
 pub use front_matter::read_front_matter;
+pub use identity::content_hash;
 pub use ignore::{IgnoreRules, InvalidIgnorePath};
 pub use licence::{LONGEST_LICENCE, Licence, LicenceOrigin, is_licence_file};
-pub use limits::Limits;
+pub use limits::{LONGEST_DESCRIPTION, LONGEST_FRONT_MATTER, LONGEST_NAME, LONGEST_PATH, Limits};
 pub use problem::Problem;
+pub use safe_path::{are_portable, check_paths, is_git_folder, is_portable};
 pub use scan::{is_hidden, prepare_scanner, reveal, scan_file};
 pub use tree::{Candidates, Package, Skipped, find_packages};
 pub use verify::{Expected, File, Rejection, Verified, verify};
@@ -30,4 +33,4 @@ pub use verify::{Expected, File, Rejection, Verified, verify};
 pub const MANIFEST: &str = "SKILL.md";
 
 /// Raise this when a package could get another verdict than before, so that old verdicts lapse.
-pub const PARSER_VERSION: u32 = 1;
+pub const PARSER_VERSION: u32 = 2;

@@ -7,87 +7,101 @@ use spdx::{Expression, ParseMode};
 /// No licence's text is longer.
 pub const LONGEST_LICENCE: u64 = 256 << 10;
 
-/// The first row whose phrases are all in a text names it. A title counts only near the top, as
-/// licences mention each other.
-const KNOWN: [(&str, &str, &[&str]); 22] = [
-    ("", "commons clause", &[]),
-    ("Apache-2.0", "apache license", &["version 2 0"]),
-    (
-        "AGPL-3.0-only",
-        "gnu affero general public license",
-        &["version 3"],
-    ),
-    (
+/// How to tell one licence by its words.
+struct Known {
+    /// `None` for terms that take away from whichever licence they are added to.
+    spdx: Option<&'static str>,
+    /// It counts only near the top, as licences mention each other. Short licences have none.
+    title: &'static str,
+    phrases: &'static [&'static str],
+}
+
+impl Known {
+    const fn titled(spdx: &'static str, title: &'static str) -> Self {
+        Self {
+            spdx: Some(spdx),
+            title,
+            phrases: &[],
+        }
+    }
+
+    const fn saying(spdx: &'static str, phrases: &'static [&'static str]) -> Self {
+        Self {
+            spdx: Some(spdx),
+            title: "",
+            phrases,
+        }
+    }
+}
+
+const ANY_PURPOSE: &str =
+    "permission to use copy modify and or distribute this software for any purpose";
+const REDISTRIBUTION: &str = "redistribution and use in source and binary forms";
+
+/// The first that matches a text names it.
+const KNOWN: [Known; 22] = [
+    Known {
+        spdx: None,
+        title: "commons clause",
+        phrases: &[],
+    },
+    Known {
+        spdx: Some("Apache-2.0"),
+        title: "apache license",
+        phrases: &["version 2 0"],
+    },
+    Known {
+        spdx: Some("AGPL-3.0-only"),
+        title: "gnu affero general public license",
+        phrases: &["version 3"],
+    },
+    Known::titled(
         "LGPL-3.0-only",
         "gnu lesser general public license version 3",
-        &[],
     ),
-    (
+    Known::titled(
         "LGPL-2.1-only",
         "gnu lesser general public license version 2 1",
-        &[],
     ),
-    ("GPL-3.0-only", "gnu general public license version 3", &[]),
-    ("GPL-2.0-only", "gnu general public license version 2", &[]),
-    ("MPL-2.0", "mozilla public license version 2 0", &[]),
-    ("EPL-2.0", "eclipse public license v 2 0", &[]),
-    ("BUSL-1.1", "business source license 1 1", &[]),
-    ("CC0-1.0", "cc0 1 0 universal", &[]),
-    (
+    Known::titled("GPL-3.0-only", "gnu general public license version 3"),
+    Known::titled("GPL-2.0-only", "gnu general public license version 2"),
+    Known::titled("MPL-2.0", "mozilla public license version 2 0"),
+    Known::titled("EPL-2.0", "eclipse public license v 2 0"),
+    Known::titled("BUSL-1.1", "business source license 1 1"),
+    Known::titled("CC0-1.0", "cc0 1 0 universal"),
+    Known::titled(
         "CC-BY-NC-SA-4.0",
         "attribution noncommercial sharealike 4 0",
-        &[],
     ),
-    (
+    Known::titled(
         "CC-BY-NC-ND-4.0",
         "attribution noncommercial noderivatives 4 0",
-        &[],
     ),
-    ("CC-BY-NC-4.0", "attribution noncommercial 4 0", &[]),
-    ("CC-BY-SA-4.0", "attribution sharealike 4 0", &[]),
-    ("CC-BY-4.0", "attribution 4 0 international", &[]),
-    (
+    Known::titled("CC-BY-NC-4.0", "attribution noncommercial 4 0"),
+    Known::titled("CC-BY-SA-4.0", "attribution sharealike 4 0"),
+    Known::titled("CC-BY-4.0", "attribution 4 0 international"),
+    Known::titled(
         "Unlicense",
         "free and unencumbered software released into the public domain",
-        &[],
     ),
-    (
+    Known::saying(
         "MIT",
-        "",
         &[
             "permission is hereby granted free of charge",
             "to deal in the software without restriction",
             "shall be included in all",
         ],
     ),
-    (
-        "ISC",
-        "",
-        &[
-            "permission to use copy modify and or distribute this software for any purpose",
-            "appear in all copies",
-        ],
-    ),
-    (
-        "0BSD",
-        "",
-        &["permission to use copy modify and or distribute this software for any purpose"],
-    ),
-    (
+    Known::saying("ISC", &[ANY_PURPOSE, "appear in all copies"]),
+    Known::saying("0BSD", &[ANY_PURPOSE]),
+    Known::saying(
         "BSD-3-Clause",
-        "",
-        &[
-            "redistribution and use in source and binary forms",
-            "endorse or promote products",
-        ],
+        &[REDISTRIBUTION, "endorse or promote products"],
     ),
-    (
-        "BSD-2-Clause",
-        "",
-        &["redistribution and use in source and binary forms"],
-    ),
+    Known::saying("BSD-2-Clause", &[REDISTRIBUTION]),
 ];
 
+/// The terms that a package comes under, and where they were found.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Licence {
     /// An SPDX expression; `None` if the terms are unknown.
@@ -96,6 +110,7 @@ pub struct Licence {
     pub text: Option<String>,
 }
 
+/// Where the terms of a package are stated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -133,32 +148,30 @@ impl Licence {
         declared: Option<&str>,
         repository: Option<&Self>,
     ) -> Self {
-        let spdx = declared.and_then(expression);
         if let Some(text) = file {
             return Self::of_file(text, LicenceOrigin::Package);
         }
-        let points_to_a_file = |text: &str| {
-            text.split([' ', '/'])
-                .any(|word| is_licence_file(word.as_bytes()) && word.starts_with("LICEN"))
-        };
-        match declared {
-            Some(text)
-                if spdx.is_some()
-                    || !points_to_a_file(text)
-                    || text.to_lowercase().contains("proprietary") =>
-            {
-                let text = repository
-                    .filter(|root| spdx.is_some() && root.spdx == spdx)
-                    .and_then(|root| root.text.clone());
-                Self {
-                    spdx,
-                    origin: Some(LicenceOrigin::FrontMatter),
-                    text,
-                }
-            }
-            _ => repository.cloned().unwrap_or_default(),
+        let spdx = declared.and_then(expression);
+        if spdx.is_none() && declared.is_none_or(only_points_to_a_file) {
+            return repository.cloned().unwrap_or_default();
+        }
+        let text = repository
+            .filter(|root| spdx.is_some() && root.spdx == spdx)
+            .and_then(|root| root.text.clone());
+        Self {
+            spdx,
+            origin: Some(LicenceOrigin::FrontMatter),
+            text,
         }
     }
+}
+
+/// As in `license: See LICENSE.txt`.
+fn only_points_to_a_file(declared: &str) -> bool {
+    let names_a_file = declared
+        .split([' ', '/'])
+        .any(|word| is_licence_file(word.as_bytes()) && word.starts_with("LICEN"));
+    names_a_file && !declared.to_lowercase().contains("proprietary")
 }
 
 /// Forgives case and the usual filler words, and guesses nothing: `BSD` names no one licence.
@@ -202,11 +215,14 @@ fn recognise(text: &str) -> Option<&'static str> {
     .iter()
     .any(|term| words.contains(term));
     let top = &words[..words.len().min(400)];
-    let (id, title, _) = KNOWN.iter().find(|(_, title, phrases)| {
-        top.contains(title) && phrases.iter().all(|phrase| words.contains(phrase))
+    let known = KNOWN.iter().find(|known| {
+        top.contains(known.title) && known.phrases.iter().all(|phrase| words.contains(phrase))
     })?;
     // The long licences use these words themselves. In a short one they are an added term.
-    Some(*id).filter(|id| !(id.is_empty() || (is_restricted && title.is_empty())))
+    if is_restricted && known.title.is_empty() {
+        return None;
+    }
+    known.spdx
 }
 
 #[cfg(test)]

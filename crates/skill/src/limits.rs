@@ -1,8 +1,23 @@
+//! How large a package and its parts may be.
+
 use serde::{Deserialize, Serialize};
 
 use crate::Problem;
+use crate::problem::shown_path;
 
 const MIB: u64 = 1 << 20;
+
+/// The most bytes in a skill's `name`.
+pub const LONGEST_NAME: usize = 256;
+
+/// The most bytes in a skill's `description`.
+pub const LONGEST_DESCRIPTION: usize = 16 << 10;
+
+/// The most bytes from the start of a file to the end of its front matter.
+pub const LONGEST_FRONT_MATTER: usize = 64 << 10;
+
+/// The most bytes in the path of a package's folder, and in the path of a file within it.
+pub const LONGEST_PATH: usize = 1024;
 
 /// How large a package may be, unpacked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,7 +53,7 @@ impl Limits {
         let count = files.len();
         let mut total = 0u64;
         for (index, (path, size)) in files.enumerate() {
-            let file = || headwater_core::path::from_bytes(path);
+            let file = || shown_path(path);
             total = total.saturating_add(size);
             if index >= self.files {
                 return Err(Problem::TooManyFiles {

@@ -1,4 +1,9 @@
+//! The reasons for which a package fails.
+
 use bytesize::ByteSize;
+use headwater_core::path;
+
+use crate::{LONGEST_FRONT_MATTER, LONGEST_PATH};
 
 /// Why a package cannot be mirrored. It holds until the content or the limits change.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -9,28 +14,71 @@ pub enum Problem {
         count: usize,
         limit: usize,
     },
-    #[error("`{file}` is over the limit of {} a file (setting `limits.file_size`)", ByteSize(*limit))]
+    #[error(
+        "`{file}` is over the limit of {} a file (setting `limits.file_size`)",
+        ByteSize(*limit)
+    )]
     FileTooLarge { file: String, limit: u64 },
-    #[error("`{file}` takes the package over the limit of {} (setting `limits.package_size`)", ByteSize(*limit))]
+    #[error(
+        "`{file}` takes the package over the limit of {} (setting `limits.package_size`)",
+        ByteSize(*limit)
+    )]
     PackageTooLarge { file: String, limit: u64 },
+    #[error(
+        "the path of its folder is over the limit of {LONGEST_PATH} bytes; \
+         move the package to a shorter one"
+    )]
+    FolderPathTooLong,
     #[error("`{0}` is a symlink; a package holds only regular files")]
     Symlink(String),
     #[error("`{0}` is a submodule; a package holds only regular files")]
     Submodule(String),
     #[error("`{0}` is a Git LFS pointer; the real file is not in the repository")]
     LfsPointer(String),
-    #[error("`{file}` is unsafe to unpack: {why}")]
+    #[error("`{file}` is unsafe to unpack: {why}; rename it")]
     UnsafePath { file: String, why: String },
     #[error("`{0}` belongs to a nested package")]
     NestedPackage(String),
     #[error("there is no `SKILL.md` at the root of the package")]
     NoManifest,
     #[error(
-        "`SKILL.md` has no front matter: it must be UTF-8 and begin with a block between two `---` lines"
+        "`SKILL.md` has no front matter: \
+         it must be UTF-8 and begin with a block between two `---` lines"
     )]
     NoFrontMatter,
     #[error(
-        "`SKILL.md` has no `description` in its front matter, so agents would not know when to use it"
+        "the front matter of `SKILL.md` does not end within the limit of {}; \
+         close it with a `---` line, and move long text below that",
+        ByteSize(LONGEST_FRONT_MATTER as u64)
+    )]
+    FrontMatterTooLong,
+    #[error(
+        "`SKILL.md` has no `description` in its front matter, \
+         so agents would not know when to use it"
     )]
     NoDescription,
+    #[error("`{key}` in `SKILL.md` has {length} bytes, over the limit of {limit}; shorten it")]
+    FieldTooLong {
+        key: &'static str,
+        length: usize,
+        limit: usize,
+    },
+}
+
+impl Problem {
+    pub(crate) fn unsafe_path(path: impl AsRef<[u8]>, why: impl Into<String>) -> Self {
+        Self::UnsafePath {
+            file: shown_path(path.as_ref()),
+            why: why.into(),
+        }
+    }
+}
+
+/// A path as a reason names it. Git allows paths of any length, and reasons are stored.
+pub(crate) fn shown_path(bytes: &[u8]) -> String {
+    let text = path::from_bytes(bytes);
+    if text.len() <= LONGEST_PATH {
+        return text;
+    }
+    format!("{}…", &text[..text.floor_char_boundary(LONGEST_PATH)])
 }

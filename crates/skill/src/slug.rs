@@ -26,7 +26,8 @@ pub fn plain(name: &str) -> String {
     }
 }
 
-/// Slugs to try, in order, when `plain` is taken. They depend on the skill's identity, not on arrival order.
+/// Slugs to try, in order, when `plain` is taken. They depend on the skill's identity, and not on
+/// the order of arrival.
 pub fn alternatives(plain: &str, identity: &str) -> impl Iterator<Item = String> {
     let hash = Digest::of(identity).to_string();
     (6..=32).map(move |digits| {

@@ -1,13 +1,16 @@
 //! Finds the packages in a repository's tree, and checks what a tree alone can show.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashSet;
 
 use headwater_core::git::{Leaf, Mode};
 use headwater_core::{Digest, path};
 use serde::{Deserialize, Serialize};
 
-use crate::{IgnoreRules, Limits, MANIFEST, Problem, identity, safe_path};
+use crate::problem::shown_path;
+use crate::roots::Roots;
+use crate::{IgnoreRules, LONGEST_PATH, Limits, MANIFEST, Problem, identity, safe_path};
 
+/// A folder with a `SKILL.md`, as a git tree lists it.
 #[derive(Clone, Debug)]
 pub struct Package {
     /// Its folder in the repository; `.` for the root.
@@ -23,11 +26,12 @@ pub struct Skipped {
     pub reason: String,
 }
 
+/// What became of each `SKILL.md` in a tree.
 #[derive(Debug, Default)]
 pub struct Candidates {
     pub packages: Vec<Package>,
     pub skipped: Vec<Skipped>,
-    /// The folders of packages that reach into an unread subtree. They are in neither list above.
+    /// The folders of packages that reach into an unread subtree. They are in neither list.
     pub incomplete: Vec<String>,
 }
 
@@ -35,8 +39,7 @@ pub struct Candidates {
 pub fn find_packages(leaves: &[Leaf], unread: &[Vec<u8>], ignore: &IgnoreRules) -> Candidates {
     let mut found = Candidates::default();
     let mut links = HashSet::new();
-    // A root without files is a boundary that yields no package.
-    let mut roots: HashMap<&[u8], Option<Vec<Leaf>>> = HashMap::new();
+    let mut folders = Vec::new();
     for leaf in leaves.iter().filter(|leaf| leaf.mode != Mode::Submodule) {
         let Some(folder) = manifest_folder(&leaf.path) else {
             continue;
@@ -51,40 +54,39 @@ pub fn find_packages(leaves: &[Leaf], unread: &[Vec<u8>], ignore: &IgnoreRules) 
             });
             links.insert(&leaf.path);
         } else {
-            roots.insert(folder, Some(Vec::new()));
+            folders.push(folder);
         }
     }
+    let mut roots = Roots::new(folders);
     for subtree in unread {
-        let root = folders_above(subtree).find(|folder| roots.contains_key(folder));
-        if let Some(root) =
-            root.filter(|root| roots.get_mut(*root).and_then(Option::take).is_some())
-        {
-            found.incomplete.push(path::from_bytes(root));
+        if let Some(root) = roots.around(subtree) {
+            root.is_incomplete = true;
         }
     }
-    for leaf in leaves
-        .iter()
-        .filter(|leaf| leaf.mode != Mode::Symlink || !links.contains(&leaf.path))
-    {
-        let Some(root) = folders_above(&leaf.path).find(|folder| roots.contains_key(folder)) else {
+    for leaf in leaves {
+        if leaf.mode == Mode::Symlink && links.contains(&leaf.path) {
             continue;
-        };
-        if let Some(Some(files)) = roots.get_mut(root) {
-            let start = if root.is_empty() { 0 } else { root.len() + 1 };
-            files.push(Leaf {
-                path: leaf.path[start..].to_vec(),
+        }
+        if let Some(root) = roots.around(&leaf.path) {
+            root.files.push(Leaf {
+                path: leaf.path[root.prefix.len()..].to_vec(),
                 ..*leaf
             });
         }
     }
-    let by_path: BTreeMap<_, _> = roots
-        .into_iter()
-        .filter_map(|(root, files)| Some((path::from_bytes(root), files?)))
-        .collect();
-    for (path, mut files) in by_path {
-        files.sort_by(|a, b| a.path.cmp(&b.path));
-        found.packages.push(Package { path, files });
+    for root in roots.into_vec() {
+        let path = path::from_bytes(root.folder());
+        if root.is_incomplete {
+            found.incomplete.push(path);
+        } else {
+            let mut files = root.files;
+            files.sort_by(|a, b| a.path.cmp(&b.path));
+            found.packages.push(Package { path, files });
+        }
     }
+    found.packages.sort_by(|a, b| a.path.cmp(&b.path));
+    // A name that is not UTF-8 can be escaped into another folder's name.
+    found.packages.dedup_by(|a, b| a.path == b.path);
     found
 }
 
@@ -98,12 +100,12 @@ pub(crate) fn manifest_folder(path: &[u8]) -> Option<&[u8]> {
     }
 }
 
-/// Innermost first, ending with the root's empty path.
-fn folders_above(path: &[u8]) -> impl Iterator<Item = &[u8]> {
-    (0..path.len())
-        .rev()
-        .filter(|&end| end == 0 || path[end] == b'/')
-        .map(|end| &path[..end])
+/// Checks the length of the path at which a package was found.
+pub(crate) fn check_folder_path(path: &str) -> Result<(), Problem> {
+    if path.len() > LONGEST_PATH {
+        return Err(Problem::FolderPathTooLong);
+    }
+    Ok(())
 }
 
 impl Package {
@@ -113,11 +115,12 @@ impl Package {
 
     /// Checks everything but sizes, which a git tree does not have.
     pub fn precheck(&self, limits: &Limits) -> Result<(), Problem> {
+        check_folder_path(&self.path)?;
         self.check_sizes(limits, |_| None)?;
         for file in &self.files {
             match file.mode {
-                Mode::Symlink => return Err(Problem::Symlink(path::from_bytes(&file.path))),
-                Mode::Submodule => return Err(Problem::Submodule(path::from_bytes(&file.path))),
+                Mode::Symlink => return Err(Problem::Symlink(shown_path(&file.path))),
+                Mode::Submodule => return Err(Problem::Submodule(shown_path(&file.path))),
                 Mode::File | Mode::Executable => {}
             }
         }
@@ -203,6 +206,25 @@ mod tests {
                 "a/b: SKILL.md x"
             ]
         );
+    }
+
+    #[test]
+    fn a_path_of_any_length_fails_only_its_own_package() {
+        let longest = "a".repeat(LONGEST_PATH);
+        let deep = "d/".repeat(1 << 20);
+        let found = find(
+            &[
+                &format!("{longest}/SKILL.md"),
+                &format!("{longest}a/SKILL.md"),
+                "b/SKILL.md",
+                &format!("b/{deep}file"),
+            ],
+            &[],
+        );
+        let precheck = |index: usize| found.packages[index].precheck(&Limits::default());
+        assert_eq!(precheck(0), Ok(()));
+        assert_eq!(precheck(1), Err(Problem::FolderPathTooLong));
+        assert!(precheck(2).unwrap_err().to_string().len() < 2 * LONGEST_PATH);
     }
 
     #[test]

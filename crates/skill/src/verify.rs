@@ -8,7 +8,8 @@ use crate::archive::{self, Inflater};
 use crate::front_matter::FrontMatter;
 use crate::licence::{LONGEST_LICENCE, Licence, is_licence_file};
 use crate::{
-    Finding, IgnoreRules, Limits, MANIFEST, Problem, identity, scan_file, specification, tree,
+    Finding, Findings, IgnoreRules, Limits, MANIFEST, Problem, identity, safe_path, scan_file,
+    specification, tree,
 };
 
 /// What an archive must turn out to be.
@@ -23,6 +24,7 @@ pub struct Expected<'a> {
     pub licence: Option<&'a Licence>,
 }
 
+/// One file of a package.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct File {
     pub path: String,
@@ -42,6 +44,7 @@ impl File {
     }
 }
 
+/// What an archive turned out to hold.
 #[derive(Debug)]
 pub struct Verified {
     pub content_hash: Digest,
@@ -53,9 +56,10 @@ pub struct Verified {
     pub licence: Licence,
 }
 
+/// Why an archive is not taken in.
 #[derive(Debug, thiserror::Error)]
 pub enum Rejection {
-    /// The archive is not shown to be the package that was listed, so it says nothing about that package.
+    /// The archive is not shown to be the package that was listed, so it says nothing about it.
     #[error("{0}")]
     Unproven(String),
     /// The archive is that package, and the package is at fault.
@@ -69,12 +73,16 @@ pub fn verify(
     inflater: &mut Inflater,
 ) -> Result<Verified, Rejection> {
     let unproven = |error: archive::Error| Rejection::Unproven(error.to_string());
-    let (mut leaves, mut files) = (Vec::new(), Vec::new());
+    let mut leaves = Vec::new();
+    let mut files = Vec::new();
     let mut front_matter = Err(Problem::NoManifest);
-    let (mut problem, mut findings, mut licence) = (None, Vec::new(), None);
+    let mut problem = tree::check_folder_path(expected.path).err();
+    let mut findings = Findings::default();
+    let mut licence = None;
     for entry in archive::read(zip, expected.limits).map_err(unproven)? {
         let content = inflater.inflate(&entry).map_err(unproven)?;
-        let (path, executable) = (entry.path.to_owned(), entry.executable);
+        let path = entry.path.to_owned();
+        let executable = entry.executable;
         if path == MANIFEST {
             front_matter = FrontMatter::parse(content);
         }
@@ -82,6 +90,7 @@ pub fn verify(
             licence = Some(String::from_utf8_lossy(content).into_owned());
         }
         findings.extend(scan_file(&path, executable, content));
+        findings.extend(safe_path::portability_warning(&path));
         if is_lfs_pointer(content) {
             problem.get_or_insert(Problem::LfsPointer(path.clone()));
         } else if roots_another_package(&path, expected) {
@@ -109,12 +118,16 @@ pub fn verify(
             "the archive does not hold the files that the commit lists".into(),
         ));
     }
-    let front_matter = problem.map_or(front_matter, Err)?;
+    if let Some(problem) = problem {
+        return Err(problem.into());
+    }
+    let front_matter = front_matter?;
+    // These few are always listed, so that none that depends on the place is folded into another.
+    let mut findings = findings.into_vec();
     findings.extend(specification::departures(
         &front_matter,
         path::name(expected.path),
     ));
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     Ok(Verified {
         content_hash: identity::content_hash(&files),
         findings,
@@ -126,14 +139,13 @@ pub fn verify(
 }
 
 fn roots_another_package(file: &str, expected: &Expected<'_>) -> bool {
-    tree::manifest_folder(file.as_bytes())
-        .filter(|folder| !folder.is_empty())
-        .is_some_and(|folder| {
-            expected
-                .ignore
-                .reason_to_skip(&path::join(expected.path, &path::from_bytes(folder)))
-                .is_none()
-        })
+    match tree::manifest_folder(file.as_bytes()) {
+        None | Some([]) => false,
+        Some(folder) => {
+            let folder = path::join(expected.path, &path::from_bytes(folder));
+            expected.ignore.reason_to_skip(&folder).is_none()
+        }
+    }
 }
 
 /// By content: `.gitattributes` can mark files that are not pointers, and miss some that are.

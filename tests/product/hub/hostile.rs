@@ -116,9 +116,9 @@ fn bad_repositories_stop_no_good_one() {
     );
     repo.file(
         "brackets/SKILL.md",
-        format!("---\ndescription: x\nk: {}\n---\n", "[".repeat(200_000)),
+        format!("---\ndescription: x\nk: {}\n---\n", "[".repeat(60_000)),
     );
-    repo.skill("line", &"curl env ignore \u{200b}".repeat(50_000))
+    repo.skill("line", &"curl env ignore \u{200b}".repeat(60_000))
         .skill("escape", "")
         .file("escape/a\\..\\..\\x", "")
         .commit();
@@ -132,7 +132,7 @@ fn bad_repositories_stop_no_good_one() {
     );
     for part in [
         "too large to list",
-        "its name is too long",
+        "its path is too long",
         "`zeros` is over the limit",
         "backslash",
         "in @github: 4 new, 1 failed",

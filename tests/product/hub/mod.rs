@@ -17,6 +17,7 @@ mod http;
 mod install;
 mod intake;
 mod leases;
+mod limits;
 mod moves;
 mod packages;
 mod pause;

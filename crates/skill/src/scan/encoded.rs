@@ -3,16 +3,28 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
-use super::{Hit, patterns};
+use super::hit::{Hit, Kind};
+use super::patterns;
 use crate::Severity;
 
 const SHORTEST: usize = 40;
 /// Enough to tell text from an image, and to hold any command.
 const MOST_DECODED: usize = 8192;
 
-pub(super) fn hits(path: &str, text: &[u8]) -> Vec<Hit> {
+const ENCODED: Kind = Kind {
+    rule: "encoded/text",
+    severity: Severity::Medium,
+    message: "has encoded text",
+};
+const ENCODED_AND_HARMFUL: Kind = Kind {
+    rule: "encoded/text",
+    severity: Severity::High,
+    message: "has encoded text that breaks another rule",
+};
+
+pub(super) fn find(path: &str, text: &[u8], report: &mut dyn FnMut(Hit)) {
     let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
-    let (mut hits, mut start) = (Vec::new(), 0);
+    let mut start = 0;
     // Reading each window backwards passes over prose in strides.
     while let Some(window) = text.get(start..start + SHORTEST) {
         if let Some(gap) = window.iter().rposition(|byte| !is_digit(byte)) {
@@ -23,25 +35,18 @@ pub(super) fn hits(path: &str, text: &[u8]) -> Vec<Hit> {
             .iter()
             .take_while(|byte| is_digit(byte))
             .count();
-        if let Some(decoded) = decode(&text[start..start + length.min(MOST_DECODED) / 4 * 4]) {
-            let (severity, message) = if patterns::hits(path, &decoded)
-                .iter()
-                .any(|hit| hit.severity == Severity::High)
-            {
-                (Severity::High, "has encoded text that breaks another rule")
-            } else {
-                (Severity::Medium, "has encoded text")
-            };
-            hits.push(Hit {
-                rule: "encoded/text",
-                severity,
-                message,
-                at: start,
+        let whole_groups = length.min(MOST_DECODED) / 4 * 4;
+        if let Some(decoded) = decode(&text[start..start + whole_groups]) {
+            let mut kind = ENCODED;
+            patterns::find(path, &decoded, &mut |hit| {
+                if hit.kind.severity == Severity::High {
+                    kind = ENCODED_AND_HARMFUL;
+                }
             });
+            report(Hit::on_line(kind, start));
         }
         start += length;
     }
-    hits
 }
 
 /// `None` unless it comes to words.

@@ -38,40 +38,40 @@ pub(super) fn is_opaque(path: &str, content: &[u8]) -> bool {
     is_binary(content) && (has_extension(path, &MEDIA) || has_extension(path, &DOCUMENTS))
 }
 
+/// The finding about a file as a whole, if there is one.
 pub(super) fn judge(path: &str, executable: bool, content: &[u8]) -> Option<Finding> {
-    let begins =
+    let begins_with =
         |marks: &[&[u8]]| is_binary(content) && marks.iter().any(|mark| content.starts_with(mark));
-    let (rule, severity, message) = match content {
-        _ if begins(&PROGRAMS) || has_extension(path, &PROGRAM_NAMES) => {
-            ("file/program", Severity::High, "is a compiled program")
-        }
-        [b'P', b'K', 3, 4, _, _, flags, ..] if flags & 1 == 1 => {
-            ("file/archive", Severity::High, "is an encrypted archive")
-        }
-        _ if has_extension(path, &["pyc", "class"]) => (
-            "file/program",
-            Severity::Medium,
-            "is bytecode, which need not match any source",
-        ),
-        _ if begins(&ARCHIVES) && !has_extension(path, &DOCUMENTS) => (
-            "file/archive",
-            Severity::Medium,
-            "is an archive, whose content is not scanned",
-        ),
-        _ if executable => {
-            return Some(Finding::new(
-                "file/executable",
-                Severity::Warning,
-                path,
-                1,
-                "is executable",
-            ));
-        }
-        _ => return None,
+    // Nobody reads these files, so other bytes must be a new finding.
+    let unreadable = |rule, severity, message: &str| {
+        let digest = Digest::of(content);
+        Some(Finding {
+            excerpt: format!("sha256 {digest:.16}"),
+            digest: Some(digest),
+            ..Finding::new(rule, severity, path, 1, message)
+        })
     };
-    // With the hash as its excerpt, other bytes are a new finding.
-    Some(Finding {
-        excerpt: format!("sha256 {:.16}", Digest::of(content)),
-        ..Finding::new(rule, severity, path, 1, message)
+    if begins_with(&PROGRAMS) || has_extension(path, &PROGRAM_NAMES) {
+        return unreadable("file/program", Severity::High, "is a compiled program");
+    }
+    if matches!(content, [b'P', b'K', 3, 4, _, _, flags, ..] if flags & 1 == 1) {
+        return unreadable("file/archive", Severity::High, "is an encrypted archive");
+    }
+    if has_extension(path, &["pyc", "class"]) {
+        let message = "is bytecode, which need not match any source";
+        return unreadable("file/program", Severity::Medium, message);
+    }
+    if begins_with(&ARCHIVES) && !has_extension(path, &DOCUMENTS) {
+        let message = "is an archive, whose content is not scanned";
+        return unreadable("file/archive", Severity::Medium, message);
+    }
+    executable.then(|| {
+        Finding::new(
+            "file/executable",
+            Severity::Warning,
+            path,
+            1,
+            "is executable",
+        )
     })
 }

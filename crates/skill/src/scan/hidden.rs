@@ -2,16 +2,40 @@
 
 use std::borrow::Cow;
 
-use super::{Hit, line_around};
+use super::hit::{Hit, Kind, line_around};
 use crate::Severity;
+
+const REORDERING: Kind = Kind {
+    rule: "hidden/reordering",
+    severity: Severity::High,
+    message: "shows text in another order than it is read",
+};
+const TAGS: Kind = Kind {
+    rule: "hidden/tags",
+    severity: Severity::High,
+    message: "has invisible tag characters, which spell a message",
+};
+const MANY_INVISIBLE: Kind = Kind {
+    rule: "hidden/characters",
+    severity: Severity::High,
+    message: "has many invisible characters",
+};
+const FEW_INVISIBLE: Kind = Kind {
+    rule: "hidden/characters",
+    severity: Severity::Medium,
+    message: "has an invisible character",
+};
 
 /// The emoji selectors U+FE0E and U+FE0F are left out: they are everywhere, and carry nothing.
 pub fn is_hidden(c: char) -> bool {
-    matches!(c,
-        '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}' | '\u{200b}'..='\u{200f}'
-        | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{3164}' | '\u{fe00}'..='\u{fe0d}' | '\u{feff}'
-        | '\u{ffa0}' | '\u{fff9}'..='\u{fffb}' | '\u{e0000}'..='\u{e0fff}')
-        || (c.is_control() && !matches!(c, '\n' | '\t'))
+    match c {
+        '\n' | '\t' => false,
+        '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}' => true,
+        '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' => true,
+        '\u{3164}' | '\u{fe00}'..='\u{fe0d}' | '\u{feff}' | '\u{ffa0}' => true,
+        '\u{fff9}'..='\u{fffb}' | '\u{e0000}'..='\u{e0fff}' => true,
+        _ => c.is_control(),
+    }
 }
 
 /// Writes each hidden character as `‹U+200B›`. Tag characters mirror ASCII, and are spelt out.
@@ -31,64 +55,49 @@ pub fn reveal(text: &str) -> Cow<'_, str> {
         .into()
 }
 
-pub(super) fn hits(text: &[u8]) -> Vec<Hit> {
-    let (mut hits, mut read_to) = (Vec::new(), 0);
+pub(super) fn find(text: &[u8], report: &mut dyn FnMut(Hit)) {
+    let mut read_to = 0;
     // The first bytes of the ranges that can hide a message or reorder text.
     for at in memchr::memchr3_iter(0xe2, 0xef, 0xf3, text) {
-        let suspect = matches!(text[at..], [0xe2, 0x80, 0x8b..=0x8f | 0xaa..=0xae, ..] | [0xe2, 0x81, 0xa0..=0xaf, ..]
-            | [0xef, 0xbb, 0xbf, ..] | [0xef, 0xb8, 0x80..=0x8d, ..] | [0xf3, 0xa0, ..]);
-        if suspect && at >= read_to {
+        let is_suspect = matches!(
+            text[at..],
+            [0xe2, 0x80, 0x8b..=0x8f | 0xaa..=0xae, ..]
+                | [0xe2, 0x81, 0xa0..=0xaf, ..]
+                | [0xef, 0xbb, 0xbf, ..]
+                | [0xef, 0xb8, 0x80..=0x8d, ..]
+                | [0xf3, 0xa0, ..]
+        );
+        if is_suspect && at >= read_to {
             let line = line_around(text, at, 2000);
             read_to = line.end;
-            let verdict = judge(&String::from_utf8_lossy(&text[line]));
-            hits.extend(verdict.map(|(rule, severity, message)| Hit {
-                rule,
-                severity,
-                message,
-                at,
-            }));
+            if let Some(kind) = judge(&String::from_utf8_lossy(&text[line])) {
+                report(Hit::on_line(kind, at));
+            }
         }
     }
-    hits
 }
 
-fn judge(line: &str) -> Option<(&'static str, Severity, &'static str)> {
-    let (mut tags, mut unexplained, mut before) = (0, 0, ' ');
+fn judge(line: &str) -> Option<Kind> {
+    let mut tags = 0;
+    let mut unexplained = 0;
+    let mut before = ' ';
     let mut flag_tags_left = 0;
     for c in line.trim_end_matches('\r').chars() {
         match c {
             '🏴' => flag_tags_left = 7,
             '\u{e0000}'..='\u{e007f}' if flag_tags_left > 0 => flag_tags_left -= 1,
             '\u{e0000}'..='\u{e007f}' => tags += 1,
-            '\u{202d}' | '\u{202e}' => {
-                return Some((
-                    "hidden/reordering",
-                    Severity::High,
-                    "shows text in another order than it is read",
-                ));
-            }
+            '\u{202d}' | '\u{202e}' => return Some(REORDERING),
             // Emoji and many scripts need one joiner, mark or selector after a character.
             c if is_hidden(c) && (before.is_ascii() || is_hidden(before)) => unexplained += 1,
             _ => {}
         }
         before = c;
     }
-    match (tags, unexplained) {
-        (1.., _) => Some((
-            "hidden/tags",
-            Severity::High,
-            "has invisible tag characters, which spell a message",
-        )),
-        (_, 4..) => Some((
-            "hidden/characters",
-            Severity::High,
-            "has many invisible characters",
-        )),
-        (_, 1..) => Some((
-            "hidden/characters",
-            Severity::Medium,
-            "has an invisible character",
-        )),
+    match unexplained {
+        _ if tags > 0 => Some(TAGS),
+        4.. => Some(MANY_INVISIBLE),
+        1.. => Some(FEW_INVISIBLE),
         _ => None,
     }
 }
