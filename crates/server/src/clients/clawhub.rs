@@ -1,200 +1,199 @@
 //! The ClawHub API, where a namespace is an owner.
 
 use axum::Json;
-use axum::http::Method;
 use axum::response::Response;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Skill, SkillDetail, SkillFilter};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Needs;
-use crate::call::{Call, Nothing};
-use crate::reply::{Style, download};
-use crate::route::Routes;
+use super::archive::zip;
+use super::wanted::{BySlug, ByVersion, Wanted};
+use crate::http::{ANYONE, Call, Needs, Nothing, Routes, download, in_query};
 
 pub(super) const API: &str = "/clawhub/api/v1";
+pub(super) const USUAL_PAGE: u32 = 25;
+const LARGEST_PAGE: u32 = 200;
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Wanted {
-    pub slug: String,
-    pub owner_handle: Option<String>,
-    pub version: Option<String>,
-    pub path: Option<String>,
+struct Search {
+    q: Option<String>,
+    mode: Option<String>,
+    limit: Option<u32>,
 }
 
 #[derive(Deserialize)]
 struct Listing {
-    q: Option<String>,
-    mode: Option<String>,
     prefix: Option<String>,
     cursor: Option<String>,
     limit: Option<u32>,
 }
 
-impl Call {
-    /// `team--slug` is for clients that cannot name an owner.
-    pub(super) async fn claw_skill(
-        &self,
-        Wanted {
-            slug,
-            owner_handle,
-            version,
-            ..
-        }: &Wanted,
-    ) -> Result<Skill> {
-        let (namespace, slug) = slug
-            .split_once("--")
-            .map_or((owner_handle.as_deref(), &slug[..]), |(team, slug)| {
-                (Some(team), slug)
-            });
-        self.catalogue
-            .skill_by_slug(
-                &self.who,
-                namespace,
-                slug,
-                version.clone().filter(|version| version != "latest"),
-            )
-            .await
-    }
+in_query!(Search, Listing);
+
+pub(super) fn routes(routes: &mut Routes) {
+    routes
+        .get("/.well-known/clawhub.json", ANYONE)
+        .about("ClawHub: where its API is")
+        .reply(address);
+    routes
+        .get(format!("{API}/search"), ANYONE)
+        .about("ClawHub: search")
+        .reply(search);
+    routes
+        .get(format!("{API}/skills"), ANYONE)
+        .about("ClawHub: list")
+        .reply(list);
+    routes
+        .get(format!("{API}/skills/{{slug}}"), ANYONE)
+        .about("ClawHub: a skill")
+        .reply(one_skill);
+    routes
+        .get(format!("{API}/skills/{{slug}}/versions"), ANYONE)
+        .about("ClawHub: its versions")
+        .reply(versions);
+    routes
+        .get(
+            format!("{API}/skills/{{slug}}/versions/{{version}}"),
+            ANYONE,
+        )
+        .about("ClawHub: one version")
+        .reply(one_version);
+    routes
+        .get(format!("{API}/skills/{{slug}}/file"), ANYONE)
+        .about("ClawHub: a file")
+        .reply(file);
+    routes
+        .get(format!("{API}/resolve"), ANYONE)
+        .about("ClawHub: the latest version")
+        .reply(resolve);
+    routes
+        .get(format!("{API}/download"), ANYONE)
+        .about("ClawHub: an archive")
+        .reply(archive);
+    routes
+        .get(format!("{API}/whoami"), Needs::SignIn)
+        .about("ClawHub: the token's user")
+        .reply(whoami);
 }
 
-pub(super) fn routes(r: &mut Routes) {
-    r.offer(
-        "/.well-known/clawhub.json",
-        "ClawHub: where its API is",
-        async |call, _: Nothing| {
-            Ok(Json(
-                json!({ "apiBase": format!("{}/clawhub", call.base_url()) }),
-            ))
-        },
-    );
-    r.offer(&format!("{API}/search"), "ClawHub: search", search);
-    r.offer(&format!("{API}/skills"), "ClawHub: list", list);
-    r.offer(&format!("{API}/skills/{{slug}}"), "ClawHub: a skill", async |call, wanted| {
-        let skill = call.claw_skill(&wanted).await?;
-        let moderation = json!({ "isSuspicious": skill.flagged, "isMalwareBlocked": false });
-        Ok(Json(json!({ "skill": summary(&skill), "latestVersion": version(&skill), "owner": { "handle": skill.namespace }, "moderation": moderation })))
-    });
-    r.offer(&format!("{API}/skills/{{slug}}/versions"), "ClawHub: its versions", async |call, wanted| {
-        let versions = call.catalogue.versions(&call.who, &call.claw_skill(&wanted).await?.name()).await?;
-        Ok(Json(json!({ "items": versions.iter().filter(|one| !one.yanked).map(version).collect::<Vec<_>>(), "nextCursor": null })))
-    });
-    r.offer(
-        &format!("{API}/skills/{{slug}}/versions/{{version}}"),
-        "ClawHub: one version",
-        async |call, wanted| {
-            let SkillDetail { skill, files, .. } =
-                call.catalogue.skill_detail(&call.who, &call.claw_skill(&wanted).await?.pinned()).await?;
-            let mut version = version(&skill);
-            version["files"] = files
-                .iter()
-                .map(|file| json!({ "path": file.path, "size": file.size, "sha256": file.sha256 }))
-                .collect();
-            Ok(Json(
-                json!({ "version": version, "skill": { "slug": skill.slug, "displayName": skill.slug } }),
-            ))
-        },
-    );
-    r.offer(
-        &format!("{API}/skills/{{slug}}/file"),
-        "ClawHub: a file",
-        file,
-    );
-    // With no match, clients go by the fingerprint that they noted at install, which differs between their releases.
-    r.offer(&format!("{API}/resolve"), "ClawHub: the latest version", async |call, wanted| {
-        Ok(Json(
-            json!({ "match": null, "latestVersion": { "version": call.claw_skill(&wanted).await?.version } }),
-        ))
-    });
-    r.offer(
-        &format!("{API}/download"),
-        "ClawHub: an archive",
-        async |call, wanted| call.zip(&call.claw_skill(&wanted).await?).await,
-    );
-    r.add(
-        Method::GET,
-        &format!("{API}/whoami"),
-        Needs::SignIn,
-        Style::Text,
-        "ClawHub: the token's user",
-        async |call, _| Ok(Json(json!({ "user": { "handle": call.who.name } }))),
-    );
+async fn address(call: Call, _: Nothing) -> Result<Json<Value>> {
+    let base = format!("{}/clawhub", call.base_url());
+    Ok(Json(json!({ "apiBase": base })))
 }
 
-async fn search(call: Call, Listing { q, mode, limit, .. }: Listing) -> Result<Json<Value>> {
+async fn search(call: Call, Search { q, mode, limit }: Search) -> Result<Json<Value>> {
     let filter = SkillFilter {
         q,
-        limit: Some(limit.unwrap_or(25).min(200)),
+        limit: Some(limit.unwrap_or(USUAL_PAGE).min(LARGEST_PAGE)),
         ..SkillFilter::default()
     };
     let mut skills = call.catalogue.skills(&call.who, &filter).await?;
-    skills
-        .retain(|skill| mode.as_deref() != Some("exact") || Some(&skill.slug) == filter.q.as_ref());
-    let results = skills.iter().zip(1..).map(|(skill, rank)| {
+    if mode.as_deref() == Some("exact") {
+        skills.retain(|skill| Some(&skill.slug) == filter.q.as_ref());
+    }
+    let mut results = Vec::new();
+    for (skill, rank) in skills.iter().zip(1..) {
         let mut result = summary(skill);
-        (result["version"], result["score"], result["source"]) = (
-            json!(skill.version),
-            json!(1.0 / f64::from(rank)),
-            json!("clawhub"),
-        );
-        result
-    });
-    Ok(Json(json!({ "results": results.collect::<Vec<_>>() })))
+        result["version"] = json!(skill.version);
+        result["score"] = json!(1.0 / f64::from(rank));
+        result["source"] = json!("clawhub");
+        results.push(result);
+    }
+    Ok(Json(json!({ "results": results })))
 }
 
-async fn list(
-    call: Call,
-    Listing {
-        prefix,
-        cursor,
-        limit,
-        ..
-    }: Listing,
-) -> Result<Json<Value>> {
-    let limit = limit.unwrap_or(25).clamp(1, 200);
-    let skills = call
-        .catalogue
-        .skills(
-            &call.who,
-            &SkillFilter {
-                prefix,
-                after: cursor,
-                limit: Some(limit),
-                ..SkillFilter::default()
-            },
-        )
-        .await?;
-    let items = skills.iter().map(|skill| {
+async fn list(call: Call, listing: Listing) -> Result<Json<Value>> {
+    let limit = listing.limit.unwrap_or(USUAL_PAGE).clamp(1, LARGEST_PAGE);
+    let filter = SkillFilter {
+        prefix: listing.prefix,
+        after: listing.cursor,
+        limit: Some(limit),
+        ..SkillFilter::default()
+    };
+    let skills = call.catalogue.skills(&call.who, &filter).await?;
+    let mut items = Vec::new();
+    for skill in &skills {
         let mut item = summary(skill);
         item["latestVersion"] = version(skill);
-        item
-    });
+        items.push(item);
+    }
     let next = skills
         .last()
         .filter(|_| skills.len() == limit as usize)
         .map(|last| format!("{}/{}", last.namespace, last.slug));
-    Ok(Json(
-        json!({ "items": items.collect::<Vec<_>>(), "nextCursor": next }),
-    ))
+    Ok(Json(json!({ "items": items, "nextCursor": next })))
 }
 
-async fn file(call: Call, wanted: Wanted) -> Result<Response> {
-    let content = call
-        .catalogue
-        .version_content(&call.claw_skill(&wanted).await?)
-        .await?;
-    let path = wanted.path.as_deref().unwrap_or(headwater_skill::MANIFEST);
+async fn one_skill(call: Call, BySlug { wanted, .. }: BySlug) -> Result<Json<Value>> {
+    let skill = wanted.find(&call).await?;
+    Ok(Json(json!({
+        "skill": summary(&skill),
+        "latestVersion": version(&skill),
+        "owner": { "handle": skill.namespace },
+        "moderation": { "isSuspicious": skill.flagged, "isMalwareBlocked": false },
+    })))
+}
+
+async fn versions(call: Call, BySlug { wanted, .. }: BySlug) -> Result<Json<Value>> {
+    let name = wanted.find(&call).await?.name();
+    let versions = call.catalogue.versions(&call.who, &name).await?;
+    let offered = versions.iter().filter(|version| !version.yanked);
+    let items: Vec<Value> = offered.map(version).collect();
+    Ok(Json(json!({ "items": items, "nextCursor": null })))
+}
+
+async fn one_version(call: Call, ByVersion { wanted }: ByVersion) -> Result<Json<Value>> {
+    let name = wanted.find(&call).await?.pinned();
+    let SkillDetail { skill, files, .. } = call.catalogue.skill_detail(&call.who, &name).await?;
+    let mut version = version(&skill);
+    version["files"] = files
+        .iter()
+        .map(|file| json!({ "path": file.path, "size": file.size, "sha256": file.sha256 }))
+        .collect();
+    Ok(Json(json!({
+        "version": version,
+        "skill": { "slug": skill.slug, "displayName": skill.slug },
+    })))
+}
+
+async fn file(call: Call, BySlug { wanted, path }: BySlug) -> Result<Response> {
+    let skill = wanted.find(&call).await?;
+    let content = call.catalogue.version_content(&skill).await?;
+    let path = path.as_deref().unwrap_or(headwater_skill::MANIFEST);
     Ok(download(path, call.catalogue.file(&content, path).await?))
+}
+
+/// With no match, clients go by the fingerprint that they noted at install, which differs between
+/// their releases.
+async fn resolve(call: Call, wanted: Wanted) -> Result<Json<Value>> {
+    let skill = wanted.find(&call).await?;
+    Ok(Json(json!({
+        "match": null,
+        "latestVersion": { "version": skill.version },
+    })))
+}
+
+async fn archive(call: Call, wanted: Wanted) -> Result<Response> {
+    zip(&call, &wanted.find(&call).await?).await
+}
+
+async fn whoami(call: Call, _: Nothing) -> Result<Json<Value>> {
+    Ok(Json(json!({ "user": { "handle": call.who.name } })))
 }
 
 /// Clients print these as they come, so they are made safe for a terminal.
 pub(super) fn summary(skill: &Skill) -> Value {
-    let at = skill.published_at.millis();
+    let published_at = skill.published_at.millis();
     json!({
-        "slug": skill.slug, "ownerHandle": skill.namespace, "displayName": skill.slug, "summary": headwater_core::one_line(&skill.description),
-        "tags": { "latest": skill.version }, "stats": {}, "createdAt": at, "updatedAt": at,
+        "slug": skill.slug,
+        "ownerHandle": skill.namespace,
+        "displayName": skill.slug,
+        "summary": headwater_core::one_line(&skill.description),
+        "tags": { "latest": skill.version },
+        "stats": {},
+        "createdAt": published_at,
+        "updatedAt": published_at,
     })
 }
 

@@ -2,137 +2,122 @@
 //!
 //! There is none at the root: older clients fall back to it, and would install everything there.
 
-use axum::http::Method;
 use axum::http::header::{CONTENT_TYPE, ETAG};
 use axum::response::{IntoResponse, Response};
 use headwater_core::Digest;
-use headwater_protocol::ErrorKind;
 use headwater_protocol::api::{Skill, SkillRef};
-use serde_json::json;
+use headwater_protocol::{ErrorKind, Result};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::file_name;
-use crate::Needs;
-use crate::call::Call;
-use crate::reply::Style;
-use crate::route::{Answer, Plain, Routes};
+use super::archive::{file_name, zip};
+use super::cached::PathCall;
+use crate::http::{ANYONE, Answer, Needs, Nothing, Params, Routes, Stateless, in_path};
 
 /// In UTF-16 units. Clients drop an entry with more, and do not say so.
 const LONGEST_DESCRIPTION: usize = 1024;
+const SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
+
+const SKILL: &str = "/skills/{namespace}/{slug}";
+const VERSION: &str = "/skills/{namespace}/{slug}/versions/{version}";
+const COLLECTION: &str = "/collections/{namespace}/{slug}";
 const INDEX: &str = ".well-known/agent-skills/index.json";
 
-pub(super) fn routes(routes: &mut Routes) {
-    let (skill, collection) = (
-        "/skills/{namespace}/{slug}",
-        "/collections/{namespace}/{slug}",
-    );
-    routes.with_link(
-        &format!("{skill}/{INDEX}"),
-        "A skill's index",
-        async |call, name| {
-            Ok(index(
-                &[call.catalogue.skill(&call.who, &name).await?],
-                |skill| format!("versions/{}/skill.zip", skill.version),
-            ))
-        },
-    );
-    routes.with_link(
-        &format!("{skill}/versions/{{version}}/{INDEX}"),
-        "A version's index",
-        async |call, name| {
-            Ok(index(
-                &[call.catalogue.skill(&call.who, &name).await?],
-                |_| "skill.zip".into(),
-            ))
-        },
-    );
-    routes.with_link(
-        &format!("{skill}/versions/{{version}}/skill.zip"),
-        "Its archive, whose bytes never change",
-        async |call, name| {
-            call.zip(&call.catalogue.skill(&call.who, &name).await?)
-                .await
-        },
-    );
-    routes.with_link(
-        &format!("{collection}/{INDEX}"),
-        "A collection's index",
-        async |call, name| {
-            Ok(index(
-                &call.catalogue.collection(&call.who, &name).await?.skills,
-                |skill| format!("archives/{}", file_name(skill)),
-            ))
-        },
-    );
-    routes.with_link(
-        &format!("{collection}/archives/{{archive}}"),
-        "An archive in it",
-        async |call, name| {
-            let skills = call.catalogue.collection(&call.who, &name).await?.skills;
-            let skill = skills
-                .iter()
-                .find(|skill| call.segment("archive") == Some(&file_name(skill)));
-            call.zip(skill.ok_or_else(|| {
-                ErrorKind::NotFound.error(format!("{name} does not hold this version"))
-            })?)
-            .await
-        },
-    );
+#[derive(Deserialize)]
+struct ArchiveOfCollection {
+    #[serde(flatten)]
+    name: SkillRef,
+    archive: String,
 }
 
-impl Routes {
-    /// The `skills` client sends no header, so a members-only path is also served beneath a token.
-    fn with_link<F: Answer<Response>>(
-        &mut self,
-        path: &str,
-        about: &'static str,
-        handler: impl Fn(Call, SkillRef) -> F + Plain,
-    ) {
-        let handler = move |call: Call, _| async move {
-            call.cached(|| async { handler(call.clone(), call.params()?).await })
-                .await
-        };
-        self.add(
-            Method::GET,
-            path,
-            Needs::Nothing,
-            Style::Text,
-            about,
-            handler,
-        );
-        self.add(
-            Method::GET,
-            &format!("/t/{{token}}{path}"),
-            Needs::SignIn,
-            Style::Text,
-            "The same, through a link",
-            handler,
-        );
+in_path!(ArchiveOfCollection);
+
+pub(super) fn routes(routes: &mut Routes) {
+    let path = format!("{SKILL}/{INDEX}");
+    with_link(routes, &path, "A skill's index", skill_index);
+
+    let path = format!("{VERSION}/{INDEX}");
+    with_link(routes, &path, "A version's index", version_index);
+
+    let path = format!("{VERSION}/skill.zip");
+    let about = "Its archive, whose bytes never change";
+    with_link(routes, &path, about, version_archive);
+
+    let path = format!("{COLLECTION}/{INDEX}");
+    with_link(routes, &path, "A collection's index", collection_index);
+
+    let path = format!("{COLLECTION}/archives/{{archive}}");
+    with_link(routes, &path, "An archive in it", collection_archive);
+}
+
+/// The `skills` client sends no header, so a members-only path is also served beneath a token.
+fn with_link<P: Params<Query = Nothing>, F: Answer<Response>>(
+    routes: &mut Routes,
+    path: &str,
+    about: &'static str,
+    handler: impl Fn(PathCall, P) -> F + Stateless,
+) {
+    routes.get(path, ANYONE).about(about).cached(handler);
+    routes
+        .get(format!("/t/{{token}}{path}"), Needs::SignIn)
+        .about("The same, through a link")
+        .cached(handler);
+}
+
+async fn skill_index(call: PathCall, name: SkillRef) -> Result<Response> {
+    let skill = call.catalogue.skill(&call.who, &name).await?;
+    let archive = format!("versions/{}/skill.zip", skill.version);
+    Ok(index(vec![entry(&skill, &archive)]))
+}
+
+async fn version_index(call: PathCall, name: SkillRef) -> Result<Response> {
+    let skill = call.catalogue.skill(&call.who, &name).await?;
+    Ok(index(vec![entry(&skill, "skill.zip")]))
+}
+
+async fn version_archive(call: PathCall, name: SkillRef) -> Result<Response> {
+    let skill = call.catalogue.skill(&call.who, &name).await?;
+    zip(&call, &skill).await
+}
+
+async fn collection_index(call: PathCall, name: SkillRef) -> Result<Response> {
+    let skills = call.catalogue.collection(&call.who, &name).await?.skills;
+    let entries = skills
+        .iter()
+        .map(|skill| entry(skill, &format!("archives/{}", file_name(skill))));
+    Ok(index(entries.collect()))
+}
+
+async fn collection_archive(call: PathCall, wanted: ArchiveOfCollection) -> Result<Response> {
+    let ArchiveOfCollection { name, archive } = wanted;
+    let skills = call.catalogue.collection(&call.who, &name).await?.skills;
+    match skills.iter().find(|skill| file_name(skill) == archive) {
+        Some(skill) => zip(&call, skill).await,
+        None => Err(ErrorKind::NotFound.error(format!("{name} does not hold this version"))),
     }
 }
 
+fn index(entries: Vec<Value>) -> Response {
+    let index = json!({ "$schema": SCHEMA, "skills": entries }).to_string();
+    let headers = [
+        (CONTENT_TYPE, "application/json".into()),
+        (ETAG, format!("\"{:.32}\"", Digest::of(&index))),
+    ];
+    (headers, index).into_response()
+}
+
 /// Addresses are relative, so they hold behind any proxy and beneath any token.
-fn index(skills: &[Skill], archive: impl Fn(&Skill) -> String) -> Response {
-    let entries = skills.iter().map(|skill| {
-        let mut units = 0;
-        let description = skill.description.chars().take_while(|c| {
-            units += c.len_utf16();
-            units <= LONGEST_DESCRIPTION
-        });
-        json!({
-            "name": skill.slug,
-            "type": "archive",
-            "description": description.collect::<String>(),
-            "url": format!("../../{}", archive(skill)),
-            "digest": format!("sha256:{}", skill.archive_digest),
-        })
+fn entry(skill: &Skill, archive: &str) -> Value {
+    let mut units = 0;
+    let description = skill.description.chars().take_while(|character| {
+        units += character.len_utf16();
+        units <= LONGEST_DESCRIPTION
     });
-    let index = json!({ "$schema": "https://schemas.agentskills.io/discovery/0.2.0/schema.json", "skills": entries.collect::<Vec<_>>() }).to_string();
-    (
-        [
-            (CONTENT_TYPE, "application/json".into()),
-            (ETAG, format!("\"{:.32}\"", Digest::of(&index))),
-        ],
-        index,
-    )
-        .into_response()
+    json!({
+        "name": skill.slug,
+        "type": "archive",
+        "description": description.collect::<String>(),
+        "url": format!("../../{archive}"),
+        "digest": format!("sha256:{}", skill.archive_digest),
+    })
 }

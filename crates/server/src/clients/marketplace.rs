@@ -7,7 +7,6 @@ use std::io::Read;
 use std::process::Stdio;
 
 use axum::body::{Body, Bytes};
-use axum::http::Method;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
@@ -16,10 +15,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio_util::io::ReaderStream;
 
-use crate::Needs;
-use crate::call::Call;
-use crate::reply::Style;
-use crate::route::Routes;
+use crate::http::{ANYONE, Call, Routes};
 
 const LARGEST_REQUEST: usize = 1 << 20;
 
@@ -28,40 +24,36 @@ pub(super) fn routes(routes: &mut Routes) {
         "/marketplace/{repository}",
         "/marketplace/{repository}/{collection}",
     ] {
-        routes.add(
-            Method::GET,
-            &format!("{base}/info/refs"),
-            Needs::Nothing,
-            Style::Text,
-            "Git: the branch of `NS.git` or `NS/COLLECTION.git`",
-            async |call, _| {
-                if call.request.uri.query() != Some("service=git-upload-pack") {
-                    return Err(ErrorKind::NotFound
-                        .error("a marketplace is read-only, and needs git's smart protocol"));
-                }
-                upload_pack(&call, None).await
-            },
-        );
-        routes.add(
-            Method::POST,
-            &format!("{base}/git-upload-pack"),
-            Needs::Nothing,
-            Style::Text,
-            "Git: a fetch",
-            async |call, body| {
-                let mut request = call.read(body, LARGEST_REQUEST).await?;
-                if call.header("content-encoding") == Some("gzip") {
-                    let mut plain = Vec::new();
-                    flate2::read::GzDecoder::new(&request[..])
-                        .take(LARGEST_REQUEST as u64)
-                        .read_to_end(&mut plain)
-                        .map_err(|error| ErrorKind::Invalid.error(error))?;
-                    request = plain.into();
-                }
-                upload_pack(&call, Some(request)).await
-            },
-        );
+        routes
+            .get(format!("{base}/info/refs"), ANYONE)
+            .about("Git: the branch of `NS.git` or `NS/COLLECTION.git`")
+            .raw(advertise);
+        routes
+            .post(format!("{base}/git-upload-pack"), ANYONE)
+            .about("Git: a fetch")
+            .raw(fetch);
     }
+}
+
+async fn advertise(call: Call, _: Body) -> Result<Response> {
+    if call.request.uri.query() != Some("service=git-upload-pack") {
+        let message = "a marketplace is read-only, and needs git's smart protocol";
+        return Err(ErrorKind::NotFound.error(message));
+    }
+    upload_pack(&call, None).await
+}
+
+async fn fetch(call: Call, body: Body) -> Result<Response> {
+    let mut request = call.read(body, LARGEST_REQUEST).await?;
+    if call.header("content-encoding") == Some("gzip") {
+        let mut plain = Vec::new();
+        flate2::read::GzDecoder::new(&request[..])
+            .take(LARGEST_REQUEST as u64)
+            .read_to_end(&mut plain)
+            .map_err(|error| ErrorKind::Invalid.error(error))?;
+        request = plain.into();
+    }
+    upload_pack(&call, Some(request)).await
 }
 
 async fn upload_pack(call: &Call, request: Option<Bytes>) -> Result<Response> {

@@ -6,9 +6,8 @@ use maud::html;
 use serde::Deserialize;
 
 use super::parts::{badge, copyable, options, select, table, team_select, text};
-use crate::Needs::SignIn;
-use crate::call::{Call, Id, Nothing};
-use crate::route::Routes;
+use crate::http::Needs::SignIn;
+use crate::http::{Call, Id, Nothing, Routes};
 
 #[derive(Deserialize)]
 struct Passwords {

@@ -6,9 +6,7 @@ use serde::Deserialize;
 
 use super::install;
 use super::parts::{badge, empty, table, team_select, text};
-use crate::Needs;
-use crate::call::{Call, Nothing};
-use crate::route::{REVIEWER, Routes};
+use crate::http::{Call, Needs, Nothing, REVIEWER, Routes};
 
 #[derive(Deserialize)]
 struct New {

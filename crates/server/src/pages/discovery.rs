@@ -5,9 +5,7 @@ use maud::html;
 
 use super::parts::{badge, empty, prose, select, table, team_select, text};
 use super::sources::Action;
-use crate::Needs;
-use crate::call::{Call, Id, Nothing};
-use crate::route::{OWNER, Routes};
+use crate::http::{Call, Id, Needs, Nothing, OWNER, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page(

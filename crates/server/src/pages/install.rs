@@ -5,7 +5,7 @@ use headwater_skill::{File, Finding};
 use maud::{Markup, html};
 
 use super::parts::{badge, copyable, prose};
-use crate::call::Call;
+use crate::http::Call;
 
 const GIT_TOKEN: &str = "When git asks for a password, give a token from your account's page. A credential helper keeps it.";
 

@@ -11,9 +11,7 @@ use maud::{Markup, html};
 use super::changes::{self, Links};
 use super::parts::{licence, reason_field, text};
 use super::queue::{self, Verdict};
-use crate::api::InItem;
-use crate::call::{Call, Id};
-use crate::route::{MEMBER, REVIEWER, Routes};
+use crate::http::{Call, Id, InItem, MEMBER, REVIEWER, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/reviews/{id}", MEMBER, "A review item", show);

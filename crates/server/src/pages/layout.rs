@@ -9,7 +9,7 @@ use maud::{DOCTYPE, Markup, html};
 use percent_encoding::percent_decode_str;
 
 use super::parts::{encoded, prose};
-use crate::call::Call;
+use crate::http::Call;
 
 const NOTICE_COOKIE: &str = "headwater_notice";
 

@@ -20,67 +20,46 @@ mod skill;
 mod sources;
 mod teams;
 
-use axum::http::Method;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::Response;
 pub(crate) use layout::refusal;
 use serde::de::DeserializeOwned;
 
-use crate::Needs;
-use crate::call::{Call, from_form};
-use crate::reply::Style;
-use crate::route::{Answer, Plain, Routes};
+use crate::http::{Answer, Call, Needs, Params, Routes, Stateless, from_form};
 
 const LARGEST_FORM: usize = 64 << 10;
 
 impl Routes {
-    fn page<P: DeserializeOwned + Send, F: Answer<Response>>(
+    fn page<P: Params, F: Answer<Response>>(
         &mut self,
         path: &str,
         needs: Needs,
         about: &'static str,
-        handler: impl Fn(Call, P) -> F + Plain,
+        handler: impl Fn(Call, P) -> F + Stateless,
     ) {
-        self.add(
-            Method::GET,
-            path,
-            needs,
-            Style::Page,
-            about,
-            move |call: Call, _| async move { handler(call.clone(), call.params()?).await },
-        );
+        self.get(path, needs).about(about).reply(handler);
     }
 
-    fn form<P: DeserializeOwned + Send, B: DeserializeOwned + Send, F: Answer<Response>>(
+    fn form<P: Params, B: DeserializeOwned + Send, F: Answer<Response>>(
         &mut self,
         path: &str,
         needs: Needs,
         about: &'static str,
-        handler: impl Fn(Call, P, B) -> F + Plain,
+        handler: impl Fn(Call, P, B) -> F + Stateless,
     ) {
-        self.add(
-            Method::POST,
-            path,
-            needs,
-            Style::Page,
-            about,
-            move |call: Call, body| async move {
+        self.post(path, needs)
+            .about(about)
+            .raw(move |call: Call, body| async move {
                 let fields = from_form(&call.read(body, LARGEST_FORM).await?)?;
                 handler(call.clone(), call.params()?, fields).await
-            },
-        );
+            });
     }
 
     fn asset(&mut self, path: &str, kind: &'static str, text: &'static str) {
         let headers = move || [(CONTENT_TYPE, kind), (CACHE_CONTROL, "max-age=3600")];
-        self.add(
-            Method::GET,
-            path,
-            Needs::Nothing,
-            Style::Page,
-            "An asset",
-            move |_, _| async move { Ok((headers(), text)) },
-        );
+        self.get(path, Needs::Nothing)
+            .about("An asset")
+            .raw(move |_, _| async move { Ok((headers(), text)) });
     }
 }
 

@@ -5,9 +5,8 @@ use maud::{Markup, html};
 
 use super::parts::{badge, prose, reason_field, table, text};
 use super::runs::seconds;
-use crate::Needs::Admin;
-use crate::call::{Call, Nothing};
-use crate::route::Routes;
+use crate::http::Needs::Admin;
+use crate::http::{Call, Nothing, Routes};
 
 const BARS: u32 = 60;
 const MOST_LISTED: usize = 20;

@@ -11,7 +11,7 @@ use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
-use crate::call::Call;
+use crate::http::Call;
 
 pub(super) const PAGE: u32 = 50;
 

@@ -1,6 +1,5 @@
 use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
-use axum::http::Method;
 use axum::response::Response;
 use headwater_catalogue::{PRIVATE_NAMESPACE, PUBLIC_NAMESPACE};
 use headwater_protocol::api::{Role, Scope, UploadTo};
@@ -10,20 +9,14 @@ use maud::html;
 
 use super::parts::{copyable, team_select};
 use super::sources::results;
-use crate::call::{Call, Nothing};
-use crate::reply::Style;
-use crate::route::{MEMBER, Routes};
+use crate::http::{Call, MEMBER, Nothing, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/publish", MEMBER, "Publish by hand", form);
-    routes.add(
-        Method::POST,
-        "/publish",
-        MEMBER,
-        Style::Page,
-        "Submit a zip",
-        submit,
-    );
+    routes
+        .post("/publish", MEMBER)
+        .about("Submit a zip")
+        .raw(submit);
 }
 
 async fn form(call: Call, _: Nothing) -> Result<Response> {

@@ -9,9 +9,7 @@ use super::parts::{
     badge, empty, licence, more, options, reason_field, select, table, tally, team_select, text,
     with_query,
 };
-use crate::Needs;
-use crate::call::Call;
-use crate::route::{REVIEWER, Routes};
+use crate::http::{Call, Needs, REVIEWER, Routes};
 
 const PAGE: u32 = 100;
 

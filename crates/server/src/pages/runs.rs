@@ -4,9 +4,7 @@ use headwater_protocol::api::{Run, RunFilter};
 use maud::{Markup, html};
 
 use super::parts::{PAGE, badge, empty, more, prose, table, text, with_query};
-use crate::Needs;
-use crate::call::Call;
-use crate::route::Routes;
+use crate::http::{Call, Needs, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/runs", Needs::SignIn, "Runs", list);

@@ -4,9 +4,7 @@ use headwater_protocol::api::{Role, Skill, SkillFilter, Upstream};
 use maud::{Markup, html};
 
 use super::parts::{PAGE, badge, empty, more, team_select, text, with_query};
-use crate::Needs;
-use crate::call::Call;
-use crate::route::Routes;
+use crate::http::{Call, Needs, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/", Needs::Nothing, "Browse and search skills", catalogue);

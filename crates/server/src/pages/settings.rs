@@ -7,9 +7,8 @@ use maud::html;
 use serde::Deserialize;
 
 use super::parts::{empty, more, reason_field, table, text};
-use crate::Needs::Admin;
-use crate::call::{Before, Call, Name, Nothing};
-use crate::route::{OWNER, Routes};
+use crate::http::Needs::Admin;
+use crate::http::{Before, Call, Name, Nothing, OWNER, Routes};
 
 #[derive(Deserialize)]
 struct Typed {

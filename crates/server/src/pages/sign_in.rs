@@ -8,10 +8,7 @@ use maud::html;
 use serde::Deserialize;
 
 use super::layout::problem;
-use crate::Needs;
-use crate::call::{Call, Nothing};
-use crate::guard::SESSION_COOKIE;
-use crate::route::Routes;
+use crate::http::{Call, Needs, Nothing, Routes, SESSION_COOKIE, in_path, in_query};
 
 #[derive(Deserialize)]
 struct Next {
@@ -22,6 +19,9 @@ struct Next {
 struct Key {
     key: String,
 }
+
+in_query!(Next);
+in_path!(Key);
 
 #[derive(Deserialize)]
 struct Typed {

@@ -7,10 +7,7 @@ use serde::Deserialize;
 use super::changes::{self, Links};
 use super::parts::{badge, licence, reason_field, table, text, with_query};
 use super::{install, markdown};
-use crate::Needs;
-use crate::api::InVersion;
-use crate::call::Call;
-use crate::route::{REVIEWER, Routes};
+use crate::http::{Call, InVersion, Needs, REVIEWER, Routes};
 
 #[derive(Deserialize)]
 struct Change {

@@ -10,9 +10,7 @@ use serde::Deserialize;
 
 use super::parts::{PAGE, badge, empty, more, prose, table, team_select, text, with_query};
 use super::runs;
-use crate::Needs;
-use crate::call::{Call, Id, Nothing};
-use crate::route::{MEMBER, OWNER, Routes};
+use crate::http::{Call, Id, MEMBER, Needs, Nothing, OWNER, Routes};
 
 const MOST_PATHS: usize = 1000;
 

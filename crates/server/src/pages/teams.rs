@@ -9,9 +9,8 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::parts::{badge, copyable, empty, options, reason_field, select, table};
-use crate::Needs::{Admin, SignIn};
-use crate::call::{Call, Name, Nothing};
-use crate::route::{MEMBER, OWNER, Routes};
+use crate::http::Needs::{Admin, SignIn};
+use crate::http::{Call, MEMBER, Name, Nothing, OWNER, Routes};
 
 const ROLES: [Role; 3] = [Role::Member, Role::Reviewer, Role::Owner];
 

@@ -4,60 +4,57 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use axum::body::{Body, Bytes};
+use axum::extract::RawPathParams;
 use axum::http::request;
 use headwater_catalogue::Caller;
 use headwater_protocol::{ErrorKind, Result};
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use url::form_urlencoded;
 
-use crate::{App, Parts};
+use super::app::{App, Shared};
+use super::params::{Params, from_form, from_pairs};
 
 /// For a whole body.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(300);
 
+/// How a request came in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Door {
+    Network,
+    /// From this process's own command line or worker.
+    InProcess,
+}
+
+/// A request's head, who sent it, and the hub that it came to.
 #[derive(Clone)]
 pub(crate) struct Call {
-    app: App,
+    pub app: App,
     pub who: Arc<Caller>,
     pub request: Arc<request::Parts>,
-    segments: Arc<[(String, String)]>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct Nothing {}
-
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct Id {
-    pub id: i64,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct Name {
-    pub name: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct Before {
-    pub before: Option<i64>,
+    pub door: Door,
+    segments: Option<Arc<RawPathParams>>,
 }
 
 impl Deref for Call {
-    type Target = Parts;
+    type Target = Shared;
 
-    fn deref(&self) -> &Parts {
+    fn deref(&self) -> &Shared {
         &self.app
     }
 }
 
 impl Call {
-    pub fn new(app: App, request: request::Parts, segments: Vec<(String, String)>) -> Self {
+    pub(super) fn new(
+        app: App,
+        door: Door,
+        request: request::Parts,
+        segments: Option<RawPathParams>,
+    ) -> Self {
         Self {
             app,
             who: Arc::default(),
             request: request.into(),
-            segments: segments.into(),
+            door,
+            segments: segments.map(Arc::new),
         }
     }
 
@@ -71,25 +68,20 @@ impl Call {
             .find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))
     }
 
+    /// What stands for `{name}` in the route's path.
     pub fn segment(&self, name: &str) -> Option<&str> {
-        self.segments
-            .iter()
-            .find(|(own, _)| own == name)
-            .map(|(_, value)| &value[..])
+        self.segments()
+            .find_map(|(own, value)| (own == name).then_some(value))
     }
 
-    /// The path's parameters and the query's, together.
-    pub fn params<P: DeserializeOwned>(&self) -> Result<P> {
-        let mut pairs = form_urlencoded::Serializer::new(String::new());
-        pairs.extend_pairs(self.segments.iter());
-        from_form(
-            format!(
-                "{}&{}",
-                pairs.finish(),
-                self.request.uri.query().unwrap_or_default()
-            )
-            .as_bytes(),
-        )
+    fn segments(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.segments.iter().flat_map(|segments| segments.iter())
+    }
+
+    pub fn params<P: Params>(&self) -> Result<P> {
+        let path = from_pairs(self.segments())?;
+        let query = from_form(self.request.uri.query().unwrap_or_default().as_bytes())?;
+        Ok(P::join(path, query))
     }
 
     /// Where the caller reaches the hub, with no final slash.
@@ -108,11 +100,8 @@ impl Call {
                 bytesize::ByteSize(limit as u64)
             ))
         };
-        if self
-            .header("content-length")
-            .and_then(|length| length.parse::<usize>().ok())
-            > Some(limit)
-        {
+        let declared = self.header("content-length");
+        if declared.and_then(|length| length.parse().ok()) > Some(limit) {
             return Err(too_large());
         }
         let read = tokio::time::timeout(PATIENCE, axum::body::to_bytes(body, limit)).await;
@@ -127,12 +116,4 @@ impl Call {
                 .hint("See /api/v1/openapi.json")
         })
     }
-}
-
-/// A field that was left empty counts as not given.
-pub(crate) fn from_form<T: DeserializeOwned>(form: &[u8]) -> Result<T> {
-    let mut given = form_urlencoded::Serializer::new(String::new());
-    given.extend_pairs(form_urlencoded::parse(form).filter(|(_, value)| !value.is_empty()));
-    serde_html_form::from_str(&given.finish())
-        .map_err(|error| ErrorKind::Invalid.error(format!("a parameter is wrong: {error}")))
 }

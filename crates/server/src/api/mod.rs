@@ -1,0 +1,28 @@
+//! The routes for programs: `/api/v1`, the workers' `/internal/v1`, webhooks and probes.
+
+mod collections;
+mod content;
+pub(crate) mod openapi;
+mod people;
+mod platform;
+pub(crate) mod probes;
+mod reviews;
+mod skills;
+mod sources;
+mod uploads;
+mod webhook;
+mod work;
+
+use crate::http::Routes;
+
+pub(crate) fn routes(routes: &mut Routes) {
+    skills::routes(routes);
+    uploads::routes(routes);
+    collections::routes(routes);
+    reviews::routes(routes);
+    sources::routes(routes);
+    platform::routes(routes);
+    people::routes(routes);
+    webhook::routes(routes);
+    work::routes(routes);
+}

@@ -1,0 +1,79 @@
+//! Published skills and their versions.
+
+use headwater_protocol::Result;
+use headwater_protocol::api::{Reason, SkillDetail, SkillRef};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::content;
+use crate::http::{ANYONE, Call, InVersion, REVIEWER, Routes, in_path};
+
+const SKILL: &str = "/api/v1/skills/{namespace}/{slug}";
+const VERSION: &str = "/api/v1/skills/{namespace}/{slug}/versions/{version}";
+
+#[derive(Deserialize, JsonSchema)]
+struct FileOfVersion {
+    #[serde(flatten)]
+    skill: SkillRef,
+    file: String,
+}
+
+in_path!(FileOfVersion);
+
+pub(super) fn routes(routes: &mut Routes) {
+    routes
+        .get("/api/v1/skills", ANYONE)
+        .about("List or search live versions")
+        .json(async |call, filter| call.catalogue.skills(&call.who, &filter).await);
+    routes
+        .get(SKILL, ANYONE)
+        .about("The live version")
+        .json(detail);
+    routes
+        .get(format!("{SKILL}/versions"), ANYONE)
+        .about("Every version, yanked ones too")
+        .json(async |call, skill| call.catalogue.versions(&call.who, &skill).await);
+    routes
+        .get(VERSION, ANYONE)
+        .about("One version")
+        .json(detail);
+    routes
+        .get(format!("{VERSION}/diff"), ANYONE)
+        .about("What changed since the version before")
+        .json(async |call, InVersion { skill, file }| {
+            let content = call.version_content(&skill).await?;
+            call.catalogue.diff(&content, file).await
+        });
+    routes
+        .get(format!("{VERSION}/files/{{*file}}"), ANYONE)
+        .about("One of its files")
+        .file(async |call, FileOfVersion { skill, file }| {
+            let content = call.version_content(&skill).await?;
+            content::file(&call, &content, &file).await
+        });
+    routes
+        .get(format!("{VERSION}/licence"), ANYONE)
+        .about("Its licence's text")
+        .file(async |call, skill| {
+            let content = call.version_content(&skill).await?;
+            content::licence(&call, &content).await
+        });
+    routes
+        .post(format!("{VERSION}/yank"), REVIEWER)
+        .about("Stop offering it")
+        .json_with_body(async |call, skill, Reason { reason }| {
+            let reason = reason.as_deref();
+            call.catalogue.yank(&call.who, &skill, reason).await
+        });
+    routes
+        .post(format!("{VERSION}/rollback"), REVIEWER)
+        .about("Offer its content as a new version")
+        .json_with_body(async |call, skill, Reason { reason }| {
+            let reason = reason.as_deref();
+            call.catalogue.roll_back(&call.who, &skill, reason).await
+        });
+}
+
+async fn detail(call: Call, skill: SkillRef) -> Result<SkillDetail> {
+    call.catalogue.skill_detail(&call.who, &skill).await
+}

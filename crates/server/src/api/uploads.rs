@@ -1,0 +1,24 @@
+//! Skills that are sent as a zip.
+
+use axum::Json;
+use axum::body::Body;
+use headwater_protocol::Result;
+use headwater_protocol::api::{Scope, SyncStarted, UploadTo};
+use headwater_skill::bundle::LARGEST_BUNDLE;
+
+use crate::http::{Binary, Call, MEMBER, Routes, Shapes};
+
+pub(super) fn routes(routes: &mut Routes) {
+    routes
+        .put("/api/v1/uploads", MEMBER)
+        .about("Submit a zip for review; follow it as a sync")
+        .shapes(Shapes::of::<UploadTo, Binary, SyncStarted>)
+        .raw(upload);
+}
+
+async fn upload(call: Call, body: Body) -> Result<Json<SyncStarted>> {
+    call.who.require_scope(Scope::Publish)?;
+    let to: UploadTo = call.params()?;
+    let zip = call.read(body, LARGEST_BUNDLE as usize).await?;
+    call.hub.publish(&call.who, &to, zip).await.map(Json)
+}

@@ -1,0 +1,82 @@
+//! GitHub's webhooks.
+
+use axum::Json;
+use axum::body::Body;
+use headwater_core::Secret;
+use headwater_protocol::{Error, ErrorKind, Result};
+use hmac::{Hmac, KeyInit, Mac};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use sha2::Sha256;
+
+use crate::http::{Call, Needs, Routes};
+
+/// GitHub drops larger events.
+const LARGEST_EVENT: usize = 25 << 20;
+
+/// The little that the hub reads of an event.
+#[derive(Deserialize)]
+struct Event {
+    #[serde(rename = "ref")]
+    pushed_ref: Option<String>,
+    repository: Option<Repository>,
+}
+
+#[derive(Deserialize)]
+struct Repository {
+    id: Option<u64>,
+    default_branch: Option<String>,
+}
+
+pub(super) fn routes(routes: &mut Routes) {
+    routes
+        .post("/webhooks/github", Needs::Signature)
+        .about("Hear of a push")
+        .raw(receive);
+}
+
+async fn receive(call: Call, body: Body) -> Result<Json<Value>> {
+    let secret = call.config.webhook_secret.as_ref();
+    let (secret, signature) = secret.zip(signature(&call)).ok_or_else(unsigned)?;
+    let body = call.read(body, LARGEST_EVENT).await?;
+    if !is_signed(&body, secret, &signature) {
+        return Err(unsigned());
+    }
+    let event: Event = serde_json::from_slice(&body).map_err(|_| {
+        ErrorKind::Invalid
+            .error("the event is not JSON")
+            .hint("Set the webhook's content type to application/json")
+    })?;
+    let due = match changed_repository(call.header("x-github-event"), event) {
+        Some(id) => call.hub.pushed(id).await?,
+        None => 0,
+    };
+    Ok(Json(json!({ "due": due })))
+}
+
+fn signature(call: &Call) -> Option<Vec<u8>> {
+    let header = call.header("x-hub-signature-256")?;
+    const_hex::decode(header.strip_prefix("sha256=")?).ok()
+}
+
+fn is_signed(body: &[u8], secret: &Secret, signature: &[u8]) -> bool {
+    Hmac::<Sha256>::new_from_slice(secret.expose().as_bytes())
+        .is_ok_and(|mac| mac.chain_update(body).verify_slice(signature).is_ok())
+}
+
+fn unsigned() -> Error {
+    ErrorKind::Unauthorized
+        .error("the signature is wrong")
+        .hint("Give the webhook the hub's HEADWATER_WEBHOOK_SECRET")
+}
+
+/// The id of the repository, if the event may change what the hub mirrors of it.
+fn changed_repository(kind: Option<&str>, event: Event) -> Option<u64> {
+    let repository = event.repository?;
+    let pushed_ref = event.pushed_ref.unwrap_or_default();
+    let is_news = match kind? {
+        "push" => pushed_ref.strip_prefix("refs/heads/") == repository.default_branch.as_deref(),
+        other => other == "repository",
+    };
+    repository.id.filter(|_| is_news)
+}

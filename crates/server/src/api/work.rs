@@ -1,0 +1,105 @@
+//! The workers' protocol, under `/internal/v1`.
+
+use axum::Json;
+use axum::body::Body;
+use headwater_protocol::Result;
+use headwater_protocol::work::Checked;
+use headwater_store::UploadId;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+
+use crate::http::Needs::WorkerKey;
+use crate::http::{Answer, Call, Declaration, Id, Nothing, Params, Routes, Stateless, in_path};
+
+/// The listing of a repository with 100,000 packages is under half of this.
+const LARGEST_BODY: usize = 64 << 20;
+
+#[derive(Deserialize)]
+struct UploadOfRun {
+    id: i64,
+    upload: UploadId,
+}
+
+in_path!(UploadOfRun);
+
+pub(super) fn routes(routes: &mut Routes) {
+    routes
+        .post("/internal/v1/heartbeat", WorkerKey)
+        .about("Be counted on, report quotas, and confirm stopped runs")
+        .work(async |call, _: Nothing, heartbeat| call.hub.heartbeat(&heartbeat).await);
+    routes
+        .post("/internal/v1/leave", WorkerKey)
+        .about("Give back all leases")
+        .work(async |call, _: Nothing, leave| call.hub.leave(&leave).await);
+    routes
+        .post("/internal/v1/claim", WorkerKey)
+        .about("Lease one source or rule, or up to 100 head checks")
+        .work(async |call, _: Nothing, claim| call.hub.claim(&claim).await);
+    routes
+        .post("/internal/v1/checked", WorkerKey)
+        .about("Identify and pin a batch of head checks")
+        .work(async |call, _: Nothing, checks: Vec<Checked>| call.hub.checked(&checks).await);
+    routes
+        .post("/internal/v1/runs/{id}/renew", WorkerKey)
+        .about("Keep the lease")
+        .work(async |call, Id { id }, _: IgnoredAny| call.hub.renew(id).await);
+    routes
+        .post("/internal/v1/runs/{id}/found", WorkerKey)
+        .about("Give a page of a rule's hits")
+        .work(async |call, Id { id }, page| call.hub.found(id, &page).await);
+    routes
+        .post("/internal/v1/runs/{id}/identify", WorkerKey)
+        .about("Give the repository's id, name and visibility")
+        .work(async |call, Id { id }, identity| call.hub.identify(id, &identity).await);
+    routes
+        .post("/internal/v1/runs/{id}/pin", WorkerKey)
+        .about("Fix the commit")
+        .work(async |call, Id { id }, pin| call.hub.pin(id, &pin).await);
+    routes
+        .post("/internal/v1/runs/{id}/list", WorkerKey)
+        .about("Give each package's fingerprint, and learn which are wanted")
+        .work(async |call, Id { id }, listing| call.hub.list(id, listing).await);
+    routes
+        .post("/internal/v1/runs/{id}/admit", WorkerKey)
+        .about("Get leave to fetch some paths")
+        .work(async |call, Id { id }, paths| call.hub.admit(id, &paths).await);
+    routes
+        .put("/internal/v1/runs/{id}/uploads/{upload}", WorkerKey)
+        .about("Send one zip")
+        .raw(upload);
+    routes
+        .post("/internal/v1/runs/{id}/report", WorkerKey)
+        .about("Give results. Success means durably recorded, not verified")
+        .work(async |call, Id { id }, report| call.hub.report(id, report).await);
+    routes
+        .post("/internal/v1/runs/{id}/complete", WorkerKey)
+        .about("End the run")
+        .work(async |call, Id { id }, _: IgnoredAny| call.hub.complete(id).await);
+    routes
+        .post("/internal/v1/runs/{id}/fail", WorkerKey)
+        .about("End the run with a fault")
+        .work(async |call, Id { id }, fault| call.hub.fail(id, &fault).await);
+}
+
+async fn upload(call: Call, zip: Body) -> Result<Json<()>> {
+    let UploadOfRun { id, upload } = call.params()?;
+    let zip = zip.into_data_stream();
+    call.hub.upload(id, &upload, zip).await.map(Json)
+}
+
+impl Declaration<'_> {
+    /// Takes JSON and gives JSON, and is no part of the public API.
+    fn work<P, B, R, F>(self, handler: impl Fn(Call, P, B) -> F + Stateless)
+    where
+        P: Params,
+        B: DeserializeOwned + Send,
+        R: Serialize,
+        F: Answer<R>,
+    {
+        self.raw(move |call: Call, body| async move {
+            let body = call.json(body, LARGEST_BODY).await?;
+            let params = call.params()?;
+            handler(call, params, body).await.map(Json)
+        });
+    }
+}

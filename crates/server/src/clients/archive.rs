@@ -1,0 +1,25 @@
+//! A version as a zip.
+
+use axum::body::Body;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE, ETAG};
+use axum::response::{IntoResponse, Response};
+use headwater_protocol::Result;
+use headwater_protocol::api::Skill;
+
+use crate::http::Shared;
+
+pub(super) fn file_name(skill: &Skill) -> String {
+    format!("{}-{}.zip", skill.slug, skill.version)
+}
+
+pub(super) async fn zip(call: &Shared, skill: &Skill) -> Result<Response> {
+    let (size, bytes) = call.catalogue.archive(skill).await?;
+    let disposition = format!("attachment; filename=\"{}\"", file_name(skill));
+    let headers = [
+        (CONTENT_TYPE, "application/zip".to_owned()),
+        (CONTENT_LENGTH, size.to_string()),
+        (CONTENT_DISPOSITION, disposition),
+        (ETAG, format!("\"{}\"", skill.archive_digest)),
+    ];
+    Ok((headers, Body::from_stream(bytes)).into_response())
+}

@@ -1,0 +1,58 @@
+//! Routes whose replies to anonymous callers are kept by their path.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use axum::response::Response;
+use headwater_catalogue::Caller;
+
+use crate::http::{Answer, App, Call, Declaration, Nothing, Params, Shared, Stateless};
+
+/// A call without its request. Its handler can see neither the query nor a header, so the reply
+/// cannot depend on what the cache's key leaves out.
+pub(super) struct PathCall {
+    app: App,
+    pub who: Arc<Caller>,
+}
+
+impl Deref for PathCall {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.app
+    }
+}
+
+impl Declaration<'_> {
+    pub(super) fn cached<P, F>(self, handler: impl Fn(PathCall, P) -> F + Stateless)
+    where
+        P: Params<Query = Nothing>,
+        F: Answer<Response>,
+    {
+        self.raw(move |call: Call, _| async move {
+            // It is boxed so that a hit does not pay for the room that a miss needs.
+            let make_reply = || {
+                Box::pin(async {
+                    let path_call = PathCall {
+                        app: call.app.clone(),
+                        who: call.who.clone(),
+                    };
+                    handler(path_call, call.params()?).await
+                })
+            };
+            if call.who.name.is_some() {
+                return make_reply().await;
+            }
+            let read_generation = || {
+                let call = call.clone();
+                async move { call.catalogue.generation().await }
+            };
+            let generation = call.cache.generation(read_generation).await?;
+            let path = call.request.uri.path();
+            match call.cache.get(generation, path) {
+                Some(reply) => Ok(reply),
+                None => call.cache.keep(generation, path, make_reply().await?).await,
+            }
+        });
+    }
+}

@@ -1,0 +1,100 @@
+//! The ways in which ClawHub's clients name a skill.
+
+use headwater_protocol::Result;
+use headwater_protocol::api::Skill;
+use serde::Deserialize;
+
+use crate::http::{Call, Params, in_query};
+
+/// A skill, named wholly in a query or in a body.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Wanted {
+    pub slug: String,
+    pub owner_handle: Option<String>,
+    pub version: Option<String>,
+}
+
+in_query!(Wanted);
+
+impl Wanted {
+    /// `team--slug` is for clients that cannot name an owner.
+    pub async fn find(&self, call: &Call) -> Result<Skill> {
+        let (namespace, slug) = match self.slug.split_once("--") {
+            Some((team, slug)) => (Some(team), slug),
+            None => (self.owner_handle.as_deref(), &self.slug[..]),
+        };
+        let version = self.version.clone().filter(|version| version != "latest");
+        call.catalogue
+            .skill_by_slug(&call.who, namespace, slug, version)
+            .await
+    }
+}
+
+/// `/skills/{slug}`, where the protocol puts the rest in the query.
+pub(super) struct BySlug {
+    pub wanted: Wanted,
+    /// One of the skill's files.
+    pub path: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Slug {
+    slug: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct AfterSlug {
+    owner_handle: Option<String>,
+    version: Option<String>,
+    path: Option<String>,
+}
+
+impl Params for BySlug {
+    type Path = Slug;
+    type Query = AfterSlug;
+
+    fn join(Slug { slug }: Slug, query: AfterSlug) -> Self {
+        let wanted = Wanted {
+            slug,
+            owner_handle: query.owner_handle,
+            version: query.version,
+        };
+        Self {
+            wanted,
+            path: query.path,
+        }
+    }
+}
+
+/// `/skills/{slug}/versions/{version}`, where only the owner is in the query.
+pub(super) struct ByVersion {
+    pub wanted: Wanted,
+}
+
+#[derive(Deserialize)]
+pub(super) struct SlugAndVersion {
+    slug: String,
+    version: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Owner {
+    owner_handle: Option<String>,
+}
+
+impl Params for ByVersion {
+    type Path = SlugAndVersion;
+    type Query = Owner;
+
+    fn join(path: SlugAndVersion, Owner { owner_handle }: Owner) -> Self {
+        let wanted = Wanted {
+            slug: path.slug,
+            owner_handle,
+            version: Some(path.version),
+        };
+        Self { wanted }
+    }
+}

@@ -1,0 +1,59 @@
+//! What all requests share.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use headwater_catalogue::Catalogue;
+use headwater_core::{Clock, Secret};
+use headwater_hub::Hub;
+use headwater_store::Store;
+use headwater_upstream::github::Github;
+use url::Url;
+
+use super::cache::Cache;
+
+/// What an operator tells a hub when starting it.
+#[derive(Clone, Default)]
+pub struct Config {
+    /// Worker routes are closed to the network until this is set.
+    pub worker_key: Option<Secret>,
+    /// GitHub's webhooks are refused until this is set.
+    pub webhook_secret: Option<Secret>,
+    /// Where people reach the hub, if that is by a name or through a proxy.
+    pub public_url: Option<Url>,
+}
+
+/// A hub that can answer requests. Its clones are the same hub.
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+/// The state behind an [`App`].
+pub struct Shared {
+    pub store: Store,
+    pub hub: Hub,
+    pub catalogue: Catalogue,
+    pub(crate) clock: Clock,
+    pub(crate) config: Config,
+    pub(crate) cache: Arc<Cache>,
+}
+
+impl App {
+    pub fn new(store: Store, github: Github, config: Config) -> Self {
+        Self(Arc::new(Shared {
+            hub: Hub::new(store.clone(), github),
+            catalogue: Catalogue::new(store.clone()),
+            clock: store.clock.clone(),
+            config,
+            cache: Arc::default(),
+            store,
+        }))
+    }
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}

@@ -1,0 +1,43 @@
+//! All routes together, and the routers that serve them.
+
+use axum::Router;
+
+use crate::http::{self, ANYONE, App, Door, Nothing, Route, Routes, Style};
+use crate::{api, clients, pages};
+
+const PAGES: Style = Style::Page(pages::refusal);
+
+impl App {
+    /// For callers on the network, who must show a credential.
+    pub fn public_router(&self) -> Router {
+        http::router(self, routes(), Door::Network, PAGES)
+    }
+
+    /// For this process's own command line and worker, who have the data directory anyway.
+    pub fn in_process_router(&self) -> Router {
+        let mut routes = routes();
+        routes.retain(|route| !route.style.is_page());
+        http::router(self, routes, Door::InProcess, Style::Json)
+    }
+}
+
+/// Every route that the hub answers.
+pub fn routes() -> Vec<Route> {
+    [
+        Routes::declare(Style::Text, api::probes::routes),
+        Routes::declare(Style::Json, description),
+        Routes::declare(Style::Json, api::routes),
+        Routes::declare(Style::Text, clients::routes),
+        Routes::declare(PAGES, pages::routes),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+fn description(group: &mut Routes) {
+    group
+        .get("/api/v1/openapi.json", ANYONE)
+        .about("This API, in OpenAPI 3.1")
+        .json(async |_, _: Nothing| Ok(api::openapi::document(&routes())));
+}
