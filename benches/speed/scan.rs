@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use headwater_skill::archive::Archive;
 use headwater_skill::bundle::Bundle;
 use headwater_skill::{IgnoreRules, Limits, Severity, find_packages, scan_file};
 use headwater_testkit::{corpus, git};
@@ -20,14 +21,14 @@ pub fn run(repositories: Option<&Path>) {
     println!("\n| Repository | Packages | With a high finding | Speed |\n|---|--:|--:|--:|");
     for folder in folders {
         let zip = git(&folder, &["archive", "--format=zip", "-1", "HEAD"], b"");
-        let bundle = Bundle::read(&zip, &Limits::HIGHEST).unwrap();
+        let bundle = Bundle::read(Archive::in_memory(&zip).unwrap(), &Limits::HIGHEST).unwrap();
         let packages = find_packages(&bundle.leaves, &[], &IgnoreRules::default()).packages;
         let (mut flagged, mut bytes, mut took) = (HashSet::new(), 0, Duration::ZERO);
         for (package, file) in packages
             .iter()
             .flat_map(|package| package.files.iter().map(move |file| (package, file)))
         {
-            let (content, start) = (bundle.bytes_of(file).unwrap(), Instant::now());
+            let (content, start) = (bundle.start_of(file, u64::MAX).unwrap(), Instant::now());
             let findings = scan_file(&String::from_utf8_lossy(&file.path), false, &content);
             (bytes, took) = (bytes + content.len(), took + start.elapsed());
             flagged.extend(

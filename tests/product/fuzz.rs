@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 use headwater_readers::Window;
-use headwater_skill::archive::{self, Entry, Inflater};
+use headwater_skill::archive::{self, Archive, Entry, Inflater};
 use headwater_skill::bundle::{Bundle, deflate};
 use headwater_skill::{IgnoreRules, Limits, find_packages, read_front_matter, scan_file};
 use headwater_snapshot::canonical::Canonicalizer;
@@ -71,14 +71,17 @@ fn zips() {
         &archive::write(&[entry("SKILL.md"), entry("a/SKILL.md")]).unwrap(),
         1,
         |input| {
-            archive::read(input, &Limits::default())
-                .iter()
-                .flatten()
-                .for_each(|entry| _ = Inflater::default().inflate(entry));
-            Bundle::read(input, &Limits::default()).is_ok_and(|bundle| {
+            let Ok(zip) = Archive::in_memory(input) else {
+                return false;
+            };
+            for member in archive::check_canonical(&zip, &Limits::default()).unwrap_or_default() {
+                _ = Inflater::default().inflate(&zip, &member);
+            }
+            Bundle::read(zip, &Limits::default()).is_ok_and(|bundle| {
                 let packages = find_packages(&bundle.leaves, &[], &IgnoreRules::default()).packages;
                 packages.iter().all(|package| {
-                    package.precheck(&Limits::default()).is_ok() && bundle.archive(package).is_ok()
+                    package.precheck(&Limits::default()).is_ok()
+                        && bundle.write_archive(package, Vec::new()).is_ok()
                 })
             })
         },

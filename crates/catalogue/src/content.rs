@@ -1,14 +1,15 @@
 //! The files of one review item or version.
 
-use headwater_core::{Digest, blocking};
+use headwater_core::Digest;
+use headwater_protocol::Result;
 use headwater_protocol::api::FileDiff;
-use headwater_protocol::{ErrorKind, Result};
-use headwater_skill::archive::{self, Inflater};
-use headwater_skill::{File, Limits, MANIFEST};
+use headwater_skill::{File, MANIFEST};
 use headwater_store::sql;
 use serde::Deserialize;
 
-use crate::{Catalogue, diff};
+use crate::Catalogue;
+use crate::archives::{self, FileDownload, Stored};
+use crate::diff::{self, Comparison};
 
 /// Only the catalogue makes one, after it has checked that the caller may see it.
 #[derive(Deserialize)]
@@ -16,19 +17,26 @@ pub struct Content {
     pub files: Vec<File>,
     pub(crate) archive_digest: Digest,
     licence_text: Option<Digest>,
-    /// The archive that it is compared with.
+    /// The item that it is compared with.
     #[serde(skip)]
-    pub(crate) base: Option<Digest>,
+    pub(crate) base: Option<i64>,
 }
 
 impl Content {
+    fn stored(&self) -> Stored<'_> {
+        Stored {
+            archive: self.archive_digest,
+            files: &self.files,
+        }
+    }
+
     pub fn has_licence_text(&self) -> bool {
         self.licence_text.is_some()
     }
 }
 
 impl Catalogue {
-    pub(crate) async fn content(&self, item: i64, base: Option<Digest>) -> Result<Content> {
+    pub(crate) async fn content(&self, item: i64, base: Option<i64>) -> Result<Content> {
         let query = sql!(
             "SELECT files, archive_digest, licence_text FROM review_items WHERE id = $1",
             item
@@ -39,17 +47,14 @@ impl Catalogue {
         })
     }
 
-    pub async fn file(&self, content: &Content, path: &str) -> Result<Vec<u8>> {
-        let (zip, path) = (
-            self.store.objects.read(content.archive_digest).await?,
-            path.to_owned(),
-        );
-        blocking(move || file_in(&zip, &path)).await
+    pub async fn file(&self, content: &Content, path: &str) -> Result<FileDownload> {
+        archives::stream_file(&self.store, content.stored(), path).await
     }
 
-    /// The text of `SKILL.md`.
+    /// The text of `SKILL.md`, which ends with a notice if it is cut.
     pub async fn manifest(&self, content: &Content) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.file(content, MANIFEST).await?).into_owned())
+        let manifest = archives::read_text(&self.store, content.stored(), MANIFEST).await?;
+        Ok(manifest.with_notice())
     }
 
     pub async fn licence_text(&self, content: &Content) -> Result<Option<String>> {
@@ -67,30 +72,15 @@ impl Catalogue {
 
     /// Of every file that differs, or of `only` one, which may then be much longer.
     pub async fn diff(&self, content: &Content, only: Option<String>) -> Result<Vec<FileDiff>> {
-        let new = self.store.objects.read(content.archive_digest).await?;
-        let old = match content.base {
-            Some(digest) => Some(self.store.objects.read(digest).await?),
+        let base = match content.base {
+            Some(item) => Some(self.content(item, None).await?),
             None => None,
         };
-        blocking(move || diff::between(old.as_deref(), &new, only.as_deref()))
-            .await
-            .map_err(damaged)
+        let comparison = Comparison {
+            old: base.as_ref().map(Content::stored),
+            new: content.stored(),
+            only: only.as_deref(),
+        };
+        diff::compare(&self.store, comparison).await
     }
-}
-
-pub(crate) fn file_in(zip: &[u8], path: &str) -> Result<Vec<u8>> {
-    let entries = archive::read(zip, &Limits::HIGHEST).map_err(damaged)?;
-    let entry = entries.iter().find(|entry| entry.path == path);
-    let entry = entry
-        .ok_or_else(|| ErrorKind::NotFound.error(format!("the package has no file `{path}`")))?;
-    Ok(Inflater::default()
-        .inflate(entry)
-        .map_err(damaged)?
-        .to_vec())
-}
-
-fn damaged(error: archive::Error) -> headwater_protocol::Error {
-    ErrorKind::Unavailable
-        .error(error)
-        .hint("Run `headwater check`")
 }

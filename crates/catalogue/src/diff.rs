@@ -1,142 +1,284 @@
-//! Compares two archives.
+//! Compares two packages. Their lists say which files differ, so only those are read.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
+use headwater_core::{Digest, blocking};
+use headwater_protocol::Result;
 use headwater_protocol::api::{DiffLine, FileChange, FileDiff, Omission};
-use headwater_skill::archive::{self, Entry, Error, Inflater};
-use headwater_skill::{Limits, MANIFEST};
+use headwater_skill::archive::{Archive, Member};
+use headwater_skill::{File, Limits, MANIFEST};
+use headwater_store::{Object, Objects, Store};
 use itertools::{EitherOrBoth, Itertools};
 use similar::TextDiff;
 
-/// Of all files' lines together, and of one file's when it is asked for alone.
-const MOST_BYTES: (usize, usize) = (256 << 10, 4 << 20);
-/// What a line costs a page besides its text.
-const LINE_BYTES: usize = 40;
+use crate::archives::{Stored, lossy, unreadable};
 
-/// `SKILL.md` comes first.
-pub(crate) fn between(
-    old: Option<&[u8]>,
-    new: &[u8],
-    only: Option<&str>,
-) -> Result<Vec<FileDiff>, Error> {
-    let old = old.map_or(Ok(Vec::new()), |zip| archive::read(zip, &Limits::HIGHEST))?;
-    let new = archive::read(new, &Limits::HIGHEST)?;
-    let pairs = old
-        .iter()
-        .merge_join_by(&new, |old, new| old.path.cmp(new.path));
-    let (mut diffs, mut room) = (
-        Vec::new(),
-        if only.is_some() {
-            MOST_BYTES.1
+/// Of all files' lines together.
+const MOST_SHOWN_TOGETHER: u64 = 256 << 10;
+/// Of a file that is compared, and of its lines when it is asked for alone.
+const LARGEST_FILE: u64 = 4 << 20;
+/// Of all files together. One that does not fit can be asked for alone.
+const MOST_READ: u64 = 16 << 20;
+/// On each side, from the first line that differs to the last.
+const MOST_LINES: usize = 100_000;
+const CONTEXT_LINES: usize = 3;
+/// What a line costs a page besides its text.
+const LINE_BYTES: u64 = 40;
+/// What a line costs while it is compared.
+const MEMORY_PER_LINE: u64 = 96;
+
+/// What to compare.
+pub struct Comparison<'a> {
+    /// With none, every file is added.
+    pub old: Option<Stored<'a>>,
+    pub new: Stored<'a>,
+    /// One path, which may then show much more.
+    pub only: Option<&'a str>,
+}
+
+/// One path's file in the old package on the left, and in the new one on the right.
+type Pair = EitherOrBoth<File>;
+
+/// What is shown of one file.
+enum Shown {
+    Lines(Vec<DiffLine>),
+    Omitted(Omission),
+}
+
+/// The files that differ, `SKILL.md` first. It takes a share, so the caller must hold none.
+pub async fn compare(store: &Store, comparison: Comparison<'_>) -> Result<Vec<FileDiff>> {
+    let pairs = differing(&comparison);
+    let side = |archive| Side {
+        objects: store.objects.clone(),
+        archive,
+        opened: None,
+    };
+    let is_alone = comparison.only.is_some();
+    let mut reader = Reader {
+        old: side(comparison.old.unwrap_or(comparison.new).archive),
+        new: side(comparison.new.archive),
+        room: if is_alone {
+            LARGEST_FILE
         } else {
-            MOST_BYTES.0
+            MOST_SHOWN_TOGETHER
         },
-    );
-    for pair in pairs.sorted_by_key(|pair| pair.clone().into_left().path != MANIFEST) {
-        let (file, (old, new)) = (pair.clone().into_right(), pair.clone().left_and_right());
-        if only.is_some_and(|only| only != file.path) {
-            continue;
-        }
-        let is_same = is_same(old, new)?;
-        let mode_changed = old
-            .zip(new)
-            .is_some_and(|(old, new)| old.executable != new.executable);
-        let shown = if is_same {
-            Ok(Vec::new())
+        left_to_read: MOST_READ,
+        no_room: if is_alone {
+            Omission::TooLarge
         } else {
-            lines(old, new, &mut room)?
+            Omission::TooLong
+        },
+    };
+    let share = store.budget.request(reader.memory_for(&pairs)).await?;
+    blocking(move || {
+        let _share = share;
+        pairs
+            .into_iter()
+            .map(|pair| reader.describe(pair))
+            .collect()
+    })
+    .await
+}
+
+fn differing(comparison: &Comparison<'_>) -> Vec<Pair> {
+    let old = comparison.old.map_or(&[][..], |old| old.files);
+    old.iter()
+        .merge_join_by(comparison.new.files, |old, new| old.path.cmp(&new.path))
+        .filter(|pair| pair.as_ref().both().is_none_or(|(old, new)| old != new))
+        .filter(|pair| {
+            comparison
+                .only
+                .is_none_or(|only| only == pair.as_ref().into_right().path)
+        })
+        .sorted_by_key(|pair| pair.as_ref().into_right().path != MANIFEST)
+        .map(|pair| pair.map_any(File::clone, File::clone))
+        .collect()
+}
+
+/// Reads pairs of files for as long as there is room to show them.
+struct Reader {
+    old: Side,
+    new: Side,
+    room: u64,
+    left_to_read: u64,
+    /// What is said of a file for which no room is left.
+    no_room: Omission,
+}
+
+impl Reader {
+    /// Pairs are read one at a time, and their lines stay. Any byte may be a line.
+    fn memory_for(&self, pairs: &[Pair]) -> u64 {
+        let read = pairs
+            .iter()
+            .filter(|pair| self.without_reading(pair).is_none())
+            .map(bytes_of);
+        let largest = read.clone().max().unwrap_or(0);
+        let lines = largest.min(2 * MOST_LINES as u64);
+        let shown = self.room.min(read.sum::<u64>() * (LINE_BYTES + 1));
+        2 * Object::MEMORY + 2 * largest + lines * MEMORY_PER_LINE + 2 * shown
+    }
+
+    fn describe(&mut self, pair: Pair) -> Result<FileDiff> {
+        let shown = match self.without_reading(&pair) {
+            Some(shown) => shown,
+            None => self.read(&pair)?,
         };
         let change = match pair {
-            EitherOrBoth::Both(..) if is_same && !mode_changed => continue,
             EitherOrBoth::Both(..) => FileChange::Changed,
             EitherOrBoth::Left(_) => FileChange::Removed,
             EitherOrBoth::Right(_) => FileChange::Added,
         };
-        let omitted = shown.as_ref().err().map(|&why| {
-            if why == Omission::TooLong && only.is_some() {
-                Omission::TooLarge
-            } else {
-                why
-            }
-        });
-        let Entry {
-            path,
-            size,
-            executable,
-            ..
-        } = *file;
-        diffs.push(FileDiff {
-            path: path.into(),
+        let both = pair.as_ref().both();
+        let mode_changed = both.is_some_and(|(old, new)| old.executable != new.executable);
+        let file = pair.into_right();
+        let mut diff = FileDiff {
+            path: file.path,
             change,
-            size,
-            executable,
+            size: file.size,
+            executable: file.executable,
             mode_changed,
-            omitted,
-            lines: shown.unwrap_or_default(),
-        });
+            omitted: None,
+            lines: Vec::new(),
+        };
+        match shown {
+            Shown::Lines(lines) => diff.lines = lines,
+            Shown::Omitted(why) => diff.omitted = Some(why),
+        }
+        Ok(diff)
     }
-    Ok(diffs)
+
+    /// What is shown of a pair, if its hashes and sizes settle that.
+    fn without_reading(&self, pair: &Pair) -> Option<Shown> {
+        let (old, new) = pair.as_ref().left_and_right();
+        let [old_size, new_size] = [old, new].map(|file| file.map_or(0, |file| file.size));
+        if old.map(|file| file.sha256) == new.map(|file| file.sha256) {
+            Some(Shown::Lines(Vec::new()))
+        } else if old_size.max(new_size) > LARGEST_FILE {
+            Some(Shown::Omitted(Omission::TooLarge))
+        } else if old_size.abs_diff(new_size) > self.room || bytes_of(pair) > self.left_to_read {
+            Some(Shown::Omitted(self.no_room))
+        } else {
+            None
+        }
+    }
+
+    fn read(&mut self, pair: &Pair) -> Result<Shown> {
+        self.left_to_read -= bytes_of(pair);
+        let (old, new) = pair.as_ref().left_and_right();
+        let Some((old, new)) = self.old.text_of(old)?.zip(self.new.text_of(new)?) else {
+            return Ok(Shown::Omitted(Omission::Binary));
+        };
+        let Some(middle) = Middle::of(&old, &new) else {
+            return Ok(Shown::Omitted(Omission::TooLarge));
+        };
+        Ok(match middle.lines_within(&mut self.room) {
+            Some(lines) => Shown::Lines(lines),
+            None => Shown::Omitted(self.no_room),
+        })
+    }
 }
 
-/// A checksum is easy to match on purpose, so it only rules out.
-fn is_same(old: Option<&Entry>, new: Option<&Entry>) -> Result<bool, Error> {
-    let Some((old, new)) = old.zip(new).filter(|(old, new)| old.crc32 == new.crc32) else {
-        return Ok(false);
-    };
-    Ok(old.deflated == new.deflated
-        || Inflater::default().inflate(old)? == Inflater::default().inflate(new)?)
+fn bytes_of(pair: &Pair) -> u64 {
+    let sizes = pair.as_ref().map_any(|old| old.size, |new| new.size);
+    sizes.reduce(u64::saturating_add)
 }
 
-fn lines(
-    old: Option<&Entry>,
-    new: Option<&Entry>,
-    room: &mut usize,
-) -> Result<Result<Vec<DiffLine>, Omission>, Error> {
-    let sizes = [old, new].map(|entry| entry.map_or(0, |entry| entry.size as usize));
-    if sizes[0].max(sizes[1]) > MOST_BYTES.1 {
-        return Ok(Err(Omission::TooLarge));
-    } else if sizes[0].abs_diff(sizes[1]) > *room {
-        return Ok(Err(Omission::TooLong));
-    }
-    let mut inflater = Inflater::default();
-    let mut text = |entry: Option<&Entry>| -> Result<_, Error> {
-        let Some(entry) = entry else {
+/// One of the two archives, which is opened when a file of it is first wanted.
+struct Side {
+    objects: Objects,
+    archive: Digest,
+    opened: Option<Opened>,
+}
+
+struct Opened {
+    zip: Archive<Object>,
+    members: HashMap<String, Member>,
+}
+
+impl Side {
+    /// A file that this side lacks is empty. A binary one has no text.
+    fn text_of(&mut self, file: Option<&File>) -> Result<Option<String>> {
+        let Some(file) = file else {
             return Ok(Some(String::new()));
         };
-        let bytes = inflater.inflate(entry)?;
+        let opened = match &mut self.opened {
+            Some(opened) => opened,
+            unopened => unopened.insert(Opened::new(&self.objects, self.archive)?),
+        };
+        let member = opened.members.get(&file.path);
+        let member = member.ok_or(headwater_store::Error::ObjectLost(self.archive))?;
+        let bytes = opened.zip.start_of(member, file.size).map_err(unreadable)?;
         // A stray NUL must not hide what an agent will read as text.
         let is_text =
-            entry.path == MANIFEST || !bytes.contains(&0) || str::from_utf8(bytes).is_ok();
-        Ok(is_text.then(|| String::from_utf8_lossy(bytes).into_owned()))
-    };
-    let Some((old, new)) = text(old)?.zip(text(new)?) else {
-        return Ok(Err(Omission::Binary));
-    };
-    // Split as the scanner splits, so that findings land on their lines.
-    let [old, new] = [&old, &new].map(|text| text.split_inclusive('\n').collect_vec());
-    let diff = TextDiff::configure()
-        .timeout(Duration::from_millis(200))
-        .diff_slices(&old, &new);
-    let groups = diff.grouped_ops(3);
-    let changes = groups
-        .iter()
-        .flatten()
-        .flat_map(|operation| diff.iter_changes(operation));
-    let lines = changes.map(|change| {
-        let text = change.value();
-        let text = text
-            .strip_suffix("\r\n")
-            .or(text.strip_suffix('\n'))
-            .unwrap_or(text)
-            .into();
-        DiffLine {
-            old: change.old_index().map(|n| n + 1),
-            new: change.new_index().map(|n| n + 1),
-            text,
+            file.path == MANIFEST || !bytes.contains(&0) || str::from_utf8(&bytes).is_ok();
+        Ok(is_text.then(|| lossy(bytes)))
+    }
+}
+
+impl Opened {
+    fn new(objects: &Objects, archive: Digest) -> Result<Self> {
+        let zip = objects.open(archive)?.as_archive().map_err(unreadable)?;
+        let members = zip.members(&Limits::HIGHEST).map_err(unreadable)?;
+        let by_path = members.into_iter().map(|file| (file.path.clone(), file));
+        Ok(Self {
+            members: by_path.collect(),
+            zip,
+        })
+    }
+}
+
+/// The lines of two texts from the first that differs to the last, with context.
+struct Middle<'a> {
+    first_line: usize,
+    old: Vec<&'a str>,
+    new: Vec<&'a str>,
+}
+
+impl<'a> Middle<'a> {
+    /// `None` if there are too many.
+    fn of(old: &'a str, new: &'a str) -> Option<Self> {
+        // Split as the scanner splits, so that findings land on their lines.
+        let lines = |text: &'a str| text.split_inclusive('\n');
+        let is_same = |(old, new): &(&str, &str)| old == new;
+        let old_count = lines(old).count();
+        let new_count = lines(new).count();
+        let same_head = lines(old).zip(lines(new)).take_while(is_same).count();
+        let from_the_end = lines(old).rev().zip(lines(new).rev());
+        let same_tail = from_the_end
+            .take(old_count.min(new_count) - same_head)
+            .take_while(is_same)
+            .count();
+        let head = same_head.saturating_sub(CONTEXT_LINES);
+        let tail = same_tail.saturating_sub(CONTEXT_LINES);
+        (old_count.max(new_count) - head - tail <= MOST_LINES).then(|| Self {
+            first_line: head + 1,
+            old: lines(old).take(old_count - tail).skip(head).collect(),
+            new: lines(new).take(new_count - tail).skip(head).collect(),
+        })
+    }
+
+    /// Takes the lines' bytes from `room`, or gives `None` and takes nothing.
+    fn lines_within(&self, room: &mut u64) -> Option<Vec<DiffLine>> {
+        let diff = TextDiff::configure()
+            .timeout(Duration::from_millis(200))
+            .diff_slices(&self.old, &self.new);
+        let mut left = *room;
+        let mut lines = Vec::new();
+        for operation in diff.grouped_ops(CONTEXT_LINES).iter().flatten() {
+            for change in diff.iter_changes(operation) {
+                let line = change.value();
+                let text = line.strip_suffix("\r\n").or(line.strip_suffix('\n'));
+                let text = text.unwrap_or(line);
+                left = left.checked_sub(text.len() as u64 + LINE_BYTES)?;
+                lines.push(DiffLine {
+                    old: change.old_index().map(|index| self.first_line + index),
+                    new: change.new_index().map(|index| self.first_line + index),
+                    text: text.into(),
+                });
+            }
         }
-    });
-    let lines = lines.collect_vec();
-    let left = room.checked_sub(lines.iter().map(|line| line.text.len() + LINE_BYTES).sum());
-    *room = left.unwrap_or(*room);
-    Ok(left.map(|_| lines).ok_or(Omission::TooLong))
+        *room = left;
+        Some(lines)
+    }
 }

@@ -1,6 +1,7 @@
 //! What the hub offers, and to whom: review, published versions, search and people.
 
 mod approve;
+pub mod archives;
 pub mod audit;
 mod caller;
 mod collections;

@@ -1,6 +1,6 @@
 //! What a reviewer sees.
 
-use headwater_core::{Digest, Time};
+use headwater_core::Time;
 use headwater_protocol::api::{Only, ReviewDetail, ReviewFilter, ReviewItem, Role};
 use headwater_protocol::{Error, ErrorKind, Result};
 use headwater_skill::Finding;
@@ -82,10 +82,10 @@ impl Catalogue {
     /// With the published version as its base, while it is open.
     pub async fn item_content(&self, caller: &Caller, id: i64) -> Result<Content> {
         caller.require_sign_in()?;
-        let query = "SELECT i.namespace, live.archive_digest FROM review_items i
+        let query = "SELECT i.namespace, live.id FROM review_items i
             LEFT JOIN skills k ON k.source_id = i.source_id AND k.path = i.path AND i.state = 'pending'
             LEFT JOIN review_items live ON live.id = k.live_item WHERE i.id = $1";
-        let found: Option<(String, Option<Digest>)> = self
+        let found: Option<(String, Option<i64>)> = self
             .store
             .db
             .read()

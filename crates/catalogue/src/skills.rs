@@ -180,7 +180,8 @@ impl Catalogue {
         &self,
         skill: &Skill,
     ) -> Result<(u64, impl Stream<Item = io::Result<Bytes>> + use<>)> {
-        Ok(self.store.objects.stream(skill.archive_digest).await?)
+        let zip = crate::archives::stream_zip(&self.store, skill.archive_digest).await?;
+        Ok((zip.size, zip.bytes))
     }
 }
 

@@ -32,7 +32,7 @@ impl Catalogue {
 
     /// With the version before it as its base. A yanked one is never shown, not even as removed lines.
     pub async fn version_content(&self, skill: &Skill) -> Result<Content> {
-        let before = "SELECT i.archive_digest FROM versions v CROSS JOIN review_items i
+        let before = "SELECT i.id FROM versions v CROSS JOIN review_items i
             WHERE v.skill_id = $1 AND i.id = v.item_id AND i.state = 'approved' AND v.number < (SELECT number FROM versions WHERE item_id = $2)
             ORDER BY v.number DESC LIMIT 1";
         let base = self

@@ -1,86 +1,128 @@
 //! A plain folder as a zip for the hub.
 
-use std::collections::HashSet;
-use std::fs;
-use std::io::{self, Write};
-use std::path::Path;
+use std::collections::{BTreeSet, HashSet};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
+use headwater_skill::archive::Error;
 use headwater_skill::bundle::{LARGEST_BUNDLE, is_clutter};
+use headwater_skill::gitignore::{Gitignores, MOST_GITIGNORE_BYTES};
 use headwater_skill::{IgnoreRules, MANIFEST, is_licence_file};
-use ignore::WalkBuilder;
 use rawzip::ZipArchiveWriter;
 use rawzip::path::EntryPath;
+use walkdir::WalkDir;
 
 const MOST_ENTRIES: usize = 1_000_000;
 
-/// Holds its packages and its licence, without what its `.gitignore` files leave out, such as `.env`.
-pub fn zip_folder(root: &Path) -> io::Result<Vec<u8>> {
-    let mut walk = WalkBuilder::new(root);
-    walk.standard_filters(false)
-        .git_ignore(true)
-        .require_git(false)
-        .filter_entry(|entry| !is_clutter(&entry.file_name().to_string_lossy()));
-    let mut paths = Vec::new();
-    for (count, entry) in walk.build().enumerate() {
-        let entry = entry.map_err(io::Error::other)?;
-        if count > MOST_ENTRIES {
-            return Err(io::Error::other(
-                "it has over a million files; give the folder that holds the skills",
-            ));
-        } else if entry
-            .file_type()
-            .is_some_and(|kind| kind.is_file() || kind.is_symlink())
-        {
-            paths.extend(entry.path().strip_prefix(root).map(Path::to_owned));
-        }
-    }
-    let is_ignored = |folder: &Path| {
-        IgnoreRules::default()
-            .reason_to_skip(&slashed(folder))
-            .is_some()
-    };
-    let packages: HashSet<_> = paths
-        .iter()
-        .filter(|path| path.ends_with(MANIFEST))
-        .filter_map(|path| path.parent())
-        .filter(|folder| !is_ignored(folder))
-        .collect();
-    let is_wanted = |path: &Path| {
-        path.ends_with(MANIFEST)
-            || is_licence_file(slashed(path).as_bytes())
-            || path.ancestors().any(|above| packages.contains(above))
-    };
+/// What a folder holds, by paths relative to it.
+struct Walked {
+    /// Those that no `.gitignore` excludes.
+    files: Vec<PathBuf>,
+    /// All that were obeyed, even one that excludes itself.
+    gitignores: Vec<PathBuf>,
+}
 
-    let (mut zip, mut size) = (ZipArchiveWriter::new(Vec::new()), 0);
-    for path in paths.iter().filter(|path| is_wanted(path)) {
-        let (whole, name) = (root.join(path), slashed(path));
-        let about = whole.symlink_metadata()?;
+/// Holds its packages and its licence, without what its `.gitignore` files exclude, such as `.env`.
+pub fn zip_folder(root: &Path) -> io::Result<Vec<u8>> {
+    let walked = walk(root)?;
+    let mut paths = needed(&walked.files);
+    // The hub applies the rules again, and with only some of them it could exclude more.
+    let folders: HashSet<_> = paths.iter().flat_map(|path| path.ancestors()).collect();
+    let applies = |file: &&PathBuf| file.parent().is_some_and(|above| folders.contains(above));
+    paths.extend(walked.gitignores.iter().filter(applies));
+
+    let mut zip = ZipArchiveWriter::new(Vec::new());
+    let mut size = 0;
+    for path in paths {
+        let name = slashed(path);
+        let whole_path = root.join(path);
+        let about = whole_path.symlink_metadata()?;
         size += about.len();
         if size > LARGEST_BUNDLE {
             return Err(io::Error::other(format!(
                 "`{name}` takes its skills over 200 MiB; send fewer at once"
             )));
         }
-        // A link is never followed. The hub refuses its package, and says why.
-        let content = if about.is_symlink() {
-            Vec::new()
-        } else {
-            fs::read(&whole).map_err(|cause| io::Error::other(format!("`{name}`: {cause}")))?
-        };
-        let (mut entry, config) = zip
-            .new_file(EntryPath::verbatim(name.as_bytes()))
-            .unix_permissions(mode(&about))
-            .start()
-            .map_err(io::Error::other)?;
-        let mut writer = config.wrap(&mut entry);
-        writer.write_all(&content)?;
-        writer
-            .finish()
-            .map(|(_, sums)| sums)
-            .and_then(|sums| entry.finish(sums))
-            .map_err(io::Error::other)?;
+        add(&mut zip, &name, &whole_path, &about)
+            .map_err(|cause| io::Error::other(format!("`{name}`: {cause}")))?;
     }
     zip.finish().map_err(io::Error::other)
+}
+
+fn walk(root: &Path) -> io::Result<Walked> {
+    let mut files = Vec::new();
+    let mut gitignores = Vec::new();
+    let mut rules = Gitignores::new(|path: &str| {
+        let whole_path = root.join(path);
+        if !whole_path.is_file() {
+            return Ok(None);
+        }
+        gitignores.push(path.into());
+        let mut text = Vec::new();
+        File::open(whole_path)?
+            .take(MOST_GITIGNORE_BYTES as u64 + 1)
+            .read_to_end(&mut text)?;
+        Ok(Some(text))
+    });
+    let mut entries = WalkDir::new(root).min_depth(1).into_iter();
+    let mut count = 0;
+    while let Some(entry) = entries.next().transpose()? {
+        count += 1;
+        if count > MOST_ENTRIES {
+            return Err(io::Error::other(
+                "it has over a million files; give the folder that holds the skills",
+            ));
+        }
+        let path = entry.path().strip_prefix(root).map_err(io::Error::other)?;
+        let kind = entry.file_type();
+        let name = slashed(path) + if kind.is_dir() { "/" } else { "" };
+        let is_left_out =
+            is_clutter(&entry.file_name().to_string_lossy()) || rules.excludes(&name)?;
+        if is_left_out && kind.is_dir() {
+            entries.skip_current_dir();
+        } else if !is_left_out && (kind.is_file() || kind.is_symlink()) {
+            files.push(path.to_owned());
+        }
+    }
+    Ok(Walked { files, gitignores })
+}
+
+/// The packages and the licence. Of a skipped package the hub needs only `SKILL.md`, to say why.
+fn needed(files: &[PathBuf]) -> BTreeSet<&PathBuf> {
+    let ignore = IgnoreRules::default();
+    let packages: HashSet<_> = files
+        .iter()
+        .filter(|path| path.ends_with(MANIFEST))
+        .filter_map(|path| path.parent())
+        .filter(|folder| ignore.reason_to_skip(&slashed(folder)).is_none())
+        .collect();
+    let is_needed = |path: &&PathBuf| {
+        path.ends_with(MANIFEST)
+            || is_licence_file(slashed(path).as_bytes())
+            || path.ancestors().any(|above| packages.contains(above))
+    };
+    files.iter().filter(is_needed).collect()
+}
+
+fn add(
+    zip: &mut ZipArchiveWriter<Vec<u8>>,
+    name: &str,
+    path: &Path,
+    about: &fs::Metadata,
+) -> Result<(), Error> {
+    let (mut entry, config) = zip
+        .new_file(EntryPath::verbatim(name.as_bytes()))
+        .unix_permissions(mode(about))
+        .start()?;
+    let mut writer = config.wrap(&mut entry);
+    // A link is never followed. The hub refuses its package, and says why.
+    if !about.is_symlink() {
+        io::copy(&mut File::open(path)?, &mut writer)?;
+    }
+    let (_, sums) = writer.finish()?;
+    entry.finish(sums)?;
+    Ok(())
 }
 
 fn slashed(path: &Path) -> String {

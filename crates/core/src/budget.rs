@@ -1,4 +1,7 @@
 //! The memory that a process may spend on work whose size its callers choose.
+//!
+//! Waiters are served in order, so a large one holds up all that come after it. A quarter of the
+//! budget is therefore kept for small requests, and background work queues by itself for half.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,10 +15,16 @@ const DEFAULT_BYTES: u64 = 128 << 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Memory that is taken before the work starts, and given back when it really ends.
+///
+/// Never wait for a share while holding one: if all holders did, none could go on.
 #[derive(Clone, Debug)]
 pub struct Budget {
-    free_kib: Arc<Semaphore>,
-    total_kib: u32,
+    /// Only for requests of at most `largest_small` bytes.
+    reserve: Pool,
+    largest_small: u64,
+    common: Pool,
+    /// How much of the common pool background work may hold or wait for.
+    background: Pool,
 }
 
 /// A part of a [`Budget`], given back when it is dropped.
@@ -25,7 +34,8 @@ pub struct Budget {
 #[derive(Debug)]
 #[must_use]
 pub struct Share {
-    _permit: OwnedSemaphorePermit,
+    _memory: OwnedSemaphorePermit,
+    _background: Option<OwnedSemaphorePermit>,
 }
 
 /// The budget had no room in time.
@@ -35,6 +45,60 @@ pub struct Busy;
 
 impl Budget {
     pub fn new(bytes: u64) -> Self {
+        Self {
+            reserve: Pool::new(bytes / 4),
+            largest_small: bytes / 32,
+            common: Pool::new(bytes - bytes / 4),
+            background: Pool::new(bytes / 2),
+        }
+    }
+
+    /// For a caller who is waiting, and can be told to come back.
+    pub async fn request(&self, bytes: u64) -> Result<Share, Busy> {
+        let take = async {
+            tokio::select! {
+                biased;
+                memory = self.reserve.take(bytes), if bytes <= self.largest_small => memory,
+                memory = self.common.take(bytes) => memory,
+            }
+        };
+        let memory = tokio::time::timeout(PATIENCE, take).await;
+        Ok(Share {
+            _memory: memory.map_err(|_| Busy)?,
+            _background: None,
+        })
+    }
+
+    /// For background work. What needs more than there is runs beside small requests only.
+    pub async fn wait_for(&self, bytes: u64) -> Share {
+        let background = self.background.take(bytes).await;
+        Share {
+            _memory: self.common.take(bytes).await,
+            _background: Some(background),
+        }
+    }
+
+    /// As [`Self::wait_for`], on a thread that may block.
+    pub fn wait_blocking(&self, bytes: u64) -> Share {
+        tokio::runtime::Handle::current().block_on(self.wait_for(bytes))
+    }
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self::new(DEFAULT_BYTES)
+    }
+}
+
+/// Bytes that are handed out in the order in which they were asked for.
+#[derive(Clone, Debug)]
+struct Pool {
+    free_kib: Arc<Semaphore>,
+    total_kib: u32,
+}
+
+impl Pool {
+    fn new(bytes: u64) -> Self {
         let total_kib = u32::try_from(bytes / KIB).unwrap_or(u32::MAX);
         Self {
             free_kib: Arc::new(Semaphore::new(total_kib as usize)),
@@ -42,25 +106,9 @@ impl Budget {
         }
     }
 
-    /// For a caller who is waiting, and can be told to come back.
-    pub async fn request(&self, bytes: u64) -> Result<Share, Busy> {
-        tokio::time::timeout(PATIENCE, self.wait_for(bytes))
-            .await
-            .map_err(|_| Busy)
-    }
-
-    /// For background work. What needs more than the whole budget takes all of it, and runs alone.
-    pub async fn wait_for(&self, bytes: u64) -> Share {
+    async fn take(&self, bytes: u64) -> OwnedSemaphorePermit {
         let kib = bytes.div_ceil(KIB).min(self.total_kib.into()) as u32;
         let permit = self.free_kib.clone().acquire_many_owned(kib).await;
-        Share {
-            _permit: permit.expect("the semaphore is never closed"),
-        }
-    }
-}
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self::new(DEFAULT_BYTES)
+        permit.expect("the semaphore is never closed")
     }
 }

@@ -1,13 +1,15 @@
 //! Verifies what must always be true of the database, and every stored archive.
 
-use futures_util::{StreamExt, stream};
-use headwater_core::{Digest, blocking};
+use std::collections::BTreeMap;
+
+use headwater_core::Digest;
 use headwater_protocol::Result;
-use headwater_store::{Error, sql};
+use headwater_store::sql;
 use itertools::Itertools;
 use serde::Serialize;
 
 use crate::Hub;
+use crate::check_archives::{DamagedArchive, find_damaged};
 
 /// Each query finds the ids of what breaks its rule. `CROSS JOIN` fixes the order in which SQLite joins.
 const INVARIANTS: [(&str, &str); 9] = [
@@ -57,31 +59,16 @@ impl Hub {
                 "SELECT archive_digest, MAX(id) FROM review_items GROUP BY archive_digest"
             ))
             .await?;
+        let archives = BTreeMap::from_iter(archives);
         let items = db.one(sql!("SELECT COUNT(*) FROM review_items")).await?;
         drop(db);
         damage.extend(self.broken_invariants().await?);
-        let batches = archives.chunks(64).map(|batch| {
-            let (objects, batch) = (self.store.objects.clone(), batch.to_vec());
-            blocking(move || {
-                let faults = batch.into_iter().map(|(digest, item)| {
-                    let fault = match objects.read_blocking(digest) {
-                        Ok(bytes) => {
-                            (Digest::of(bytes) != digest).then_some("does not match its hash")
-                        }
-                        Err(Error::ObjectLost(_)) => Some("is missing"),
-                        Err(error) => return Err(error),
-                    };
-                    Ok(fault.map(|fault| {
-                        format!("objects/{digest}, the archive of review item {item}, {fault}")
-                    }))
-                });
-                faults.flatten_ok().collect::<Result<Vec<_>, _>>()
-            })
-        });
-        let mut batches =
-            stream::iter(batches.collect_vec()).buffered(self.store.objects.useful_threads());
-        while let Some(faults) = batches.next().await {
-            damage.extend(faults?);
+        let digests = archives.keys().copied().collect_vec();
+        for DamagedArchive { digest, complaint } in find_damaged(&self.store, &digests).await? {
+            let item = archives[&digest];
+            damage.push(format!(
+                "objects/{digest}, the archive of review item {item}, {complaint}"
+            ));
         }
         Ok(Checked {
             items,

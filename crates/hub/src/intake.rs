@@ -11,14 +11,11 @@ use futures_util::future::try_join_all;
 use headwater_catalogue::Catalogue;
 use headwater_catalogue::queue::{self, Submission};
 use headwater_core::git::ObjectId;
-use headwater_core::{Digest, blocking, path};
+use headwater_core::{Digest, path};
 use headwater_protocol::Result;
 use headwater_protocol::api::Outcome;
-use headwater_skill::archive::Inflater;
-use headwater_skill::{
-    Expected, IgnoreRules, Licence, LicenceOrigin, Limits, Rejection, Verified, verify,
-};
-use headwater_store::{Found, Objects, UploadId, sql};
+use headwater_skill::{IgnoreRules, Licence, LicenceOrigin, Limits, Rejection, Verified};
+use headwater_store::{Store, UploadId, sql};
 use itertools::Itertools;
 use serde::Deserialize;
 
@@ -26,12 +23,13 @@ use crate::package::{Package, standard};
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::task::Task;
+use crate::verify::{Claimed, Verification, verify_and_keep};
 use crate::{Hub, external};
 
 /// How often to look for what another process received.
 const POLL: Duration = Duration::from_secs(1);
 
-/// Of one batch, which bounds the memory that it takes. A larger upload goes alone.
+/// Of one batch, so that its results do not wait long. A larger upload goes alone.
 const MOST_BYTES: u64 = 64 << 20;
 
 /// After this many failures in a row, those who wait for the intake are told.
@@ -51,7 +49,7 @@ struct Upload {
     ignored: IgnoreRules,
 }
 
-type Licences = HashMap<Digest, Licence>;
+type Licences = HashMap<Digest, Arc<Licence>>;
 type Checked = (Upload, Result<Verified, Rejection>);
 
 impl Hub {
@@ -102,19 +100,20 @@ impl Hub {
             .filter_map(|upload| upload.upload_licence)
             .collect();
         let licences = queue::licence_texts(&mut db, digests).await?.into_iter();
-        let licences: Arc<Licences> = Arc::new(
-            licences
-                .map(|(digest, text)| (digest, Licence::of_file(text, LicenceOrigin::Repository)))
-                .collect(),
-        );
+        let licences: Licences = licences
+            .map(|(digest, text)| {
+                (
+                    digest,
+                    Licence::of_file(text, LicenceOrigin::Repository).into(),
+                )
+            })
+            .collect();
         drop(db);
 
         let shares = uploads
             .chunks(uploads.len().div_ceil(self.store.objects.useful_threads()))
             .map(|share| {
-                let (objects, share, licences) =
-                    (self.store.objects.clone(), share.to_vec(), licences.clone());
-                let checked = blocking(move || check_and_keep(&objects, share, &limits, &licences));
+                let checked = check_and_keep(&self.store, share, limits, &licences);
                 async {
                     self.scan_externally(scanner.as_deref(), checked.await?)
                         .await
@@ -138,13 +137,8 @@ impl Hub {
     ) -> Result<Vec<Checked>> {
         for (upload, result) in &mut checked {
             if let (Some(command), Ok(content)) = (command, result) {
-                content.findings.extend(
-                    external::scan(
-                        command,
-                        self.store.objects.read(upload.upload_digest).await?,
-                    )
-                    .await,
-                );
+                let findings = external::scan(&self.store, command, upload.upload_digest).await?;
+                content.findings.extend(findings);
                 content
                     .findings
                     .sort_by_key(|finding| std::cmp::Reverse(finding.severity));
@@ -257,60 +251,28 @@ impl Upload {
     }
 }
 
-/// Verifies each upload, and stores for good those that pass, before any row names them.
-///
-/// A store that cannot be reached fails the batch, which then waits: it is no fault of any package.
-fn check_and_keep(
-    objects: &Objects,
-    uploads: Vec<Upload>,
-    limits: &Limits,
+async fn check_and_keep(
+    store: &Store,
+    uploads: &[Upload],
+    limits: Limits,
     licences: &Licences,
 ) -> Result<Vec<Checked>> {
-    let (mut inflater, mut checked) = (Inflater::default(), Vec::new());
-    for upload in uploads {
-        let Upload {
-            path,
-            fingerprint,
-            upload_id: id,
-            upload_size: size,
-            upload_digest: digest,
-            ignored: ignore,
-            ..
-        } = &upload;
-        let result = match objects.read_staged(id, *digest, limits.packed_size().min(*size))? {
-            Found::Bytes(zip) if zip.len() as u64 == *size && Digest::of(&zip) == *digest => {
-                let (format, licence) = (
-                    upload.upload_commit.format(),
-                    upload
-                        .upload_licence
-                        .and_then(|digest| licences.get(&digest)),
-                );
-                let result = verify(
-                    &zip,
-                    &Expected {
-                        path,
-                        fingerprint: *fingerprint,
-                        format,
-                        limits,
-                        ignore,
-                        licence,
-                    },
-                    &mut inflater,
-                );
-                if result.is_ok() {
-                    objects.keep(id, *digest, zip)?;
-                }
-                result
-            }
-            Found::Absent => Err(Rejection::Unproven(
-                "its upload was lost before it was verified".into(),
-            )),
-            _ => Err(Rejection::Unproven(
-                "the upload does not have the size and digest that were reported".into(),
-            )),
-        };
-        checked.push((upload, result));
-    }
-    objects.flush_kept()?;
-    Ok(checked)
+    let claims = uploads.iter().map(|upload| Claimed {
+        id: upload.upload_id.clone(),
+        size: upload.upload_size,
+        digest: upload.upload_digest,
+        path: upload.path.clone(),
+        fingerprint: upload.fingerprint,
+        format: upload.upload_commit.format(),
+        ignore: upload.ignored.clone(),
+        licence: upload
+            .upload_licence
+            .and_then(|digest| licences.get(&digest).cloned()),
+    });
+    let results = verify_and_keep(store, claims.collect(), limits).await?;
+    let results = results.into_iter().map(|result| match result {
+        Verification::Passed(verified) => Ok(*verified),
+        Verification::Rejected(rejection) => Err(rejection),
+    });
+    Ok(uploads.iter().cloned().zip(results).collect())
 }

@@ -1,24 +1,40 @@
-//! Packages from a zip that a person made: any layout, any compression level, with the clutter of a desktop.
+//! Packages from a zip that a person made: any layout, any compression level, with the clutter of
+//! a desktop.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
-use std::io::Read;
+use std::io::{BufReader, Read, Write};
 
 use flate2::Compression;
 use flate2::bufread::DeflateEncoder;
 use headwater_core::git::{Leaf, Mode, ObjectFormat, ObjectId};
-use rawzip::{CompressionMethod, ZipArchive};
+use headwater_core::path;
+use rawzip::CompressionMethod;
 
-use crate::archive::{self, Entry, Error, Inflater};
-use crate::{Limits, MANIFEST, Package};
+use crate::archive::{Archive, Error, Header, Inflater, Member, ReaderAt, Writer};
+use crate::gitignore::{Gitignores, MOST_GITIGNORE_BYTES};
+use crate::{LONGEST_FRONT_MATTER, Limits, MANIFEST, Package, Skipped, tree};
 
 pub const LARGEST_BUNDLE: u64 = 200 << 20;
 const MOST_UNPACKED: u64 = 1 << 30;
 const MOST_FILES: usize = 100_000;
+const MOST_PATH_BYTES: usize = 16 << 20;
+/// A path that is longer than a package allows, but within this, fails only its package.
+const LONGEST_ZIP_PATH: usize = 4096;
 
-pub struct Bundle<'a> {
+/// The files of a zip, as a git tree would list them. Their bytes stay in the zip.
+pub struct Bundle<R> {
     pub leaves: Vec<Leaf>,
-    contents: HashMap<ObjectId, Entry<'a>>,
+    /// The packages that a `.gitignore` leaves out.
+    pub excluded: Vec<Skipped>,
+    zip: Archive<R>,
+    members: HashMap<ObjectId, Member>,
+}
+
+/// A file of the zip that has not been read yet.
+struct Unread {
+    path: Vec<u8>,
+    mode: Mode,
+    member: Member,
 }
 
 /// What no package is meant to hold.
@@ -36,129 +52,153 @@ pub fn deflate(content: &[u8]) -> Vec<u8> {
     deflated
 }
 
-impl<'a> Bundle<'a> {
-    /// A file over the limit is listed and never inflated, so that its package can be refused by name.
-    pub fn read(zip: &'a [u8], limits: &Limits) -> Result<Self, Error> {
-        let archive = ZipArchive::from_slice(zip)
-            .map_err(|_| Error::Damaged("it is not a zip, or is cut short".into()))?;
+impl<R: ReaderAt + Clone> Bundle<R> {
+    /// A file over the limit is listed and never inflated, so that its package is refused by name.
+    pub fn read(zip: Archive<R>, limits: &Limits) -> Result<Self, Error> {
+        let files = list(&zip)?;
+        let exclusions = exclusions(&zip, &files)?;
         let mut bundle = Self {
             leaves: Vec::new(),
-            contents: HashMap::new(),
+            excluded: Vec::new(),
+            zip,
+            members: HashMap::new(),
         };
-        let (mut records, mut inflater, mut unpacked) = (archive.entries(), Inflater::default(), 0);
-        while let Some(record) = records.next_entry()? {
-            // Windows PowerShell writes backslashes.
-            let path: Vec<_> = record
-                .file_path()
-                .as_bytes()
-                .iter()
-                .map(|&byte| if byte == b'\\' { b'/' } else { byte })
-                .collect();
-            let (path, size) = (
-                path.strip_prefix(b"./").unwrap_or(&path),
-                record.uncompressed_size_hint(),
-            );
-            let name = String::from_utf8_lossy(path);
-            if path.is_empty() || path.ends_with(b"/") || name.split('/').any(is_clutter) {
+        let mut inflater = Inflater::default();
+        let mut unpacked = 0;
+        for (file, is_excluded) in files.into_iter().zip(exclusions) {
+            if is_excluded {
+                let skipped = tree::manifest_folder(&file.path).map(|folder| Skipped {
+                    path: path::from_bytes(folder),
+                    reason: "a `.gitignore` excludes it".into(),
+                });
+                bundle.excluded.extend(skipped);
                 continue;
             }
-            let (start, end) = archive
-                .get_entry(record.wayfinder())?
-                .compressed_data_range();
-            let (data, fits) = (&zip[start as usize..end as usize], size <= limits.file_size);
-            unpacked += if fits { size.max(end - start) } else { 0 };
-            if unpacked > MOST_UNPACKED || bundle.leaves.len() >= MOST_FILES {
-                return Err(Error::Damaged(
-                    "it holds over 1 GiB or 100,000 files".into(),
-                ));
-            }
-            let deflated = match record.compression_method() {
-                _ if !fits => Cow::Borrowed(&[][..]),
-                CompressionMethod::DEFLATE => data.into(),
-                CompressionMethod::STORE => deflate(data).into(),
-                _ => {
-                    return Err(Error::Damaged(format!(
-                        "`{name}` is neither stored nor deflated; zip it again with default settings"
-                    )));
+            let size = file.member.size;
+            let id = if size > limits.file_size {
+                ObjectFormat::Sha1.id_of(b"oversize", &size.to_le_bytes())
+            } else {
+                unpacked += size;
+                if unpacked > MOST_UNPACKED {
+                    return Err(Error::TooLarge("it holds over 1 GiB".into()));
                 }
+                ObjectFormat::Sha1.id_of(b"blob", inflater.inflate(&bundle.zip, &file.member)?)
             };
-            let entry = Entry {
-                path: "",
-                executable: false,
-                size,
-                crc32: record.crc32(),
-                deflated,
-            };
-            let unreadable = |_| Error::Damaged(format!("`{name}` is encrypted or corrupt"));
-            let id = match fits {
-                true => {
-                    ObjectFormat::Sha1.id_of(b"blob", inflater.inflate(&entry).map_err(unreadable)?)
-                }
-                false => ObjectFormat::Sha1.id_of(b"oversize", &size.to_le_bytes()),
-            };
-            let mode = match record.mode() {
-                mode if mode.is_symlink() => Mode::Symlink,
-                mode if mode.permissions() & 0o100 != 0 => Mode::Executable,
-                _ => Mode::File,
-            };
+            bundle.members.insert(id, file.member);
             bundle.leaves.push(Leaf {
-                path: path.into(),
-                mode,
+                path: file.path,
+                mode: file.mode,
                 id,
             });
-            bundle.contents.insert(id, entry);
         }
         Ok(bundle)
     }
 
     pub fn size_of(&self, file: &Leaf) -> Option<u64> {
-        Some(self.contents.get(&file.id)?.size)
+        Some(self.members.get(&file.id)?.size)
     }
 
-    pub fn bytes_of(&self, file: &Leaf) -> Option<Vec<u8>> {
-        Inflater::default()
-            .inflate(self.contents.get(&file.id)?)
-            .ok()
-            .map(<[u8]>::to_vec)
+    /// The first `most` bytes of a file.
+    pub fn start_of(&self, file: &Leaf, most: u64) -> Result<Vec<u8>, Error> {
+        self.zip.start_of(self.member(file)?, most)
     }
 
-    pub fn text_of(&self, file: &Leaf) -> Option<String> {
-        Some(String::from_utf8_lossy(&self.bytes_of(file)?).into_owned())
+    /// The `name` in a package's front matter.
+    pub fn name_of(&self, package: &Package) -> Result<Option<String>, Error> {
+        let is_manifest = |file: &&Leaf| file.path == MANIFEST.as_bytes();
+        let Some(manifest) = package.files.iter().find(is_manifest) else {
+            return Ok(None);
+        };
+        let bytes = self.start_of(manifest, 2 * LONGEST_FRONT_MATTER as u64)?;
+        let text = String::from_utf8_lossy(&bytes);
+        let ([name], _) = crate::read_front_matter(text.trim_start_matches('\u{feff}'), ["name"]);
+        Ok(name)
     }
 
-    pub fn name_of(&self, package: &Package) -> Option<String> {
-        let manifest = self.text_of(
-            package
-                .files
-                .iter()
-                .find(|file| file.path == MANIFEST.as_bytes())?,
-        )?;
-        let ([name], _) =
-            crate::read_front_matter(manifest.trim_start_matches('\u{feff}'), ["name"]);
-        name
+    /// Writes the canonical archive of a package that has passed its precheck.
+    pub fn write_archive(&self, package: &Package, output: impl Write) -> Result<(), Error> {
+        let mut archive = Writer::new(output);
+        for file in &package.files {
+            let member = self.member(file)?;
+            let header = Header {
+                path: &String::from_utf8_lossy(&file.path),
+                executable: file.mode == Mode::Executable,
+                size: member.size,
+                crc32: member.crc32,
+            };
+            let packed = BufReader::with_capacity(64 << 10, self.zip.packed(member)?);
+            if member.method == CompressionMethod::DEFLATE {
+                archive.add(&header, packed)?;
+            } else {
+                archive.add(&header, DeflateEncoder::new(packed, Compression::default()))?;
+            }
+        }
+        archive.finish().map(drop)
     }
 
-    /// The canonical archive of a package that has passed its precheck.
-    pub fn archive(&self, package: &Package) -> Result<Vec<u8>, Error> {
-        let entries = package.files.iter().filter_map(|file| {
-            let Entry {
-                size,
-                crc32,
-                deflated,
-                ..
-            } = self.contents.get(&file.id)?;
-            let (path, executable) = (
-                str::from_utf8(&file.path).ok()?,
-                file.mode == Mode::Executable,
-            );
-            Some(Entry {
-                path,
-                executable,
-                size: *size,
-                crc32: *crc32,
-                deflated: Cow::Borrowed(deflated),
-            })
-        });
-        archive::write(&entries.collect::<Vec<_>>())
+    fn member(&self, file: &Leaf) -> Result<&Member, Error> {
+        let lacking = || Error::damaged(format!("it lacks `{}`", path::from_bytes(&file.path)));
+        self.members.get(&file.id).ok_or_else(lacking)
     }
+}
+
+/// The zip's files without its clutter, sorted by path.
+fn list<R: ReaderAt + Clone>(zip: &Archive<R>) -> Result<Vec<Unread>, Error> {
+    let mut files = Vec::new();
+    let mut path_bytes = 0;
+    let mut unclaimed = zip.whole().remaining();
+    zip.each_record(|record| {
+        let path = slashed(record.file_path().as_bytes());
+        let name = String::from_utf8_lossy(&path).into_owned();
+        if name.is_empty() || name.ends_with('/') || name.split('/').any(is_clutter) {
+            return Ok(());
+        }
+        path_bytes += name.len();
+        if files.len() >= MOST_FILES {
+            return Err(Error::TooLarge("it holds over 100,000 files".into()));
+        } else if name.len() > LONGEST_ZIP_PATH || path_bytes > MOST_PATH_BYTES {
+            let why = "one of its paths is over 4 KiB, or all are over 16 MiB";
+            return Err(Error::TooLarge(why.into()));
+        }
+        // Files that share their bytes would make far more work than was sent.
+        unclaimed = unclaimed
+            .checked_sub(record.compressed_size_hint())
+            .ok_or_else(|| Error::damaged("its files overlap"))?;
+        let member = Member::new(name, record);
+        let mode = if record.mode().is_symlink() {
+            Mode::Symlink
+        } else if member.executable {
+            Mode::Executable
+        } else {
+            Mode::File
+        };
+        files.push(Unread { path, mode, member });
+        Ok(())
+    })?;
+    files.sort_by(|a, b| a.member.path.cmp(&b.member.path));
+    Ok(files)
+}
+
+/// Windows PowerShell writes backslashes.
+fn slashed(path: &[u8]) -> Vec<u8> {
+    let relative = path.strip_prefix(b"./").or(path.strip_prefix(b".\\"));
+    let bytes = relative.unwrap_or(path).iter();
+    bytes
+        .map(|&byte| if byte == b'\\' { b'/' } else { byte })
+        .collect()
+}
+
+/// For each of `files`, whether the `.gitignore` files among them exclude it.
+fn exclusions<R: ReaderAt + Clone>(zip: &Archive<R>, files: &[Unread]) -> Result<Vec<bool>, Error> {
+    let mut gitignores = Gitignores::new(|path: &str| {
+        let Ok(place) = files.binary_search_by_key(&path, |file| &file.member.path) else {
+            return Ok(None);
+        };
+        let text = zip.start_of(&files[place].member, MOST_GITIGNORE_BYTES as u64 + 1)?;
+        Ok(Some(text))
+    });
+    files
+        .iter()
+        .map(|file| gitignores.excludes(&file.member.path))
+        .collect()
 }

@@ -4,6 +4,7 @@ pub mod archive;
 pub mod bundle;
 mod finding;
 mod front_matter;
+pub mod gitignore;
 mod identity;
 mod ignore;
 mod licence;

@@ -4,7 +4,7 @@ use headwater_core::git::{Leaf, Mode, ObjectFormat};
 use headwater_core::{Digest, path};
 use serde::{Deserialize, Serialize};
 
-use crate::archive::{self, Inflater};
+use crate::archive::{self, Archive, Inflater, ReaderAt};
 use crate::front_matter::FrontMatter;
 use crate::licence::{LONGEST_LICENCE, Licence, is_licence_file};
 use crate::{
@@ -68,9 +68,8 @@ pub enum Rejection {
 }
 
 pub fn verify(
-    zip: &[u8],
+    zip: &Archive<impl ReaderAt + Clone>,
     expected: &Expected<'_>,
-    inflater: &mut Inflater,
 ) -> Result<Verified, Rejection> {
     let unproven = |error: archive::Error| Rejection::Unproven(error.to_string());
     let mut leaves = Vec::new();
@@ -79,8 +78,9 @@ pub fn verify(
     let mut problem = tree::check_folder_path(expected.path).err();
     let mut findings = Findings::default();
     let mut licence = None;
-    for entry in archive::read(zip, expected.limits).map_err(unproven)? {
-        let content = inflater.inflate(&entry).map_err(unproven)?;
+    let mut inflater = Inflater::default();
+    for entry in archive::check_canonical(zip, expected.limits).map_err(unproven)? {
+        let content = inflater.inflate(zip, &entry).map_err(unproven)?;
         let path = entry.path.to_owned();
         let executable = entry.executable;
         if path == MANIFEST {

@@ -5,15 +5,14 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-use headwater_core::{Digest, Time, blocking};
+use headwater_core::{Digest, Time};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use crate::migrate::STEPS;
-use crate::objects::{Found, create_private};
-use crate::{Connection, Error, Objects, Result, Store, Tx, UploadId, Value, sql};
+use crate::objects::{NamedObject, copy, create_private};
+use crate::{Connection, Error, Objects, Result, Store, Tx, Value, sql};
 
 const MANIFEST: &str = "backup.json";
 /// Each after those that it refers to. The word index is made again, and who is running is not kept.
@@ -53,11 +52,10 @@ pub struct Backup {
     tables: HashMap<String, Digest>,
 }
 
-/// An archive, or an upload that is not verified yet.
-type Named = (Digest, Option<UploadId>);
-
-async fn named_objects(db: &mut Connection) -> Result<Vec<Named>> {
-    let query = "SELECT DISTINCT archive_digest, NULL FROM review_items UNION ALL SELECT upload_digest, upload_id FROM packages WHERE state = 'received'";
+async fn named_objects(db: &mut Connection) -> Result<Vec<NamedObject>> {
+    let query = "SELECT DISTINCT archive_digest AS digest, NULL AS upload_id FROM review_items
+                 UNION ALL
+                 SELECT upload_digest, upload_id FROM packages WHERE state = 'received'";
     db.all(sql!(query)).await
 }
 
@@ -208,60 +206,4 @@ async fn load(tx: &mut Tx, table: &str, path: &Path, expected: Option<&Digest>) 
         .await?;
     }
     Ok(())
-}
-
-/// Returns the archives that are missing or damaged.
-async fn copy(from: &Objects, to: &Objects, named: &[Named]) -> Result<Vec<Digest>> {
-    let batches = named
-        .chunks(64)
-        .map(|batch| copy_batch(from, to, batch))
-        .collect_vec();
-    stream::iter(batches)
-        .buffer_unordered(from.useful_threads().max(to.useful_threads()))
-        .try_concat()
-        .await
-}
-
-async fn copy_batch(from: &Objects, to: &Objects, batch: &[Named]) -> Result<Vec<Digest>> {
-    let (mut staged, mut lost) = (Vec::new(), Vec::new());
-    for (digest, upload) in batch.iter().cloned() {
-        let (source, id) = (
-            from.clone(),
-            upload.clone().unwrap_or_else(UploadId::generate),
-        );
-        let key = id.clone();
-        let bytes = match blocking(move || source.read_staged(&key, digest, u64::MAX)).await? {
-            Found::Bytes(bytes) if Digest::of(&bytes) == digest => bytes,
-            // It was refused meanwhile, and will be collected again.
-            _ if upload.is_some() => continue,
-            _ => {
-                lost.push(digest);
-                continue;
-            }
-        };
-        if upload.is_some() || !to.keeps_by_copying() {
-            to.stage(
-                &id,
-                stream::iter([Ok::<_, String>(bytes.clone())]),
-                u64::MAX,
-            )
-            .await?;
-        }
-        if upload.is_none() && to.keeps_by_copying() {
-            let to = to.clone();
-            blocking(move || to.keep(&id, digest, bytes)).await?;
-        } else {
-            staged.push((id, upload.is_none().then_some(digest)));
-        }
-    }
-    to.make_durable(staged.iter().map(|(id, _)| id.clone()).collect())
-        .await?;
-    let to = to.clone();
-    blocking(move || {
-        staged.iter().try_for_each(|(id, digest)| {
-            digest.map_or(Ok(()), |digest| to.keep(id, digest, Default::default()))
-        })?;
-        to.flush_kept().map(|()| lost)
-    })
-    .await
 }

@@ -34,6 +34,10 @@ pub enum Error {
     UploadTooLarge(u64),
     #[error("the upload was cut short: {0}")]
     UploadCut(String),
+    #[error("cannot read an archive: {0}")]
+    Unreadable(std::io::Error),
+    #[error(transparent)]
+    Busy(#[from] headwater_core::Busy),
 }
 
 impl Error {
@@ -60,7 +64,8 @@ impl From<Error> for headwater_protocol::Error {
                 .hint("Set HEADWATER_OBJECTS_URL to match. To move them, use `backup` and `restore`"),
             Error::ObjectLost(_) => unavailable.hint("Run `headwater check`"),
             Error::Backup(_, next_step) => unavailable.hint(next_step),
-            Error::Disk { .. } => unavailable.hint("Check its permissions and free space, or set --data"),
+            Error::Busy(busy) => busy.into(),
+            Error::Disk { .. } | Error::Unreadable(_) => unavailable.hint("Check its permissions and free space, or set --data"),
             Error::Database(_) | Error::Decode(_) | Error::UploadCut(_) => unavailable,
         }
     }

@@ -19,7 +19,7 @@ pub use connection::{Connection, Tx};
 pub use db::Db;
 pub use error::{Error, Result};
 use headwater_core::{Budget, Clock, Secret};
-pub use objects::{Found, Objects, Staged, UploadId};
+pub use objects::{Download, Found, Object, Objects, Spooled, Staged, UploadId};
 pub use query::{Query, containing};
 pub use record::Record;
 pub use value::{Column, Value};
@@ -62,14 +62,18 @@ impl Store {
             .objects
             .as_deref()
             .map(|url| url.trim_end_matches('/'));
-        let objects = bucket.map_or_else(|| Objects::in_folder(data), Objects::in_bucket)?;
+        let budget = Budget::default();
+        let objects = match bucket {
+            Some(url) => Objects::in_bucket(url, data, budget.clone())?,
+            None => Objects::in_folder(data)?,
+        };
         db.claim_objects(bucket.unwrap_or_default(), &objects)
             .await?;
         Ok(Self {
             db,
             objects,
             clock,
-            budget: Budget::default(),
+            budget,
             cache: data.join("cache").into(),
         })
     }

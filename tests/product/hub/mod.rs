@@ -1,6 +1,7 @@
 mod access;
 mod backlog;
 mod bucket;
+mod bytes;
 mod capacity;
 mod cases;
 mod catalogue;

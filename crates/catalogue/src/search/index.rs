@@ -13,10 +13,10 @@ use serde::Deserialize;
 use super::Field;
 use super::words::Words;
 use crate::Catalogue;
-use crate::content::file_in;
+use crate::archives::read_text_blocking;
 
 /// How much of a `SKILL.md` is indexed.
-const MOST_BYTES: usize = 32 << 10;
+const MOST_BYTES: u64 = 32 << 10;
 
 #[derive(Deserialize)]
 struct Stale {
@@ -63,23 +63,16 @@ impl Catalogue {
             .await?
             .all(sql!(query).list(ids))
             .await?;
-        let objects = self.store.objects.clone();
+        let store = self.store.clone();
         let read = move || {
             let mut words = Words::new();
             let documents = skills.iter().map(|skill| {
                 // A damaged archive is for `check` to report. Its name can still be found.
-                let manifest = objects
-                    .read_blocking(skill.archive_digest)
-                    .ok()
-                    .and_then(|zip| file_in(&zip, MANIFEST).ok())
-                    .unwrap_or_default();
+                let manifest =
+                    read_text_blocking(&store, skill.archive_digest, MANIFEST, MOST_BYTES);
                 (
                     skill.id,
-                    document(
-                        &mut words,
-                        skill,
-                        &String::from_utf8_lossy(&manifest[..manifest.len().min(MOST_BYTES)]),
-                    ),
+                    document(&mut words, skill, &manifest.unwrap_or_default()),
                 )
             });
             let documents = documents.collect();

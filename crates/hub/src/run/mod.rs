@@ -18,7 +18,7 @@ use headwater_protocol::api::RunStatus;
 use headwater_protocol::work::Rules;
 use headwater_protocol::{Error, ErrorKind, Result};
 use headwater_store::{Tx, record, sql, text_column};
-pub(crate) use receive::{Parcel, Staged};
+pub(crate) use receive::Parcel;
 use serde::Deserialize;
 
 use crate::settings::Settings;

@@ -1,11 +1,10 @@
 //! A whole run in one transaction, for packages that were sent to the hub.
 
-use headwater_core::Digest;
 use headwater_protocol::Result;
 use headwater_protocol::api::SourceState;
 use headwater_protocol::work::{Listing, Rules};
 use headwater_skill::Limits;
-use headwater_store::{Tx, UploadId, sql};
+use headwater_store::{Tx, sql};
 use itertools::Itertools;
 
 use super::Held;
@@ -14,21 +13,15 @@ use crate::Hub;
 use crate::package::{Package, State};
 use crate::source::Source;
 use crate::task::Task;
+use crate::unpack::StagedArchive;
 
 pub(crate) struct Parcel {
     pub listing: Listing,
-    pub staged: Vec<Staged>,
+    pub staged: Vec<StagedArchive>,
     pub licence: Option<String>,
     pub limits: Limits,
     /// Whether what it lacks is missing.
     pub is_whole: bool,
-}
-
-pub(crate) struct Staged {
-    pub path: String,
-    pub id: UploadId,
-    pub size: u64,
-    pub digest: Digest,
 }
 
 impl Hub {
@@ -74,6 +67,7 @@ impl Hub {
                 .packages
                 .iter()
                 .map(|one| one.path.clone())
+                .chain(listing.skipped.iter().map(|one| one.path.clone()))
                 .collect_vec()
         });
         tx.execute(sql!(follow, sync, source.id, ticket, now, paths))

@@ -2,6 +2,7 @@
 
 use axum::response::Response;
 use headwater_catalogue::Content;
+use headwater_catalogue::archives::FileDownload;
 use headwater_protocol::api::SkillRef;
 use headwater_protocol::{ErrorKind, Result};
 
@@ -20,7 +21,7 @@ pub(super) async fn file(call: &Call, content: &Content, path: &str) -> Result<R
 
 pub(super) async fn licence(call: &Call, content: &Content) -> Result<Response> {
     match call.catalogue.licence_text(content).await? {
-        Some(text) => Ok(download("LICENSE.txt", text.into())),
+        Some(text) => Ok(download("LICENSE.txt", FileDownload::of_text(text))),
         None => Err(ErrorKind::NotFound.error("it came with no licence text")),
     }
 }

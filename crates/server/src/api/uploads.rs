@@ -4,7 +4,6 @@ use axum::Json;
 use axum::body::Body;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Scope, SyncStarted, UploadTo};
-use headwater_skill::bundle::LARGEST_BUNDLE;
 
 use crate::http::{Binary, Call, MEMBER, Routes, Shapes};
 
@@ -19,6 +18,6 @@ pub(super) fn routes(routes: &mut Routes) {
 async fn upload(call: Call, body: Body) -> Result<Json<SyncStarted>> {
     call.who.require_scope(Scope::Publish)?;
     let to: UploadTo = call.params()?;
-    let zip = call.read(body, LARGEST_BUNDLE as usize).await?;
+    let zip = body.into_data_stream();
     call.hub.publish(&call.who, &to, zip).await.map(Json)
 }

@@ -1,12 +1,13 @@
 //! The headers of every reply.
 
+use axum::body::Body;
 use axum::http::header::{
-    CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, ETAG,
-    REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+    CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_SECURITY_POLICY, CONTENT_TYPE,
+    ETAG, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use headwater_core::Digest;
+use headwater_catalogue::archives::FileDownload;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::call::Call;
@@ -51,7 +52,7 @@ fn unless_known(call: &Call, response: Response) -> Response {
 }
 
 /// A skill's file is never shown by the browser, which would run it as this site.
-pub(crate) fn download(path: &str, bytes: Vec<u8>) -> Response {
+pub(crate) fn download(path: &str, file: FileDownload) -> Response {
     let name = path.rsplit('/').next().unwrap_or(path);
     let name = utf8_percent_encode(name, NON_ALPHANUMERIC)
         .to_string()
@@ -59,8 +60,9 @@ pub(crate) fn download(path: &str, bytes: Vec<u8>) -> Response {
     let disposition = format!("attachment; filename*=UTF-8''{name}");
     let headers = [
         (CONTENT_TYPE, "application/octet-stream".into()),
-        (ETAG, format!("\"{}\"", Digest::of(&bytes))),
+        (ETAG, format!("\"{}\"", file.sha256)),
+        (CONTENT_LENGTH, file.download.size.to_string()),
         (CONTENT_DISPOSITION, disposition),
     ];
-    (headers, bytes).into_response()
+    (headers, Body::from_stream(file.download.bytes)).into_response()
 }

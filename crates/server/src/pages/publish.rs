@@ -50,22 +50,21 @@ async fn submit(call: Call, body: Body) -> Result<Response> {
     let mut form = Multipart::from_request(request, &())
         .await
         .map_err(|error| unreadable(error.body_text()))?;
-    let (mut to, mut zip) = (UploadTo::default(), Default::default());
-    while let Some(field) = form
-        .next_field()
-        .await
-        .map_err(|error| unreadable(error.body_text()))?
-    {
-        match field.name() {
-            Some("namespace") => to.namespace = field.text().await.ok(),
-            _ => {
-                zip = field
-                    .bytes()
-                    .await
-                    .map_err(|error| unreadable(error.body_text()))?
+    let mut to = UploadTo::default();
+    let zip = loop {
+        let field = form
+            .next_field()
+            .await
+            .map_err(|error| unreadable(error.body_text()))?;
+        match field {
+            Some(field) if field.name() == Some("namespace") => {
+                to.namespace = field.text().await.ok()
             }
+            // The zip is not held, so a namespace that came after it would be too late.
+            Some(zip) if to.namespace.is_some() => break zip,
+            _ => return Err(ErrorKind::Invalid.error("the form must give `namespace`, then `zip`")),
         }
-    }
+    };
     let sync = call.hub.publish(&call.who, &to, zip).await?.id;
     let mut progress = call.hub.sync_progress(&call.who, &sync, None).await?;
     if progress.active > 0 {

@@ -1,0 +1,113 @@
+//! A skill as a plugin, written in the language of `git fast-import`.
+
+use std::io::{self, Read, Write};
+
+use headwater_core::Digest;
+use headwater_skill::archive::{Archive, Content, Member};
+use headwater_store::Object;
+use serde::Serialize;
+use serde_json::json;
+
+const LONGEST_DESCRIPTION: usize = 1024;
+
+/// A live skill, with all that goes into its plugin.
+#[derive(Clone, Debug)]
+pub struct Plugin {
+    pub slug: String,
+    pub version: String,
+    pub description: String,
+    pub archive: Digest,
+    /// The hash of its licence's text.
+    pub licence: Option<Digest>,
+}
+
+/// A plugin in its own manifest, or in the marketplace's.
+#[derive(Serialize)]
+struct Manifest<'a> {
+    name: &'a str,
+    version: &'a str,
+    description: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<String>,
+}
+
+impl Plugin {
+    /// Changes whenever the plugin's files would.
+    pub(super) fn stamp(&self) -> Digest {
+        let parts = json!([self.version, self.description, self.archive, self.licence]);
+        Digest::of(parts.to_string())
+    }
+
+    fn manifest(&self) -> Manifest<'_> {
+        let end = self.description.floor_char_boundary(LONGEST_DESCRIPTION);
+        Manifest {
+            name: &self.slug,
+            version: &self.version,
+            description: &self.description[..end],
+            source: None,
+        }
+    }
+
+    /// A plugin's root can hold hooks and servers, so nothing of upstream's goes there.
+    pub(super) fn write(
+        &self,
+        stream: &mut impl Write,
+        zip: &Archive<Object>,
+        members: &[Member],
+        licence: Option<&String>,
+    ) -> io::Result<()> {
+        let root = format!("plugins/{}", self.slug);
+        let manifest = serde_json::to_string(&self.manifest())?;
+        write_text(
+            stream,
+            &format!("{root}/.claude-plugin/plugin.json"),
+            &manifest,
+        )?;
+        if let Some(text) = licence {
+            write_text(stream, &format!("{root}/skills/LICENSE.txt"), text)?;
+        }
+        for member in members {
+            let path = format!("{root}/skills/{}/{}", self.slug, member.path);
+            let mode = if member.executable {
+                "100755"
+            } else {
+                "100644"
+            };
+            write_file(stream, &path, mode, member.size, Content::of(zip, member)?)?;
+        }
+        Ok(())
+    }
+}
+
+/// Writes the list of `plugins` that clients read first.
+pub(super) fn write_index<'a>(
+    stream: &mut impl Write,
+    name: &str,
+    plugins: impl Iterator<Item = &'a Plugin>,
+) -> io::Result<()> {
+    let entries = plugins.map(|plugin| Manifest {
+        source: Some(format!("./plugins/{}", plugin.slug)),
+        ..plugin.manifest()
+    });
+    let list = serde_json::to_string(&entries.collect::<Vec<_>>())?;
+    let name = json!(name);
+    let index = format!(r#"{{"name":{name},"owner":{{"name":"Headwater"}},"plugins":{list}}}"#);
+    write_text(stream, ".claude-plugin/marketplace.json", &index)
+}
+
+fn write_text(stream: &mut impl Write, path: &str, text: &str) -> io::Result<()> {
+    write_file(stream, path, "100644", text.len() as u64, text.as_bytes())
+}
+
+/// A portable path has no line break, and these never begin with a quote, so none needs quoting.
+fn write_file(
+    stream: &mut impl Write,
+    path: &str,
+    mode: &str,
+    size: u64,
+    mut content: impl Read,
+) -> io::Result<()> {
+    writeln!(stream, "M {mode} inline {path}\ndata {size}")?;
+    io::copy(&mut content, stream)?;
+    writeln!(stream)
+}

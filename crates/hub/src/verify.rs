@@ -1,0 +1,114 @@
+//! Verifies uploads, and stores for good those that pass, before any row names them.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use headwater_core::git::ObjectFormat;
+use headwater_core::{Digest, blocking};
+use headwater_protocol::Result;
+use headwater_skill::archive::Extent;
+use headwater_skill::{Expected, IgnoreRules, Licence, Limits, Rejection, Verified, verify};
+use headwater_store::{Error, Found, Store, UploadId};
+
+/// A file is held as it is and as decoded, beside what the scanner finds in it.
+const MEMORY_PER_FILE_BYTE: u64 = 4;
+/// Each path is held several times, with its hashes.
+const MEMORY_PER_DIRECTORY_BYTE: u64 = 12;
+
+/// A staged archive, and what its sender claims of it.
+pub(crate) struct Claimed {
+    pub id: UploadId,
+    pub size: u64,
+    pub digest: Digest,
+    /// The package's folder in its source.
+    pub path: String,
+    pub fingerprint: Digest,
+    pub format: ObjectFormat,
+    pub ignore: IgnoreRules,
+    /// The licence at its source's root.
+    pub licence: Option<Arc<Licence>>,
+}
+
+/// What became of one upload.
+pub(crate) enum Verification {
+    /// Its archive is stored under its digest.
+    Passed(Box<Verified>),
+    Rejected(Rejection),
+}
+
+/// Gives a result for each upload, in order, using one thread and one share at a time.
+///
+/// A store that cannot be reached fails them all, and they wait: it is no fault of any package.
+pub(crate) async fn verify_and_keep(
+    store: &Store,
+    uploads: Vec<Claimed>,
+    limits: Limits,
+) -> Result<Vec<Verification>> {
+    let store = store.clone();
+    blocking(move || {
+        let results = uploads
+            .iter()
+            .map(|upload| verify_one(&store, upload, &limits));
+        let results = results.collect::<Result<_>>()?;
+        store.objects.flush_kept()?;
+        Ok(results)
+    })
+    .await
+}
+
+fn verify_one(store: &Store, upload: &Claimed, limits: &Limits) -> Result<Verification> {
+    let is_as_reported = |object: &headwater_store::Object| {
+        let digest = object.digest().map_err(Error::Unreadable)?;
+        Ok::<_, Error>(object.size() == upload.size && digest == upload.digest)
+    };
+    let most = limits.packed_size().min(upload.size);
+    let object = match store
+        .objects
+        .fetch_staged(&upload.id, upload.digest, most)?
+    {
+        Found::Object(object) if is_as_reported(&object)? => object,
+        Found::Absent => return Ok(unproven("its upload was lost before it was verified")),
+        Found::Object(_) | Found::TooLarge => {
+            let why = "the upload does not have the size and digest that were reported";
+            return Ok(unproven(why));
+        }
+    };
+    let opened = object.as_archive().and_then(|zip| Ok((zip.extent()?, zip)));
+    let (extent, zip) = match opened {
+        Ok(opened) => opened,
+        Err(error) => return Ok(unproven(error)),
+    };
+    let memory = memory_to_verify(&extent, limits) + store.objects.memory_to_write(upload.size);
+    let _share = store.budget.wait_blocking(memory);
+    let expected = Expected {
+        path: &upload.path,
+        fingerprint: upload.fingerprint,
+        format: upload.format,
+        limits,
+        ignore: &upload.ignore,
+        licence: upload.licence.as_deref(),
+    };
+    // A package that trips a parser must fail alone.
+    let Ok(judged) = catch_unwind(AssertUnwindSafe(|| verify(&zip, &expected))) else {
+        return Ok(unproven(
+            "the hub failed while reading it; its log has the cause",
+        ));
+    };
+    match judged {
+        Ok(verified) => {
+            store.objects.keep(&upload.id, upload.digest, &object)?;
+            Ok(Verification::Passed(Box::new(verified)))
+        }
+        Err(rejection) => Ok(Verification::Rejected(rejection)),
+    }
+}
+
+/// Files are inflated one at a time, and none that is over the limit.
+fn memory_to_verify(extent: &Extent, limits: &Limits) -> u64 {
+    extent.largest_file.min(limits.file_size) * MEMORY_PER_FILE_BYTE
+        + extent.directory * MEMORY_PER_DIRECTORY_BYTE
+}
+
+fn unproven(why: impl ToString) -> Verification {
+    Verification::Rejected(Rejection::Unproven(why.to_string()))
+}
