@@ -21,6 +21,7 @@ mod leases;
 mod limits;
 mod moves;
 mod packages;
+mod pages;
 mod pause;
 mod quotas;
 mod review;

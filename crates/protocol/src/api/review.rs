@@ -82,15 +82,52 @@ pub enum Only {
     Unflagged,
 }
 
+/// What makes approving an item need a reason.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Doubt {
+    #[strum(to_string = "a high finding")]
+    HighFinding,
+    #[strum(to_string = "no known licence")]
+    UnknownLicence,
+}
+
+/// Why an item is passed over when a reviewer takes the whole queue at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LeftOut {
+    /// It cannot be approved until it is resolved.
+    Conflict,
+    /// It has a high finding, so the reviewer must ask for it.
+    Flagged,
+}
+
 impl ReviewItem {
-    pub fn needs_a_reason(&self) -> bool {
-        self.is_flagged() || self.licence.is_none()
-    }
-    /// Whether `approve --all` leaves it out.
+    /// Whether it has a high finding.
     pub fn is_flagged(&self) -> bool {
         self.findings
             .iter()
             .any(|finding| finding.severity == Severity::High)
+    }
+
+    /// Why approving it needs a reason, if it does.
+    pub fn doubt(&self) -> Option<Doubt> {
+        if self.is_flagged() {
+            Some(Doubt::HighFinding)
+        } else if self.licence.is_none() {
+            Some(Doubt::UnknownLicence)
+        } else {
+            None
+        }
+    }
+
+    /// Why `approve --all` and the queue's "Select unflagged" leave it out, if they do.
+    pub fn left_out_of_all(&self) -> Option<LeftOut> {
+        if self.state == ReviewState::Conflict {
+            Some(LeftOut::Conflict)
+        } else if self.is_flagged() {
+            Some(LeftOut::Flagged)
+        } else {
+            None
+        }
     }
 }
 

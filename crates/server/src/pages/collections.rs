@@ -1,130 +1,169 @@
+//! Named sets of skills.
+
 use axum::response::Response;
 use headwater_protocol::Result;
-use headwater_protocol::api::{CollectionChange, CollectionDetail, Role, SkillRef};
-use maud::html;
+use headwater_protocol::api::{
+    Collection, CollectionChange, CollectionDetail, Role, Skill, SkillRef, Team,
+};
+use maud::{Markup, html};
 use serde::Deserialize;
 
+use super::forms::destination;
 use super::install;
-use super::parts::{badge, empty, table, team_select, text};
+use super::parts::{badge, beginning, empty, link, table, text};
 use crate::http::{Call, Needs, Nothing, REVIEWER, Routes};
 
 #[derive(Deserialize)]
-struct New {
+struct CreateForm {
     namespace: String,
     slug: String,
     description: Option<String>,
 }
 
 pub(super) fn routes(routes: &mut Routes) {
+    let one = "/collections/{namespace}/{slug}";
     routes.page("/collections", Needs::Nothing, "Collections", list);
-    routes.page(
-        "/collections/{namespace}/{slug}",
-        Needs::Nothing,
-        "A collection",
-        show,
-    );
-    routes.form(
-        "/collections",
-        REVIEWER,
-        "Create one",
-        async |call,
-               _: Nothing,
-               New {
-                   namespace,
-                   slug,
-                   description,
-               }| {
-            change(
-                call,
-                SkillRef {
-                    namespace,
-                    slug,
-                    version: None,
-                },
-                CollectionChange {
-                    description,
-                    ..CollectionChange::default()
-                },
-            )
-            .await
-        },
-    );
-    routes.form(
-        "/collections/{namespace}/{slug}",
-        REVIEWER,
-        "Add or remove a skill",
-        change,
-    );
-    routes.form(
-        "/collections/{namespace}/{slug}/delete",
-        REVIEWER,
-        "Delete it",
-        async |call, name, _: Nothing| {
-            call.catalogue.delete_collection(&call.who, &name).await?;
-            call.done("/collections", &format!("Deleted {name}."))
-        },
-    );
+    routes.page(one, Needs::Nothing, "A collection", show);
+    routes.form("/collections", REVIEWER, "Create one", create);
+    routes.form(one, REVIEWER, "Add or remove a skill", change);
+    routes.form(&format!("{one}/delete"), REVIEWER, "Delete it", delete);
+}
+
+async fn create(call: Call, _: Nothing, form: CreateForm) -> Result<Response> {
+    let name = SkillRef {
+        namespace: form.namespace,
+        slug: form.slug,
+        version: None,
+    };
+    let description = CollectionChange {
+        description: form.description,
+        ..CollectionChange::default()
+    };
+    change(call, name, description).await
 }
 
 async fn change(call: Call, name: SkillRef, change: CollectionChange) -> Result<Response> {
-    call.done(
-        &call
-            .catalogue
-            .change_collection(&call.who, &name, &change)
-            .await?
-            .collection
-            .path(),
-        "Saved.",
-    )
+    let changed = call
+        .catalogue
+        .change_collection(&call.who, &name, &change)
+        .await?;
+    call.done(&changed.collection.path(), "Saved.")
+}
+
+async fn delete(call: Call, name: SkillRef, _: Nothing) -> Result<Response> {
+    call.catalogue.delete_collection(&call.who, &name).await?;
+    call.done("/collections", &format!("Deleted {name}."))
 }
 
 async fn list(call: Call, _: Nothing) -> Result<Response> {
-    let (collections, teams) = (
-        call.catalogue.collections(&call.who).await?,
-        call.teams_as(Role::Reviewer).await?,
-    );
+    let collections = call.catalogue.collections(&call.who).await?;
+    let teams = call.teams_as(Role::Reviewer).await?;
     let content = html! {
         h1 { "Collections" }
         @if !teams.is_empty() {
-            form.bar.panel method="post" {
-                (team_select(&teams, None, None))
-                input name="slug" placeholder="starter-kit" aria-label="Name" required;
-                input.wide name="description" placeholder="What it is for" aria-label="Description";
-                button.primary { "Create" }
-            }
+            (create_form(&teams))
         }
-        @if collections.is_empty() { (empty("No collections yet", html! { "A collection installs a set of skills with one line. A team's reviewers can create one here." })) }
+        @if collections.is_empty() {
+            (empty("No collections yet", html! {
+                "A collection installs a set of skills with one line. "
+                "A team's reviewers can create one here."
+            }))
+        }
         ul.cards {
-            @for one in &collections {
-                li data-row { a.title href=(one.path()) { span.quiet { "@" (one.namespace) "/" } (one.slug) } p.clamp { (text(&one.description)) } @if !one.public { p.quiet { (badge("members only")) } } }
+            @for collection in &collections {
+                (card(collection))
             }
         }
     };
     call.page("Collections", content).await
 }
 
+fn create_form(teams: &[Team]) -> Markup {
+    html! {
+        form.bar.panel method="post" {
+            (destination(teams, None))
+            input name="slug" placeholder="starter-kit" aria-label="Name" required;
+            input.wide name="description" placeholder="What it is for" aria-label="Description";
+            button.primary { "Create" }
+        }
+    }
+}
+
+fn card(collection: &Collection) -> Markup {
+    html! {
+        li data-row {
+            a.title href=(collection.path()) {
+                span.quiet { "@" (collection.namespace) "/" }
+                (collection.slug)
+            }
+            p.clamp { (text(&collection.description)) }
+            @if !collection.public {
+                p.quiet { (badge("members only")) }
+            }
+        }
+    }
+}
+
 async fn show(call: Call, name: SkillRef) -> Result<Response> {
     let CollectionDetail { collection, skills } =
         call.catalogue.collection(&call.who, &name).await?;
     let may_change = call.who.has(&name.namespace, Role::Reviewer);
-    let rows = html! {
-        @for skill in &skills {
-            tr data-row {
-                td.main { a.title href=(skill.name().path()) { (skill.name()) } p.clamp.one { (text(&format!("{:.200}", skill.description))) } }
-                td.tight { (skill.version) }
-                td.tight { @if may_change { form method="post" { button name="remove" value=(skill.name()) { "Remove" } } } }
-            }
-        }
-    };
+    let rows = skills.iter().map(|skill| skill_row(skill, may_change));
     let content = html! {
         .heading {
-            h1 { (name) " " @if !collection.public { (badge("members only")) } }
-            @if may_change { form method="post" action={ (collection.path()) "/delete" } { button.danger data-confirm="Delete this collection? Its skills stay." { "Delete" } } }
+            h1 {
+                (name) " "
+                @if !collection.public {
+                    (badge("members only"))
+                }
+            }
+            @if may_change {
+                (delete_form(&collection))
+            }
         }
         p.lead { (text(&collection.description)) }
-        @if may_change { form.bar.panel method="post" { input.wide name="add" placeholder="@github/pdf" aria-label="Skill" required; button.primary { "Add skill" } } }
-        @if skills.is_empty() { (empty("It holds no skill yet", html! { "A reviewer of @" (name.namespace) " can add any that is " a href="/" { "published" } "." })) }
-        @else { (install::collection_lines(&call, &collection, &skills)) (table(&["Skill", "Version", ""], rows)) }
+        @if may_change {
+            form.bar.panel method="post" {
+                input.wide name="add" placeholder="@github/pdf" aria-label="Skill" required;
+                button.primary { "Add skill" }
+            }
+        }
+        @if skills.is_empty() {
+            (empty("It holds no skill yet", html! {
+                "A reviewer of @" (name.namespace)
+                " can add any that is " (link("/", "published")) "."
+            }))
+        } @else {
+            (install::collection_lines(&call, &collection, &skills))
+            (table(&["Skill", "Version", ""], rows))
+        }
     };
     call.page(&name.to_string(), content).await
+}
+
+fn delete_form(collection: &Collection) -> Markup {
+    html! {
+        form method="post" action={ (collection.path()) "/delete" } {
+            button.danger data-confirm="Delete this collection? Its skills stay." { "Delete" }
+        }
+    }
+}
+
+fn skill_row(skill: &Skill, may_remove: bool) -> Markup {
+    html! {
+        tr data-row {
+            td.main {
+                a.title href=(skill.name().path()) { (skill.name()) }
+                p.clamp.one { (beginning(&skill.description, 200)) }
+            }
+            td.tight { (skill.version) }
+            td.tight {
+                @if may_remove {
+                    form method="post" {
+                        button name="remove" value=(skill.name()) { "Remove" }
+                    }
+                }
+            }
+        }
+    }
 }

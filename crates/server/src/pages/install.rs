@@ -1,205 +1,170 @@
 //! The line to copy, for each client.
 
-use headwater_protocol::api::{Collection, Skill, SkillRef, marketplace_name};
-use headwater_skill::{File, Finding};
+use headwater_protocol::api::{Collection, Skill, SkillDetail, SkillRef, marketplace_name};
 use maud::{Markup, html};
 
+use super::forms::hidden_field;
 use super::parts::{badge, copyable, prose};
 use crate::http::Call;
 
-const GIT_TOKEN: &str = "When git asks for a password, give a token from your account's page. A credential helper keeps it.";
+const GIT_TOKEN: &str = "When git asks for a password, give a token from your account's page. \
+    A credential helper keeps it.";
+const LIVE_ONLY: &str = "A marketplace gives the live version.";
+const DROPS_BITS: &str = "It drops execute bits, which this skill has.";
+const LOOSE_YAML: &str =
+    "The front matter is not strict YAML. If it repeats a key, the skill will not load.";
+const CLAWHUB_LOGIN: &str = "Run `clawhub login --token TOKEN` first, with the same registry.";
+const CLAWHUB_ASKS: &str = "It asks first, as this version has a high finding.";
 
-#[derive(Default)]
+/// How one client installs something.
 struct Client {
     name: &'static str,
-    /// Empty if it cannot install this.
-    line: String,
+    /// `None` if it needs a link with a token in it.
+    line: Option<String>,
     /// Why it is known not to load the skill.
-    fails: Option<&'static str>,
+    failure: Option<&'static str>,
     notes: Vec<&'static str>,
 }
 
-fn when(notes: &[(bool, &'static str)]) -> Vec<&'static str> {
-    notes
-        .iter()
-        .filter(|note| note.0)
-        .map(|note| note.1)
-        .collect()
+impl Client {
+    fn new(name: &'static str, line: impl Into<Option<String>>) -> Self {
+        Self {
+            name,
+            line: line.into(),
+            failure: None,
+            notes: Vec::new(),
+        }
+    }
+
+    fn note(mut self, note: &'static str) -> Self {
+        self.notes.push(note);
+        self
+    }
+
+    fn note_if(self, applies: bool, note: &'static str) -> Self {
+        if applies { self.note(note) } else { self }
+    }
+
+    fn fails_if(mut self, applies: bool, why: &'static str) -> Self {
+        if applies {
+            self.failure = Some(why);
+        }
+        self
+    }
 }
 
-pub(super) fn lines(
-    call: &Call,
-    skill: &Skill,
-    wanted: &SkillRef,
-    findings: &[Finding],
-    files: &[File],
-) -> Markup {
-    let (
-        base,
-        Skill {
-            namespace,
-            slug,
-            public,
-            ..
-        },
-    ) = (call.base_url(), skill);
+/// A git marketplace, and the skills to take from it.
+///
+/// Adding a marketplace that is there already does not bring it up to date, so each line does both.
+struct Marketplace<'a> {
+    url: String,
+    name: String,
+    public: bool,
+    skills: &'a [Skill],
+}
+
+impl Marketplace<'_> {
+    fn claude_code(&self) -> Client {
+        let line = self.line("claude plugin", "update", "install");
+        Client::new("Claude Code", line).note_if(!self.public, GIT_TOKEN)
+    }
+
+    fn codex(&self) -> Client {
+        let line = self.line("codex plugin", "upgrade", "add");
+        Client::new("Codex", line).note_if(!self.public, GIT_TOKEN)
+    }
+
+    fn line(&self, program: &str, refresh: &str, install: &str) -> String {
+        let Self { url, name, .. } = self;
+        let mut commands = vec![
+            format!("{program} marketplace add {url}"),
+            format!("{program} marketplace {refresh} {name}"),
+        ];
+        for skill in self.skills {
+            commands.push(format!("{program} {install} {}@{name}", skill.slug));
+        }
+        commands.join(" && ")
+    }
+}
+
+pub(super) fn skill_lines(call: &Call, detail: &SkillDetail, wanted: &SkillRef) -> Markup {
+    let SkillDetail {
+        skill,
+        files,
+        findings,
+    } = detail;
+    let base = call.base_url();
     let has = |rule: &str| findings.iter().any(|finding| finding.rule == rule);
-    let drops_bits = (
-        files.iter().any(|file| file.executable),
-        "It drops execute bits, which this skill has.",
-    );
-    let is_large = files.len() > 1000 || files.iter().map(|file| file.size).sum::<u64>() > 50 << 20;
-    let bad_yaml = (
-        has("spec/yaml"),
-        "The front matter is not strict YAML. If it repeats a key, the skill will not load.",
-    );
-    let from_git = [
-        (!public, GIT_TOKEN),
-        (
-            wanted.version.is_some(),
-            "A marketplace gives the live version.",
-        ),
-    ];
-    let (git, market) = (
-        format!("{base}/marketplace/{namespace}.git"),
-        marketplace_name(namespace, None),
-    );
-    let pin = wanted
-        .version
-        .as_ref()
-        .map(|version| format!(" --version {version}"))
-        .unwrap_or_default();
+    let has_executables = files.iter().any(|file| file.executable);
+    let size: u64 = files.iter().map(|file| file.size).sum();
+    let is_large = files.len() > 1000 || size > 50 << 20;
+    let is_pinned = wanted.version.is_some();
+    let marketplace = Marketplace {
+        url: format!("{base}/marketplace/{}.git", skill.namespace),
+        name: marketplace_name(&skill.namespace, None),
+        public: skill.public,
+        skills: std::slice::from_ref(skill),
+    };
+    let install = match &wanted.version {
+        Some(version) => format!("install {} --version {version}", skill.name()),
+        None => format!("install {}", skill.name()),
+    };
+    let headwater = format!("headwater install {wanted} --agent claude-code --hub {base}");
+    let openclaw = format!("OPENCLAW_CLAWHUB_URL={base}/clawhub openclaw skills {install}");
+    let clawhub = format!("CLAWHUB_REGISTRY={base}/clawhub clawhub {install}");
     let clients = [
-        Client {
-            name: "headwater",
-            line: format!("headwater install {wanted} --agent claude-code --hub {base}"),
-            notes: when(&[
-                (true, "Or `codex`, `cursor` or `openclaw`."),
-                (!public, "Set `HEADWATER_TOKEN` first."),
-            ]),
-            fails: None,
-        },
-        Client {
-            name: "Claude Code",
-            line: claude_code(&git, &market, &[slug]),
-            notes: when(&from_git),
-            fails: None,
-        },
-        Client {
-            name: "Codex",
-            line: codex(&git, &market, &[slug]),
-            notes: [when(&from_git), when(&[bad_yaml])].concat(),
-            fails: has("spec/byte-order-mark")
-                .then_some("`SKILL.md` begins with a byte-order mark."),
-        },
-        Client {
-            fails: when(&[
-                (has("spec/yaml"), "Its front matter is not strict YAML."),
-                (has("spec/name-missing"), "It has no `name`."),
-                (is_large, "It is over 50 MiB or 1,000 files."),
-            ])
-            .pop(),
-            notes: when(&[drops_bits]),
-            ..skills_client(&base, &wanted.path(), *public)
-        },
-        Client {
-            name: "OpenClaw",
-            line: format!(
-                "OPENCLAW_CLAWHUB_URL={base}/clawhub openclaw skills install @{namespace}/{slug}{pin}"
+        Client::new("headwater", headwater)
+            .note("Or `codex`, `cursor` or `openclaw`.")
+            .note_if(!skill.public, "Set `HEADWATER_TOKEN` first."),
+        marketplace.claude_code().note_if(is_pinned, LIVE_ONLY),
+        marketplace
+            .codex()
+            .note_if(is_pinned, LIVE_ONLY)
+            .note_if(has("spec/yaml"), LOOSE_YAML)
+            .fails_if(
+                has("spec/byte-order-mark"),
+                "`SKILL.md` begins with a byte-order mark.",
             ),
-            notes: when(&[
-                (!public, "Set `CLAWHUB_TOKEN` first."),
-                (skill.flagged, "It warns of this version's high finding."),
-                bad_yaml,
-            ]),
-            fails: None,
-        },
-        Client {
-            name: "clawhub",
-            line: format!(
-                "CLAWHUB_REGISTRY={base}/clawhub clawhub install @{namespace}/{slug}{pin}"
-            ),
-            notes: when(&[
-                (
-                    !public,
-                    "Run `clawhub login --token TOKEN` first, with the same registry.",
-                ),
-                (
-                    skill.flagged && wanted.version.is_none(),
-                    "It asks first, as this version has a high finding.",
-                ),
-                drops_bits,
-            ]),
-            fails: None,
-        },
+        npx_skills(&base, &wanted.path(), skill.public)
+            .note_if(has_executables, DROPS_BITS)
+            .fails_if(has("spec/yaml"), "Its front matter is not strict YAML.")
+            .fails_if(has("spec/name-missing"), "It has no `name`.")
+            .fails_if(is_large, "It is over 50 MiB or 1,000 files."),
+        Client::new("OpenClaw", openclaw)
+            .note_if(!skill.public, "Set `CLAWHUB_TOKEN` first.")
+            .note_if(skill.flagged, "It warns of this version's high finding.")
+            .note_if(has("spec/yaml"), LOOSE_YAML),
+        Client::new("clawhub", clawhub)
+            .note_if(!skill.public, CLAWHUB_LOGIN)
+            .note_if(skill.flagged && !is_pinned, CLAWHUB_ASKS)
+            .note_if(has_executables, DROPS_BITS),
     ];
     panel(&clients, &wanted.path())
 }
 
 pub(super) fn collection_lines(call: &Call, collection: &Collection, skills: &[Skill]) -> Markup {
-    let (
-        base,
-        Collection {
-            namespace,
-            slug,
-            public,
-            ..
-        },
-    ) = (call.base_url(), collection);
-    let (url, market) = (
-        format!("{base}/marketplace/{namespace}/{slug}.git"),
-        marketplace_name(namespace, Some(slug)),
-    );
-    let slugs: Vec<_> = skills.iter().map(|skill| &skill.slug).collect();
-    let git = |name, line| Client {
-        name,
-        line,
-        notes: when(&[(!public, GIT_TOKEN)]),
-        fails: None,
+    let Collection {
+        namespace, slug, ..
+    } = collection;
+    let base = call.base_url();
+    let marketplace = Marketplace {
+        url: format!("{base}/marketplace/{namespace}/{slug}.git"),
+        name: marketplace_name(namespace, Some(slug)),
+        public: collection.public,
+        skills,
     };
-    panel(
-        &[
-            skills_client(&base, &collection.path(), *public),
-            git("Claude Code", claude_code(&url, &market, &slugs)),
-            git("Codex", codex(&url, &market, &slugs)),
-        ],
-        &collection.path(),
-    )
-}
-
-/// Adding a marketplace that is there already does not bring it up to date.
-fn claude_code(url: &str, market: &str, slugs: &[&String]) -> String {
-    let installs: String = slugs
-        .iter()
-        .map(|slug| format!(" && claude plugin install {slug}@{market}"))
-        .collect();
-    format!(
-        "claude plugin marketplace add {url} && claude plugin marketplace update {market}{installs}"
-    )
-}
-
-fn codex(url: &str, market: &str, slugs: &[&String]) -> String {
-    let installs: String = slugs
-        .iter()
-        .map(|slug| format!(" && codex plugin add {slug}@{market}"))
-        .collect();
-    format!(
-        "codex plugin marketplace add {url} && codex plugin marketplace upgrade {market}{installs}"
-    )
+    let clients = [
+        npx_skills(&base, &collection.path(), collection.public),
+        marketplace.claude_code(),
+        marketplace.codex(),
+    ];
+    panel(&clients, &collection.path())
 }
 
 /// Its telemetry would report the address, and any token in it.
-fn skills_client(base: &str, path: &str, public: bool) -> Client {
-    let line = if public {
-        format!("DISABLE_TELEMETRY=1 npx skills add {base}{path}")
-    } else {
-        String::new()
-    };
-    Client {
-        name: "npx skills, for Cursor and others",
-        line,
-        ..Client::default()
-    }
+fn npx_skills(base: &str, path: &str, public: bool) -> Client {
+    let line = public.then(|| format!("DISABLE_TELEMETRY=1 npx skills add {base}{path}"));
+    Client::new("npx skills, for Cursor and others", line)
 }
 
 fn panel(clients: &[Client], path: &str) -> Markup {
@@ -207,18 +172,40 @@ fn panel(clients: &[Client], path: &str) -> Markup {
         section.panel.install {
             h2 { "Install" }
             @for (place, client) in clients.iter().enumerate() {
-                details name="client" open[place == 0] {
-                    summary { (client.name) @if client.fails.is_some() { " " (badge("will not load")) } }
-                    @if let Some(why) = client.fails { p.trouble { (prose(why)) } }
-                    @if client.line.is_empty() {
-                        form.inline method="post" action="/account/tokens" {
-                            input type="hidden" name="name" value={ "Link to " (path) }; input type="hidden" name="path" value=(path);
-                            span.quiet { "It cannot sign in, so it needs a link that opens only this." } button { "Make a link" }
-                        }
-                    } @else { (copyable(client.name, &client.line)) }
-                    @if !client.notes.is_empty() { p.quiet { (prose(&client.notes.join(" "))) } }
-                }
+                details name="client" open[place == 0] { (instructions(client, path)) }
             }
+        }
+    }
+}
+
+fn instructions(client: &Client, path: &str) -> Markup {
+    html! {
+        summary {
+            (client.name)
+            @if client.failure.is_some() {
+                " " (badge("will not load"))
+            }
+        }
+        @if let Some(why) = client.failure {
+            p.trouble { (prose(why)) }
+        }
+        @match &client.line {
+            Some(line) => (copyable(client.name, line)),
+            None => (link_form(path)),
+        }
+        @if !client.notes.is_empty() {
+            p.quiet { (prose(&client.notes.join(" "))) }
+        }
+    }
+}
+
+fn link_form(path: &str) -> Markup {
+    html! {
+        form.inline method="post" action="/account/tokens" {
+            (hidden_field("name", &format!("Link to {path}")))
+            (hidden_field("path", path))
+            span.quiet { "It cannot sign in, so it needs a link that opens only this." }
+            button { "Make a link" }
         }
     }
 }

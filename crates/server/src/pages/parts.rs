@@ -2,17 +2,13 @@
 
 use std::fmt::Display;
 
-use headwater_core::Time;
-use headwater_protocol::Result;
-use headwater_protocol::api::{Role, Team};
 use headwater_skill::{Finding, Severity, is_hidden, reveal};
 use itertools::Itertools;
 use maud::{Markup, html};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
-use crate::http::Call;
-
+/// How many rows a list shows at once.
 pub(super) const PAGE: u32 = 50;
 
 pub(super) fn encoded(text: &str) -> String {
@@ -25,10 +21,8 @@ pub(super) fn encoded(text: &str) -> String {
 }
 
 pub(super) fn with_query(path: &str, query: &impl Serialize) -> String {
-    format!(
-        "{path}?{}",
-        serde_html_form::to_string(query).unwrap_or_default()
-    )
+    let query = serde_html_form::to_string(query).unwrap_or_default();
+    format!("{path}?{query}")
 }
 
 /// A stranger's text, with its hidden characters shown.
@@ -39,14 +33,31 @@ pub(super) fn text(text: &str) -> Markup {
     html! {
         @for (hidden, run) in &text.chars().chunk_by(|c| is_hidden(*c)) {
             @let run = String::from_iter(run);
-            @if hidden { mark { (reveal(&run)) } } @else { (run) }
+            @if hidden {
+                mark { (reveal(&run)) }
+            } @else {
+                (run)
+            }
         }
     }
 }
 
+/// The first characters of a stranger's text.
+pub(super) fn beginning(whole: &str, characters: usize) -> Markup {
+    text(&format!("{whole:.characters$}"))
+}
+
 /// One of the hub's own messages, in which backticks mark code.
 pub(super) fn prose(message: &str) -> Markup {
-    html! { @for (place, part) in message.split('`').enumerate() { @if place % 2 == 1 { code { (text(part)) } } @else { (text(part)) } } }
+    html! {
+        @for (place, part) in message.split('`').enumerate() {
+            @if place % 2 == 1 {
+                code { (text(part)) }
+            } @else {
+                (text(part))
+            }
+        }
+    }
 }
 
 /// Coloured by what the word means.
@@ -61,110 +72,102 @@ pub(super) fn badge(word: impl Display) -> Markup {
         "new" | "changed" | "moved" | "pending" | "update" => "info",
         _ => "",
     };
-    html! { span class={ "badge " (tone) } { (word) } }
+    html! {
+        span class={ "badge " (tone) } { (word) }
+    }
 }
 
 pub(super) fn licence(spdx: Option<&str>) -> Markup {
-    spdx.map_or_else(
-        || badge("no known licence"),
-        |spdx| html! { span.badge { (spdx) } },
-    )
-}
-
-pub(super) fn tally(findings: &[Finding]) -> Markup {
     html! {
-        @for (severity, tone) in [(Severity::High, "bad"), (Severity::Medium, "warn")] {
-            @let count = findings.iter().filter(|finding| finding.severity == severity).count();
-            @if count > 0 { span class={ "badge " (tone) } { (count) " " (severity) } " " }
+        @match spdx {
+            Some(spdx) => span.badge { (spdx) },
+            None => (badge("no known licence")),
         }
     }
 }
 
-pub(super) fn copyable(label: &str, line: &str) -> Markup {
-    html! { .copy { pre tabindex="0" aria-label=(label) { (line) } button type="button" data-copy aria-label={ "Copy: " (label) } { "Copy" } } }
-}
-
-pub(super) fn empty(heading: &str, next_step: Markup) -> Markup {
-    html! { .empty { h2 { (heading) } p { (next_step) } } }
-}
-
-pub(super) fn table(headings: &[&str], rows: Markup) -> Markup {
-    html! { .scroll { table { thead { tr { @for heading in headings { th { (heading) } } } } tbody { (rows) } } } }
-}
-
-/// Each option is a value and its label.
-pub(super) fn select(
-    name: &str,
-    label: &str,
-    chosen: Option<&str>,
-    options: impl IntoIterator<Item = (String, String)>,
-) -> Markup {
-    html! { select name=(name) aria-label=(label) { @for (value, shown) in options { option value=(value) selected[chosen == Some(&value)] { (shown) } } } }
-}
-
-pub(super) fn options<T: Display>(
-    values: impl IntoIterator<Item = T>,
-) -> impl Iterator<Item = (String, String)> {
-    values
-        .into_iter()
-        .map(|value| (value.to_string(), value.to_string()))
-}
-
-pub(super) fn team_select(teams: &[Team], none: Option<&str>, chosen: Option<&str>) -> Markup {
-    let teams = teams
-        .iter()
-        .map(|team| (team.name.clone(), format!("@{}", team.name)));
-    select(
-        "namespace",
-        "Namespace",
-        chosen,
-        none.map(|label| (String::new(), label.into()))
-            .into_iter()
-            .chain(teams),
-    )
-}
-
-pub(super) fn reason_field(is_required: bool) -> Markup {
-    html! { input name="reason" aria-label="Reason" placeholder=(if is_required { "Reason (required)" } else { "Reason" }) required[is_required] autocomplete="off"; }
-}
-
-/// `link` leads past the last of a full page.
-pub(super) fn more<T>(items: &[T], full: u32, link: impl FnOnce(&T) -> String) -> Markup {
-    html! { @if let Some(last) = items.last().filter(|_| items.len() >= full as usize) { p.more { a.button href=(link(last)) rel="next" { "Next page" } } } }
-}
-
-impl Call {
-    pub(super) async fn teams_as(&self, role: Role) -> Result<Vec<Team>> {
-        Ok(self
-            .catalogue
-            .teams(&self.who)
-            .await?
-            .into_iter()
-            .filter(|team| self.who.has(&team.name, role))
-            .collect())
+/// The start of a commit id or a digest, with the whole of it as a tooltip.
+pub(super) fn short_hash(hash: impl Display) -> Markup {
+    html! {
+        code title=(hash) { (format!("{hash:.12}")) }
     }
+}
 
-    pub(super) fn when(&self, time: Time) -> Markup {
-        let now = self.clock.now();
-        let span = match now.since(time).max(time.since(now)).as_secs() {
-            0..10 => None,
-            seconds @ ..90 => Some(format!("{seconds} s")),
-            seconds @ ..5400 => Some(format!("{} min", (seconds + 30) / 60)),
-            seconds @ ..172_800 => Some(format!("{} h", (seconds + 1800) / 3600)),
-            seconds => Some(format!("{} days", (seconds + 43_200) / 86_400)),
-        };
-        let shown = span.map_or("just now".into(), |span| {
-            if time > now {
-                format!("in {span}")
-            } else {
-                format!("{span} ago")
+/// How many findings are high, and how many medium.
+pub(super) fn tally(findings: &[Finding]) -> Markup {
+    html! {
+        @for (severity, tone) in [(Severity::High, "bad"), (Severity::Medium, "warn")] {
+            @let count = findings.iter().filter(|one| one.severity == severity).count();
+            @if count > 0 {
+                span class={ "badge " (tone) } { (count) " " (severity) }
+                " "
             }
-        });
-        html! { time datetime=(time) title=(time) { (shown) } }
+        }
     }
+}
 
-    /// For when something is next due.
-    pub(super) fn next(&self, time: Option<Time>) -> Markup {
-        html! { @match time { Some(time) if time > self.clock.now() => (self.when(time)), Some(_) => "now", None => "–" } }
+pub(super) fn link(path: &str, label: &str) -> Markup {
+    html! {
+        a href=(path) { (label) }
+    }
+}
+
+/// One entry of a `dl`.
+pub(super) fn fact(name: &str, value: Markup) -> Markup {
+    html! {
+        dt { (name) }
+        dd { (value) }
+    }
+}
+
+pub(super) fn copyable(label: &str, line: &str) -> Markup {
+    html! {
+        .copy {
+            pre tabindex="0" aria-label=(label) { (line) }
+            button type="button" data-copy aria-label={ "Copy: " (label) } { "Copy" }
+        }
+    }
+}
+
+/// Stands in for a list that has nothing in it.
+pub(super) fn empty(heading: &str, next_step: Markup) -> Markup {
+    html! {
+        .empty {
+            h2 { (heading) }
+            p { (next_step) }
+        }
+    }
+}
+
+pub(super) fn table(headings: &[&str], rows: impl IntoIterator<Item = Markup>) -> Markup {
+    html! {
+        .scroll {
+            table {
+                thead {
+                    tr {
+                        @for heading in headings {
+                            th { (heading) }
+                        }
+                    }
+                }
+                tbody {
+                    @for row in rows {
+                        (row)
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// A link to the next page, if this one is full. `path_after` is given the last item.
+pub(super) fn more<T>(items: &[T], full: u32, path_after: impl FnOnce(&T) -> String) -> Markup {
+    let is_full = items.len() >= full as usize;
+    html! {
+        @if let Some(last) = items.last().filter(|_| is_full) {
+            p.more {
+                a.button href=(path_after(last)) rel="next" { "Next page" }
+            }
+        }
     }
 }

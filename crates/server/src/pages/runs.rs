@@ -1,9 +1,11 @@
+//! The visits of workers to sources.
+
 use axum::response::Response;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Run, RunFilter};
 use maud::{Markup, html};
 
-use super::parts::{PAGE, badge, empty, more, prose, table, text, with_query};
+use super::parts::{PAGE, badge, empty, link, more, prose, table, text, with_query};
 use crate::http::{Call, Needs, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
@@ -11,46 +13,78 @@ pub(super) fn routes(routes: &mut Routes) {
 }
 
 async fn list(call: Call, filter: RunFilter) -> Result<Response> {
-    let runs = call
-        .hub
-        .runs(
-            &call.who,
-            &RunFilter {
-                limit: Some(PAGE),
-                ..filter.clone()
-            },
-        )
-        .await?;
+    let one_page = RunFilter {
+        limit: Some(PAGE),
+        ..filter.clone()
+    };
+    let runs = call.hub.runs(&call.who, &one_page).await?;
+    let path_after = |last: &Run| {
+        let rest = RunFilter {
+            before: Some(last.id),
+            ..filter.clone()
+        };
+        with_query("/runs", &rest)
+    };
     let content = html! {
         h1 { "Runs" }
         @if runs.is_empty() {
-            (empty("No runs here", html! { "A run is one visit by a worker. " a href="/sources" { "Add a source" } " to start one." }))
+            (empty("No runs here", html! {
+                "A run is one visit by a worker. "
+                (link("/sources", "Add a source")) " to start one."
+            }))
         } @else {
-            (rows(&call, &runs))
-            (more(&runs, PAGE, |last| with_query("/runs", &RunFilter { before: Some(last.id), ..filter.clone() })))
+            (listing(&call, &runs))
+            (more(&runs, PAGE, path_after))
         }
     };
     call.page("Runs", content).await
 }
 
+/// How long it took, or has taken so far.
 pub(super) fn seconds(call: &Call, run: &Run) -> f64 {
-    run.finished_at
-        .unwrap_or(call.clock.now())
-        .since(run.started_at)
-        .as_secs_f64()
+    let end = run.finished_at.unwrap_or(call.clock.now());
+    end.since(run.started_at).as_secs_f64()
 }
 
-pub(super) fn rows(call: &Call, runs: &[Run]) -> Markup {
-    let rows = html! {
-        @for run in runs {
-            tr {
-                td.quiet { (run.id) }
-                td { a href={ "/sources/" (run.source_id) } { (text(&run.source)) } " " @if let Some(commit) = run.commit { code.quiet { (format!("{commit:.8}")) } } }
-                td.tight { (call.when(run.started_at)) span.quiet { (format!(", for {:.1} s", seconds(call, run))) } }
-                td { (badge(run.status)) " " @if run.uploaded > 0 { (run.uploaded) " collected " } (prose(run.reason.as_deref().unwrap_or_default())) }
-                td { @for (count, word) in [(run.pending, "pending"), (run.approved, "approved"), (run.rejected, "rejected")] { @if count > 0 { (count) " " (badge(word)) " " } } }
+pub(super) fn listing(call: &Call, runs: &[Run]) -> Markup {
+    let headings = ["Run", "Source", "Started", "Collection", "Review"];
+    table(&headings, runs.iter().map(|run| row(call, run)))
+}
+
+fn row(call: &Call, run: &Run) -> Markup {
+    let counted = |count: u64, state: &str| {
+        html! {
+            @if count > 0 {
+                (count) " " (badge(state)) " "
             }
         }
     };
-    table(&["Run", "Source", "Started", "Collection", "Review"], rows)
+    html! {
+        tr {
+            td.quiet { (run.id) }
+            td {
+                a href={ "/sources/" (run.source_id) } { (text(&run.source)) }
+                " "
+                @if let Some(commit) = run.commit {
+                    code.quiet { (format!("{commit:.8}")) }
+                }
+            }
+            td.tight {
+                (call.when(run.started_at))
+                span.quiet { (format!(", for {:.1} s", seconds(call, run))) }
+            }
+            td {
+                (badge(run.status)) " "
+                @if run.uploaded > 0 {
+                    (run.uploaded) " collected "
+                }
+                (prose(run.reason.as_deref().unwrap_or_default()))
+            }
+            td {
+                (counted(run.pending, "pending"))
+                (counted(run.approved, "approved"))
+                (counted(run.rejected, "rejected"))
+            }
+        }
+    }
 }

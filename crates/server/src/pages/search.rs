@@ -1,9 +1,12 @@
+//! Browsing and searching the published skills.
+
 use axum::response::Response;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Role, Skill, SkillFilter, Upstream};
+use headwater_protocol::api::{Role, Skill, SkillFilter, Team, Upstream};
 use maud::{Markup, html};
 
-use super::parts::{PAGE, badge, empty, more, team_select, text, with_query};
+use super::forms::{source_filter, team_filter};
+use super::parts::{PAGE, badge, beginning, empty, link, more, text, with_query};
 use crate::http::{Call, Needs, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
@@ -11,59 +14,107 @@ pub(super) fn routes(routes: &mut Routes) {
 }
 
 async fn catalogue(call: Call, filter: SkillFilter) -> Result<Response> {
-    let skills = call
-        .catalogue
-        .skills(
-            &call.who,
-            &SkillFilter {
-                limit: Some(PAGE),
-                ..filter.clone()
-            },
-        )
-        .await?;
+    let one_page = SkillFilter {
+        limit: Some(PAGE),
+        ..filter.clone()
+    };
+    let skills = call.catalogue.skills(&call.who, &one_page).await?;
     let teams = call.catalogue.teams(&call.who).await?;
-    let is_narrowed = filter.q.is_some()
-        || filter.namespace.is_some()
-        || filter.source.is_some()
-        || filter.after.is_some();
     let content = html! {
-        .heading { h1 { "Skills" } @if call.who.has_anywhere(Role::Member) { a.button href="/publish" { "Publish a skill" } } }
-        form.bar role="search" {
-            input.wide type="search" name="q" value=[&filter.q] placeholder="Search names, descriptions and instructions" aria-label="Search" data-key="/";
-            (team_select(&teams, Some("All namespaces"), filter.namespace.as_deref()))
-            input name="source" value=[&filter.source] placeholder="Source, as owner/repo" aria-label="Source";
-            button.primary { "Search" }
+        .heading {
+            h1 { "Skills" }
+            @if call.who.has_anywhere(Role::Member) {
+                a.button href="/publish" { "Publish a skill" }
+            }
         }
-        @if !skills.is_empty() {
-            (cards(&skills))
-            @if filter.q.is_none() {
-                (more(&skills, PAGE, |last| with_query("/", &SkillFilter { after: Some(format!("{}/{}", last.namespace, last.slug)), ..filter.clone() })))
-            } @else if skills.len() >= PAGE as usize { p.more.quiet { "These are the best " (PAGE) " matches. Add a word to narrow them." } }
-        } @else if is_narrowed {
-            (empty("No skill matches", html! { "Try fewer words, or " a href="/" { "clear the filters" } "." }))
-        } @else if call.who.name.is_none() {
-            (empty("No public skills yet", html! { a href="/sign-in" { "Sign in" } " to see your teams' skills. On a new hub, open the link that " code { "headwater serve" } " printed." }))
+        (search_form(&filter, &teams))
+        @if skills.is_empty() {
+            (nothing(&call, &filter))
         } @else {
-            (empty("Nothing is published yet", html! { a href="/sources" { "Add a source" } ", then " a href="/reviews" { "approve what it brings" } "." }))
+            ul.cards {
+                @for skill in &skills {
+                    (card(skill))
+                }
+            }
+            (the_rest(&filter, &skills))
         }
     };
     call.page("Skills", content).await
 }
 
-pub(super) fn cards(skills: &[Skill]) -> Markup {
+fn search_form(filter: &SkillFilter, teams: &[Team]) -> Markup {
     html! {
-        ul.cards {
-            @for skill in skills {
-                li data-row {
-                    a.title href=(skill.name().path()) { span.quiet { "@" (skill.namespace) "/" } (skill.slug) }
-                    p.clamp { (text(&format!("{:.400}", skill.description))) }
-                    p.quiet {
-                        (skill.version) " · " (text(&skill.source)) " "
-                        @if !skill.public { (badge("members only")) " " }
-                        @if skill.upstream != Upstream::Present { (badge(skill.upstream)) }
-                    }
+        form.bar role="search" {
+            input.wide type="search" name="q" value=[&filter.q]
+                placeholder="Search names, descriptions and instructions" aria-label="Search"
+                data-key="/";
+            (team_filter(teams, "All namespaces", filter.namespace.as_deref()))
+            (source_filter(filter.source.as_deref()))
+            button.primary { "Search" }
+        }
+    }
+}
+
+fn card(skill: &Skill) -> Markup {
+    html! {
+        li data-row {
+            a.title href=(skill.name().path()) {
+                span.quiet { "@" (skill.namespace) "/" }
+                (skill.slug)
+            }
+            p.clamp { (beginning(&skill.description, 400)) }
+            p.quiet {
+                (skill.version) " · " (text(&skill.source)) " "
+                @if !skill.public {
+                    (badge("members only")) " "
+                }
+                @if skill.upstream != Upstream::Present {
+                    (badge(skill.upstream))
                 }
             }
         }
+    }
+}
+
+/// A list has more pages, but a search has only one.
+fn the_rest(filter: &SkillFilter, shown: &[Skill]) -> Markup {
+    let path_after = |last: &Skill| {
+        let rest = SkillFilter {
+            after: Some(format!("{}/{}", last.namespace, last.slug)),
+            ..filter.clone()
+        };
+        with_query("/", &rest)
+    };
+    html! {
+        @if filter.q.is_none() {
+            (more(shown, PAGE, path_after))
+        } @else if shown.len() >= PAGE as usize {
+            p.more.quiet { "These are the best " (PAGE) " matches. Add a word to narrow them." }
+        }
+    }
+}
+
+fn nothing(call: &Call, filter: &SkillFilter) -> Markup {
+    let is_narrowed = filter.q.is_some()
+        || filter.namespace.is_some()
+        || filter.source.is_some()
+        || filter.after.is_some();
+    if is_narrowed {
+        let next_step = html! { "Try fewer words, or " (link("/", "clear the filters")) "." };
+        empty("No skill matches", next_step)
+    } else if call.who.name.is_none() {
+        let next_step = html! {
+            (link("/sign-in", "Sign in")) " to see your teams' skills. "
+            "On a new hub, open the link that "
+            code { "headwater serve" }
+            " printed."
+        };
+        empty("No public skills yet", next_step)
+    } else {
+        let next_step = html! {
+            (link("/sources", "Add a source")) ", then "
+            (link("/reviews", "approve what it brings")) "."
+        };
+        empty("Nothing is published yet", next_step)
     }
 }

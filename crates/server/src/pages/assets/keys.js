@@ -1,22 +1,43 @@
 // @ts-check
 // Conveniences only: every page works without this file.
+//
+// A key that can be part of a text only ever moves the focus. Whatever selects or decides has an
+// `accesskey`, which the browser handles, and which typing cannot press.
+
+const RELOAD_EVERY_MS = 2000;
 
 /** @param {string} selector @returns {HTMLElement[]} */
-const all = (selector) => Array.from(document.querySelectorAll(selector), (found) => /** @type {HTMLElement} */ (found));
+function all(selector) {
+  return Array.from(document.querySelectorAll(selector)).filter((e) => e instanceof HTMLElement);
+}
 
 /** @returns {boolean} */
-const isTyping = () => document.activeElement?.matches("input:not([type=checkbox], [type=radio]), select") ?? false;
+function isTyping() {
+  const fields = "input:not([type=checkbox], [type=radio]), select";
+  return document.activeElement?.matches(fields) ?? false;
+}
 
-/** @param {number} step @returns {void} */
+/** @param {number} step @returns {boolean} Whether the page has rows to move through. */
 function moveBy(step) {
   const rows = all("[data-row]");
   const current = rows.findIndex((row) => row.contains(document.activeElement));
-  rows[Math.max(0, Math.min(rows.length - 1, current + step))]?.querySelector("a")?.focus();
+  const next = Math.max(0, Math.min(rows.length - 1, current + step));
+  rows[next]?.querySelector("a")?.focus();
+  return rows.length > 0;
+}
+
+/** @param {string} key @returns {boolean} Whether the key moves the focus on this page. */
+function moveFocus(key) {
+  if (key === "j") return moveBy(1);
+  if (key === "k") return moveBy(-1);
+  const field = all("[data-key]").find((element) => element.dataset.key === key);
+  field?.focus();
+  return field !== undefined;
 }
 
 /** @returns {void} */
 function selectUnflagged() {
-  const boxes = /** @type {HTMLInputElement[]} */ (all("[name=ids]:not([data-flagged])"));
+  const boxes = /** @type {HTMLInputElement[]} */ (all("[name=ids]:not([data-left-out])"));
   const checked = boxes.some((box) => !box.checked);
   for (const box of boxes) box.checked = checked;
 }
@@ -31,32 +52,37 @@ async function copy(button) {
 }
 
 document.addEventListener("keydown", (event) => {
-  // A key that is held down must not decide item after item.
-  if (event.ctrlKey || event.metaKey || event.altKey || (event.repeat && !"jk".includes(event.key))) return;
-  const focused = /** @type {HTMLElement | null} */ (document.activeElement);
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (isTyping()) {
-    // In a form with several verdicts Enter decides nothing, so it frees the keys that do.
-    const isDone = event.key === "Enter" && focused?.matches("form:has(button[hidden]) [name=reason]");
-    if (isDone || event.key === "Escape") focused?.blur();
-    return;
+    if (event.key === "Escape") all(":focus")[0]?.blur();
+  } else if (moveFocus(event.key)) {
+    event.preventDefault();
+  } else if (/^\S$/u.test(event.key)) {
+    // Someone has begun a reason without clicking its field. The key goes there.
+    all("[data-takes-typing] [name=reason]")[0]?.focus();
   }
-  const bound = all("[data-key]").find((element) => element.dataset.key === event.key);
-  if (bound instanceof HTMLInputElement) bound.focus();
-  else if (bound) bound.click();
-  else if (event.key === "j" || event.key === "k") moveBy(event.key === "j" ? 1 : -1);
-  else if (event.key === "x") focused?.closest("[data-row]")?.querySelector("input")?.click();
-  else return;
-  event.preventDefault();
+});
+
+// The key that selects belongs to the row that has the focus.
+document.addEventListener("focusin", () => {
+  for (const box of all("[name=ids][accesskey]")) box.removeAttribute("accesskey");
+  const row = document.activeElement?.closest("[data-row]");
+  row?.querySelector("[name=ids]")?.setAttribute("accesskey", "x");
 });
 
 document.addEventListener("click", (event) => {
   const button = event.target instanceof Element ? event.target.closest("button") : null;
-  if (button?.dataset.confirm && !confirm(button.dataset.confirm)) event.preventDefault();
-  if (button?.matches("[data-copy]")) copy(button);
-  if (button?.matches("[data-back]")) history.back();
-  if (button?.matches("[data-select-all]")) selectUnflagged();
+  if (!button) return;
+  const isRepeated = event.detail > 1;
+  if (isRepeated || (button.dataset.confirm && !confirm(button.dataset.confirm))) {
+    event.preventDefault();
+    return;
+  }
+  if (button.matches("[data-copy]")) copy(button);
+  if (button.matches("[data-back]")) history.back();
+  if (button.matches("[data-select-all]")) selectUnflagged();
 });
 
 if (document.querySelector("[data-reload]")) {
-  setInterval(() => isTyping() || location.reload(), 2000);
+  setInterval(() => isTyping() || location.reload(), RELOAD_EVERY_MS);
 }

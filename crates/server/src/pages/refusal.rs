@@ -1,0 +1,92 @@
+//! An error in the pages' words.
+
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Redirect, Response};
+use headwater_protocol::api::SkillRef;
+use headwater_protocol::{Error, ErrorKind, NextStep};
+use maud::{Markup, html};
+
+use super::parts::{encoded, link, prose};
+use crate::http::Call;
+
+/// The page that is shown in place of one that failed.
+pub(crate) fn refusal(call: &Call, status: StatusCode, error: &Error) -> Response {
+    let is_a_look = call.request.method == Method::GET;
+    let come_back_to = match call.request.uri.path_and_query() {
+        Some(here) if is_a_look => here.as_str(),
+        _ => "/",
+    };
+    let sign_in = format!("/sign-in?next={}", encoded(come_back_to));
+    if error.kind == ErrorKind::Unauthorized && call.header("authorization").is_none() {
+        return Redirect::to(&sign_in).into_response();
+    }
+    let title = if status == StatusCode::NOT_FOUND {
+        "Not found"
+    } else if is_a_look {
+        "This page cannot be shown"
+    } else {
+        "Nothing was changed"
+    };
+    let content = html! {
+        .narrow {
+            h1 { (title) }
+            (problem(error))
+            p.actions {
+                button type="button" data-back { "Go back" }
+                @if call.who.name.is_none() {
+                    a.button href=(sign_in) { "Sign in" }
+                }
+            }
+        }
+    };
+    (status, call.respond(call.document(title, 0, content))).into_response()
+}
+
+pub(super) fn problem(error: &Error) -> Markup {
+    html! {
+        .problem role="alert" {
+            p { (prose(&error.message)) "." }
+            @if let Some(hint) = &error.hint {
+                p { (prose(hint)) "." }
+            }
+            @if let Some(step) = &error.next_step {
+                p { (advice(step)) "." }
+            }
+            @if let Some(seconds) = error.retry_after {
+                p { "Try again in " (seconds) " s." }
+            }
+        }
+    }
+}
+
+fn advice(step: &NextStep) -> Markup {
+    let to_item = |item: &i64, label| link(&format!("/reviews/{item}"), label);
+    let to_source = |source: &i64, label| link(&format!("/sources/{source}"), label);
+    match step {
+        NextStep::Authenticate => link("/sign-in", "Sign in"),
+        NextStep::GiveReason => prose("Go back, and say why in the Reason field"),
+        NextStep::UseHubMachine => prose("Do this with the command line, on the hub's machine"),
+        NextStep::CheckStorage => prose("Ask the hub's operator to run `headwater check`"),
+        NextStep::ReadAgain { item } => to_item(item, "Read the item again before you decide"),
+        NextStep::ReopenItem { item } => to_item(item, "Open the item to review it again"),
+        NextStep::ResolveItem { item } => to_item(item, "Open the item, and say which skill it is"),
+        NextStep::ListItems => link("/reviews", "See what awaits review"),
+        NextStep::ListSkills => link("/", "See what is published"),
+        NextStep::ListVersions { skill } => match skill.parse::<SkillRef>() {
+            Ok(skill) => link(&format!("{}/versions", skill.path()), "See its versions"),
+            Err(_) => advice(&NextStep::ListSkills),
+        },
+        NextStep::ListCollections => link("/collections", "See the collections"),
+        NextStep::ListSources => link("/sources", "See the sources"),
+        NextStep::ShowSource { source } => to_source(source, "See the source"),
+        NextStep::EnableSource { source } => to_source(source, "Open the source, and enable it"),
+        NextStep::ListTeams => link("/teams", "See your teams"),
+        NextStep::ChangeTeam { team } => link(
+            &format!("/teams/{}", encoded(team)),
+            "Change who sees it, or a member's role, on the team's page",
+        ),
+        NextStep::ListTokens => link("/account", "See your tokens"),
+        NextStep::ListInvitations => link("/teams", "See the invitations"),
+        NextStep::ShowStatus => link("/overview", "See what runs and what waits"),
+    }
+}

@@ -1,0 +1,69 @@
+//! The forms that decide one item. Its id is in each, so a decision binds to what was shown.
+
+use headwater_protocol::api::{ReviewItem, ReviewState};
+use maud::{Markup, html};
+
+use super::state::path_of;
+use crate::pages::forms::{Reason, ignore_enter, reason_field, shortcut};
+
+pub(super) fn decision(item: &ReviewItem) -> Markup {
+    let path = path_of(item.id);
+    match item.state {
+        ReviewState::Pending => form(&path, approve_or_reject(item)),
+        ReviewState::Conflict => form(&format!("{path}/resolve"), resolve(item)),
+        ReviewState::Rejected => form(&path, reopen()),
+        ReviewState::Superseded | ReviewState::Withdrawn => html! {
+            p.problem { "Upstream no longer holds this content, so it cannot be approved." }
+        },
+        ReviewState::Approved | ReviewState::Yanked | ReviewState::Reopened => html! {},
+    }
+}
+
+fn form(action: &str, fields: Markup) -> Markup {
+    html! {
+        form.panel.stack method="post" action=(action) data-takes-typing {
+            (ignore_enter())
+            (fields)
+        }
+    }
+}
+
+fn approve_or_reject(item: &ReviewItem) -> Markup {
+    html! {
+        @if let Some(doubt) = item.doubt() {
+            p.quiet { "Approving needs a reason, as it has " (doubt) "." }
+            (reason_field(Reason::Required))
+        } @else {
+            (reason_field(Reason::Optional))
+        }
+        .actions {
+            button.primary name="verdict" value="approve" accesskey="a" {
+                "Approve" (shortcut('a'))
+            }
+            button.danger name="verdict" value="reject" accesskey="r" formnovalidate {
+                "Reject" (shortcut('r'))
+            }
+        }
+    }
+}
+
+fn resolve(item: &ReviewItem) -> Markup {
+    html! {
+        p { "It may be a skill that is published already." }
+        (reason_field(Reason::Optional))
+        @for candidate in &item.candidates {
+            button name="same_as" value=(candidate.slug) {
+                "It is the next version of " (candidate.slug)
+            }
+        }
+        button { "Keep both" }
+        button.danger formaction=(path_of(item.id)) name="verdict" value="reject" { "Reject" }
+    }
+}
+
+fn reopen() -> Markup {
+    html! {
+        (reason_field(Reason::Optional))
+        button name="verdict" value="reopen" { "Review it again" }
+    }
+}

@@ -1,0 +1,86 @@
+//! One version: how to install it, what it says, and where it came from.
+
+use axum::response::Response;
+use headwater_catalogue::Content;
+use headwater_protocol::Result;
+use headwater_protocol::api::{Skill, SkillFilter, SkillRef, Upstream};
+use maud::{Markup, html};
+
+use super::heading::{Tab, heading};
+use super::versions;
+use crate::http::Call;
+use crate::pages::large::SLOT;
+use crate::pages::parts::{badge, fact, licence, short_hash, text, with_query};
+use crate::pages::{changes, install, markdown};
+
+pub(super) async fn show(call: Call, wanted: SkillRef) -> Result<Response> {
+    let detail = match call.catalogue.skill_detail(&call.who, &wanted).await {
+        // A skill with every version yanked still has its history.
+        Err(error) if wanted.version.is_none() => {
+            return versions::list(call, wanted).await.map_err(|_| error);
+        }
+        detail => detail?,
+    };
+    let skill = &detail.skill;
+    let content = call.catalogue.version_content(skill).await?;
+    let files = format!("/api/v1{}/files", skill.pinned().path());
+    let page = html! {
+        (heading(skill, Tab::About))
+        .columns {
+            div {
+                (install::skill_lines(&call, &detail, &wanted))
+                article.panel.markdown { (SLOT) }
+            }
+            aside {
+                (facts(&call, skill, &content))
+                section.panel {
+                    h2 { "Files" }
+                    (changes::files(&detail.files, &files))
+                }
+            }
+        }
+    };
+    let manifest = call.catalogue.manifest(&content).await?;
+    let manifest = markdown::manifest(manifest, files);
+    call.page_around(&wanted.to_string(), page, manifest).await
+}
+
+fn facts(call: &Call, skill: &Skill, content: &Content) -> Markup {
+    let same_source = SkillFilter {
+        source: Some(skill.source.clone()),
+        ..SkillFilter::default()
+    };
+    html! {
+        dl.panel {
+            dt { "Source" }
+            dd {
+                a href=(with_query("/", &same_source)) { (text(&skill.source)) }
+            }
+            (fact("Path", text(&skill.path)))
+            (fact("Commit", short_hash(skill.commit)))
+            (fact("Content", short_hash(skill.content_hash)))
+            dt { "Approved" }
+            dd {
+                (call.when(skill.published_at)) " by " (skill.approved_by)
+                @if skill.flagged {
+                    ", with a " (badge("high")) " finding"
+                }
+            }
+            dt { "Licence" }
+            dd {
+                (licence(skill.licence.as_deref()))
+                @if content.has_licence_text() {
+                    " "
+                    a href={ "/api/v1" (skill.pinned().path()) "/licence" } { "text" }
+                }
+            }
+            dt { "Upstream" }
+            dd {
+                (badge(skill.upstream))
+                @if skill.upstream != Upstream::Present {
+                    " It gets no updates."
+                }
+            }
+        }
+    }
+}

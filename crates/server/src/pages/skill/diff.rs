@@ -1,0 +1,30 @@
+//! What changed in a version.
+
+use axum::response::Response;
+use headwater_protocol::Result;
+use maud::html;
+
+use super::heading::{Tab, heading};
+use crate::http::{Call, InVersion};
+use crate::pages::changes::{self, Links};
+use crate::pages::large::SLOT;
+
+pub(super) async fn show(call: Call, place: InVersion) -> Result<Response> {
+    let wanted = place.skill;
+    let detail = call.catalogue.skill_detail(&call.who, &wanted).await?;
+    let content = call.catalogue.version_content(&detail.skill).await?;
+    let diffs = call.catalogue.diff(&content, place.file).await?;
+    let page = html! {
+        (heading(&detail.skill, Tab::Changes))
+        @if diffs.is_empty() {
+            p.quiet { "It has the same files as the version that is offered before it." }
+        }
+        (SLOT)
+    };
+    let links = Links {
+        page: format!("{}/diff", wanted.path()),
+        files: format!("/api/v1{}/files", wanted.path()),
+    };
+    let diffs = changes::diffs(diffs, detail.findings, links);
+    call.page_around(&wanted.to_string(), page, diffs).await
+}

@@ -1,0 +1,41 @@
+//! The top of each of a skill's pages.
+
+use headwater_protocol::api::Skill;
+use maud::{Markup, html};
+
+use crate::pages::parts::{badge, text};
+
+/// One of a skill's pages.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+pub(super) enum Tab {
+    About,
+    Changes,
+    Versions,
+}
+
+pub(super) fn heading(skill: &Skill, current: Tab) -> Markup {
+    let tab = |tab: Tab, path: String| {
+        html! {
+            a href=(path) aria-current=[(tab == current).then_some("page")] { (tab) }
+        }
+    };
+    html! {
+        h1 {
+            span.quiet { "@" (skill.namespace) "/" }
+            (skill.slug) " "
+            @if !skill.yanked {
+                (badge(&skill.version))
+            }
+            " "
+            @if !skill.public {
+                (badge("members only"))
+            }
+        }
+        p.lead { (text(&skill.description)) }
+        nav.tabs aria-label="Skill" {
+            (tab(Tab::About, skill.name().path()))
+            (tab(Tab::Changes, format!("{}/diff", skill.pinned().path())))
+            (tab(Tab::Versions, format!("{}/versions", skill.name().path())))
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! A published skill: what it says, what changed in it, and its versions.
+
+mod about;
+mod diff;
+mod heading;
+mod versions;
+
+use crate::http::{Needs, REVIEWER, Routes};
+
+pub(super) fn routes(routes: &mut Routes) {
+    let skill = "/skills/{namespace}/{slug}";
+    let versions = format!("{skill}/versions");
+    let version = format!("{versions}/{{version}}");
+    let diff = format!("{version}/diff");
+    routes.page(skill, Needs::Nothing, "A skill", about::show);
+    routes.page(&versions, Needs::Nothing, "Its versions", versions::list);
+    routes.page(&version, Needs::Nothing, "One version", about::show);
+    routes.page(&diff, Needs::Nothing, "What changed in it", diff::show);
+    routes.form(
+        &version,
+        REVIEWER,
+        "Yank it, or roll back to it",
+        versions::change,
+    );
+}
