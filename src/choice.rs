@@ -1,3 +1,5 @@
+//! Options that take one of a few names.
+
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};

@@ -1,9 +1,10 @@
 //! The options that every command shares, and the hub that they lead to.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use headwater_client::Client;
 use headwater_core::{Clock, Secret};
+use headwater_protocol::Error;
 use headwater_server::{App, Config};
 use headwater_store::{Elsewhere, Store};
 use headwater_upstream::github::Github;
@@ -12,6 +13,19 @@ use url::Url;
 
 use crate::output::{self, Exit, Failure, Result, Text};
 
+/// What a command does in a place that has no hub.
+///
+/// A mistyped place must not become an empty hub on which a scheduled job succeeds for ever.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum IfAbsent {
+    /// Fails, and creates nothing.
+    #[default]
+    Fail,
+    /// Creates a hub, and says so. Only for a command that serves, adds or sets something.
+    Create,
+}
+
+/// The options that every command shares.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Context {
@@ -30,6 +44,8 @@ pub struct Context {
         hide_env_values = true
     )]
     hub: Option<String>,
+    #[arg(skip)]
+    pub if_absent: IfAbsent,
 }
 
 impl Context {
@@ -66,26 +82,26 @@ impl Context {
         })
     }
 
-    /// Without this, a mistyped place would become an empty hub.
-    pub async fn existing_store(&self) -> Result<Store> {
-        let (data, elsewhere) = (self.data()?, elsewhere());
-        if Store::exists(&data, &elsewhere)
-            .await
-            .map_err(headwater_protocol::Error::from)?
-        {
-            return self.store().await;
-        }
-        let place = elsewhere
-            .database
-            .map_or(data.display().to_string(), |_| "that database".into());
-        Err(Failure::new(format!("there is no hub in {place}"))
-            .hint("Give its --data or its HEADWATER_DATABASE_URL"))
-    }
-
+    /// The only way to a hub's storage.
     pub async fn store(&self) -> Result<Store> {
-        Ok(Store::open(&self.data()?, &elsewhere(), Clock::system())
+        let data = self.data()?;
+        let elsewhere = elsewhere();
+        let exists = Store::exists(&data, &elsewhere)
             .await
-            .map_err(headwater_protocol::Error::from)?)
+            .map_err(Error::from)?;
+        if !exists && self.if_absent == IfAbsent::Fail {
+            return Err(no_hub(&data, &elsewhere));
+        }
+        let store = Store::open(&data, &elsewhere, Clock::system())
+            .await
+            .map_err(Error::from)?;
+        if !exists {
+            output::tell(format!(
+                "Created a new hub in {}.",
+                place(&data, &elsewhere)
+            ));
+        }
+        Ok(store)
     }
 
     /// The hub in the data directory.
@@ -95,19 +111,12 @@ impl Context {
 
     pub async fn open_at(&self, public_url: Option<Url>) -> Result<App> {
         let store = self.store().await?;
-        let (worker_key, webhook_secret) = (
-            secret("HEADWATER_WORKER_KEY"),
-            secret("HEADWATER_WEBHOOK_SECRET"),
-        );
-        Ok(App::new(
-            store,
-            github()?,
-            Config {
-                worker_key,
-                webhook_secret,
-                public_url,
-            },
-        ))
+        let config = Config {
+            worker_key: secret("HEADWATER_WORKER_KEY"),
+            webhook_secret: secret("HEADWATER_WEBHOOK_SECRET"),
+            public_url,
+        };
+        Ok(App::new(store, github()?, config))
     }
 
     /// The same calls reach a remote hub, or the one in the data directory.
@@ -116,6 +125,32 @@ impl Context {
             Some(url) => Client::remote(url, secret("HEADWATER_TOKEN")),
             None => Client::in_process(self.open().await?.in_process_router()),
         })
+    }
+}
+
+fn no_hub(data: &Path, elsewhere: &Elsewhere) -> Failure {
+    let setting = match elsewhere.database {
+        Some(_) => "HEADWATER_DATABASE_URL",
+        None => "--data or HEADWATER_DATA",
+    };
+    Failure::new(format!("there is no hub in {}", place(data, elsewhere))).hint(format!(
+        "Check {setting}, or give --hub URL for a hub on another machine. \
+         To start one here, run `headwater sync OWNER/REPO` or `headwater serve`"
+    ))
+}
+
+/// Names where a hub is kept, and leaves out any password.
+fn place(data: &Path, elsewhere: &Elsewhere) -> String {
+    let Some(database) = &elsewhere.database else {
+        return data.display().to_string();
+    };
+    match Url::parse(database.expose()) {
+        Ok(url) => format!(
+            "the database {}{}",
+            url.host_str().unwrap_or_default(),
+            url.path()
+        ),
+        Err(_) => "the database that HEADWATER_DATABASE_URL names".into(),
     }
 }
 

@@ -14,10 +14,11 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::context::Context;
+use crate::context::{Context, IfAbsent};
 use crate::hub::install::Action;
+use crate::hub::pause::Switch;
 use crate::output::{Exit, Result};
-use crate::runtime::{briefly, on_every_core};
+use crate::runtime::{on_every_core, on_one_thread};
 
 /// Mirror, review and serve agent Skills, in step with where they come from.
 #[derive(Parser)]
@@ -67,9 +68,9 @@ enum Command {
     /// Show what is running, what waits, why, and until when
     Status,
     /// Stop collecting for @github; teams, review and installs go on
-    Pause(hub::status::PauseArgs),
+    Pause(hub::pause::Args),
     /// End a pause
-    Resume(hub::status::PauseArgs),
+    Resume(hub::pause::Args),
     /// Invite and manage users
     #[command(subcommand)]
     User(hub::user::Command),
@@ -80,7 +81,7 @@ enum Command {
     #[command(subcommand)]
     Team(hub::team::Command),
     /// Show who decided what, when and why
-    Audit(hub::status::AuditArgs),
+    Audit(hub::audit::Args),
     /// Verify the database and every archive; exits with 1 on damage
     Check,
     /// Copy everything into a new folder, even while the hub runs
@@ -106,17 +107,58 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+impl Command {
+    /// There is no wildcard here or in the groups, so that each new command has to choose.
+    fn if_absent(&self) -> IfAbsent {
+        match self {
+            Self::Serve(_) | Self::Restore(_) => IfAbsent::Create,
+            Self::Sync(args) => args.if_absent(),
+            Self::Source(command) => command.if_absent(),
+            Self::Discover(command) => command.if_absent(),
+            Self::Skill(command) => command.if_absent(),
+            Self::Collection(command) => command.if_absent(),
+            Self::User(command) => command.if_absent(),
+            Self::Token(command) => command.if_absent(),
+            Self::Team(command) => command.if_absent(),
+            Self::Config(command) => command.if_absent(),
+            Self::Review(_)
+            | Self::Install(_)
+            | Self::Update(_)
+            | Self::Uninstall(_)
+            | Self::Status
+            | Self::Pause(_)
+            | Self::Resume(_)
+            | Self::Audit(_)
+            | Self::Check
+            | Self::Backup(_) => IfAbsent::Fail,
+            // These open no hub.
+            Self::Worker(_)
+            | Self::Watch(_)
+            | Self::Normalize(_)
+            | Self::Manifest(_)
+            | Self::Transcript(_)
+            | Self::Journal(_)
+            | Self::Completions { .. } => IfAbsent::Fail,
+        }
+    }
+}
+
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    // Building every command's help takes longer than most commands do, so it waits until it is asked for.
-    let Cli { command, context } = Cli::try_parse().unwrap_or_else(|error| {
+    // Building every command's help takes longer than most commands do, so it waits until it is
+    // asked for.
+    let Cli {
+        command,
+        mut context,
+    } = Cli::try_parse().unwrap_or_else(|error| {
         if error.kind() != ErrorKind::DisplayVersion {
             help::with_examples(Cli::command()).get_matches();
         }
         error.exit()
     });
+    context.if_absent = command.if_absent();
     run(command, &context)
         .unwrap_or_else(output::explain)
         .into()
@@ -127,26 +169,26 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Serve(args) => on_every_core(args.run(context)),
         Command::Sync(args) => on_every_core(args.run(context)),
         Command::Worker(args) => on_every_core(args.run(context)),
-        Command::Source(command) => briefly(command.run(context)),
-        Command::Discover(command) => briefly(command.run(context)),
-        Command::Status => briefly(hub::status::show(context)),
-        Command::Pause(args) => briefly(args.run(context, true)),
-        Command::Resume(args) => briefly(args.run(context, false)),
-        Command::User(command) => briefly(command.run(context)),
-        Command::Token(command) => briefly(command.run(context)),
-        Command::Team(command) => briefly(command.run(context)),
-        Command::Audit(args) => briefly(args.run(context)),
-        Command::Review(command) => briefly(command.run(context)),
-        Command::Skill(command) => briefly(command.run(context)),
-        Command::Collection(command) => briefly(command.run(context)),
-        Command::Install(args) => briefly(args.run(context, Action::Install)),
-        Command::Update(args) => briefly(args.run(context, Action::Update)),
-        Command::Uninstall(args) => briefly(args.run(context, Action::Uninstall)),
-        Command::Check => briefly(hub::upkeep::check(context)),
-        Command::Backup(args) => briefly(args.back_up(context)),
-        Command::Restore(args) => briefly(args.restore(context)),
-        Command::Config(command) => briefly(command.run(context)),
-        Command::Watch(args) => briefly(args.run(context)),
+        Command::Source(command) => on_one_thread(command.run(context)),
+        Command::Discover(command) => on_one_thread(command.run(context)),
+        Command::Status => on_one_thread(hub::status::show(context)),
+        Command::Pause(args) => on_one_thread(args.run(context, Switch::Pause)),
+        Command::Resume(args) => on_one_thread(args.run(context, Switch::Resume)),
+        Command::User(command) => on_one_thread(command.run(context)),
+        Command::Token(command) => on_one_thread(command.run(context)),
+        Command::Team(command) => on_one_thread(command.run(context)),
+        Command::Audit(args) => on_one_thread(args.run(context)),
+        Command::Review(command) => on_one_thread(command.run(context)),
+        Command::Skill(command) => on_one_thread(command.run(context)),
+        Command::Collection(command) => on_one_thread(command.run(context)),
+        Command::Install(args) => on_one_thread(args.run(context, Action::Install)),
+        Command::Update(args) => on_one_thread(args.run(context, Action::Update)),
+        Command::Uninstall(args) => on_one_thread(args.run(context, Action::Uninstall)),
+        Command::Check => on_one_thread(hub::upkeep::check(context)),
+        Command::Backup(args) => on_one_thread(args.back_up(context)),
+        Command::Restore(args) => on_one_thread(args.restore(context)),
+        Command::Config(command) => on_one_thread(command.run(context)),
+        Command::Watch(args) => on_one_thread(args.run(context)),
         Command::Normalize(command) => command.run(context),
         Command::Manifest(command) => command.run(),
         Command::Transcript(args) => args.run(context),

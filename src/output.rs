@@ -9,6 +9,7 @@ pub use headwater_core::{Failure, Result, excerpt};
 use serde::Serialize;
 use tabwriter::TabWriter;
 
+/// The program's exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Done = 0,
@@ -44,9 +45,18 @@ pub fn explain(failure: Failure) -> Exit {
 }
 
 pub fn warn(warnings: &[String]) {
-    warnings
-        .iter()
-        .for_each(|warning| remark(format!("warning: {}", one_line(warning))));
+    for warning in warnings {
+        remark(format!("warning: {}", one_line(warning)));
+    }
+}
+
+/// A remark that goes through the log if the log takes such news, so that a JSON log stays JSON.
+pub fn tell(news: impl Display) {
+    if tracing::enabled!(tracing::Level::INFO) {
+        tracing::info!("{news}");
+    } else {
+        remark(news);
+    }
 }
 
 pub fn remark(text: impl Display) {
@@ -55,7 +65,9 @@ pub fn remark(text: impl Display) {
 
 /// Text for people. Every cell is made safe for a terminal, and adjacent rows are aligned.
 #[derive(Default)]
-pub struct Text(String);
+pub struct Text {
+    rows: String,
+}
 
 impl Text {
     pub fn line(&mut self, text: impl Display) {
@@ -67,8 +79,13 @@ impl Text {
             .iter()
             .map(|cell| one_line(&cell.to_string()))
             .collect();
-        self.0 += &cells.join("\t");
-        self.0.push('\n');
+        self.rows += &cells.join("\t");
+        self.rows.push('\n');
+    }
+
+    pub fn headings(&mut self, names: &[&str]) {
+        self.rows += &names.join("\t");
+        self.rows.push('\n');
     }
 
     /// A row, if there is a value.
@@ -82,7 +99,7 @@ impl Text {
         let mut aligned = Vec::new();
         let mut table = TabWriter::new(&mut aligned).minwidth(0);
         table
-            .write_all(self.0.as_bytes())
+            .write_all(self.rows.as_bytes())
             .and_then(|()| table.flush())?;
         // Only now: a row without its empty last cell would start a new table.
         String::from_utf8_lossy(&aligned)

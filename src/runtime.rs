@@ -9,7 +9,7 @@ pub fn on_every_core<T>(job: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 /// For a few calls, one after another, which need no threads of their own.
-pub fn briefly<T>(job: impl Future<Output = Result<T>>) -> Result<T> {
+pub fn on_one_thread<T>(job: impl Future<Output = Result<T>>) -> Result<T> {
     finish(Builder::new_current_thread(), job)
 }
 

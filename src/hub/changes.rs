@@ -6,65 +6,65 @@ use headwater_skill::{Finding, reveal};
 
 use crate::output::Text;
 
-pub fn findings(text: &mut Text, findings: &[Finding], mark_new: bool) {
-    for Finding {
-        rule,
-        severity,
-        file,
-        line,
-        message,
-        excerpt,
-        new,
-        ..
-    } in findings
-    {
-        let new = if mark_new && *new { ", new" } else { "" };
+/// `updates` is the version before, if there is one. New findings are then marked.
+pub fn findings(text: &mut Text, findings: &[Finding], updates: Option<&str>) {
+    for finding in findings {
+        let Finding {
+            rule,
+            file,
+            line,
+            message,
+            ..
+        } = finding;
+        let new = if updates.is_some() && finding.new {
+            ", new"
+        } else {
+            ""
+        };
         text.row(&[
-            &format!("{severity}{new}"),
+            &format!("{}{new}", finding.severity),
             &reveal(&format!("{file}:{line}: {message} [{rule}]")),
         ]);
-        text.field(
-            "",
-            Some(format!("│ {excerpt}")).filter(|_| !excerpt.is_empty()),
-        );
+        if !finding.excerpt.is_empty() {
+            text.row(&[&"", &format!("│ {}", finding.excerpt)]);
+        }
     }
 }
 
 pub fn diffs(text: &mut Text, diffs: &[FileDiff]) {
     for diff in diffs {
-        let mode = match (diff.executable, diff.mode_changed) {
-            (true, changed) if changed || diff.change == FileChange::Added => ", executable",
-            (false, true) => ", no longer executable",
-            _ => "",
-        };
         text.line("");
-        text.line(format!(
-            "{} {} ({}{mode})",
-            diff.change,
-            reveal(&diff.path),
-            ByteSize(diff.size)
-        ));
-        if let Some(omitted) = diff.omitted {
-            text.line(format!(
-                "  {omitted}{}",
-                if omitted == Omission::TooLong {
-                    "; --file PATH shows it alone"
-                } else {
-                    ""
-                }
-            ));
+        text.line(heading(diff));
+        match diff.omitted {
+            Some(why @ Omission::TooLong) => {
+                text.line(format!("  {why}; --file PATH shows it alone"));
+            }
+            Some(why) => text.line(format!("  {why}")),
+            None => {}
         }
         for (place, line) in diff.lines.iter().enumerate() {
             if place > 0 && line.follows_a_gap(&diff.lines[place - 1]) {
                 text.line("        ⋯");
             }
+            let number = line.new.or(line.old).unwrap_or_default();
             // The bar keeps the skill's own text from passing for ours.
             text.line(format!(
-                "{:5} {} │ {}",
-                line.new.or(line.old).unwrap_or_default(),
+                "{number:5} {} │ {}",
                 line.sign(),
                 reveal(&line.text)
             ));
         }
     }
+}
+
+fn heading(diff: &FileDiff) -> String {
+    let mode = if diff.executable && (diff.mode_changed || diff.change == FileChange::Added) {
+        ", executable"
+    } else if diff.mode_changed {
+        ", no longer executable"
+    } else {
+        ""
+    };
+    let size = ByteSize(diff.size);
+    format!("{} {} ({size}{mode})", diff.change, reveal(&diff.path))
 }

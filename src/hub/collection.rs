@@ -1,7 +1,9 @@
-use headwater_protocol::api::{CollectionChange, SkillRef};
+//! `collection`: named sets of skills.
 
-use crate::context::Context;
-use crate::output::{Exit, Result, excerpt};
+use headwater_protocol::api::{Collection, CollectionChange, CollectionDetail, SkillRef};
+
+use crate::context::{Context, IfAbsent};
+use crate::output::{Exit, Result, Text, excerpt};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -37,24 +39,24 @@ pub struct Named {
 }
 
 impl Command {
+    pub fn if_absent(&self) -> IfAbsent {
+        match self {
+            Self::Add { .. } => IfAbsent::Create,
+            Self::List | Self::Show(_) | Self::Remove { .. } | Self::Delete(_) => IfAbsent::Fail,
+        }
+    }
+
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let client = context.client().await?;
         let detail = match self {
             Self::List => {
                 let all = client.collections().await?;
-                return context.print(&all, |text| {
-                    if all.is_empty() {
-                        text.line("There are no collections yet. Make one with `headwater collection add @TEAM/NAME @NS/SLUG`.");
-                    }
-                    all.iter().for_each(|one| text.row(&[&format!("@{}/{}", one.namespace, one.slug), &one.description]));
-                });
+                return context.print(&all, |text| list(text, &all));
             }
             Self::Delete(Named { name }) => {
                 client.delete_collection(&name).await?;
-                return context.print(
-                    &serde_json::json!({ "deleted": name.to_string() }),
-                    |text| text.line(format!("Deleted {name}.")),
-                );
+                let deleted = serde_json::json!({ "deleted": name.to_string() });
+                return context.print(&deleted, |text| text.line(format!("Deleted {name}.")));
             }
             Self::Show(Named { name }) => client.collection(&name).await?,
             Self::Add {
@@ -62,38 +64,42 @@ impl Command {
                 skills,
                 description,
             } => {
-                client
-                    .change_collection(
-                        &named.name,
-                        &CollectionChange {
-                            description,
-                            add: skills,
-                            remove: Vec::new(),
-                        },
-                    )
-                    .await?
+                let change = CollectionChange {
+                    description,
+                    add: skills,
+                    remove: Vec::new(),
+                };
+                client.change_collection(&named.name, &change).await?
             }
             Self::Remove { named, skills } => {
-                client
-                    .change_collection(
-                        &named.name,
-                        &CollectionChange {
-                            remove: skills,
-                            ..CollectionChange::default()
-                        },
-                    )
-                    .await?
+                let change = CollectionChange {
+                    remove: skills,
+                    ..CollectionChange::default()
+                };
+                client.change_collection(&named.name, &change).await?
             }
         };
-        context.print(&detail, |text| {
-            text.line(format!(
-                "The hub's page {} has its install lines.",
-                detail.collection.path()
-            ));
-            detail
-                .skills
-                .iter()
-                .for_each(|skill| text.row(&[&skill.pinned(), &excerpt(&skill.description)]));
-        })
+        context.print(&detail, |text| show(text, &detail))
+    }
+}
+
+fn list(text: &mut Text, collections: &[Collection]) {
+    if collections.is_empty() {
+        text.line(
+            "There are no collections yet. \
+             Make one with `headwater collection add @TEAM/NAME @NS/SLUG`.",
+        );
+    }
+    for one in collections {
+        let name = format!("@{}/{}", one.namespace, one.slug);
+        text.row(&[&name, &one.description]);
+    }
+}
+
+fn show(text: &mut Text, detail: &CollectionDetail) {
+    let page = detail.collection.path();
+    text.line(format!("The hub's page {page} has its install lines."));
+    for skill in &detail.skills {
+        text.row(&[&skill.pinned(), &excerpt(&skill.description)]);
     }
 }

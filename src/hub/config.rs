@@ -1,6 +1,8 @@
+//! `config`: the hub's settings.
+
 use headwater_protocol::api::SetSetting;
 
-use crate::context::Context;
+use crate::context::{Context, IfAbsent};
 use crate::output::{Exit, Result};
 
 #[derive(clap::Subcommand)]
@@ -21,16 +23,23 @@ pub enum Command {
 }
 
 impl Command {
+    pub fn if_absent(&self) -> IfAbsent {
+        match self {
+            Self::Set { .. } => IfAbsent::Create,
+            Self::List | Self::Get { .. } => IfAbsent::Fail,
+        }
+    }
+
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let client = context.client().await?;
         match self {
             Self::List => {
                 let settings = client.settings().await?;
                 context.print(&settings, |text| {
-                    text.row(&[&"KEY", &"VALUE", &"DEFAULT", &"ABOUT"]);
-                    settings.iter().for_each(|one| {
-                        text.row(&[&one.key, &one.value, &one.default, &one.about])
-                    });
+                    text.headings(&["KEY", "VALUE", "DEFAULT", "ABOUT"]);
+                    for one in &settings {
+                        text.row(&[&one.key, &one.value, &one.default, &one.about]);
+                    }
                 })
             }
             Self::Get { key } => {

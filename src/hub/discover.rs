@@ -1,7 +1,9 @@
-use headwater_client::Client;
-use headwater_protocol::api::{NewRule, Rule, RuleKind, SourceChange};
+//! `discover`: the rules that look for repositories.
 
-use crate::context::Context;
+use headwater_client::Client;
+use headwater_protocol::api::{NewRule, Preview, Rule, RuleKind, SourceChange};
+
+use crate::context::{Context, IfAbsent};
 use crate::output::{Exit, Failure, Result, Text};
 
 #[derive(clap::Subcommand)]
@@ -44,82 +46,89 @@ pub struct Wanted {
 }
 
 impl From<Wanted> for NewRule {
-    fn from(
-        Wanted {
-            repo,
-            owner,
-            search,
-            namespace,
-        }: Wanted,
-    ) -> Self {
-        let (kind, query) = match (repo, owner) {
-            (Some(repo), _) => (RuleKind::Repo, repo),
-            (_, Some(owner)) => (RuleKind::Owner, owner),
-            _ => (RuleKind::Search, search.unwrap_or_default()),
-        };
-        Self {
+    fn from(wanted: Wanted) -> Self {
+        let rule = |kind, query| Self {
             kind,
             query,
-            namespace,
+            namespace: wanted.namespace,
+        };
+        if let Some(repo) = wanted.repo {
+            rule(RuleKind::Repo, repo)
+        } else if let Some(owner) = wanted.owner {
+            rule(RuleKind::Owner, owner)
+        } else {
+            rule(RuleKind::Search, wanted.search.unwrap_or_default())
         }
     }
 }
 
 impl Command {
+    pub fn if_absent(&self) -> IfAbsent {
+        match self {
+            Self::Add(_) => IfAbsent::Create,
+            Self::List
+            | Self::Preview { .. }
+            | Self::Enable { .. }
+            | Self::Disable { .. }
+            | Self::Remove { .. } => IfAbsent::Fail,
+        }
+    }
+
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let client = context.client().await?;
-        let (id, change) = match self {
+        let change = async |id, change| {
+            let mut rule = find(&client, id).await?;
+            rule.state = client.change_source(id, &change).await?.state;
+            context.print(&rule, |text| {
+                text.line(format!("Rule {id} is {}.", rule.state))
+            })
+        };
+        match self {
             Self::Add(wanted) => {
+                const NEXT: &str =
+                    "A running hub starts on it now; otherwise run `headwater sync`.";
                 let rule = client.add_rule(&wanted.into()).await?;
-                return context.print(&rule, |text| {
-                    text.line(format!(
-                        "Rule {} is {}. A running hub starts on it now; otherwise run `headwater sync`.",
-                        rule.id, rule.state
-                    ));
-                });
+                context.print(&rule, |text| {
+                    text.line(format!("Rule {} is {}. {NEXT}", rule.id, rule.state));
+                })
             }
             Self::List => {
                 let rules = client.rules().await?;
-                return context.print(&rules, |text| list(text, &rules));
+                context.print(&rules, |text| list(text, &rules))
             }
             Self::Preview { id, wanted } => {
                 let rule = match id {
-                    Some(id) => find(&client, id).await.map(|r| NewRule {
-                        kind: r.kind,
-                        query: r.query,
-                        namespace: Some(r.namespace),
-                    })?,
+                    Some(id) => as_new(find(&client, id).await?),
                     None => wanted.into(),
                 };
                 let preview = client.preview(&rule).await?;
-                return context.print(&preview, |text| {
-                    preview.hits.iter().for_each(|hit| {
-                        text.row(&[&hit.name, &if hit.known { "known" } else { "new" }])
-                    });
-                    text.line(format!(
-                        "{} shown{}",
-                        preview.hits.len(),
-                        if preview.beyond > 0 {
-                            ", and there are more"
-                        } else {
-                            ""
-                        }
-                    ));
-                });
+                context.print(&preview, |text| hits(text, &preview))
             }
-            Self::Enable { id } => (id, SourceChange::Enable),
-            Self::Disable { id } => (id, SourceChange::Disable),
-            Self::Remove { id } => (id, SourceChange::Remove),
-        };
-        let rule = find(&client, id).await?;
-        let rule = Rule {
-            state: client.change_source(id, &change).await?.state,
-            ..rule
-        };
-        context.print(&rule, |text| {
-            text.line(format!("Rule {id} is {}.", rule.state))
-        })
+            Self::Enable { id } => change(id, SourceChange::Enable).await,
+            Self::Disable { id } => change(id, SourceChange::Disable).await,
+            Self::Remove { id } => change(id, SourceChange::Remove).await,
+        }
     }
+}
+
+fn as_new(rule: Rule) -> NewRule {
+    NewRule {
+        kind: rule.kind,
+        query: rule.query,
+        namespace: Some(rule.namespace),
+    }
+}
+
+fn hits(text: &mut Text, preview: &Preview) {
+    for hit in &preview.hits {
+        text.row(&[&hit.name, &if hit.known { "known" } else { "new" }]);
+    }
+    let more = if preview.beyond > 0 {
+        ", and there are more"
+    } else {
+        ""
+    };
+    text.line(format!("{} shown{more}", preview.hits.len()));
 }
 
 async fn find(client: &Client, id: i64) -> Result<Rule> {
@@ -151,14 +160,10 @@ fn list(text: &mut Text, rules: &[Rule]) {
         let next = rule
             .due_at
             .map_or(rule.state.to_string(), |time| time.to_string());
-        let (what, namespace) = (
-            format!("{} {}", rule.kind, rule.query),
-            format!("@{}", rule.namespace),
-        );
         text.row(&[
             &rule.id,
-            &what,
-            &namespace,
+            &format!("{} {}", rule.kind, rule.query),
+            &format!("@{}", rule.namespace),
             &rule.taken,
             &rule.deferred,
             &succeeded,

@@ -1,10 +1,13 @@
 //! The hub's commands.
 
+pub mod audit;
 mod changes;
 pub mod collection;
 pub mod config;
 pub mod discover;
 pub mod install;
+pub mod pause;
+mod phrases;
 mod process;
 pub mod review;
 pub mod serve;
@@ -18,6 +21,3 @@ pub mod token;
 pub mod upkeep;
 pub mod user;
 pub mod worker;
-
-/// Said when a filter finds nothing, as a mistyped one does.
-const NAMES: &str = "--source and --namespace take the names in `headwater source list`.";

@@ -27,7 +27,8 @@ pub struct Disk {
     #[arg(long, value_name = "SIZE", default_value_t = ByteSize(Capacity::default().total))]
     disk_budget: ByteSize,
     /// The most that one repository may take
-    #[arg(long, value_name = "SIZE", default_value_t = ByteSize(Capacity::default().per_repository))]
+    #[arg(long, value_name = "SIZE")]
+    #[arg(default_value_t = ByteSize(Capacity::default().per_repository))]
     repository_budget: ByteSize,
     /// The free space to leave on the workspace's disk
     #[arg(long, value_name = "SIZE", default_value_t = ByteSize(Capacity::default().min_free))]
@@ -39,8 +40,9 @@ pub struct Disk {
 
 #[derive(clap::Args, Clone, Default)]
 pub struct Log {
-    #[arg(long, value_name = "FORMAT", env = "HEADWATER_LOG_FORMAT", default_value = "text", value_parser = ["text", "json"])]
     /// How the log on stderr is written
+    #[arg(long, value_name = "FORMAT", env = "HEADWATER_LOG_FORMAT")]
+    #[arg(default_value = "text", value_parser = ["text", "json"])]
     log_format: String,
 }
 
@@ -76,25 +78,27 @@ impl Log {
 /// Listens from now on for Ctrl-C and for a service manager's request to stop.
 pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
-    let (mut one, mut other) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::terminate())?,
-        )
-    };
+    use tokio::signal::unix::{SignalKind, signal};
+
+    #[cfg(unix)]
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    #[cfg(unix)]
+    let mut terminate = signal(SignalKind::terminate())?;
     #[cfg(windows)]
-    let (mut one, mut other) = (
-        tokio::signal::windows::ctrl_c()?,
-        tokio::signal::windows::ctrl_close()?,
-    );
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    #[cfg(windows)]
+    let mut terminate = tokio::signal::windows::ctrl_close()?;
     Ok(async move {
-        tokio::select! { _ = one.recv() => {}, _ = other.recv() => {} }
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
     })
 }
 
 impl Disk {
-    /// Each hub, named by its `address`, has its own folder: only it can take back a dead worker's leases.
+    /// Each hub, named by its `address`, has its own folder: only it can take back a dead worker's
+    /// leases.
     pub async fn worker(&self, hub: Client, address: &str) -> Result<Arc<Worker>> {
         let cache = || {
             dirs::cache_dir()
@@ -107,9 +111,9 @@ impl Disk {
             .unwrap_or_else(cache)
             .join(format!("{:.16}", Digest::of(address)));
         let capacity = Capacity {
-            total: self.disk_budget.0,
-            per_repository: self.repository_budget.0,
-            min_free: self.min_free.0,
+            total: self.disk_budget.as_u64(),
+            per_repository: self.repository_budget.as_u64(),
+            min_free: self.min_free.as_u64(),
             workspaces: self.max_workspaces.get().into(),
         };
         Ok(Worker::join(hub, github()?, Clock::system(), &workspace, capacity).await?)

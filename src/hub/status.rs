@@ -1,6 +1,8 @@
-//! `status`, `pause`, `resume` and `audit`.
+//! `status`: what is running, what waits, why, and until when.
 
-use headwater_protocol::api::{ActiveRun, Pause, PlatformState, Status};
+use bytesize::ByteSize;
+use headwater_protocol::api::{ActiveRun, Backlog, PlatformState, Status, Wait, WorkerStatus};
+use headwater_protocol::work::Quota;
 use itertools::Itertools;
 
 use crate::context::Context;
@@ -9,131 +11,100 @@ use crate::output::{Exit, Result, Text, count};
 /// So that it fits on one screen.
 const MOST_LINES: usize = 6;
 
-#[derive(clap::Args)]
-pub struct PauseArgs {
-    /// Kept in the audit log
-    #[arg(long, value_name = "TEXT")]
-    reason: Option<String>,
-    /// Count an unconfirmed run as stopped; give it again for more
-    #[arg(long, value_name = "RUN", requires = "reason")]
-    close: Vec<i64>,
-}
-
-#[derive(clap::Args)]
-pub struct AuditArgs {
-    /// Start below this entry
-    #[arg(long, value_name = "ID")]
-    before: Option<i64>,
-}
-
 pub async fn show(context: &Context) -> Result<Exit> {
-    print(context, context.client().await?.status().await?)
+    print(context, &context.client().await?.status().await?)
 }
 
-impl PauseArgs {
-    pub async fn run(self, context: &Context, paused: bool) -> Result<Exit> {
-        let request = Pause {
-            reason: self.reason,
-            close: self.close,
+pub fn print(context: &Context, status: &Status) -> Result<Exit> {
+    context.print(status, |text| describe(text, status))
+}
+
+fn describe(text: &mut Text, status: &Status) {
+    let sources = count(status.sources as usize, "source");
+    let leads = count(status.pending_leads as usize, "unread lead");
+    text.row(&[&"State", &format!("{}; {sources}, {leads}", status.state)]);
+    text.row(&[&"Workers", &workers(&status.workers)]);
+    section(text, "Running", status.running.iter().map(run));
+    section(text, "Unconfirmed", status.unconfirmed.iter().map(run));
+    section(text, "Waiting", status.waiting.iter().map(wait));
+    let closed_first = status.backlog.iter().sorted_by_key(|one| !one.closed);
+    section(text, "Backlog", closed_first.map(backlog));
+    section(text, "Quotas", status.quotas.iter().map(quota));
+    if status.staging_bytes > status.staging_alarm {
+        let size = ByteSize(status.staging_bytes);
+        text.row(&[&"Staging", &format!("{size}, over `staging.alarm`")]);
+    }
+    text.field("Next due", status.next_due_at);
+    if !status.unconfirmed.is_empty() {
+        let command = match status.state {
+            PlatformState::Running => "resume",
+            PlatformState::Pausing | PlatformState::Paused => "pause",
         };
-        print(
-            context,
-            context.client().await?.set_paused(paused, &request).await?,
-        )
+        text.line(format!(
+            "If you know that a run has stopped: `headwater {command} --close RUN --reason TEXT`"
+        ));
     }
 }
 
-impl AuditArgs {
-    pub async fn run(self, context: &Context) -> Result<Exit> {
-        let entries = context.client().await?.audit(self.before).await?;
-        context.print(&entries, |text| {
-            text.row(&[
-                &"ID", &"WHEN", &"WHO", &"WHAT", &"WHERE", &"SUBJECT", &"WHY",
-            ]);
-            for one in &entries {
-                let [namespace, reason] =
-                    [&one.namespace, &one.reason].map(|text| text.as_deref().unwrap_or(""));
-                text.row(&[
-                    &one.id,
-                    &one.at,
-                    &one.actor,
-                    &one.action,
-                    &namespace,
-                    &one.subject,
-                    &reason,
-                ]);
-            }
-        })
+/// The name is beside the first line only.
+fn section(text: &mut Text, name: &str, lines: impl ExactSizeIterator<Item = String>) {
+    let rest = lines.len().saturating_sub(MOST_LINES);
+    for (place, line) in lines.take(MOST_LINES).enumerate() {
+        text.row(&[&if place == 0 { name } else { "" }, &line]);
+    }
+    if rest > 0 {
+        text.row(&[&"", &format!("and {rest} more; --json has all")]);
     }
 }
 
-fn print(context: &Context, status: Status) -> Result<Exit> {
-    context.print(&status, |text| {
-        let leads = count(status.pending_leads as usize, "unread lead");
-        text.row(&[
-            &"State",
-            &format!("{}; {}, {leads}", status.state, count(status.sources as usize, "source")),
-        ]);
-        let workers = match status.workers.first() {
-            None => "none has ever run".into(),
-            Some(last) if !last.live => format!("none; one was last seen at {}", last.seen_at),
-            Some(_) => format!("{} live", status.workers.len()),
-        };
-        text.row(&[&"Workers", &workers]);
-        let run = |run: &ActiveRun| {
-            format!("run {}: {} in @{}, since {}", run.id, run.source, run.namespace, run.started_at)
-        };
-        section(text, "Running", status.running.iter().map(run).collect());
-        section(text, "Unconfirmed", status.unconfirmed.iter().map(run).collect());
-        let waits = status.waiting.iter().map(|wait| {
-            let who = match (&wait.example, wait.count) {
-                (Some(name), 1) => name.clone(),
-                (Some(name), more) => format!("{name} and {} more", more - 1),
-                (None, tasks) => count(tasks as usize, "task"),
-            };
-            format!(
-                "{who}: {}{}",
-                wait.reason,
-                wait.until.map(|time| format!("; until {time}")).unwrap_or_default()
-            )
-        });
-        section(text, "Waiting", waits.collect());
-        let backlogs = status.backlog.iter().sorted_by_key(|one| !one.closed).map(|one| {
-            let closed = if one.closed { format!("; closed until it is {}", one.low) } else { String::new() };
-            format!(
-                "{}: {} of {}{closed}",
-                one.namespace.as_ref().map_or("platform".into(), |name| format!("@{name}")),
-                one.count,
-                one.high
-            )
-        });
-        section(text, "Backlog", backlogs.collect());
-        let quotas = status.quotas.iter().map(|quota| {
-            match (quota.held_until.filter(|until| Some(*until) >= quota.resets_at), quota.remaining) {
-                (None, Some(remaining)) => format!("{} ({}): {remaining} left", quota.bucket, quota.pool),
-                (until, _) => {
-                    format!("{} ({}): held until {}", quota.bucket, quota.pool, until.iter().join(""))
-                }
-            }
-        });
-        section(text, "Quotas", quotas.collect());
-        let staging = format!("{}, over `staging.alarm`", bytesize::ByteSize(status.staging_bytes));
-        text.field("Staging", Some(staging).filter(|_| status.staging_bytes > status.staging_alarm));
-        text.field("Next due", status.next_due_at);
-        if !status.unconfirmed.is_empty() {
-            let command = if status.state == PlatformState::Running { "resume" } else { "pause" };
-            text.line(format!(
-                "If you know that a run has stopped: `headwater {command} --close RUN --reason TEXT`"
-            ));
-        }
-    })
+fn workers(workers: &[WorkerStatus]) -> String {
+    match workers.first() {
+        None => "none has ever run".into(),
+        Some(last) if !last.live => format!("none; one was last seen at {}", last.seen_at),
+        Some(_) => format!("{} live", workers.len()),
+    }
 }
 
-fn section(text: &mut Text, name: &str, mut lines: Vec<String>) {
-    let rest = lines.split_off(lines.len().min(MOST_LINES)).len();
-    lines.extend((rest > 0).then(|| format!("and {rest} more; --json has all")));
-    lines
-        .iter()
-        .zip([name].into_iter().chain(std::iter::repeat("")))
-        .for_each(|(line, name)| text.row(&[&name, line]));
+fn run(run: &ActiveRun) -> String {
+    format!(
+        "run {}: {} in @{}, since {}",
+        run.id, run.source, run.namespace, run.started_at
+    )
+}
+
+fn wait(wait: &Wait) -> String {
+    let who = match (&wait.example, wait.count) {
+        (Some(name), 1) => name.clone(),
+        (Some(name), tasks) => format!("{name} and {} more", tasks - 1),
+        (None, tasks) => count(tasks as usize, "task"),
+    };
+    match wait.until {
+        Some(time) => format!("{who}: {}; until {time}", wait.reason),
+        None => format!("{who}: {}", wait.reason),
+    }
+}
+
+fn backlog(backlog: &Backlog) -> String {
+    let whose = match &backlog.namespace {
+        Some(name) => format!("@{name}"),
+        None => "platform".into(),
+    };
+    let level = format!("{whose}: {} of {}", backlog.count, backlog.high);
+    if backlog.closed {
+        format!("{level}; closed until it is {}", backlog.low)
+    } else {
+        level
+    }
+}
+
+fn quota(quota: &Quota) -> String {
+    let name = format!("{} ({})", quota.bucket, quota.pool);
+    let held_until = quota
+        .held_until
+        .filter(|until| Some(*until) >= quota.resets_at);
+    match (held_until, quota.remaining) {
+        (Some(until), _) => format!("{name}: held until {until}"),
+        (None, Some(remaining)) => format!("{name}: {remaining} left"),
+        (None, None) => format!("{name}: held"),
+    }
 }

@@ -3,15 +3,14 @@
 use headwater_protocol::api::{Outcome, SourceResult, SyncReport, SyncStatus};
 use itertools::Itertools;
 
+use super::phrases::NO_SOURCES;
 use crate::output::{Text, count};
 
 const MOST_PATHS: usize = 10;
 
 pub fn describe(text: &mut Text, report: &SyncReport, pending: usize) {
     if report.sources.is_empty() && report.discovery.is_empty() && report.waiting_leads == 0 {
-        text.line(
-            "There are no sources yet. Add one with `headwater sync OWNER/REPO`, a URL or a path.",
-        );
+        text.line(NO_SOURCES);
     }
     for rule in &report.discovery {
         text.line(format!(
@@ -27,9 +26,9 @@ pub fn describe(text: &mut Text, report: &SyncReport, pending: usize) {
         .sources
         .iter()
         .partition(|source| report.sources.len() > MOST_PATHS && is_quiet(source));
-    notable
-        .iter()
-        .for_each(|source| describe_source(text, source));
+    for source in notable {
+        describe_source(text, source);
+    }
     if !quiet.is_empty() {
         text.line(format!("{} unchanged", count(quiet.len(), "source")));
     }
@@ -58,7 +57,6 @@ fn is_quiet(source: &SourceResult) -> bool {
 
 fn describe_source(text: &mut Text, source: &SourceResult) {
     let SourceResult {
-        id,
         source: name,
         namespace,
         status,
@@ -85,6 +83,10 @@ fn describe_source(text: &mut Text, source: &SourceResult) {
     text.field("  reason", source.reason.as_ref());
     text.field("  next try", source.retry_at);
     text.field("  note", source.note.as_ref());
+    describe_packages(text, source);
+}
+
+fn describe_packages(text: &mut Text, source: &SourceResult) {
     let notable = source.packages.iter().filter(|package| {
         package.reason.is_some() && !matches!(package.outcome, Outcome::Skipped | Outcome::Deferred)
     });
@@ -102,7 +104,8 @@ fn describe_source(text: &mut Text, source: &SourceResult) {
             .any(|package| package.outcome == Outcome::Skipped)
     {
         text.line(format!(
-            "  `headwater source show {id}` gives every path and reason"
+            "  `headwater source show {}` gives every path and reason",
+            source.id
         ));
     }
 }

@@ -1,3 +1,5 @@
+//! `sync`: brings sources up to date, and waits for the result.
+
 use std::time::Duration;
 
 use headwater_client::Client;
@@ -8,14 +10,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::process::{Disk, Log, stop_signal, with_worker};
 use super::source::Sources;
 use super::summary;
-use crate::context::Context;
+use crate::context::{Context, IfAbsent};
 use crate::output::{Exit, Result, count, remark, warn};
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "With no SOURCE, every source is checked, and all discovery that is due is run.\n\
-    Exits with 0 if all are complete, 1 if all failed, and 4 otherwise."
-)]
+#[command(after_help = "With no SOURCE, every source is checked, \
+    and all discovery that is due is run.\n\
+    Exits with 0 if all are complete, 1 if all failed, and 4 otherwise.")]
 pub struct Args {
     #[command(flatten)]
     sources: Sources,
@@ -24,9 +25,17 @@ pub struct Args {
 }
 
 impl Args {
+    pub fn if_absent(&self) -> IfAbsent {
+        if self.sources.is_empty() {
+            IfAbsent::Fail
+        } else {
+            IfAbsent::Create
+        }
+    }
+
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let stop = stop_signal()?;
-        let (client, app) = client_with_intake(context).await?;
+        let Receiver { client, app } = Receiver::open(context).await?;
         let worker = match &app {
             Some(app) => Some(self.disk.embedded_worker(context, app).await?),
             None => None,
@@ -46,30 +55,41 @@ impl Args {
             .filter(|_| !self.sources.is_everything())
             .map(|sync| sync.id.clone());
         let exit = with_worker(worker, only, waiting).await?;
-        if let Some(app) = app.filter(|_| exit != Exit::Interrupted) {
-            warn(
-                app.hub
-                    .announce()
-                    .await
-                    .err()
-                    .map(|error| error.message)
-                    .as_slice(),
-            );
+        if let Some(app) = app
+            && exit != Exit::Interrupted
+            && let Err(error) = app.hub.announce().await
+        {
+            warn(&[error.message]);
         }
         Ok(exit)
     }
 }
 
-/// With no hub to call, this process verifies what comes in.
-pub async fn client_with_intake(context: &Context) -> Result<(Client, Option<App>)> {
-    Log::default().start(tracing::Level::WARN);
-    if context.hub_url()?.is_some() {
-        return Ok((context.client().await?, None));
+/// A hub that takes packages in.
+pub struct Receiver {
+    pub client: Client,
+    /// The hub itself, if it runs in this process.
+    app: Option<App>,
+}
+
+impl Receiver {
+    /// With no hub to call, this process verifies what comes in.
+    pub async fn open(context: &Context) -> Result<Self> {
+        Log::default().start(tracing::Level::WARN);
+        if context.hub_url()?.is_some() {
+            return Ok(Self {
+                client: context.client().await?,
+                app: None,
+            });
+        }
+        let app = context.open().await?;
+        tokio::spawn(app.hub.clone().run_intake());
+        tokio::spawn(app.hub.clone().run_sweeper());
+        Ok(Self {
+            client: Client::in_process(app.in_process_router()),
+            app: Some(app),
+        })
     }
-    let app = context.open().await?;
-    tokio::spawn(app.hub.clone().run_intake());
-    tokio::spawn(app.hub.clone().run_sweeper());
-    Ok((Client::in_process(app.in_process_router()), Some(app)))
 }
 
 /// Waits until nothing more will happen to the syncs' sources for now.

@@ -1,8 +1,10 @@
-use headwater_protocol::api::{Membership, Role, Team};
+//! `team`: namespaces and their members.
+
+use headwater_protocol::api::{Member, Membership, Role, Team};
 
 use crate::choice::one_of;
-use crate::context::Context;
-use crate::output::{Exit, Result};
+use crate::context::{Context, IfAbsent};
+use crate::output::{Exit, Result, Text};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -47,74 +49,59 @@ pub struct Change {
 }
 
 impl Command {
+    pub fn if_absent(&self) -> IfAbsent {
+        match self {
+            Self::Create { .. } | Self::Set { .. } => IfAbsent::Create,
+            Self::List | Self::Members { .. } | Self::Add { .. } | Self::Remove(_) => {
+                IfAbsent::Fail
+            }
+        }
+    }
+
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let client = context.client().await?;
-        let members = match self {
+        let tell_audience = |team: Team| {
+            context.print(&team, |text| {
+                text.line(format!("@{} is {}.", team.name, team.audience()))
+            })
+        };
+        let set_role = async |Change { team, user, reason }, role| {
+            let membership = Membership { user, role, reason };
+            let members = client.set_member(&team, &membership).await?;
+            context.print(&members, |text| list_members(text, &members))
+        };
+        match self {
             Self::List => {
                 let teams = client.teams().await?;
-                return context.print(&teams, |text| {
-                    teams
-                        .iter()
-                        .for_each(|team| text.row(&[&format!("@{}", team.name), &team.audience()]))
-                });
+                context.print(&teams, |text| list(text, &teams))
             }
-            Self::Create { ref name, public }
-            | Self::Set {
-                ref name, public, ..
-            } => {
-                let team = match self {
-                    Self::Set { .. } => client.set_visibility(name, public).await?,
-                    _ => {
-                        client
-                            .create_team(&Team {
-                                name: name.clone(),
-                                public,
-                            })
-                            .await?
-                    }
-                };
-                return context.print(&team, |text| {
-                    text.line(format!("@{} is {}.", team.name, team.audience()))
-                });
+            Self::Create { name, public } => {
+                tell_audience(client.create_team(&Team { name, public }).await?)
             }
-            Self::Members { team } => client.members(&team).await?,
-            Self::Add {
-                change: Change { team, user, reason },
-                role,
-            } => {
-                client
-                    .set_member(
-                        &team,
-                        &Membership {
-                            user,
-                            role: Some(role),
-                            reason,
-                        },
-                    )
-                    .await?
+            Self::Set { name, public, .. } => {
+                tell_audience(client.set_visibility(&name, public).await?)
             }
-            Self::Remove(Change { team, user, reason }) => {
-                client
-                    .set_member(
-                        &team,
-                        &Membership {
-                            user,
-                            role: None,
-                            reason,
-                        },
-                    )
-                    .await?
+            Self::Members { team } => {
+                let members = client.members(&team).await?;
+                context.print(&members, |text| list_members(text, &members))
             }
-        };
-        context.print(&members, |text| {
-            if members.is_empty() {
-                text.line(
-                    "It has no members. Invite one with `headwater user invite --team TEAM`.",
-                );
-            }
-            members
-                .iter()
-                .for_each(|member| text.row(&[&member.user, &member.role]));
-        })
+            Self::Add { change, role } => set_role(change, Some(role)).await,
+            Self::Remove(change) => set_role(change, None).await,
+        }
+    }
+}
+
+fn list(text: &mut Text, teams: &[Team]) {
+    for team in teams {
+        text.row(&[&format!("@{}", team.name), &team.audience()]);
+    }
+}
+
+fn list_members(text: &mut Text, members: &[Member]) {
+    if members.is_empty() {
+        text.line("It has no members. Invite one with `headwater user invite --team TEAM`.");
+    }
+    for member in members {
+        text.row(&[&member.user, &member.role]);
     }
 }

@@ -1,8 +1,10 @@
-use headwater_protocol::api::{NewToken, Scope};
+//! `token`: credentials for programs.
+
+use headwater_protocol::api::{NewToken, Scope, Token};
 
 use crate::choice::one_of;
-use crate::context::Context;
-use crate::output::{Exit, Result, remark};
+use crate::context::{Context, IfAbsent};
+use crate::output::{Exit, Result, Text, remark};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -18,7 +20,8 @@ pub enum Command {
         /// Limit it to one team
         #[arg(long)]
         namespace: Option<String>,
-        /// Print a read-only link for `skills add` instead, for /skills/NS/SLUG or /collections/NS/NAME
+        /// Print a read-only link for `skills add` instead, for /skills/NS/SLUG or
+        /// /collections/NS/NAME
         #[arg(long, conflicts_with_all = ["scope", "namespace"])]
         path: Option<String>,
         /// How long it lasts [default: 90]
@@ -30,29 +33,19 @@ pub enum Command {
 }
 
 impl Command {
+    pub fn if_absent(&self) -> IfAbsent {
+        match self {
+            Self::Create { .. } => IfAbsent::Create,
+            Self::List | Self::Revoke { .. } => IfAbsent::Fail,
+        }
+    }
+
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let client = context.client().await?;
         match self {
             Self::List => {
                 let tokens = client.tokens().await?;
-                context.print(&tokens, |text| {
-                    text.row(&[&"ID", &"NAME", &"USER", &"SCOPE", &"REACHES", &"EXPIRES"]);
-                    for one in &tokens {
-                        let reach = one
-                            .path
-                            .as_deref()
-                            .or(one.namespace.as_deref())
-                            .unwrap_or("everything");
-                        text.row(&[
-                            &one.id,
-                            &one.name,
-                            &one.user.as_deref().unwrap_or("operator"),
-                            &one.scope,
-                            &reach,
-                            &one.expires_at,
-                        ]);
-                    }
-                })
+                context.print(&tokens, |text| list(text, &tokens))
             }
             Self::Create {
                 name,
@@ -61,15 +54,14 @@ impl Command {
                 path,
                 days,
             } => {
-                let issued = client
-                    .create_token(&NewToken {
-                        name,
-                        scope,
-                        namespace,
-                        path,
-                        days,
-                    })
-                    .await?;
+                let new = NewToken {
+                    name,
+                    scope,
+                    namespace,
+                    path,
+                    days,
+                };
+                let issued = client.create_token(&new).await?;
                 remark(format!(
                     "Token {} lasts until {}, and will not be shown again.",
                     issued.id, issued.expires_at
@@ -85,5 +77,20 @@ impl Command {
                 })
             }
         }
+    }
+}
+
+fn list(text: &mut Text, tokens: &[Token]) {
+    text.headings(&["ID", "NAME", "USER", "SCOPE", "REACHES", "EXPIRES"]);
+    for token in tokens {
+        let reach = token.path.as_deref().or(token.namespace.as_deref());
+        text.row(&[
+            &token.id,
+            &token.name,
+            &token.user.as_deref().unwrap_or("operator"),
+            &token.scope,
+            &reach.unwrap_or("everything"),
+            &token.expires_at,
+        ]);
     }
 }

@@ -29,11 +29,11 @@ fn locally(context: &Context) -> Result<&Context> {
 fn report(context: &Context, backup: &Backup, done: String) -> Result<Exit> {
     context.print(backup, |text| {
         text.line(done);
-        backup.lost.iter().for_each(|digest| {
+        for digest in &backup.lost {
             text.line(format!(
                 "Left out objects/{digest}, which is missing or damaged."
-            ))
-        });
+            ));
+        }
     })?;
     Ok(if backup.lost.is_empty() {
         Exit::Done
@@ -43,11 +43,13 @@ fn report(context: &Context, backup: &Backup, done: String) -> Result<Exit> {
 }
 
 pub async fn check(context: &Context) -> Result<Exit> {
-    let checked = Hub::new(locally(context)?.existing_store().await?, github()?)
+    let checked = Hub::new(locally(context)?.store().await?, github()?)
         .check()
         .await?;
     context.print(&checked, |text| {
-        checked.damage.iter().for_each(|damage| text.line(damage));
+        for damage in &checked.damage {
+            text.line(damage);
+        }
         let verdict = if checked.damage.is_empty() {
             "no damage"
         } else {
@@ -67,7 +69,7 @@ pub async fn check(context: &Context) -> Result<Exit> {
 
 impl Args {
     pub async fn back_up(self, context: &Context) -> Result<Exit> {
-        let store = locally(context)?.existing_store().await?;
+        let store = locally(context)?.store().await?;
         let backup = store.back_up(&self.folder).await.map_err(Error::from)?;
         let done = format!(
             "Backed up the database and {} to {}.",

@@ -1,7 +1,9 @@
+//! `user`: accounts and invitations.
+
 use headwater_protocol::api::{NewInvitation, Role, User, UserChange};
 
 use crate::choice::one_of;
-use crate::context::Context;
+use crate::context::{Context, IfAbsent};
 use crate::output::{Exit, Result, Text};
 
 #[derive(clap::Subcommand)]
@@ -40,6 +42,18 @@ pub struct Named {
 }
 
 impl Command {
+    pub fn if_absent(&self) -> IfAbsent {
+        match self {
+            Self::Invite { .. } => IfAbsent::Create,
+            Self::List
+            | Self::Reset { .. }
+            | Self::Promote(_)
+            | Self::Demote(_)
+            | Self::Disable(_)
+            | Self::Enable(_) => IfAbsent::Fail,
+        }
+    }
+
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let client = context.client().await?;
         let invite = async |new| {
@@ -49,43 +63,41 @@ impl Command {
                 text.line(format!("It works once, until {}.", invitation.expires_at));
             })
         };
-        let (Named { name, reason }, admin, disabled) = match self {
+        let change = async |Named { name, reason }, edit: fn(&mut UserChange)| {
+            let mut change = UserChange {
+                reason,
+                ..UserChange::default()
+            };
+            edit(&mut change);
+            let user = client.change_user(&name, &change).await?;
+            context.print(&user, |text| list(text, std::slice::from_ref(&user)))
+        };
+        match self {
             Self::List => {
                 let users = client.users().await?;
-                return context.print(&users, |text| list(text, &users));
+                context.print(&users, |text| list(text, &users))
             }
             Self::Invite { team, role, admin } => {
-                return invite(NewInvitation {
+                let new = NewInvitation {
                     team,
                     role,
                     admin,
                     reset: None,
-                })
-                .await;
+                };
+                invite(new).await
             }
             Self::Reset { name } => {
-                return invite(NewInvitation {
+                let new = NewInvitation {
                     reset: Some(name),
                     ..NewInvitation::default()
-                })
-                .await;
+                };
+                invite(new).await
             }
-            Self::Promote(user) => (user, Some(true), None),
-            Self::Demote(user) => (user, Some(false), None),
-            Self::Disable(user) => (user, None, Some(true)),
-            Self::Enable(user) => (user, None, Some(false)),
-        };
-        let user = client
-            .change_user(
-                &name,
-                &UserChange {
-                    admin,
-                    disabled,
-                    reason,
-                },
-            )
-            .await?;
-        context.print(&user, |text| list(text, std::slice::from_ref(&user)))
+            Self::Promote(user) => change(user, |to| to.admin = Some(true)).await,
+            Self::Demote(user) => change(user, |to| to.admin = Some(false)).await,
+            Self::Disable(user) => change(user, |to| to.disabled = Some(true)).await,
+            Self::Enable(user) => change(user, |to| to.disabled = Some(false)).await,
+        }
     }
 }
 

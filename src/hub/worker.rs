@@ -1,3 +1,5 @@
+//! `worker`: collects for a hub on another machine.
+
 use headwater_client::Client;
 
 use super::process::{Disk, Log, stop_signal, with_worker};

@@ -8,7 +8,7 @@ use super::{now, warn};
 use crate::choice::one_of;
 use crate::context::{Context, github};
 use crate::output::{Exit, Failure, Result, count, remark};
-use crate::runtime::briefly;
+use crate::runtime::on_one_thread;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -154,12 +154,12 @@ impl Command {
             Self::Feed { input, key, common } => {
                 let window = common.window(context, input.as_ref())?;
                 (
-                    briefly(feed::read(&input, key, common.source_key.clone(), &window))?,
+                    on_one_thread(feed::read(&input, key, common.source_key.clone(), &window))?,
                     common,
                 )
             }
             Self::Issues { input, common } => {
-                let export = briefly(issues::read(
+                let export = on_one_thread(issues::read(
                     &github()?,
                     &input,
                     &common.window(context, "".as_ref())?,

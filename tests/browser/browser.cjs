@@ -15,7 +15,7 @@ async function enter(page, url, button) {
   await page.getByRole("link", { name: "admin", exact: true }).waitFor();
 }
 
-/** Presses Alt and a letter. Playwright's own keyboard leaves out the text that access keys need. */
+/** Presses Alt and a letter. Playwright's keyboard leaves out the text that access keys need. */
 async function pressAlt(page, key, { held = false } = {}) {
   const session = await page.context().newCDPSession(page);
   const event = { key, text: key, unmodifiedText: key, modifiers: 1, autoRepeat: held };

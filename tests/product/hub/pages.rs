@@ -47,7 +47,7 @@ fn in_a_browser_no_slip_of_the_hand_decides_anything() {
         desk.publish("Second");
         for name in ["a", "b", "c", "d"] {
             let manifest = format!("---\nname: {name}\ndescription: Tea\nlicense: MIT\n---\n");
-            desk.repo.file(&format!("{name}/SKILL.md"), manifest);
+            desk.repo.file(format!("{name}/SKILL.md"), manifest);
         }
         desk.repo.commit();
         desk.shell.ok("sync");

@@ -1,0 +1,93 @@
+//! `review approve`, of named items or of the whole queue.
+
+use std::io::{self, IsTerminal, Write};
+
+use headwater_client::Client;
+use headwater_protocol::api::{Decision, LeftOut, ReviewItem};
+
+use super::describe;
+use super::selection::{Filter, Items, NO_MATCH};
+use crate::context::Context;
+use crate::hub::phrases::NAMES;
+use crate::output::{Exit, Failure, Result, Text, count, remark};
+
+#[derive(clap::Args)]
+#[command(mut_arg("ids", |ids| ids.required(false).required_unless_present("all")))]
+pub struct Approve {
+    #[command(flatten)]
+    items: Items,
+    /// Every pending item that has no high finding; on a terminal, asks first
+    #[arg(long, conflicts_with = "ids")]
+    all: bool,
+    /// With --all, those with a high finding too
+    #[arg(long, conflicts_with = "ids")]
+    include_flagged: bool,
+    #[command(flatten)]
+    filter: Filter,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Approve {
+    pub async fn run(self, context: &Context, client: &Client) -> Result<Exit> {
+        let queue = if self.all {
+            self.choose_from_queue(client).await?
+        } else {
+            Vec::new()
+        };
+        let mut decision = Decision::from(self.items);
+        // By id, so that what arrives after this look is not approved unseen.
+        decision.ids.extend(queue.iter().map(|item| item.id));
+        let approved = client.approve(&decision).await?;
+        context.print(&approved, |text| describe::approved(text, &approved))
+    }
+
+    async fn choose_from_queue(&self, client: &Client) -> Result<Vec<ReviewItem>> {
+        let queue = client.pending(&self.filter.resolve(client).await?).await?;
+        if queue.is_empty() && self.filter.is_given() {
+            remark(format!("{NO_MATCH} {NAMES}"));
+        }
+        let mut chosen = Vec::new();
+        let mut conflicts = 0;
+        let mut flagged = 0;
+        for item in queue {
+            match item.left_out_of_all() {
+                Some(LeftOut::Conflict) => conflicts += 1,
+                Some(LeftOut::Flagged) if !self.include_flagged => flagged += 1,
+                Some(LeftOut::Flagged) | None => chosen.push(item),
+            }
+        }
+        if conflicts > 0 {
+            let conflicts = count(conflicts, "conflict");
+            remark(format!(
+                "Leaving out {conflicts}; see `headwater review resolve --help`."
+            ));
+        }
+        if flagged > 0 {
+            let items = count(flagged, "item");
+            remark(format!(
+                "Leaving out {items} with a high finding; --include-flagged takes them."
+            ));
+        }
+        let must_ask = !self.yes && !chosen.is_empty() && io::stdin().is_terminal();
+        if must_ask && !confirm(&chosen)? {
+            return Err(Failure::new("nothing was approved")
+                .hint("Approve single items with `headwater review approve ID`"));
+        }
+        Ok(chosen)
+    }
+}
+
+fn confirm(items: &[ReviewItem]) -> io::Result<bool> {
+    let mut text = Text::default();
+    describe::table(&mut text, items);
+    text.write_to(io::stderr())?;
+    write!(
+        io::stderr(),
+        "\nPublish {}? [y/N] ",
+        count(items.len(), "item")
+    )?;
+    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}

@@ -1,0 +1,108 @@
+//! Review items and decisions, for a terminal.
+
+use headwater_protocol::api::{Approved, ReviewDetail, ReviewItem, ReviewState};
+use itertools::Itertools;
+
+use crate::hub::changes;
+use crate::output::{Text, excerpt};
+
+pub fn queue(text: &mut Text, items: &[ReviewItem]) {
+    if items.is_empty() {
+        return text.line("Nothing awaits review. `headwater sync` looks for new content.");
+    }
+    table(text, items);
+    text.line("");
+    text.line("Next: `headwater review show ID`, then `headwater review approve ID` (or --all)");
+}
+
+pub fn table(text: &mut Text, items: &[ReviewItem]) {
+    text.headings(&[
+        "ID", "NAME", "SOURCE", "PATH", "CHANGE", "LICENCE", "FINDINGS",
+    ]);
+    for item in items {
+        let change = match &item.updates {
+            _ if item.state == ReviewState::Conflict => "conflict".into(),
+            Some(version) => format!("updates {version}"),
+            None => "new".into(),
+        };
+        let findings = item
+            .findings
+            .iter()
+            .map(|finding| finding.severity)
+            .dedup_with_count();
+        let findings = findings
+            .map(|(number, severity)| format!("{number} {severity}"))
+            .join(", ");
+        text.row(&[
+            &item.id,
+            &excerpt(&item.name),
+            &item.source,
+            &item.path,
+            &change,
+            &item.licence.as_deref().unwrap_or("unknown"),
+            &findings,
+        ]);
+    }
+}
+
+pub fn item(text: &mut Text, detail: &ReviewDetail) {
+    let item = &detail.item;
+    let id = item.id;
+    text.line(format!(
+        "{} (item {id}, for @{}), {}",
+        item.name, item.namespace, item.state
+    ));
+    let origin = format!("{}, {}, at {}", item.source, item.path, item.commit);
+    text.row(&[&"from", &origin]);
+    text.row(&[&"content", &item.content_hash]);
+    text.row(&[&"licence", &item.licence.as_deref().unwrap_or("unknown")]);
+    text.field("updates", item.updates.as_ref());
+    for candidate in &item.candidates {
+        let skill = format!("{}, last seen at {}", candidate.slug, candidate.path);
+        text.row(&[&"may be", &skill]);
+    }
+    if item.state == ReviewState::Conflict {
+        let command = format!("`headwater review resolve {id} --same-as SLUG`, or --keep-both");
+        text.row(&[&"next", &command]);
+    }
+    text.field("decided", detail.decided_at);
+    text.field("reason", detail.reason.as_ref());
+    text.field("by", detail.decided_by.as_ref());
+    changes::findings(text, &item.findings, item.updates.as_deref());
+}
+
+pub fn approved(text: &mut Text, approved: &[Approved]) {
+    let Some(first) = approved.first() else {
+        return text.line("Nothing was approved.");
+    };
+    let name = |one: &Approved| format!("@{}/{}", one.namespace, one.slug);
+    for one in approved {
+        text.line(format!("Published {}@{}", name(one), one.version));
+    }
+    text.line("");
+    text.line(format!(
+        "Next: `headwater install {} --agent claude-code`",
+        name(first)
+    ));
+}
+
+pub fn resolved(text: &mut Text, item: &ReviewItem) {
+    let ReviewItem { id, path, .. } = item;
+    if item.state == ReviewState::Pending {
+        text.line(format!(
+            "Item {id} is pending. Next: `headwater review approve {id}`"
+        ));
+    } else {
+        text.line(format!(
+            "The skill is now at `{path}`. Its content is the same, so nothing needs review."
+        ));
+    }
+}
+
+pub fn reopened(text: &mut Text, pending: &[ReviewItem]) {
+    if pending.is_empty() {
+        text.line("The rejection is lifted. The content is up for review when upstream holds it.");
+    } else {
+        table(text, pending);
+    }
+}

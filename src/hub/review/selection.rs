@@ -1,0 +1,56 @@
+//! The options that say which items a command is about.
+
+use headwater_client::Client;
+use headwater_protocol::api::{Decision, ReviewFilter};
+
+use crate::hub::source;
+use crate::output::Result;
+
+pub const NO_MATCH: &str = "No item that awaits review matches.";
+
+#[derive(clap::Args)]
+pub struct Filter {
+    /// Only items for this namespace
+    #[arg(long)]
+    namespace: Option<String>,
+    /// Only items from this source: its address, or its id in `source list`
+    #[arg(long)]
+    source: Option<String>,
+}
+
+impl Filter {
+    pub async fn resolve(&self, client: &Client) -> Result<ReviewFilter> {
+        let mut filter = ReviewFilter::default();
+        if let Some(typed) = &self.source {
+            let found = source::matching(client, typed).await?;
+            filter.source = found.first().map(|one| one.source.clone());
+            // Sources of several teams can share a name.
+            if let [only] = &found[..] {
+                filter.namespace = Some(only.namespace.clone());
+            }
+        }
+        if let Some(name) = &self.namespace {
+            filter.namespace = Some(name.trim_start_matches('@').into());
+        }
+        Ok(filter)
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.namespace.is_some() || self.source.is_some()
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Items {
+    #[arg(value_name = "ID", required = true)]
+    ids: Vec<i64>,
+    /// Kept with the decision
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+impl From<Items> for Decision {
+    fn from(Items { ids, reason }: Items) -> Self {
+        Self { ids, reason }
+    }
+}

@@ -1,0 +1,73 @@
+//! Skills and their versions, for a terminal.
+
+use bytesize::ByteSize;
+use headwater_protocol::api::{Skill, SkillDetail, SkillFilter};
+
+use crate::hub::changes;
+use crate::hub::phrases::NAMES;
+use crate::output::{Text, excerpt};
+
+pub fn list(text: &mut Text, skills: &[Skill], filter: &SkillFilter) {
+    let is_narrowed = filter.q.is_some() || filter.namespace.is_some() || filter.source.is_some();
+    if !skills.is_empty() {
+        text.headings(&["SKILL", "VERSION", "UPSTREAM", "DESCRIPTION"]);
+    } else if is_narrowed {
+        text.line(format!("No skill matches. Try fewer words. {NAMES}"));
+    } else {
+        text.line("Nothing is published yet. `headwater review list` shows what awaits approval.");
+    }
+    for skill in skills {
+        text.row(&[
+            &skill.name(),
+            &skill.version,
+            &skill.upstream,
+            &excerpt(&skill.description),
+        ]);
+    }
+}
+
+pub fn versions(text: &mut Text, versions: &[Skill]) {
+    let live = versions.iter().position(|one| !one.yanked);
+    text.headings(&["VERSION", "APPROVED", "BY", "COMMIT", "STATE"]);
+    for (place, one) in versions.iter().enumerate() {
+        let state = if one.yanked {
+            "yanked"
+        } else if Some(place) == live {
+            "live"
+        } else {
+            ""
+        };
+        let commit = format!("{:.8}", one.commit);
+        text.row(&[
+            &one.version,
+            &one.published_at,
+            &one.approved_by,
+            &commit,
+            &state,
+        ]);
+    }
+}
+
+pub fn detail(text: &mut Text, detail: &SkillDetail) {
+    let skill = &detail.skill;
+    text.line(skill.pinned());
+    text.row(&[&"name", &skill.name]);
+    text.row(&[&"description", &skill.description]);
+    text.row(&[
+        &"from",
+        &format!("{}, {}, at {}", skill.source, skill.path, skill.commit),
+    ]);
+    text.row(&[&"upstream", &skill.upstream]);
+    text.row(&[&"licence", &skill.licence.as_deref().unwrap_or("unknown")]);
+    text.row(&[&"content", &skill.content_hash]);
+    text.row(&[
+        &"approved",
+        &format!("{}, by {}", skill.published_at, skill.approved_by),
+    ]);
+    changes::findings(text, &detail.findings, None);
+    text.line("");
+    for file in &detail.files {
+        let mode = if file.executable { "executable" } else { "" };
+        text.row(&[&file.path, &ByteSize(file.size), &mode]);
+    }
+}

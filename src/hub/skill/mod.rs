@@ -1,0 +1,171 @@
+//! `skill`: searches, publishes and yanks skills.
+
+mod describe;
+mod publish;
+
+use std::path::PathBuf;
+
+use headwater_protocol::api::{Skill, SkillFilter, SkillRef};
+
+use super::changes;
+use crate::context::{Context, IfAbsent};
+use crate::output::{Exit, Result, remark};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the published skills
+    List(Filter),
+    /// Search their names, descriptions and instructions
+    Search {
+        #[arg(required = true)]
+        words: Vec<String>,
+        #[command(flatten)]
+        filter: Filter,
+        /// At most 200
+        #[arg(long, default_value_t = 20)]
+        limit: u32,
+    },
+    /// Show where a version came from, and its files
+    Show(Named),
+    /// List a skill's versions
+    Versions(Named),
+    /// Show what changed in a version
+    Diff {
+        #[command(flatten)]
+        named: Named,
+        /// Only this file, however long
+        #[arg(long, value_name = "PATH")]
+        file: Option<String>,
+    },
+    /// Submit a folder or a zip for review
+    Publish {
+        path: PathBuf,
+        /// [default: local]
+        #[arg(long)]
+        namespace: Option<String>,
+    },
+    /// Stop offering a version
+    Yank(Version),
+    /// Offer an old version's content as the newest version
+    Rollback(Version),
+}
+
+#[derive(clap::Args)]
+pub struct Filter {
+    #[arg(long)]
+    namespace: Option<String>,
+    /// A source's name, as `source list` gives it
+    #[arg(long)]
+    source: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Named {
+    #[arg(value_name = "@NS/SLUG[@VERSION]")]
+    skill: SkillRef,
+}
+
+#[derive(clap::Args)]
+pub struct Version {
+    #[arg(value_name = "@NS/SLUG@VERSION", value_parser = pinned)]
+    skill: SkillRef,
+    /// Kept in the audit log
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+fn pinned(text: &str) -> Result<SkillRef, String> {
+    let skill: SkillRef = text.parse()?;
+    if skill.version.is_some() {
+        Ok(skill)
+    } else {
+        Err(format!(
+            "name a version, as {skill}@1.0.0; `headwater skill versions` lists them"
+        ))
+    }
+}
+
+impl From<Filter> for SkillFilter {
+    fn from(Filter { namespace, source }: Filter) -> Self {
+        Self {
+            namespace,
+            source,
+            ..Self::default()
+        }
+    }
+}
+
+impl Command {
+    pub fn if_absent(&self) -> IfAbsent {
+        match self {
+            Self::Publish { .. } => IfAbsent::Create,
+            Self::List(_)
+            | Self::Search { .. }
+            | Self::Show(_)
+            | Self::Versions(_)
+            | Self::Diff { .. }
+            | Self::Yank(_)
+            | Self::Rollback(_) => IfAbsent::Fail,
+        }
+    }
+
+    pub async fn run(self, context: &Context) -> Result<Exit> {
+        let print_versions = |versions: &[Skill]| {
+            context.print(&versions, |text| describe::versions(text, versions))
+        };
+        match self {
+            Self::List(filter) => list(context, filter.into()).await,
+            Self::Search {
+                words,
+                filter,
+                limit,
+            } => {
+                let search = SkillFilter {
+                    q: Some(words.join(" ")),
+                    limit: Some(limit),
+                    ..filter.into()
+                };
+                list(context, search).await
+            }
+            Self::Show(Named { skill }) => {
+                let detail = context.client().await?.skill(&skill).await?;
+                context.print(&detail, |text| describe::detail(text, &detail))
+            }
+            Self::Diff { named, file } => {
+                let client = context.client().await?;
+                let version = client.skill(&named.skill).await?.skill.pinned();
+                let diffs = client.version_diff(&version, file.as_deref()).await?;
+                context.print(&diffs, |text| changes::diffs(text, &diffs))
+            }
+            Self::Publish { path, namespace } => publish::run(context, &path, namespace).await,
+            Self::Versions(Named { skill }) => {
+                print_versions(&context.client().await?.versions(&skill).await?)
+            }
+            Self::Yank(Version { skill, reason }) => {
+                let versions = context.client().await?.yank(&skill, reason).await?;
+                suggest_a_rollback(&versions);
+                print_versions(&versions)
+            }
+            Self::Rollback(Version { skill, reason }) => {
+                print_versions(&context.client().await?.roll_back(&skill, reason).await?)
+            }
+        }
+    }
+}
+
+async fn list(context: &Context, filter: SkillFilter) -> Result<Exit> {
+    let skills = context.client().await?.skills(&filter).await?;
+    context.print(&skills, |text| describe::list(text, &skills, &filter))
+}
+
+/// `versions` has the newest first.
+fn suggest_a_rollback(versions: &[Skill]) {
+    if versions.first().is_some_and(|newest| newest.yanked)
+        && let Some(live) = versions.iter().find(|one| !one.yanked)
+    {
+        remark(format!(
+            "Some clients ignore a lower version. `headwater skill rollback {}` moves them too.",
+            live.pinned()
+        ));
+    }
+}

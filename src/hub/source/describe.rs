@@ -1,0 +1,117 @@
+//! Sources and their runs, for a terminal.
+
+use headwater_core::git::ObjectId;
+use headwater_protocol::api::{PackageResult, Run, Source, SourceChange, SourceDetail};
+use itertools::Itertools;
+
+use crate::hub::phrases::NO_SOURCES;
+use crate::output::Text;
+
+const READ_NEXT: &str = "A running hub reads it now; otherwise run `headwater sync`.";
+
+pub fn added(text: &mut Text, sources: &[Source]) {
+    list(text, sources);
+    text.line(READ_NEXT);
+}
+
+pub fn changed(text: &mut Text, source: &Source, change: &SourceChange) {
+    let consequence = match change {
+        SourceChange::AutoApprove { on: true } => "Plain updates are approved from now on.",
+        SourceChange::AutoApprove { on: false } => "Each update is reviewed.",
+        SourceChange::Disable | SourceChange::Remove => "Its published skills stay published.",
+        _ => READ_NEXT,
+    };
+    let ignoring = source
+        .ignore
+        .iter()
+        .map(|path| format!(", ignoring `{path}`"))
+        .join("");
+    text.line(format!(
+        "{} is {}{ignoring}. {consequence}",
+        source.source, source.state
+    ));
+}
+
+pub fn list(text: &mut Text, sources: &[Source]) {
+    if sources.is_empty() {
+        return text.line(NO_SOURCES);
+    }
+    text.headings(&["ID", "SOURCE", "NAMESPACE", "COMMIT", "STATE"]);
+    for source in sources {
+        let state = match &source.reason {
+            Some(reason) => format!("{}: {reason}", source.state),
+            None => source.state.to_string(),
+        };
+        text.row(&[
+            &source.id,
+            &source.source,
+            &format!("@{}", source.namespace),
+            &short(source.commit),
+            &state,
+        ]);
+    }
+}
+
+pub fn detail(text: &mut Text, detail: &SourceDetail) {
+    let source = &detail.source;
+    text.line(format!(
+        "{} (source {}, in @{}), {}",
+        source.source, source.id, source.namespace, source.state
+    ));
+    text.row(&[&"url", &source.url]);
+    text.field("branch", source.branch.as_ref());
+    text.field("commit", source.commit);
+    if !source.ignore.is_empty() {
+        text.row(&[&"ignores", &source.ignore.join(", ")]);
+    }
+    text.field("next due", source.due_at);
+    text.field("waiting", detail.waits_for.as_ref());
+    if source.auto_approve {
+        text.row(&[&"updates", &"approved automatically, if plain"]);
+    }
+    text.field("trouble", source.reason.as_ref());
+    text.line("");
+    packages(text, &detail.packages);
+    text.line("");
+    runs(text, &detail.runs);
+}
+
+fn packages(text: &mut Text, packages: &[PackageResult]) {
+    text.headings(&["PATH", "LATEST", "REASON"]);
+    for package in packages {
+        let mut reason = package.reason.clone().unwrap_or_default();
+        if let Some(time) = package.retry_at {
+            reason += &format!("; next try {time}");
+        }
+        text.row(&[&package.path, &package.outcome, &reason]);
+    }
+}
+
+pub fn runs(text: &mut Text, runs: &[Run]) {
+    text.headings(&[
+        "RUN",
+        "SOURCE",
+        "STARTED",
+        "COMMIT",
+        "STATUS",
+        "COLLECTED",
+        "PENDING",
+        "REASON",
+    ]);
+    for run in runs {
+        text.row(&[
+            &run.id,
+            &run.source,
+            &run.started_at,
+            &short(run.commit),
+            &run.status,
+            &run.uploaded,
+            &run.pending,
+            &run.reason.as_deref().unwrap_or_default(),
+        ]);
+    }
+}
+
+fn short(commit: Option<ObjectId>) -> String {
+    commit.map_or("-".into(), |commit| format!("{commit:.8}"))
+}
