@@ -1,3 +1,5 @@
+//! `headwater normalize`: an export as rows, with the evidence for them.
+
 use std::path::{Path, PathBuf};
 
 use clap::builder::NonEmptyStringValueParser;
@@ -13,7 +15,8 @@ use crate::runtime::on_one_thread;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// One channel of a Discrawl archive
-    #[command(mut_arg("since", |a| a.required(true)), mut_arg("before", |a| a.required(true)))]
+    #[command(mut_arg("since", |arg| arg.required(true)))]
+    #[command(mut_arg("before", |arg| arg.required(true)))]
     Discrawl {
         /// Discrawl's config, which names the archive [default: its usual places]
         #[arg(long, value_name = "FILE", env = "DISCRAWL_CONFIG")]
@@ -37,6 +40,10 @@ pub enum Command {
     Discord {
         #[arg(long, value_name = "FILE")]
         input: PathBuf,
+        /// The exporter ran without --filter, so the file proves deletions between its first and
+        /// last message
+        #[arg(long)]
+        unfiltered: bool,
         #[command(flatten)]
         common: Common,
     },
@@ -115,10 +122,13 @@ impl Command {
                 let selection = discrawl::Selection {
                     channel: &channel,
                     guild: guild.as_deref(),
-                    threads: threads.is_some(),
+                    threads: match threads {
+                        Some(_) => discrawl::Threads::Included,
+                        None => discrawl::Threads::LeftOut,
+                    },
                 };
-                let (export, summary) =
-                    discrawl::read(&database, &selection, &common.window(context, &database)?)?;
+                let window = common.window(context, &database)?;
+                let (export, summary) = discrawl::read(&database, &selection, &window)?;
                 let evidence = common.write(context, export)?;
                 remark(summary);
                 if evidence.completeness == Completeness::Partial {
@@ -126,46 +136,49 @@ impl Command {
                 }
                 return Ok(Exit::Done);
             }
-            Self::Discord { input, common } => (
-                discord::read(&input, &common.window(context, &input)?)?,
+            Self::Discord {
+                input,
+                unfiltered,
                 common,
-            ),
+            } => {
+                let window = common.window(context, &input)?;
+                let filter = if unfiltered {
+                    discord::Filter::NotUsed
+                } else {
+                    discord::Filter::Unknown
+                };
+                (discord::read(&input, filter, &window)?, common)
+            }
             Self::Slack {
                 input,
                 channel,
                 common,
-            } => (
-                slack::read(
-                    &input,
-                    channel.as_deref(),
-                    common.source_key.clone(),
-                    &common.window(context, &input)?,
-                )?,
-                common,
-            ),
-            Self::Mail { input, common } => (
-                mail::read(
-                    &input,
-                    common.source_key.clone(),
-                    &common.window(context, &input)?,
-                )?,
-                common,
-            ),
+            } => {
+                let window = common.window(context, &input)?;
+                let source_key = common.source_key.clone();
+                let export = slack::read(&input, channel.as_deref(), source_key, &window)?;
+                (export, common)
+            }
+            Self::Mail { input, common } => {
+                let window = common.window(context, &input)?;
+                let export = mail::read(&input, common.source_key.clone(), &window)?;
+                (export, common)
+            }
             Self::Feed { input, key, common } => {
                 let window = common.window(context, input.as_ref())?;
-                (
-                    on_one_thread(feed::read(&input, key, common.source_key.clone(), &window))?,
-                    common,
-                )
+                let export =
+                    on_one_thread(feed::read(&input, key, common.source_key.clone(), &window))?;
+                (export, common)
             }
             Self::Issues { input, common } => {
-                let export = on_one_thread(issues::read(
-                    &github()?,
-                    &input,
-                    &common.window(context, "".as_ref())?,
-                ))?;
-                let is_whole = tell(&common.write(context, export)?) == Completeness::Complete;
-                return Ok(if is_whole { Exit::Done } else { Exit::InPart });
+                let window = common.window(context, "".as_ref())?;
+                let export = on_one_thread(issues::read(&github()?, &input, &window))?;
+                let evidence = common.write(context, export)?;
+                tell(&evidence);
+                return Ok(match evidence.completeness {
+                    Completeness::Complete => Exit::Done,
+                    Completeness::Partial | Completeness::Unknown => Exit::InPart,
+                });
             }
         };
         tell(&common.write(context, export)?);
@@ -182,14 +195,12 @@ impl Common {
                     .hint("Give --output FILE"),
             );
         }
-        self.evidence
-            .iter()
-            .chain([&self.output])
-            .try_for_each(|output| files::keep_apart(output, [input]))?;
-        self.since
-            .zip(self.before)
-            .map(|(since, before)| Interval::new(since, before))
-            .transpose()?;
+        for output in self.evidence.iter().chain([&self.output]) {
+            files::keep_apart(output, [input])?;
+        }
+        if let (Some(since), Some(before)) = (self.since, self.before) {
+            Interval::new(since, before)?;
+        }
         Ok(Window {
             since: self.since,
             before: self.before,
@@ -209,18 +220,16 @@ impl Common {
     }
 }
 
-fn tell(
-    Evidence {
-        item_count,
+/// Says on stderr what was read, and how complete it is.
+fn tell(evidence: &Evidence) {
+    let Evidence {
         source_key,
         completeness,
         reason,
         ..
-    }: &Evidence,
-) -> Completeness {
+    } = evidence;
+    let rows = count(evidence.item_count, "row");
     remark(headwater_core::one_line(&format!(
-        "{} from {source_key}; {completeness}: {reason}",
-        count(*item_count, "row")
+        "{rows} from {source_key}; {completeness}: {reason}"
     )));
-    *completeness
 }

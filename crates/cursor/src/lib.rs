@@ -1,5 +1,8 @@
 //! What one consumer has dealt with, in a file that is locked while it changes and replaced whole.
+//!
+//! The ways in which commands open and replace any other file are here too.
 
+pub mod input;
 mod replacement;
 
 use std::fs::{self, File};
@@ -13,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 const FORMAT: u32 = 1;
 
+/// The place of one consumer's cursor, which need not exist yet.
 #[derive(Clone, Debug)]
 pub struct CursorFile {
     consumer: String,
@@ -25,6 +29,7 @@ pub struct Lock {
     _held: File,
 }
 
+/// The fields that every cursor has, whatever else it holds.
 #[derive(Deserialize)]
 struct Label {
     format: u32,
@@ -62,7 +67,7 @@ impl CursorFile {
             .into_iter()
             .flatten()
             .flatten()
-            .filter_map(|e| e.file_name().into_string().ok());
+            .filter_map(|entry| entry.file_name().into_string().ok());
         let mut files: Vec<_> = names
             .filter_map(|name| Self::new(folder, name.strip_suffix(".json")?).ok())
             .collect();
@@ -120,12 +125,13 @@ impl CursorFile {
         let held = self.lock_file()?;
         match held.try_lock() {
             Err(fs::TryLockError::WouldBlock) => Ok(None),
-            locked => locked.at(&self.path).map(|()| {
-                Some(Lock {
+            locked => {
+                locked.at(&self.path)?;
+                Ok(Some(Lock {
                     file: self.clone(),
                     _held: held,
-                })
-            }),
+                }))
+            }
         }
     }
 

@@ -1,3 +1,5 @@
+//! Replaces a file atomically: write aside, flush, rename, flush the folder.
+
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -13,6 +15,7 @@ pub struct Replacement {
     aside: Option<TempPath>,
 }
 
+/// Makes `content` the whole of the file, or leaves the file as it was.
 pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let mut replacement = Replacement::of(path)?;
     replacement.write_all(content.as_ref()).at(path)?;
@@ -45,8 +48,9 @@ impl Replacement {
             .prefix(Self::UNFINISHED)
             .make_in(folder, |name| File::create_new(name))?;
         let (file, aside) = aside.into_parts();
-        old.into_iter()
-            .try_for_each(|old| file.set_permissions(old.permissions()))?;
+        if let Some(old) = old {
+            file.set_permissions(old.permissions())?;
+        }
         Ok(Self {
             path,
             file: BufWriter::with_capacity(256 << 10, file),
@@ -68,11 +72,14 @@ impl Replacement {
         self.file.get_ref().sync_all().at(path)?;
         aside.persist(path).at(path)?;
         // Windows cannot open a folder, and commits its entries with the files.
-        path.parent()
-            .filter(|_| cfg!(unix))
-            .into_iter()
-            .try_for_each(|folder| File::open(folder)?.sync_all())
-            .at(path)
+        if cfg!(unix)
+            && let Some(folder) = path.parent()
+        {
+            File::open(folder)
+                .and_then(|folder| folder.sync_all())
+                .at(path)?;
+        }
+        Ok(())
     }
 }
 

@@ -1,3 +1,5 @@
+//! What every reader is asked for, and what it hands back.
+
 use std::path::Path;
 
 use headwater_core::{AtPath, Result};
@@ -23,48 +25,70 @@ impl Window {
             && self.before.is_none_or(|before| time < before)
     }
 
-    /// For dates that senders choose. An item with none, or one in the future, would fall in no window.
+    /// For dates that senders choose. An item with none, or with one in the future, is in every
+    /// window, as it would otherwise be in none.
     pub(crate) fn keeps(&self, claimed: Option<Instant>, captured_at: Instant) -> bool {
         claimed.is_none_or(|time| self.contains(time) || time > captured_at)
     }
 
     /// When a source that does not say so was captured: when its newest file was written.
     pub(crate) fn capture_of<'a>(&self, files: impl IntoIterator<Item = &'a Path>) -> Instant {
-        self.captured_at
-            .or_else(|| {
-                Some(
-                    files
-                        .into_iter()
-                        .filter_map(files::modified)
-                        .max()?
-                        .min(self.now),
-                )
-            })
-            .unwrap_or(self.now)
+        self.captured_at.unwrap_or_else(|| {
+            let newest = files.into_iter().filter_map(files::modified).max();
+            newest.map_or(self.now, |newest| newest.min(self.now))
+        })
     }
 
     /// An open end is the capture, or now for a source that has been quiet since before the start.
     pub(crate) fn interval(&self, captured_at: Instant) -> Result<Interval> {
         let start = self.since.unwrap_or(Instant::EPOCH);
-        Interval::new(
-            start,
-            self.before.unwrap_or(if captured_at > start {
-                captured_at
-            } else {
-                self.now
-            }),
-        )
+        let open_end = if captured_at > start {
+            captured_at
+        } else {
+            self.now
+        };
+        Interval::new(start, self.before.unwrap_or(open_end))
     }
 }
 
+/// How complete an export is, and why.
+pub(crate) struct Proof {
+    completeness: Completeness,
+    /// It names no path, as it may be shared.
+    reason: String,
+}
+
+impl Proof {
+    /// The source shows that nothing in the interval is missing.
+    pub fn complete(reason: impl Into<String>) -> Self {
+        Self::new(Completeness::Complete, reason)
+    }
+
+    /// Something is known to be missing, or out of reach.
+    pub fn partial(reason: impl Into<String>) -> Self {
+        Self::new(Completeness::Partial, reason)
+    }
+
+    /// The source cannot show whether anything is missing.
+    pub fn unknown(reason: impl Into<String>) -> Self {
+        Self::new(Completeness::Unknown, reason)
+    }
+
+    fn new(completeness: Completeness, reason: impl Into<String>) -> Self {
+        Self {
+            completeness,
+            reason: reason.into(),
+        }
+    }
+}
+
+/// The rows that a reader made, and what it knows about them.
 pub struct Export {
     pub source: Source,
     pub(crate) interval: Interval,
     pub(crate) scope: Scope,
     pub(crate) captured_at: Instant,
-    pub(crate) completeness: Completeness,
-    /// Why it is as complete as it is. It names no path.
-    pub(crate) reason: String,
+    pub(crate) proof: Proof,
     pub(crate) watermark: Option<String>,
     /// In their final order.
     pub(crate) lines: Vec<Vec<u8>>,
@@ -89,8 +113,7 @@ impl Export {
             interval: window.interval(captured_at)?,
             scope: Scope::All,
             captured_at,
-            completeness: Completeness::Unknown,
-            reason: String::new(),
+            proof: Proof::unknown(""),
             // A watermark goes on pages, and an id can be a private link or name a machine.
             watermark: rows
                 .last()
@@ -101,11 +124,13 @@ impl Export {
         })
     }
 
-    pub(crate) fn judged(self, (completeness, reason): (Completeness, impl Into<String>)) -> Self {
-        Self {
-            completeness,
-            reason: reason.into(),
-            ..self
+    /// No rows is right for a quiet interval, but a mistyped one looks the same.
+    pub(crate) fn warn_if_all_are_outside(&mut self, items_in_input: usize) {
+        if self.lines.is_empty() && items_in_input > 0 {
+            self.warnings.push(format!(
+                "the input has items ({items_in_input}), but none from {}",
+                self.interval
+            ));
         }
     }
 
@@ -119,26 +144,16 @@ impl Export {
             <[_]>::concat,
         )?;
         rows.commit()?;
-        let Self {
-            source,
-            interval,
-            scope,
-            captured_at,
-            completeness,
-            reason,
-            watermark,
-            lines,
-            ..
-        } = self;
+        let lines = self.lines;
         let evidence = Evidence {
-            provider: source.provider,
-            source_key: source.key,
-            interval,
-            scope,
-            watermark,
-            captured_at,
-            completeness,
-            reason,
+            provider: self.source.provider,
+            source_key: self.source.key,
+            interval: self.interval,
+            scope: self.scope,
+            watermark: self.watermark,
+            captured_at: self.captured_at,
+            completeness: self.proof.completeness,
+            reason: self.proof.reason,
             item_count: lines.len(),
             rows_sha256: written.content,
         };

@@ -1,10 +1,14 @@
+//! A row, and the fields that chat rows share.
+
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use headwater_core::{Digest, Failure, Result};
 use headwater_snapshot::Instant;
 use headwater_snapshot::canonical::Canonicalizer;
 use serde::Serialize;
 
+/// One item of a source, hashed and ready to be written.
 pub(crate) struct Row {
     pub id: String,
     pub occurred_at: Option<Instant>,
@@ -17,7 +21,8 @@ thread_local! {
 }
 
 impl Row {
-    /// The payload has the fields of both structs. Only `content` is hashed, so a changed label is no edit.
+    /// The payload has the fields of both structs. Only `content` is hashed, so a changed label
+    /// is no edit.
     pub fn new(
         id: String,
         occurred_at: Option<Instant>,
@@ -45,19 +50,10 @@ impl Row {
             .occurred_at
             .map(|time| format!(r#""occurred_at":"{time}","#))
             .unwrap_or_default();
-        let (
-            id,
-            Self {
-                sha256, payload, ..
-            },
-        ) = (serde_json::Value::from(&self.id[..]), self);
-        [
-            &format!("{{\"id\":{id},{time}\"sha256\":\"{sha256}\",\"payload\":"),
-            payload,
-            "}\n",
-        ]
-        .concat()
-        .into()
+        let id = serde_json::Value::from(&self.id[..]);
+        let sha256 = &self.sha256;
+        let start = format!(r#"{{"id":{id},{time}"sha256":"{sha256}","payload":"#);
+        [&start, &self.payload, "}\n"].concat().into()
     }
 }
 
@@ -95,8 +91,8 @@ pub(crate) struct MessageLabels<'a> {
     pub author_bot: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thread_name: Option<String>,
-    #[serde(skip_serializing_if = "std::collections::BTreeMap::is_empty")]
-    pub mention_names: std::collections::BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub mention_names: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub attachment_urls: Vec<String>,
 }

@@ -26,42 +26,41 @@ pub(crate) fn unsigned(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     let ends_url = |c: char| c.is_whitespace() || ")>\"'<#".contains(c);
-    let words = text.split_inclusive(ends_url).map(|word| {
+    let mut cleaned = String::with_capacity(text.len());
+    for word in text.split_inclusive(ends_url) {
         let url = word.trim_end_matches(ends_url);
         let (address, query) = url
             .split_once('?')
             .filter(|(address, _)| address.contains("://"))
             .unwrap_or((url, ""));
-        let is_signature = |pair: &&str| {
-            let name = pair
-                .trim_start_matches("amp;")
-                .split('=')
-                .next()
-                .unwrap_or_default()
-                .to_ascii_lowercase();
-            SIGNATURES.contains(&&name[..])
-                || SIGNATURE_PREFIXES
-                    .iter()
-                    .any(|prefix| name.starts_with(prefix))
-                || (address.contains(".discordapp.") && DISCORD_SIGNATURES.contains(&&name[..]))
-        };
+        // Discord spreads its proxy over numbered hosts.
+        cleaned += &address.replace("https://images-ext-2.", "https://images-ext-1.");
         let kept = query
             .split('&')
-            .filter(|pair| !pair.is_empty() && !is_signature(pair))
+            .filter(|pair| !pair.is_empty() && !is_signature(pair, address))
             .join("&");
-        // Discord spreads its proxy over numbered hosts.
-        let address = address.replace(&format!("{DISCORD_PROXY}2."), &format!("{DISCORD_PROXY}1."));
-        format!(
-            "{address}{}{}{}",
-            if kept.is_empty() { "" } else { "?" },
-            kept.trim_start_matches("amp;"),
-            &word[url.len()..]
-        )
-    });
-    words.collect::<String>().into()
+        if !kept.is_empty() {
+            cleaned.push('?');
+            cleaned += kept.trim_start_matches("amp;");
+        }
+        cleaned += &word[url.len()..];
+    }
+    cleaned.into()
 }
 
-/// The same for every string in `value`. Times become UTC, and ids that are made anew each time go.
+/// `pair` is one `name=value` in the query of `address`.
+fn is_signature(pair: &str, address: &str) -> bool {
+    let pair = pair.trim_start_matches("amp;");
+    let name = pair.split('=').next().unwrap_or(pair).to_ascii_lowercase();
+    SIGNATURES.contains(&&name[..])
+        || SIGNATURE_PREFIXES
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+        || (address.contains(".discordapp.") && DISCORD_SIGNATURES.contains(&&name[..]))
+}
+
+/// Does the same to every string in `value`, puts times in UTC, and drops the ids that are made
+/// anew for each export.
 pub(crate) fn steady(value: &Value) -> Value {
     match value {
         Value::String(text) => match text.parse::<headwater_snapshot::Instant>() {

@@ -1,46 +1,22 @@
-//! Files as commands name them: `-` is a standard stream, and a name ending in `.gz` is compressed.
+//! Files as commands name them. `-` is a standard stream, and a `.gz` file is compressed.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use flate2::read::MultiGzDecoder;
 use headwater_core::{AtPath, Failure, Result};
 use headwater_cursor::Replacement;
+pub use headwater_cursor::input::{is_gzip, is_standard, open, read_text};
 
 use crate::Instant;
 pub use crate::gzip::{Written, write_blocks};
 
-pub fn is_standard(path: &Path) -> bool {
-    path == "-"
-}
-
-pub fn is_gzip(path: &Path) -> bool {
-    path.as_os_str().as_encoded_bytes().ends_with(b".gz")
-}
-
-pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
-    if is_standard(path) {
-        return Ok(Box::new(io::stdin()));
-    }
-    let file = File::open(path)
-        .at(path)
-        .map_err(|failure| failure.hint("Check the path"))?;
-    Ok(if is_gzip(path) {
-        Box::new(MultiGzDecoder::new(file))
-    } else {
-        Box::new(file)
-    })
-}
-
 /// When the file was last written; `None` for a stream.
 pub fn modified(path: &Path) -> Option<Instant> {
-    let file = Some(path)
-        .filter(|path| !is_standard(path))?
-        .metadata()
-        .ok()
-        .filter(|found| found.is_file());
-    file?.modified().ok().map(Instant::of_file)
+    if is_standard(path) {
+        return None;
+    }
+    let file = path.metadata().ok().filter(|found| found.is_file())?;
+    file.modified().ok().map(Instant::of_file)
 }
 
 /// Refuses an output that would replace an input.

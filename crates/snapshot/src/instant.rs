@@ -53,6 +53,11 @@ impl Instant {
         self.seconds
     }
 
+    /// `2026-09-21T00:00:00`: in UTC, with neither a fraction nor an offset.
+    pub fn to_the_second(self) -> String {
+        format!("{:.19}", self.to_string())
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let number = |digits: &[u8]| {
             digits.iter().try_fold(0u64, |n, &d| {

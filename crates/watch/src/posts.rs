@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use headwater_core::Time;
-use headwater_upstream::feed::Location;
+use headwater_upstream::feed::{Entry, Location};
 use itertools::Itertools;
 use rusqlite::{Connection, OpenFlags};
 
@@ -11,6 +11,7 @@ use crate::Watch;
 use crate::heading::parse_time;
 use crate::rules::FeedSource;
 
+/// A page that the site has published.
 #[derive(Clone, Debug)]
 pub(crate) struct Post {
     /// Equal to its file's; see `site.rs`.
@@ -20,7 +21,23 @@ pub(crate) struct Post {
     pub time: Option<Time>,
 }
 
-type Article = (String, Option<String>, Option<Time>);
+/// An item as its source gives it, which may be on another site or on none.
+struct Article {
+    link: Option<String>,
+    title: Option<String>,
+    time: Option<Time>,
+}
+
+impl From<Entry> for Article {
+    fn from(entry: Entry) -> Self {
+        let permalink = entry.guid.filter(|guid| guid.starts_with("http"));
+        Self {
+            link: entry.link.or(permalink),
+            title: entry.title,
+            time: entry.published.or(entry.updated),
+        }
+    }
+}
 
 impl Watch {
     pub(crate) async fn read_posts(&self) -> Result<Vec<Post>, String> {
@@ -41,24 +58,10 @@ impl Watch {
                     web => web,
                 };
                 // Without its last slash, a base path would drop out of relative links.
-                let base = source
-                    .site
-                    .join(&format!("{}/", source.site.path().trim_end_matches('/')))
-                    .ok();
-                let entries = self
-                    .within(1, location.read(base.as_ref()))
-                    .await?
-                    .entries
-                    .into_iter();
-                entries
-                    .filter_map(|e| {
-                        Some((
-                            e.link.or(e.guid.filter(|guid| guid.starts_with("http")))?,
-                            e.title,
-                            e.published.or(e.updated),
-                        ))
-                    })
-                    .collect()
+                let folder = format!("{}/", source.site.path().trim_end_matches('/'));
+                let base = source.site.join(&folder).ok();
+                let feed = self.within(1, location.read(base.as_ref())).await?;
+                feed.entries.into_iter().map(Article::from).collect()
             }
             (None, database) => {
                 let path = beside(database.as_deref().unwrap_or_default().as_ref());
@@ -71,9 +74,14 @@ impl Watch {
 }
 
 fn on_the_site(articles: Vec<Article>, source: &FeedSource) -> Result<Vec<Post>, String> {
-    let is_empty = articles.is_empty();
-    let post = |(url, title, time): Article| {
-        let mut url = source.site.join(&url).ok()?;
+    if articles.is_empty() {
+        return Ok(Vec::new());
+    }
+    if articles.iter().all(|article| article.link.is_none()) {
+        return Err("none of its items has a link, so none can be matched to a page".into());
+    }
+    let post = |Article { link, title, time }| {
+        let mut url = source.site.join(&link?).ok()?;
         url.set_query(None);
         url.set_fragment(None);
         url.set_username("")
@@ -91,7 +99,7 @@ fn on_the_site(articles: Vec<Article>, source: &FeedSource) -> Result<Vec<Post>,
         .filter_map(post)
         .unique_by(|post| post.key.clone())
         .collect_vec();
-    if posts.is_empty() && !is_empty {
+    if posts.is_empty() {
         return Err("none of its posts is on `site`; check that in the rules".into());
     }
     Ok(posts)
@@ -100,9 +108,18 @@ fn on_the_site(articles: Vec<Article>, source: &FeedSource) -> Result<Vec<Post>,
 /// `is_read` is shared with other readers, so it is no cursor.
 fn blogwatcher_articles(path: &Path) -> rusqlite::Result<Vec<Article>> {
     let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    let mut query = db.prepare("SELECT url, title, CAST(COALESCE(published_date, discovered_date) AS TEXT) FROM articles ORDER BY id DESC")?;
-    let time = |text: Option<String>| parse_time(&text?);
-    query
-        .query_map([], |row| Ok((row.get(0)?, row.get(1)?, time(row.get(2)?))))?
-        .collect()
+    let mut query = db.prepare(
+        "SELECT url, title, CAST(COALESCE(published_date, discovered_date) AS TEXT) AS time
+         FROM articles
+         ORDER BY id DESC",
+    )?;
+    let articles = query.query_map([], |row| {
+        let time: Option<String> = row.get("time")?;
+        Ok(Article {
+            link: row.get("url")?,
+            title: row.get("title")?,
+            time: time.as_deref().and_then(parse_time),
+        })
+    });
+    articles?.collect()
 }

@@ -22,6 +22,7 @@ pub(crate) fn identity(
         node_id,
         full_name,
         private,
+        ..
     }: Repository,
 ) -> Identity {
     Identity {

@@ -28,7 +28,7 @@ fn a_compressed_feed_gives_the_same_rows() {
         std::fs::read(case("09-feed-shared-guid/poll1.xml")).unwrap(),
     );
     shell.bash("gzip -k rss.xml").exits(0);
-    let rows = |input| normalize(&shell, "rows", &format!("feed --input {input} {WEEK}")).0;
+    let rows = |input| normalize(&shell, "rows", &format!("feed --input {input} {WEEK}")).rows;
     assert_eq!(
         (rows("rss.xml.gz").len(), rows("rss.xml.gz")),
         (2, rows("rss.xml"))
@@ -74,10 +74,14 @@ fn a_rewritten_guid_is_an_edit_by_link_and_never_a_deletion() {
 
 fn rss(encoding: &str) -> String {
     format!(
-        "<?xml version=\"1.0\" encoding=\"{encoding}\"?>\n<rss version=\"2.0\"><channel><link>https://blog.example/</link>\n\
-         <item><title>Thé</title><link>/undated</link><description>one\ntwo</description></item>\n\
-         <item><link>/future</link><pubDate>Thu, 01 Jan 2099 00:00:00 GMT</pubDate></item>\n\
-         <item><link>/old</link><pubDate>Thu, 01 Jan 2015 00:00:00 GMT</pubDate></item>\n</channel></rss>\n"
+        r#"<?xml version="1.0" encoding="{encoding}"?>
+<rss version="2.0"><channel><link>https://blog.example/</link>
+<item><title>Thé</title><link>/undated</link><description>one
+two</description></item>
+<item><link>/future</link><pubDate>Thu, 01 Jan 2099 00:00:00 GMT</pubDate></item>
+<item><link>/old</link><pubDate>Thu, 01 Jan 2015 00:00:00 GMT</pubDate></item>
+</channel></rss>
+"#
     )
 }
 
@@ -86,7 +90,7 @@ fn undated_and_future_items_are_kept_in_any_charset() {
     let shell = Shell::new();
     let rows = |content: &[u8]| {
         shell.write("feed", content);
-        normalize(&shell, "rows", &format!("feed --input feed {WEEK}")).0
+        normalize(&shell, "rows", &format!("feed --input feed {WEEK}")).rows
     };
     let expected = rows(rss("UTF-8").as_bytes());
     assert_eq!(
@@ -103,8 +107,10 @@ fn undated_and_future_items_are_kept_in_any_charset() {
         assert_eq!(rows(&form), expected);
     }
 
-    let json = r#"{"version": "https://jsonfeed.org/version/1.1", "title": "t", "home_page_url": "https://blog.example/", "items": [{"id": "1", "content_text": "x"}]}"#;
-    let atom = r#"<feed xmlns="http://www.w3.org/2005/Atom"><id>urn:f</id><entry><id>1</id></entry></feed>"#;
+    let json = r#"{"version": "https://jsonfeed.org/version/1.1", "title": "t",
+        "home_page_url": "https://blog.example/", "items": [{"id": "1", "content_text": "x"}]}"#;
+    let atom = r#"<feed xmlns="http://www.w3.org/2005/Atom">
+        <id>urn:f</id><entry><id>1</id></entry></feed>"#;
     assert!(
         [json, atom]
             .iter()
@@ -124,13 +130,15 @@ fn episodes_that_share_the_sites_link_stay_apart_and_a_signature_is_no_edit() {
     for (poll, day) in [("old", 1), ("new", 2)] {
         let item = |n| {
             format!(
-                r#"<item><guid>{n}</guid><link>https://pod.example/</link><enclosure url="https://pod.example/get?file={n}&amp;token={poll}"/></item>"#
+                r#"<item><guid>{n}</guid><link>https://pod.example/</link>
+                   <enclosure url="https://pod.example/get?file={n}&amp;token={poll}"/></item>"#
             )
         };
         shell.write(
             "feed",
             format!(
-                r#"<rss version="2.0"><channel><link>https://pod.example</link>{}{}</channel></rss>"#,
+                r#"<rss version="2.0"><channel>
+                   <link>https://pod.example</link>{}{}</channel></rss>"#,
                 item(day),
                 item(day + 1)
             ),
@@ -164,4 +172,50 @@ fn a_private_feeds_secrets_reach_no_page() {
     for (name, (_, content)) in pages {
         assert!(!format!("{name}{}", String::from_utf8_lossy(&content)).contains("secret"));
     }
+}
+
+#[test]
+fn episodes_that_share_a_link_keep_their_ids_whatever_else_is_in_the_feed() {
+    let shell = Shell::new();
+    shell.ok("journal init");
+    for (name, day) in [("poll1", 1), ("poll2", 2), ("both", 3)] {
+        let file = case(&format!("24-feed-shared-link/{name}.xml"));
+        let captured = format!("--captured-at 2026-10-0{day}T00:00:00Z");
+        normalize(
+            &shell,
+            "rows",
+            &format!("feed --input {} {captured}", file.display()),
+        );
+        shell.ok("journal record --input rows.jsonl");
+    }
+    let pending = shell.json("journal pending --consumer ingest");
+    assert_eq!(
+        ids(pending["items"].as_array().unwrap()),
+        "https://pod.example/show/#ep-1 https://pod.example/show/#ep-2"
+    );
+}
+
+#[test]
+fn a_link_is_the_whole_id_only_if_something_ties_it_to_the_item() {
+    let shell = Shell::new();
+    let id_of = |path: &str, guid: &str| {
+        let feed = format!(
+            r#"<rss version="2.0"><channel><title>Kiln talk</title>
+               <link>https://blog.example/</link><item><title>Kiln talk: Clay</title>
+               <link>{path}</link><guid>{guid}</guid></item></channel></rss>"#
+        );
+        shell.write("feed.xml", feed);
+        ids(&normalize(&shell, "rows", "feed --input feed.xml").rows)
+            .replace("https://blog.example", "")
+    };
+    for (path, guid) in [
+        ("/p/7", "a"),
+        ("/on-clay/", "a"),
+        ("/kak-obzhigat-glinu", "a"),
+        ("/glina/", "https://blog.example/?p=7"),
+        ("/glina.html", "tag:blog.example,2026:/glina"),
+    ] {
+        assert_eq!(id_of(path, guid), path);
+    }
+    assert_eq!(id_of("/kiln-talk/", "a"), "/kiln-talk/#a");
 }

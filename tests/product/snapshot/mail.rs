@@ -2,7 +2,7 @@ use std::fs;
 
 use itertools::Itertools;
 
-use super::{WEEK, ids, normalize, saved_forms, text};
+use super::{Normalized, WEEK, ids, normalize, saved_forms, text};
 use crate::program::{Shell, case};
 
 const DATE: &str = "Date: Tue, 22 Sep 2026 10:00:00 +0200\n";
@@ -15,7 +15,7 @@ fn a_from_line_in_a_body_splits_nothing_however_the_file_was_saved() {
     );
     let rows = |content: &[u8]| {
         shell.write("in.mbox", content);
-        normalize(&shell, "rows", &format!("mail --input in.mbox {WEEK}")).0
+        normalize(&shell, "rows", &format!("mail --input in.mbox {WEEK}")).rows
     };
     let expected = rows(clean.as_bytes());
     assert_eq!(
@@ -52,7 +52,7 @@ fn a_folder_gives_every_mailbox_in_it_whatever_its_name() {
     shell.write("mail/tmp/19", mail("half"));
     shell.bash("gzip mail/2026.mbox; mkdir mail/cur").exits(0);
     assert_eq!(
-        ids(&normalize(&shell, "rows", &format!("mail --input mail {WEEK}")).0),
+        ids(&normalize(&shell, "rows", &format!("mail --input mail {WEEK}")).rows),
         "a b c d"
     );
 }
@@ -77,7 +77,7 @@ fn a_mail_is_the_same_in_any_charset_and_any_container() {
         [b"From x\n", &mail("big5", b"\xa4\xa4\xa4\xe5")[..], b"\n"].concat(),
     );
     let rows = ["one.eml", "box", "in.mbox"]
-        .map(|input| normalize(&shell, "rows", &format!("mail --input {input} {WEEK}")).0);
+        .map(|input| normalize(&shell, "rows", &format!("mail --input {input} {WEEK}")).rows);
     assert!(rows.iter().all_equal() && rows[0].len() == 1, "{rows:#?}");
     assert_eq!(
         [
@@ -93,7 +93,8 @@ fn an_id_does_not_depend_on_the_window_and_raw_headers_keep_their_letters() {
     let shell = Shell::new();
     let mail = |day| {
         format!(
-            "From x\nMessage-ID: <1@x>\nSubject: Thé\nDate: {day} Sep 2026 08:00:00 +0000\n\nText\n\nFrom here on\nFrom: a\nTo: b\n\n"
+            "From x\nMessage-ID: <1@x>\nSubject: Thé\nDate: {day} Sep 2026 08:00:00 +0000\n\n\
+             Text\n\nFrom here on\nFrom: a\nTo: b\n\n"
         )
     };
     shell.write(
@@ -101,7 +102,7 @@ fn an_id_does_not_depend_on_the_window_and_raw_headers_keep_their_letters() {
         (mail(1) + &mail(22)).chars().map(|c| c as u8).collect_vec(),
     );
     let [all, week] = ["", WEEK]
-        .map(|window| normalize(&shell, "rows", &format!("mail --input in.mbox {window}")).0);
+        .map(|window| normalize(&shell, "rows", &format!("mail --input in.mbox {window}")).rows);
     assert_eq!(
         (&all[1..], text(&week[0]["payload"]["subject"])),
         (&week[..], "Thé")
@@ -131,7 +132,8 @@ fn no_mail_is_lost_for_its_id_or_its_date() {
             })
             .join(""),
     );
-    let (rows, _) = normalize(&shell, "rows", &format!("mail --input in.mbox {WEEK}"));
+    let Normalized { rows, .. } =
+        normalize(&shell, "rows", &format!("mail --input in.mbox {WEEK}"));
     assert_eq!(
         rows.iter()
             .map(|row| text(&row["payload"]["content"]))
@@ -146,4 +148,17 @@ fn no_mail_is_lost_for_its_id_or_its_date() {
         .run("normalize mail --input notes.txt")
         .exits(1)
         .says("this is not mail");
+}
+
+#[test]
+fn an_empty_first_message_or_line_hides_no_mail() {
+    let shell = Shell::new();
+    let separator = "From - Tue Sep 22 10:00:00 2026\n";
+    let mail = |id: &str| format!("{separator}Message-ID: <{id}>\n{DATE}\nText\n");
+    shell.write("mail/in.mbox", format!("{separator}\n{}", mail("a")));
+    shell.write("mail/Inbox", format!("\n{}", mail("b")));
+    assert_eq!(
+        ids(&normalize(&shell, "rows", "mail --input mail").rows),
+        "a b"
+    );
 }

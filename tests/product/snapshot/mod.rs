@@ -1,9 +1,11 @@
 mod chat;
 mod feed;
+mod feed_forms;
 mod issues;
 mod journal;
 mod mail;
 mod manifest;
+pub mod output;
 pub mod vectors;
 
 use itertools::Itertools;
@@ -13,18 +15,19 @@ use crate::program::Shell;
 
 const WEEK: &str = "--since 2026-09-21T00:00:00Z --before 2026-09-28T00:00:00Z";
 
-/// Runs a reader, and returns its rows and their evidence. They are also in `NAME.jsonl`.
+/// What a reader wrote.
+struct Normalized {
+    rows: Vec<Value>,
+    evidence: Value,
+}
+
+/// Runs a reader. Its rows are also left in `NAME.jsonl`.
 #[track_caller]
-fn normalize(shell: &Shell, name: &str, arguments: &str) -> (Vec<Value>, Value) {
+fn normalize(shell: &Shell, name: &str, arguments: &str) -> Normalized {
     let evidence = shell.json(&format!("normalize {arguments} --output {name}.jsonl"));
-    (
-        shell
-            .read(&format!("{name}.jsonl"))
-            .lines()
-            .map(|line| line.parse().unwrap())
-            .collect(),
-        evidence,
-    )
+    let text = shell.read(&format!("{name}.jsonl"));
+    let rows = text.lines().map(|line| line.parse().unwrap()).collect();
+    Normalized { rows, evidence }
 }
 
 /// Plans between two sets of rows, with nothing but their evidence.

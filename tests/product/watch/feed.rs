@@ -117,18 +117,40 @@ fn a_blogwatcher_database_stands_in_for_the_feed() {
     blog.shell.run("watch status").exits(0).says("WARN rss");
     let db = rusqlite::Connection::open(blog.shell.path("b.db")).unwrap();
     db.execute_batch(
-        "CREATE TABLE articles (id INTEGER PRIMARY KEY, title, url, published_date, discovered_date, is_read);
-         INSERT INTO articles VALUES (1, 'Other', 'https://other.example/notes/x.html', NULL, NULL, 0)",
+        "CREATE TABLE articles (
+             id INTEGER PRIMARY KEY, title, url, published_date, discovered_date, is_read
+         );
+         INSERT INTO articles
+         VALUES (1, 'Other', 'https://other.example/notes/x.html', NULL, NULL, 0)",
     )
     .unwrap();
     blog.shell
         .run("watch status")
         .says("none of its posts is on `site`");
-    db.execute_batch("INSERT INTO articles VALUES (2, 'B', 'https://blog.example/notes/b', NULL, '2026-09-21 08:00:00', 1)").unwrap();
+    db.execute_batch(
+        "INSERT INTO articles
+         VALUES (2, 'B', 'https://blog.example/notes/b', NULL, '2026-09-21 08:00:00', 1)",
+    )
+    .unwrap();
     let before = fs::read(blog.shell.path("b.db")).unwrap();
     blog.take_tree_down();
     blog.shell.run("watch status").exits(0).says(
         "docs/notes/b.md\tnew\trss\t2026-09-21T08:00:00Z\tB\thttps://blog.example/notes/b\twiki",
     );
     assert_eq!(fs::read(blog.shell.path("b.db")).unwrap(), before);
+}
+
+#[test]
+fn a_feed_that_has_items_is_never_idle_for_want_of_reading_them() {
+    let blog = Blog::new();
+    blog.edit_rules(|rules| rules["consumers"]["wiki"]["include"][0] = "docs/**/*.md".into());
+    let old_format = fs::read(case("29-feed-silently-empty/atom03.xml")).unwrap();
+    blog.shell.write("rss.xml", old_format);
+    assert_eq!(blog.gist("wiki --source rss"), "pending: new clay.md");
+
+    let no_links = r#"<rss version="2.0"><channel><item><title>A</title></item></channel></rss>"#;
+    blog.shell.write("rss.xml", no_links);
+    blog.shell
+        .run("watch status --consumer wiki")
+        .says("WARN rss: none of its items has a link");
 }

@@ -2,6 +2,7 @@ mod changes;
 mod feed;
 mod guards;
 mod jobs;
+mod output;
 mod setup;
 
 use headwater_testkit::{Github, Repo};
@@ -24,10 +25,17 @@ fn rules() -> Value {
             "rss": { "feed": "rss.xml", "site": "https://blog.example/", "root": "docs/" },
         },
         "consumers": {
-            "wiki": { "include": ["docs/{notes,diary}/**/*.md"], "merge": ["tree", "rss"], "act": ["new"] },
+            "wiki": {
+                "include": ["docs/{notes,diary}/**/*.md"],
+                "merge": ["tree", "rss"],
+                "act": ["new"],
+            },
             "en": {
-                "include": ["docs/notes/**/*.md"], "merge": ["tree"], "cross_check": ["rss"],
-                "act": ["new", "modified", "missing_en"], "mirror": { "name": "en", "from": "docs/", "to": "docs/en/" },
+                "include": ["docs/notes/**/*.md"],
+                "merge": ["tree"],
+                "cross_check": ["rss"],
+                "act": ["new", "modified", "missing_en"],
+                "mirror": { "name": "en", "from": "docs/", "to": "docs/en/" },
             },
         },
     })
@@ -35,7 +43,8 @@ fn rules() -> Value {
 
 impl Blog {
     fn unseeded() -> Self {
-        let (mut shell, github) = (Shell::new(), Github::start());
+        let mut shell = Shell::new();
+        let github = Github::start();
         shell.variables.insert("GITHUB_SERVER_URL", github.url());
         shell.write("rules.json", rules().to_string());
         let repo = github.create("acme/blog");
@@ -71,7 +80,8 @@ impl Blog {
     fn publish(&self, links: &[&str]) {
         let item = |link| {
             format!(
-                "<item><title>Post</title><link>{link}</link><pubDate>Mon, 21 Sep 2026 08:00:00 GMT</pubDate></item>"
+                "<item><title>Post</title><link>{link}</link>\
+                 <pubDate>Mon, 21 Sep 2026 08:00:00 GMT</pubDate></item>"
             )
         };
         let channel = format!(

@@ -1,9 +1,9 @@
 //! Finds the archive as Discrawl does.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use headwater_core::{AtPath, Failure, Result};
+use headwater_snapshot::files;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -18,34 +18,20 @@ struct Remote {
     mode: Option<String>,
 }
 
+/// The archive that `config` names. Without `config`, Discrawl's usual places are searched.
 pub fn database_path(config: Option<&Path>) -> Result<PathBuf> {
-    let usual = |folder: Option<PathBuf>, name: &str| {
-        let places = [
-            folder.map(|folder| folder.join("discrawl")),
-            dirs::home_dir().map(|home| home.join(".discrawl")),
-        ];
-        places
-            .into_iter()
-            .flatten()
-            .map(|place| place.join(name))
-            .find(|path| path.exists())
-    };
     let path = config
         .map(PathBuf::from)
-        .or_else(|| usual(dirs::config_dir(), "config.toml"));
+        .or_else(|| usual_place(dirs::config_dir(), "config.toml"));
     let path = path.ok_or_else(|| {
         Failure::usage("Discrawl's config is in none of its usual places")
             .hint("Give --config FILE")
     })?;
-    let text = File::open(&path)
-        .and_then(headwater_core::read_text)
-        .at(&path)?;
+    let text = files::read_text(&path)?;
     let config: Config = toml::from_str(&text).map_err(|error: toml::de::Error| {
         // The parser's own message quotes the line, which may hold a token.
-        let line = text[..error.span().map_or(0, |span| span.start)]
-            .matches('\n')
-            .count()
-            + 1;
+        let start = error.span().map_or(0, |span| span.start);
+        let line = text[..start].matches('\n').count() + 1;
         Failure::new(format!("{}:{line}: {}", path.display(), error.message())).hint(
             "Discrawl's config is TOML, whatever its name: db_path = \"~/.discrawl/discrawl.db\"",
         )
@@ -57,12 +43,23 @@ pub fn database_path(config: Option<&Path>) -> Result<PathBuf> {
         );
     }
     if config.db_path.trim().is_empty() {
-        return usual(dirs::data_dir(), "discrawl.db")
+        return usual_place(dirs::data_dir(), "discrawl.db")
             .ok_or("there is no `db_path`, and no archive in the usual places")
             .at(&path);
     }
-    Ok(shellexpand::full(config.db_path.trim())
-        .at(&path)?
-        .into_owned()
-        .into())
+    let expanded = shellexpand::full(config.db_path.trim()).at(&path)?;
+    Ok(expanded.into_owned().into())
+}
+
+/// The file of this name in the system's `folder`, or else in `~/.discrawl`.
+fn usual_place(folder: Option<PathBuf>, name: &str) -> Option<PathBuf> {
+    let places = [
+        folder.map(|folder| folder.join("discrawl")),
+        dirs::home_dir().map(|home| home.join(".discrawl")),
+    ];
+    places
+        .into_iter()
+        .flatten()
+        .map(|place| place.join(name))
+        .find(|path| path.exists())
 }

@@ -21,6 +21,7 @@ const USUAL_HEADERS: [&str; 8] = [
     "content-type",
 ];
 
+/// The raw messages of an mbox, or the one message of any other mail file.
 pub(super) struct Messages<R> {
     input: R,
     path: PathBuf,
@@ -70,7 +71,8 @@ impl<R: BufRead> Messages<R> {
 
     /// How many header lines come next, if a usual one is among them.
     fn headers_ahead(&mut self) -> Result<usize> {
-        let (mut count, mut has_usual) = (0, false);
+        let mut count = 0;
+        let mut has_usual = false;
         for index in 0..1000 {
             let line = self.peek(index)?;
             let name = memchr::memchr(b':', line)
@@ -95,16 +97,23 @@ impl<R: BufRead> Messages<R> {
 
     /// For a file whose name does not say.
     pub fn look_like_mail(mut self) -> Result<bool> {
+        self.skip_blank_lines()?;
         if is_from_line(self.peek(0)?) {
             self.ahead.pop_front();
         }
         Ok(self.headers_ahead()? > 1)
     }
 
-    fn start(&mut self) -> Result<bool> {
+    fn skip_blank_lines(&mut self) -> Result<()> {
         while matches!(self.peek(0)?, line @ [_, ..] if line.trim_ascii().is_empty()) {
             self.ahead.pop_front();
         }
+        Ok(())
+    }
+
+    /// Checks how the file begins, and says whether it is an mbox.
+    fn start(&mut self) -> Result<bool> {
+        self.skip_blank_lines()?;
         if self.peek(0)?.starts_with(b"PK\x03\x04") {
             return Err("this is a zip; unpack it, and give the mbox or the folder in it")
                 .at(&self.path);
@@ -136,28 +145,38 @@ impl<R: BufRead> Messages<R> {
                 None => break,
             }
             let line = &message[start..];
-            if !is_mbox {
-                continue;
-            } else if is_from_line(line) {
-                let has_time = line
-                    .array_windows()
-                    .any(|part| matches!(part, [b'0'..=b'9', b':', _, _, b':', b'0'..=b'9']));
-                // With no time it must be bare, or an address alone; more words are a sentence.
-                let is_bare =
-                    message[..start].ends_with(b"\n\n") && !line[4..].trim_ascii().contains(&b' ');
-                if (is_bare || has_time) && self.headers_ahead()? > usize::from(!has_time) {
-                    message.truncate(start);
+            if is_mbox && is_from_line(line) && self.is_separator(line, &message[..start])? {
+                message.truncate(start);
+                // A separator with nothing after it is no message, and not the end of the file.
+                if !message.trim_ascii().is_empty() {
                     break;
                 }
-            } else if line.starts_with(b">")
-                && line[line.iter().take_while(|byte| **byte == b'>').count()..]
-                    .starts_with(b"From ")
-            {
+                message.clear();
+            } else if is_mbox && is_escaped_from_line(line) {
                 message.remove(start);
             }
         }
         Ok(Some(message).filter(|message| !message.trim_ascii().is_empty()))
     }
+
+    /// Whether a line that begins with `From` starts the next message.
+    fn is_separator(&mut self, line: &[u8], text_before: &[u8]) -> Result<bool> {
+        let has_time = line
+            .array_windows()
+            .any(|part| matches!(part, [b'0'..=b'9', b':', _, _, b':', b'0'..=b'9']));
+        if has_time {
+            return Ok(self.headers_ahead()? > 0);
+        }
+        // With no time it must be bare, or an address alone; more words are a sentence.
+        let is_bare = text_before.ends_with(b"\n\n") && !line[4..].trim_ascii().contains(&b' ');
+        Ok(is_bare && self.headers_ahead()? > 1)
+    }
+}
+
+/// `>From `, `>>From ` and so on.
+fn is_escaped_from_line(line: &[u8]) -> bool {
+    let quotes = line.iter().take_while(|byte| **byte == b'>').count();
+    quotes > 0 && line[quotes..].starts_with(b"From ")
 }
 
 fn is_from_line(line: &[u8]) -> bool {

@@ -1,8 +1,9 @@
+//! One mail as a row.
+
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use encoding_rs::{Encoding, WINDOWS_1252};
-
 use headwater_core::{Digest, Result};
 use headwater_snapshot::Instant;
 use mail_parser::{Address, DateTime, MessageParser, MimeHeaders, PartType};
@@ -41,8 +42,11 @@ struct Labels<'a> {
 
 pub(super) enum Mail {
     Wanted(Row),
-    /// Its Message-ID and date.
-    Unwanted(String, Option<Instant>),
+    /// It is dated outside the window.
+    Unwanted {
+        id: String,
+        date: Option<Instant>,
+    },
 }
 
 pub(super) fn read(raw: &[u8], wanted: impl Fn(Option<Instant>) -> bool) -> Result<Mail> {
@@ -60,7 +64,10 @@ pub(super) fn read(raw: &[u8], wanted: impl Fn(Option<Instant>) -> bool) -> Resu
         .map(str::trim)
         .unwrap_or_default();
     if !wanted(date) {
-        return Ok(Mail::Unwanted(id.into(), date));
+        return Ok(Mail::Unwanted {
+            id: id.into(),
+            date,
+        });
     }
     if !has_parts {
         let content = serde_json::json!({ "content": String::from_utf8_lossy(raw) });
@@ -106,14 +113,10 @@ pub(super) fn read(raw: &[u8], wanted: impl Fn(Option<Instant>) -> bool) -> Resu
             .collect(),
     };
 
-    let mut row = Row::new(
-        id.into(),
-        date,
-        &content,
-        &Labels {
-            author_name: sender.and_then(|one| one.name()),
-        },
-    )?;
+    let labels = Labels {
+        author_name: sender.and_then(|one| one.name()),
+    };
+    let mut row = Row::new(id.into(), date, &content, &labels)?;
     if id.is_empty() {
         row.id = format!("sha256:{}", row.sha256);
     }
@@ -134,5 +137,6 @@ fn with_utf8_headers(raw: &[u8]) -> Cow<'_, [u8]> {
     let charset = label
         .and_then(|label| Encoding::for_label(label.as_bytes()))
         .unwrap_or(WINDOWS_1252);
-    [charset.decode(headers).0.as_bytes(), body].concat().into()
+    let (headers, ..) = charset.decode(headers);
+    [headers.as_bytes(), body].concat().into()
 }

@@ -11,6 +11,8 @@ use itertools::Itertools;
 use rawzip::{CompressionMethod, FileReader, ZipArchive, ZipArchiveEntryWayfinder};
 use serde::de::DeserializeOwned;
 
+pub(super) const CHANNEL_LISTS: [&str; 4] =
+    ["channels.json", "groups.json", "mpims.json", "dms.json"];
 const LARGEST_FILE: u64 = 512 << 20;
 
 pub(super) struct Archive {
@@ -37,19 +39,19 @@ impl Archive {
         let hint = |failure: Failure| {
             failure.hint("Give a Slack workspace export: its zip, or the folder that it unpacks to")
         };
-        if path.is_dir() {
+        let listed = if path.is_dir() {
             archive.list_folder()
         } else {
             archive.list_zip()
-        }
-        .map_err(hint)?;
+        };
+        listed.map_err(hint)?;
         archive.members.retain(|name, _| {
             name.ends_with(".json") && !name.split('/').any(|part| part.starts_with("._"))
         });
 
         // People often zip the folder, not its content.
         let lists = archive.members.keys().filter_map(|name| {
-            super::CHANNEL_LISTS
+            CHANNEL_LISTS
                 .iter()
                 .find_map(|list| name.strip_suffix(list))
         });
@@ -101,7 +103,8 @@ impl Archive {
                 name,
                 Member::Zipped(entry.wayfinder(), entry.compression_method()),
             );
-            // Unlike the zip's own time, this survives copying. A tool that records none writes 1980.
+            // Unlike the zip's own time, this survives copying.
+            // A tool that records none writes 1980.
             let at = Some(entry.last_modified())
                 .filter(|at| at.year() > 1980)
                 .map(|at| {
@@ -118,34 +121,45 @@ impl Archive {
             self.written_at = self.written_at.max(at.and_then(|at| at.parse().ok()));
         }
         // A zip has local times, which can seem to lie ahead; nothing in it is newer than it is.
-        (self.zip, self.written_at) = (
-            Some(zip),
-            self.written_at
-                .into_iter()
-                .chain(files::modified(&self.path))
-                .min(),
-        );
+        self.written_at = self
+            .written_at
+            .into_iter()
+            .chain(files::modified(&self.path))
+            .min();
+        self.zip = Some(zip);
         Ok(())
     }
 
-    pub fn days_of(&self, folder: &str) -> Vec<&str> {
+    /// The JSON files in a channel's folder.
+    fn files_in(&self, folder: &str) -> impl Iterator<Item = &str> {
         let prefix = format!("{folder}/");
-        let within = self
-            .members
+        self.members
             .range(prefix.clone()..)
             .map(|(name, _)| &name[..])
-            .take_while(|name| name.starts_with(&prefix));
-        within.filter(|name| is_day(name)).collect()
+            .take_while(move |name| name.starts_with(&prefix))
+    }
+
+    pub fn days_of(&self, folder: &str) -> Vec<&str> {
+        self.files_in(folder).filter(|name| is_day(name)).collect()
+    }
+
+    /// The files in a channel's folder that hold messages, but are not named after a day.
+    pub fn misnamed_days_of(&self, folder: &str) -> impl Iterator<Item = &str> {
+        let is_message = |value: &serde_json::Value| value.get("ts").is_some();
+        self.files_in(folder)
+            .filter(|name| !is_day(name))
+            .filter(move |name| {
+                self.list(name)
+                    .is_ok_and(|values| values.iter().any(is_message))
+            })
     }
 
     /// Those that hold messages. Slack files comments on canvases under `FC:…`.
     pub fn folders(&self) -> impl Iterator<Item = &str> {
-        let folders = self
-            .members
+        self.members
             .keys()
             .filter(|name| is_day(name))
-            .filter_map(|name| Some(name.split_once('/')?.0));
-        folders
+            .filter_map(|name| name.split('/').next())
             .dedup()
             .filter(|folder| !folder.starts_with("FC:") && !folder.starts_with("FC_"))
     }

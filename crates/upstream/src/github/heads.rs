@@ -69,6 +69,7 @@ impl Github {
 
 fn found(node: &Value) -> Option<HeadCheck> {
     let repository = Repository {
+        has_issues: None,
         id: node["databaseId"].as_u64()?,
         node_id: node["id"].as_str().map(Into::into),
         full_name: node["nameWithOwner"].as_str()?.into(),

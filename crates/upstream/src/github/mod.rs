@@ -37,6 +37,8 @@ pub struct Repository {
     pub node_id: Option<String>,
     pub full_name: String,
     pub private: bool,
+    /// `None` if the reply does not say.
+    pub has_issues: Option<bool>,
 }
 
 /// What a successful reply's headers say.
