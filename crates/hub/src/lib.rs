@@ -37,6 +37,7 @@ use headwater_protocol::Result;
 use headwater_store::Store;
 use headwater_upstream::github::Github;
 use tokio::sync::{Notify, watch};
+pub use unpack::upload_too_large;
 
 /// The longest that a call is held open waiting for something to happen.
 const LONG_POLL: Duration = Duration::from_secs(10);

@@ -83,11 +83,16 @@ pub(crate) async fn receive_zip<E: Display>(
     body: impl Stream<Item = Result<Bytes, E>> + Unpin,
 ) -> Result<Spooled> {
     match store.objects.spool(body, LARGEST_BUNDLE).await {
-        Err(headwater_store::Error::UploadTooLarge(_)) => Err(ErrorKind::TooLarge
-            .error("the upload is over 200 MiB")
-            .hint("Send fewer skills at once")),
+        Err(headwater_store::Error::UploadTooLarge(_)) => Err(upload_too_large()),
         spooled => Ok(spooled?),
     }
+}
+
+/// The refusal of a zip that is, or is declared to be, over the limit.
+pub fn upload_too_large() -> Error {
+    ErrorKind::TooLarge
+        .error("the upload is over 200 MiB")
+        .hint("Send fewer skills at once")
 }
 
 /// Takes a share, so the caller must hold none. The sender has sent it all, so it waits its turn.

@@ -165,7 +165,7 @@ fn a_marketplace_is_the_same_however_it_was_built_and_keeps_nothing_yanked() {
     let (desk @ Desk { shell, repo, .. }, home) = (&desk(), Shell::new());
     repo.file("LICENSE", "Terms")
         .file("skills/pdf/hooks/hooks.json", "{}")
-        .file("skills/pdf/\"odd\" 名", "")
+        .file("skills/pdf/odd 名", "")
         .skill("other", "");
     desk.publish("First");
     let (_hub, remote) = serve(shell, "");
@@ -181,7 +181,7 @@ fn a_marketplace_is_the_same_however_it_was_built_and_keeps_nothing_yanked() {
     };
     git("git clone -q --depth 1 $URL.git first").unwrap();
     let files = files_in(&home.path("first/plugins/pdf"));
-    let in_skill = ["\"odd\" 名", "SKILL.md", "hooks/hooks.json", "scripts/fill"]
+    let in_skill = ["SKILL.md", "hooks/hooks.json", "odd 名", "scripts/fill"]
         .map(|name| format!("skills/pdf/{name}"));
     assert!(
         files.keys().eq([

@@ -48,6 +48,12 @@ impl Plugin {
         }
     }
 
+    /// Where a file of the skill is in the repository.
+    pub(super) fn path_of(&self, member: &Member) -> String {
+        let slug = &self.slug;
+        format!("plugins/{slug}/skills/{slug}/{}", member.path)
+    }
+
     /// A plugin's root can hold hooks and servers, so nothing of upstream's goes there.
     pub(super) fn write(
         &self,
@@ -67,7 +73,7 @@ impl Plugin {
             write_text(stream, &format!("{root}/skills/LICENSE.txt"), text)?;
         }
         for member in members {
-            let path = format!("{root}/skills/{}/{}", self.slug, member.path);
+            let path = self.path_of(member);
             let mode = if member.executable {
                 "100755"
             } else {

@@ -183,8 +183,8 @@ impl Repository {
                 .map_err(io::Error::other)?;
             let zip = object.as_archive()?;
             let members = zip.members(&Limits::HIGHEST)?;
-            let paths = members.iter().map(|member| member.path.as_str());
-            if are_portable([plugin.slug.as_str()]) && are_portable(paths) {
+            let paths = members.iter().map(|member| plugin.path_of(member));
+            if are_portable(paths) {
                 let licence = plugin.licence.and_then(|digest| licences.get(&digest));
                 plugin.write(stream, &zip, &members, licence)?;
             } else {

@@ -4,6 +4,7 @@ use axum::Json;
 use axum::body::Body;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Scope, SyncStarted, UploadTo};
+use headwater_skill::bundle::LARGEST_BUNDLE;
 
 use crate::http::{Binary, Call, MEMBER, Routes, Shapes};
 
@@ -18,6 +19,10 @@ pub(super) fn routes(routes: &mut Routes) {
 async fn upload(call: Call, body: Body) -> Result<Json<SyncStarted>> {
     call.who.require_scope(Scope::Publish)?;
     let to: UploadTo = call.params()?;
+    let declared = call.header("content-length");
+    if declared.and_then(|length| length.parse().ok()) > Some(LARGEST_BUNDLE) {
+        return Err(headwater_hub::upload_too_large());
+    }
     let zip = body.into_data_stream();
     call.hub.publish(&call.who, &to, zip).await.map(Json)
 }

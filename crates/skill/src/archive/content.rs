@@ -147,6 +147,8 @@ impl Inflater {
         // The spare byte lets the last read find the end of the stream.
         let size = member.size as usize;
         if self.buffer.len() <= size {
+            // Freed first, so that the two are never held together.
+            drop(std::mem::take(&mut self.buffer));
             self.buffer = vec![0; size + 1];
         }
         self.state.reset(HAS_ZLIB_HEADER);

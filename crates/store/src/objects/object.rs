@@ -105,7 +105,7 @@ impl Download {
 
     /// Reads `size` bytes, a piece each time that one is wanted, so a stall holds no thread.
     ///
-    /// It blocks to read them now if they make only one piece.
+    /// It blocks to read them now if they are few.
     pub fn from_reader(mut reader: impl Read + Send + 'static, size: u64) -> io::Result<Self> {
         if size <= PIECE {
             let mut whole = vec![0; size as usize];
@@ -116,8 +116,9 @@ impl Download {
             if rest.limit() == 0 {
                 return Ok(None);
             }
+            // The allocator keeps pages for each thread, and there are many that may block.
+            let mut piece = vec![0; rest.limit().min(PIECE / 2) as usize];
             blocking(move || {
-                let mut piece = vec![0; rest.limit().min(PIECE) as usize];
                 rest.read_exact(&mut piece)?;
                 Ok(Some((piece, rest)))
             })
