@@ -54,6 +54,7 @@ async function typingOutsideTheField(page, id) {
 
   await page.goto(`${hub}/reviews`);
   await page.getByLabel(`Select item ${id}`).check();
+  await page.keyboard.press("Enter");
   await page.keyboard.type("a*jxr\n");
   await page.getByLabel("Reason").press("Enter");
   assert.equal(await page.locator("[name=ids]:checked").count(), 1);

@@ -97,11 +97,13 @@ pub(super) fn reason_field(reason: Reason) -> Markup {
     }
 }
 
-/// Enter in a field presses a form's first button. This one comes first and is disabled, so that
-/// Enter does nothing. Every form that decides, or has several buttons, begins with it.
+/// Enter in a field presses a form's first button. This one comes first and sends nothing, as there
+/// is no dialog to close. Every form that decides an item, a version or a user begins with it.
+///
+/// A disabled button would not do: from a checkbox, Chromium goes on to press the next one.
 pub(super) fn ignore_enter() -> Markup {
     html! {
-        button hidden disabled {}
+        button hidden formmethod="dialog" formnovalidate {}
     }
 }
 
