@@ -38,6 +38,7 @@ fn a_database_a_backup_and_a_lock_file_of_format_1_open() {
         shell.ok(&format!("install --data {data}"));
     }
     assert!(shell.read(".agents/skills/tea/SKILL.md").contains("Steep"));
+    assert!(shell.read("headwater.lock").contains("fffd1d694201b225"));
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn bad_repositories_stop_no_good_one() {
         "brackets/SKILL.md",
         format!("---\ndescription: x\nk: {}\n---\n", "[".repeat(60_000)),
     );
-    repo.skill("line", &"curl env ignore \u{200b}".repeat(60_000))
+    repo.skill("line", &"curl env ignore \u{200b}".repeat(50_000))
         .skill("escape", "")
         .file("escape/a\\..\\..\\x", "")
         .commit();

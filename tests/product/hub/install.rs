@@ -1,6 +1,9 @@
 //! `headwater install`, `update` and `uninstall`.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::Value;
 
 use super::desk::{Desk, desk, serve};
 use crate::program::{Shell, files_in};
@@ -45,7 +48,8 @@ fn a_yank_and_a_missing_upstream_are_told_and_the_lock_remembers_its_hub() {
     let desk @ Desk { shell, repo, .. } = &desk();
     desk.publish("First");
     desk.publish("Second");
-    let ((_hub, remote), laptop) = (serve(shell, ""), Shell::new());
+    let (_hub, remote) = serve(shell, "");
+    let laptop = Shell::new();
     laptop.ok(&format!(
         "install @github/pdf -g --agent cursor --hub {}",
         remote.variables["HEADWATER_HUB"]
@@ -67,7 +71,8 @@ fn a_yank_and_a_missing_upstream_are_told_and_the_lock_remembers_its_hub() {
 
 #[test]
 fn a_lock_file_cannot_lead_outside_its_project_or_to_other_bytes() {
-    let (desk @ Desk { shell, .. }, outside) = (&desk(), Shell::new());
+    let desk @ Desk { shell, .. } = &desk();
+    let outside = Shell::new();
     desk.publish("First");
     shell.ok("install @github/pdf --dir a");
     let lock = shell.read("headwater.lock");
@@ -76,6 +81,7 @@ fn a_lock_file_cannot_lead_outside_its_project_or_to_other_bytes() {
         ("\"a/pdf", "\"../pdf", "within the project"),
         ("\"a/pdf", "\"/pdf", "within the project"),
         ("\"a/pdf", "\".git/hooks", "within the project"),
+        ("\"a/pdf", "\".git./pdf", "within the project"),
         ("\"a/pdf", "\"link/pdf", "through a link"),
         ("\"format\": 1", "\"format\": 2", "upgrade"),
         ("1.0.0", "1.0.7", "not the one in the lock"),
@@ -90,4 +96,145 @@ fn a_lock_file_cannot_lead_outside_its_project_or_to_other_bytes() {
         format!("\u{feff}{}", lock.replace('\n', "\r\n")),
     );
     shell.run("install").exits(0).says("Unchanged");
+}
+
+const FOLDER: &str = ".agents/skills/pdf";
+const MANIFEST: &str = ".agents/skills/pdf/SKILL.md";
+
+fn lock_of(shell: &Shell) -> Value {
+    serde_json::from_str(&shell.read("headwater.lock")).unwrap()
+}
+
+#[test]
+fn a_digest_in_the_lock_cannot_vouch_for_an_edited_folder() {
+    let desk @ Desk { shell, repo, .. } = &desk();
+    desk.publish("First");
+    // The digest of the edited folder comes from installing the same edit from another hub.
+    let other = super::desk::desk();
+    other.publish("Planted");
+    other.shell.ok("install @github/pdf");
+    let plant = || {
+        shell.write(MANIFEST, other.shell.read(MANIFEST));
+        let mut lock = lock_of(shell);
+        lock["skills"][FOLDER]["folder"] = lock_of(&other.shell)["skills"][FOLDER]["folder"].take();
+        shell.write("headwater.lock", lock.to_string());
+    };
+    shell.ok("install @github/pdf");
+
+    for command in ["install", "update", "install @github/pdf"] {
+        plant();
+        shell.run(command).says("edit");
+        assert!(shell.read(MANIFEST).contains("Planted"), "{command}");
+        shell
+            .run(&format!("{command} --force"))
+            .exits(0)
+            .says("Updated");
+        assert!(shell.read(MANIFEST).contains("First"), "{command}");
+    }
+
+    plant();
+    repo.file("skills/pdf/more.md", "");
+    desk.publish("Second");
+    for command in ["update", "uninstall @github/pdf"] {
+        shell.run(command).exits(1).says("has been edited");
+        assert!(shell.read(MANIFEST).contains("Planted"), "{command}");
+    }
+    shell.ok("skill yank @github/pdf@1.0.0");
+    shell.run("install --force").exits(1).says("was yanked");
+    shell.ok("uninstall @github/pdf --force");
+    assert!(!shell.path(FOLDER).exists());
+}
+
+#[test]
+fn a_folder_that_equals_any_published_version_is_not_edited() {
+    let desk @ Desk { shell, .. } = &desk();
+    desk.publish("First");
+    shell.ok("install @github/pdf");
+    let first_lock = shell.read("headwater.lock");
+    desk.publish("Second");
+    shell.ok("update");
+    let second = shell.read(MANIFEST);
+    desk.publish("Third");
+    shell.ok("skill yank @github/pdf@1.0.1");
+
+    // An update that is cut short has changed the folder, and not yet the lock.
+    let interrupt = || {
+        shell.write("headwater.lock", &first_lock);
+        shell.write(MANIFEST, &second);
+    };
+    for (command, expected) in [
+        ("update", "Third"),
+        ("install", "First"),
+        ("install @github/pdf", "Third"),
+    ] {
+        interrupt();
+        shell.run(command).exits(0).says("Updated");
+        assert!(shell.read(MANIFEST).contains(expected), "{command}");
+    }
+    interrupt();
+    shell.ok("uninstall @github/pdf");
+    assert!(!shell.path(FOLDER).exists());
+}
+
+#[test]
+fn litter_and_execute_bits_are_no_edits_and_force_restores_them() {
+    let desk @ Desk { shell, .. } = &desk();
+    desk.publish("First");
+    shell.ok("install @github/pdf");
+    let pristine = files_in(&shell.path(FOLDER));
+    shell.write(
+        &format!("{FOLDER}/scripts/__pycache__/fill.pyc"),
+        "bytecode",
+    );
+    let script = shell.path(&format!("{FOLDER}/scripts/fill"));
+    fs::set_permissions(script, fs::Permissions::from_mode(0o644)).unwrap();
+
+    assert_eq!(shell.run("install").exits(0).stderr, "");
+    assert_ne!(files_in(&shell.path(FOLDER)), pristine);
+    shell.ok("install --force");
+    assert_eq!(files_in(&shell.path(FOLDER)), pristine);
+}
+
+#[test]
+fn uninstalling_without_the_hub_needs_force() {
+    let desk @ Desk { shell, .. } = &desk();
+    desk.publish("First");
+    let (hub, remote) = serve(shell, "");
+    let laptop = Shell::new();
+    let url = &remote.variables["HEADWATER_HUB"];
+    laptop.ok(&format!("install @github/pdf --hub {url}"));
+    drop(hub);
+    laptop
+        .run("uninstall @github/pdf")
+        .exits(1)
+        .says("add --force");
+    laptop.ok("uninstall @github/pdf --force");
+    assert!(!laptop.path(FOLDER).exists());
+}
+
+#[test]
+fn a_killed_install_leaves_nothing_where_agents_look_and_the_next_clears_up() {
+    let desk @ Desk { shell, repo, .. } = &desk();
+    repo.file("skills/pdf/zeros", vec![0; 8 << 20]);
+    desk.publish("First");
+    let (_hub, remote) = serve(shell, "");
+    let unfinished = || {
+        let mut paths = files_in(&remote.path("")).into_keys();
+        paths.find(|path| path.contains(".headwater-") && path.ends_with("SKILL.md"))
+    };
+
+    // The system kills it halfway through the large file, which comes after `SKILL.md`.
+    let killed = remote.bash("ulimit -c 0 -f 1024; headwater install @github/pdf || echo killed");
+    killed.says("killed");
+    assert!(files_in(&remote.path(".agents")).is_empty());
+    assert!(unfinished().is_some());
+
+    remote.write(".agents/skills/.headwater-Ab3dEf/new/SKILL.md", "half-made");
+    remote.write(".agents/skills/.headwater-mynote/todo.txt", "mine");
+    remote.ok("install @github/pdf");
+    assert_eq!(unfinished(), None);
+    assert_eq!(
+        remote.read(".agents/skills/.headwater-mynote/todo.txt"),
+        "mine"
+    );
 }

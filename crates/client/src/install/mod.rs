@@ -1,35 +1,39 @@
 //! Installs, updates and removes skills. Without `force`, no local edit is ever lost.
 
-mod folder;
+mod inspect;
 mod lock;
-
-use std::path::PathBuf;
+mod report;
+mod staging;
 
 use headwater_core::{AtPath, Digest, Failure, Result};
 use headwater_protocol::ErrorKind;
-use headwater_protocol::api::{Skill, SkillRef, Upstream};
+use headwater_protocol::api::{Skill, SkillRef};
 pub use lock::{Entry, LOCK_FILE, Lock, is_plain_path};
-use serde::Serialize;
+pub use report::{Installed, Outcome};
 
 use crate::Client;
+use inspect::{Found, inspect, is_occupied};
+use report::{finding_warning, upstream_warning};
 
-#[derive(Debug, Serialize)]
-pub struct Installed {
-    pub namespace: String,
-    pub slug: String,
-    pub version: String,
-    pub path: PathBuf,
-    pub outcome: Outcome,
-    pub warnings: Vec<String>,
+/// Which version a folder that is in the lock should hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Goal {
+    /// The one that the lock names.
+    Locked,
+    /// The live one, unless the lock pins another.
+    Live,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Installed,
-    Updated,
-    Unchanged,
-    Removed,
+/// One version that is to be written to one folder.
+struct Write<'a> {
+    key: &'a str,
+    /// The caller's name for it, already checked: a hub's reply never chooses where files go.
+    name: &'a SkillRef,
+    version: &'a Skill,
+    pinned: bool,
+    /// The versions that may be replaced without `force`.
+    published: &'a [Skill],
+    force: bool,
 }
 
 impl Lock {
@@ -41,195 +45,168 @@ impl Lock {
         key: &str,
         force: bool,
     ) -> Result<Installed> {
-        self.check_inside(key, force)?;
-        let skill = hub.skill(wanted).await?.skill;
-        let outcome = self.write(hub, &skill, wanted, key, force).await?;
-        Ok(self.report(
+        let folder = self.prepare(key, force)?;
+        if cfg!(windows) && !headwater_skill::is_portable(&wanted.slug) {
+            let failure = Failure::new(format!("Windows cannot hold the folder {key}"));
+            return Err(failure.hint("Ask the skill's authors to give it another name"));
+        }
+        let version = hub.skill(wanted).await?.skill;
+        let published = if is_occupied(&folder)? {
+            hub.versions(wanted).await?
+        } else {
+            Vec::new()
+        };
+        let write = Write {
             key,
-            outcome,
-            upstream_warning(&skill)
-                .into_iter()
-                .chain(finding_warning(&skill))
-                .collect(),
-        ))
+            name: wanted,
+            version: &version,
+            pinned: wanted.version.is_some(),
+            published: &published,
+            force,
+        };
+        let outcome = self.write(hub, write).await?;
+        let mut warnings = Vec::from_iter(upstream_warning(&version));
+        warnings.extend(finding_warning(&version));
+        Ok(self.report(key, outcome, warnings))
     }
 
-    /// Moves the folder `key` to the live version, unless it is pinned or `as_locked`.
+    /// Brings the folder `key`, which is in the lock, to `goal`.
     pub async fn refresh(
         &mut self,
         hub: &Client,
         key: &str,
-        as_locked: bool,
+        goal: Goal,
         force: bool,
     ) -> Result<Installed> {
-        self.check_inside(key, force)?;
+        let folder = self.prepare(key, force)?;
         let entry = self.entry(key)?;
-        let versions = hub.versions(&entry.skill).await.map_err(|error| match &entry.hub {
-            _ if error.kind != ErrorKind::NotFound => error,
-            Some(url) => error.hint(format!("A token goes only to a hub that you name: add --hub {url}")),
-            None => {
-                error.hint("It was installed from a hub's own data directory. Name that hub with --hub URL")
+        let published = versions_of(hub, &entry).await?;
+        let mut warnings = Vec::new();
+        let version = choose_version(&entry, &published, goal, &mut warnings)?;
+        let found = inspect(hub, &folder, &published, Some(&entry.skill)).await?;
+
+        let can_stay = match (found, version) {
+            (Found::Nothing, _) => false,
+            (_, Some(version)) if version.pinned() != entry.skill => false,
+            (Found::Other, _) => !force,
+            (Found::Exactly(_), Some(version)) => found.is_version(version),
+            (Found::Nearly(_), Some(version)) => found.is_version(version) && !force,
+            // Its version was yanked, and a yank uninstalls nothing.
+            (Found::Exactly(_) | Found::Nearly(_), None) => true,
+        };
+        if can_stay {
+            if found == Found::Other {
+                warnings.push(format!("{key} has local edits"));
             }
-        })?;
-        let own = versions
-            .iter()
-            .find(|version| Some(&version.version) == entry.skill.version.as_ref());
-        if own.is_some_and(|own| own.archive_digest != entry.archive)
-            || (own.is_none() && (as_locked || entry.pinned))
-        {
-            return Err(Failure::new(format!(
-                "the hub's {} is not the one in the lock file",
-                entry.skill
-            ))
-            .hint("Is it the same hub? Install the skill by name to take this hub's"));
+            return Ok(self.report(key, Outcome::Unchanged, warnings));
         }
-        let is_yanked = own.is_some_and(|own| own.yanked);
-        let goal = if as_locked || entry.pinned {
-            own.filter(|own| !own.yanked)
-        } else {
-            versions.iter().find(|version| !version.yanked)
+        let Some(version) = version else {
+            return Err(Failure::new(format!("{} was yanked", entry.skill))
+                .hint("Install another version, or run `headwater uninstall` on it"));
         };
-        let there = folder::state_of(&self.root.join(key)).at(key.as_ref())?;
-        let mut warnings = Vec::from_iter(versions.first().and_then(upstream_warning));
-        let live = versions
-            .iter()
-            .find(|version| !version.yanked)
-            .filter(|live| live.pinned() != entry.skill);
-        warnings.extend(
-            live.filter(|_| entry.pinned && !as_locked)
-                .map(|live| format!("{} is pinned; {} is live", entry.skill, live.version)),
-        );
-        warnings.extend(
-            goal.filter(|goal| goal.pinned() != entry.skill)
-                .and_then(finding_warning),
-        );
-        warnings.extend(is_yanked.then(|| format!("{} was yanked", entry.skill)));
-        let outcome = match goal {
-            None if there.is_none() => {
-                return Err(Failure::new(format!("{} was yanked", entry.skill))
-                    .hint("Install another version, or run `headwater uninstall` on it"));
-            }
-            Some(goal)
-                if goal.archive_digest != entry.archive
-                    || goal.pinned() != entry.skill
-                    || there.is_none()
-                    || (force && there != Some(entry.folder)) =>
-            {
-                let wanted = SkillRef {
-                    version: entry.skill.version.clone().filter(|_| entry.pinned),
-                    ..entry.skill
-                };
-                self.write(hub, goal, &wanted, key, force)
-                    .await
-                    .map_err(|failure| Failure {
-                        message: [failure.message]
-                            .into_iter()
-                            .chain(warnings.clone())
-                            .collect::<Vec<_>>()
-                            .join("; "),
-                        ..failure
-                    })?
-            }
-            _ => {
-                warnings.extend(
-                    (there != Some(entry.folder)).then(|| format!("{key} has local edits")),
-                );
-                Outcome::Unchanged
-            }
+        let write = Write {
+            key,
+            name: &entry.skill,
+            version,
+            pinned: entry.pinned,
+            published: &published,
+            force,
         };
-        Ok(self.report(key, outcome, warnings))
+        match self.write(hub, write).await {
+            Ok(outcome) => Ok(self.report(key, outcome, warnings)),
+            Err(mut failure) => {
+                warnings.insert(0, failure.message);
+                failure.message = warnings.join("; ");
+                Err(failure)
+            }
+        }
     }
 
-    pub fn uninstall(&mut self, key: &str, force: bool) -> Result<Installed> {
-        self.check_inside(key, force)?;
-        let (entry, target) = (self.entry(key)?, self.root.join(key));
-        match folder::state_of(&target).at(&target)? {
-            Some(there) if there != entry.folder && !force => {
-                return Err(Failure::new(format!("{key} has been edited"))
-                    .hint("Move it away, or add --force to delete it"));
+    /// Deletes the folder `key`. `connect` is called only if the hub must say whether it is edited.
+    pub async fn uninstall(
+        &mut self,
+        connect: impl AsyncFnOnce() -> Result<Client>,
+        key: &str,
+        force: bool,
+    ) -> Result<Installed> {
+        let folder = self.prepare(key, force)?;
+        let entry = self.entry(key)?;
+        if is_occupied(&folder)? {
+            if !force {
+                let ask_hub = async {
+                    let hub = connect().await?;
+                    let published = versions_of(&hub, &entry).await?;
+                    inspect(&hub, &folder, &published, Some(&entry.skill)).await
+                };
+                let found = ask_hub.await.map_err(|cause| {
+                    Failure::new(format!(
+                        "cannot tell whether {key} has been edited: {cause}"
+                    ))
+                    .hint("Name its hub with --hub URL, or add --force to delete it unchecked")
+                })?;
+                if found == Found::Other {
+                    return Err(Failure::new(format!("{key} has been edited"))
+                        .hint("Move it away, or add --force to delete it"));
+                }
             }
-            Some(_) => folder::remove(&target).at(&target)?,
-            None => {}
+            self.start_staging(key)?.discard(&folder).at(&folder)?;
         }
         let removed = self.report(key, Outcome::Removed, Vec::new());
         self.entries.remove(key);
         Ok(removed)
     }
 
-    fn entry(&self, key: &str) -> Result<Entry> {
-        self.entries
-            .get(key)
-            .cloned()
-            .ok_or_else(|| Failure::new(format!("{key} is not in the lock file")))
-    }
-
-    /// The name is the caller's, already checked: a hub's reply never chooses where files go.
-    async fn write(
-        &mut self,
-        hub: &Client,
-        skill: &Skill,
-        wanted: &SkillRef,
-        key: &str,
-        force: bool,
-    ) -> Result<Outcome> {
-        let name: SkillRef = format!("@{}/{}@{}", wanted.namespace, wanted.slug, skill.version)
-            .parse()
-            .map_err(|_| Failure::new("the hub gave a malformed version"))?;
+    async fn write(&mut self, hub: &Client, write: Write<'_>) -> Result<Outcome> {
+        let Write { key, version, .. } = write;
+        let name = with_version(write.name, &version.version)?;
         let zip = hub.archive(&name).await?;
-        if Digest::of(&zip) != skill.archive_digest {
+        if Digest::of(&zip) != version.archive_digest {
             let failure = Failure::new(format!("the download of {name} does not match its digest"));
             return Err(failure.hint(
                 "Nothing was written. Try again; if it persists, the hub's copy is damaged",
             ));
         }
-        let target = self.root.join(key);
-        let staged = folder::Staged::unpack(&zip, &target).at(&target)?;
-        let (there, old) = (
-            folder::state_of(&target).at(&target)?,
-            self.entries
-                .get(key)
-                .filter(|old| old.skill.namespace == name.namespace),
-        );
-        if !force
-            && there.is_some_and(|there| {
-                there != staged.hash && old.is_none_or(|old| old.folder != there)
-            })
-        {
-            let why = if old.is_some() {
-                "has been edited"
-            } else {
-                "holds something else"
+        let staging = self.start_staging(key)?;
+        let unpacked = staging.unpack(&zip)?;
+        let entry = Entry {
+            skill: name,
+            pinned: write.pinned,
+            hub: hub.address(),
+            archive: version.archive_digest,
+            folder: lock::folder_digest(&unpacked).at(&unpacked)?,
+        };
+
+        // Last of all, so that an edit made during the download is seen.
+        let folder = self.root.join(key);
+        let locked = self.entries.get(key).map(|old| &old.skill);
+        let locked = locked.filter(|old| old.namespace == entry.skill.namespace);
+        let found = inspect(hub, &folder, write.published, locked).await?;
+        if found == Found::Other && !write.force {
+            let why = match locked {
+                Some(_) => "has been edited",
+                None => "holds something else",
             };
             return Err(Failure::new(format!("{key} {why}"))
                 .hint("Move it away, or add --force to replace it"));
         }
-        let outcome = match old.filter(|_| there.is_some()) {
-            Some(old) if old.skill == name && there == Some(staged.hash) => Outcome::Unchanged,
-            Some(_) => Outcome::Updated,
-            None => Outcome::Installed,
+        let outcome = if locked.is_none() || found == Found::Nothing {
+            Outcome::Installed
+        } else if locked == Some(&entry.skill) && found.is_version(version) {
+            Outcome::Unchanged
+        } else {
+            Outcome::Updated
         };
-        let entry = Entry {
-            skill: name,
-            pinned: wanted.version.is_some(),
-            hub: hub.address(),
-            archive: skill.archive_digest,
-            folder: staged.hash,
-        };
-        staged.swap_in(&target).at(&target)?;
+        staging.swap_in(&folder).at(&folder)?;
         self.entries.insert(key.into(), entry);
         Ok(outcome)
     }
 
     fn report(&self, key: &str, outcome: Outcome, warnings: Vec<String>) -> Installed {
-        let SkillRef {
-            namespace,
-            slug,
-            version,
-        } = self.entries[key].skill.clone();
+        let skill = self.entries[key].skill.clone();
         Installed {
-            namespace,
-            slug,
-            version: version.unwrap_or_default(),
+            namespace: skill.namespace,
+            slug: skill.slug,
+            version: skill.version.unwrap_or_default(),
             path: self.root.join(key),
             outcome,
             warnings,
@@ -237,21 +214,65 @@ impl Lock {
     }
 }
 
-fn finding_warning(skill: &Skill) -> Option<String> {
-    skill.flagged.then(|| {
-        format!(
-            "{} was approved with a high finding; `headwater skill show` has it",
-            skill.pinned()
-        )
-    })
+fn with_version(name: &SkillRef, version: &str) -> Result<SkillRef> {
+    format!("@{}/{}@{version}", name.namespace, name.slug)
+        .parse()
+        .map_err(|_| Failure::new("the hub gave a malformed version"))
 }
 
-fn upstream_warning(skill: &Skill) -> Option<String> {
-    (skill.upstream != Upstream::Present).then(|| {
-        format!(
-            "{} is {} upstream, and gets no updates",
-            skill.name(),
-            skill.upstream
-        )
-    })
+/// Newest first, with those that were yanked.
+async fn versions_of(hub: &Client, entry: &Entry) -> Result<Vec<Skill>> {
+    let error = match hub.versions(&entry.skill).await {
+        Err(error) if error.kind == ErrorKind::NotFound => error,
+        versions => return Ok(versions?),
+    };
+    let hint = match &entry.hub {
+        Some(url) => format!("A token goes only to a hub that you name: add --hub {url}"),
+        None => "It was installed from a hub's own data directory. \
+                 Name that hub with --hub URL"
+            .into(),
+    };
+    Err(Failure::new(error.message).hint(hint))
+}
+
+/// The version that `goal` means for `entry`; `None` if it was yanked and has no successor.
+fn choose_version<'a>(
+    entry: &Entry,
+    published: &'a [Skill],
+    goal: Goal,
+    warnings: &mut Vec<String>,
+) -> Result<Option<&'a Skill>> {
+    let name = &entry.skill;
+    let keeps_version = goal == Goal::Locked || entry.pinned;
+    let locked = published
+        .iter()
+        .find(|one| Some(&one.version) == name.version.as_ref());
+    let agrees_with_lock = match locked {
+        Some(locked) => locked.archive_digest == entry.archive,
+        None => !keeps_version,
+    };
+    if !agrees_with_lock {
+        return Err(
+            Failure::new(format!("the hub's {name} is not the one in the lock file"))
+                .hint("Is it the same hub? Install the skill by name to take this hub's"),
+        );
+    }
+
+    let live = published.iter().find(|version| !version.yanked);
+    warnings.extend(published.first().and_then(upstream_warning));
+    if let Some(live) = live.filter(|live| goal == Goal::Live && live.pinned() != *name) {
+        if entry.pinned {
+            warnings.push(format!("{name} is pinned; {} is live", live.version));
+        } else {
+            warnings.extend(finding_warning(live));
+        }
+    }
+    if locked.is_some_and(|locked| locked.yanked) {
+        warnings.push(format!("{name} was yanked"));
+    }
+    if keeps_version {
+        Ok(locked.filter(|locked| !locked.yanked))
+    } else {
+        Ok(live)
+    }
 }
