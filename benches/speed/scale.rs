@@ -39,6 +39,7 @@ pub async fn run(postgres: Option<&str>) {
                 number: 1,
                 sync: None,
                 wait: false,
+                full_hosts: Vec::new(),
             };
             assert!(!estate.client.claim(&claim).await.unwrap().is_empty());
         })

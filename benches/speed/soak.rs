@@ -67,6 +67,7 @@ async fn one_run(Estate { client, .. }: &Estate, round: u64) -> [f64; 3] {
         number: round + 1,
         sync: None,
         wait: false,
+        full_hosts: Vec::new(),
     }))
     .await;
     let (run, commit, digest) = (

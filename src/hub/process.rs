@@ -34,7 +34,7 @@ pub struct Disk {
     #[arg(long, value_name = "SIZE", default_value_t = ByteSize(Capacity::default().min_free))]
     min_free: ByteSize,
     /// How many repositories are read at once
-    #[arg(long, value_name = "N", default_value = "24")]
+    #[arg(long, value_name = "N", default_value = "32")]
     max_workspaces: NonZeroU16,
 }
 

@@ -7,6 +7,7 @@ mod coverage;
 mod digest;
 mod failure;
 pub mod git;
+mod groups;
 pub mod path;
 mod reconcile;
 mod secret;
@@ -18,6 +19,7 @@ pub use clock::{Clock, Time};
 pub use coverage::{Coverage, Subtrees};
 pub use digest::{Digest, Hasher, InvalidHex};
 pub use failure::{AtPath, Failure, Result};
+pub use groups::Groups;
 pub use reconcile::{Change, Versioned, reconcile};
 pub use secret::{Credentials, Secret, random_id};
 pub use text::{

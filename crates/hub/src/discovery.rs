@@ -10,7 +10,7 @@ use headwater_protocol::work::Location;
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::{Connection, Tx, record, row, sql};
 use headwater_upstream::Error;
-use headwater_upstream::github::Quest;
+use headwater_upstream::github::Query;
 
 use crate::Hub;
 use crate::backoff::{HOUR, MINUTE};
@@ -242,11 +242,11 @@ impl Hub {
         Ok(db.all(known).await?.into_iter().collect())
     }
 
-    fn quest(&self, NewRule { kind, query, .. }: &NewRule) -> Result<Quest> {
+    fn quest(&self, NewRule { kind, query, .. }: &NewRule) -> Result<Query> {
         let quest = match kind {
-            RuleKind::Repo => Quest::repository(query, &self.github),
-            RuleKind::Owner => Quest::owner(query, &self.github),
-            RuleKind::Search => Quest::search(query),
+            RuleKind::Repo => Query::repository(query, &self.github),
+            RuleKind::Owner => Query::owner(query, &self.github),
+            RuleKind::Search => Query::search(query),
         };
         quest.map_err(|problem| ErrorKind::Invalid.error(problem))
     }

@@ -68,6 +68,9 @@ pub struct Claim {
     pub sync: Option<String>,
     /// Hold the call for a while if nothing is due.
     pub wait: bool,
+    /// Pass over the sources on these hosts, as [`Location::host`] names them.
+    #[serde(default)]
+    pub full_hosts: Vec<String>,
 }
 
 /// The right to work on one source, until it is lost.
@@ -113,6 +116,20 @@ pub enum Location {
         /// Commits seen there before. A repository with none of them is another repository.
         landmarks: Vec<ObjectId>,
     },
+}
+
+/// The host of all GitHub sources and discovery rules.
+pub const GITHUB: &str = "github";
+
+impl Location {
+    /// The host that work on it waits for; `None` for a local path.
+    pub fn host(&self) -> Option<String> {
+        match self {
+            Self::Github { .. } | Self::Rule { .. } => Some(GITHUB.into()),
+            Self::Git { url } => Some(url::Url::parse(url).ok()?.authority().into()),
+            Self::Local { .. } => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -240,8 +240,9 @@ impl Watch {
             pack_size: LARGEST_DOWNLOAD,
             object_size: LARGEST_FILE,
         };
-        let (mut groups, mut contents) = (vec![ids], Vec::new());
-        while let Some(mut group) = groups.pop().filter(|group| !group.is_empty()) {
+        let mut groups = headwater_core::Groups::new(ids);
+        let mut contents = Vec::new();
+        while let Some(group) = groups.next() {
             let attempt = async {
                 match repository.remote.blobs(&group, room).await {
                     Err(error) if group.len() > 1 && error.may_be_one_objects_fault() => Ok(None),
@@ -257,10 +258,7 @@ impl Watch {
                             .map(|id| (*id, pack.content(id).ok_or_else(absent))),
                     );
                 }
-                Ok(None) => {
-                    let half = group.split_off(group.len() / 2);
-                    groups.extend([half, group]);
-                }
+                Ok(None) => groups.halve(group),
                 Err(why) => contents.extend(group.iter().map(|id| (*id, Err(why.clone())))),
             }
         }

@@ -2,123 +2,128 @@
 
 use std::collections::HashMap;
 
-use headwater_protocol::work::{Checked, FaultKind, Identity, Lease, Location, Pin};
+use headwater_protocol::work::{Checked, Fault, FaultKind, Identity, Lease, Location, Pin};
 use headwater_upstream::Error;
 use headwater_upstream::github::{HeadCheck, Repository};
-use itertools::Itertools;
 
-use crate::Worker;
 use crate::stop::Stop;
+use crate::worker::Worker;
 
-/// A lease that has been identified and pinned already.
+/// A lease to run, and what a head check has already found out for it.
+pub(crate) struct Assignment {
+    pub lease: Lease,
+    pub pinned: Option<Pinned>,
+}
+
+/// A repository that has been identified and pinned.
 pub(crate) struct Pinned {
     pub name: String,
     pub pin: Pin,
 }
 
-pub(crate) fn identity(
-    Repository {
-        id,
-        node_id,
-        full_name,
-        private,
-        ..
-    }: Repository,
-) -> Identity {
-    Identity {
-        id,
-        node_id,
-        name: full_name,
-        private,
+impl From<Lease> for Assignment {
+    fn from(lease: Lease) -> Self {
+        Self {
+            lease,
+            pinned: None,
+        }
     }
 }
 
+pub(crate) fn identity(repository: Repository) -> Identity {
+    Identity {
+        id: repository.id,
+        node_id: repository.node_id,
+        name: repository.full_name,
+        private: repository.private,
+    }
+}
+
+/// Whether the hub means these leases to be checked together.
+pub(crate) fn is_batch(leases: &[Lease]) -> bool {
+    leases.iter().any(|lease| node_id(lease).is_some())
+}
+
 fn node_id(lease: &Lease) -> Option<&str> {
-    if let Location::Github { node_id, .. } = &lease.location {
-        node_id.as_deref()
-    } else {
-        None
+    match &lease.location {
+        Location::Github { node_id, .. } => node_id.as_deref(),
+        _ => None,
     }
 }
 
 /// Returns the leases that have more to do. One that gets no answer here is checked on its own.
-pub(crate) async fn check_together(
-    worker: &Worker,
-    leases: Vec<Lease>,
-) -> Vec<(Lease, Option<Pinned>)> {
+pub(crate) async fn check_together(worker: &Worker, leases: Vec<Lease>) -> Vec<Assignment> {
+    let checks = ask_github(worker, &leases).await;
+    // If the hub cannot be told, it may have ended any of them; each finds out at its next call.
+    if !checks.is_empty()
+        && let Ok(going_on) = worker.hub.checked(&checks).await
+    {
+        return continued(leases, checks, &going_on);
+    }
+    leases.into_iter().map(Assignment::from).collect()
+}
+
+async fn ask_github(worker: &Worker, leases: &[Lease]) -> Vec<Checked> {
     let (runs, ids): (Vec<_>, Vec<_>) = leases
         .iter()
         .filter_map(|lease| Some((lease.run, node_id(lease)?)))
         .unzip();
-    let results = match if ids.is_empty() {
-        Ok(Vec::new())
-    } else {
-        worker.github.heads(&ids).await
-    } {
-        Ok(checks) => checks.into_iter().map(result_of).collect_vec(),
+    if ids.is_empty() {
+        return Vec::new();
+    }
+    let results = match worker.github.heads(&ids).await {
+        Ok(checks) => checks.into_iter().map(result_of).collect(),
         // This server has no GraphQL.
         Err(Error::Unreadable(_) | Error::Unusable(_) | Error::Denied(_)) => Vec::new(),
-        Err(error) => vec![
-            Stop::Upstream(error)
-                .into_fault(worker.clock.now())
-                .map(Err);
-            runs.len()
-        ],
+        Err(error) => {
+            let fault = Stop::Upstream(error).into_fault(worker.clock.now());
+            vec![fault.map(Err); runs.len()]
+        }
     };
-    let checks = runs
-        .into_iter()
-        .zip(results)
-        .filter_map(|(run, result)| {
-            Some(Checked {
-                run,
-                result: result?,
-            })
-        })
-        .collect_vec();
-    // If the hub cannot be told, it may have ended any of them; each finds out at its next call.
-    let going_on = if checks.is_empty() {
-        None
-    } else {
-        worker.hub.checked(&checks).await.ok()
-    };
-    let Some(going_on) = going_on else {
-        return leases.into_iter().map(|lease| (lease, None)).collect();
-    };
+    let mut checks = Vec::new();
+    for (run, result) in runs.into_iter().zip(results) {
+        checks.extend(result.map(|result| Checked { run, result }));
+    }
+    checks
+}
+
+/// The leases that were not checked, and those whose runs the hub says are `going_on`.
+fn continued(leases: Vec<Lease>, checks: Vec<Checked>, going_on: &[i64]) -> Vec<Assignment> {
     let mut results: HashMap<_, _> = checks
         .into_iter()
         .map(|check| (check.run, check.result))
         .collect();
-    let continued = leases
-        .into_iter()
-        .filter_map(|lease| match results.remove(&lease.run) {
-            None => Some((lease, None)),
-            Some(Ok((identity, pin))) if going_on.contains(&lease.run) => Some((
-                lease,
-                Some(Pinned {
-                    name: identity.name,
-                    pin,
-                }),
-            )),
-            Some(_) => None,
-        });
-    continued.collect()
+    let mut assignments = Vec::new();
+    for lease in leases {
+        let pinned = match results.remove(&lease.run) {
+            None => None,
+            Some(Ok((identity, pin))) if going_on.contains(&lease.run) => Some(Pinned {
+                name: identity.name,
+                pin,
+            }),
+            Some(_) => continue,
+        };
+        assignments.push(Assignment { lease, pinned });
+    }
+    assignments
 }
 
-fn result_of(check: HeadCheck) -> Option<Result<(Identity, Pin), headwater_protocol::work::Fault>> {
+fn result_of(check: HeadCheck) -> Option<Result<(Identity, Pin), Fault>> {
     match check {
-        HeadCheck::Found(repository, Some(head)) => Some(Ok((
-            identity(repository),
-            Pin {
+        HeadCheck::Found(repository, Some(head)) => {
+            let pin = Pin {
                 number: 1,
                 commit: head.commit,
                 branch: head.branch,
                 root_commit: None,
                 note: None,
-            },
-        ))),
-        HeadCheck::Gone => Some(Err(
-            FaultKind::Unreadable.fault("it does not exist, or is private")
-        )),
+            };
+            Some(Ok((identity(repository), pin)))
+        }
+        HeadCheck::Gone => {
+            let fault = FaultKind::Unreadable.fault("it does not exist, or is private");
+            Some(Err(fault))
+        }
         HeadCheck::Found(_, None) | HeadCheck::Unanswered => None,
     }
 }

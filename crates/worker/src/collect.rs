@@ -1,38 +1,44 @@
-//! Fetches, uploads and reports the packages that the hub wants.
+//! Fetches the packages that the hub wants.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytesize::ByteSize;
-use futures_util::{StreamExt, TryStreamExt, stream};
 use headwater_core::git::{Leaf, Mode, ObjectId};
-use headwater_core::{blocking, path};
-use headwater_protocol::work::{Collected, Paths, Report, Reported};
-use headwater_skill::{LONGEST_LICENCE, Limits, Package, is_licence_file};
+use headwater_core::{Groups, path};
+use headwater_protocol::work::{Collected, Paths};
+use headwater_skill::{LONGEST_LICENCE, Limits, Package, Problem, is_licence_file};
 use headwater_upstream::Error;
 use headwater_upstream::git::{Pack, Room, Tree};
 use itertools::Itertools;
-use tokio::sync::SemaphorePermit;
 use tokio::task::JoinSet;
 
-use crate::connect::{Host, Repository};
+use crate::batch::{self, Admitted, Wanted};
+use crate::connect::{Origin, Repository};
+use crate::disk::{Holder, Reservation};
+use crate::send::Sender;
 use crate::stop::Stop;
-use crate::zip::{Admitted, reported, zip_some};
-use crate::{Worker, batch};
+use crate::worker::Worker;
+use crate::zip::reported;
 
-const UPLOADS_AT_ONCE: usize = 8;
-
+/// The repository's side of collecting one commit.
 #[derive(Clone)]
 pub(crate) struct Collector {
     pub worker: Arc<Worker>,
     pub repository: Arc<Repository>,
-    pub run: i64,
-    pub commit: ObjectId,
+    pub sender: Sender,
+    pub holder: Holder,
     pub limits: Limits,
     /// Every blob of the commit, from a host that cannot leave them out.
     pub whole: Option<Arc<Pack>>,
-    /// The licence at the repository's root.
-    pub licence: Option<Arc<str>>,
+}
+
+/// How fetching a group of packages went.
+enum Attempt {
+    /// Each of them has been reported.
+    Settled,
+    /// They are too large to fetch at once, or one of them is at fault.
+    NeedsHalving(Vec<Admitted>),
 }
 
 /// The most that a file takes in a pack, if it does not compress at all.
@@ -40,47 +46,50 @@ fn packed(size: u64) -> u64 {
     size + size / 64 + 128
 }
 
+fn refused(problem: Problem) -> Collected {
+    Collected::Refused {
+        reason: problem.to_string(),
+    }
+}
+
 impl Collector {
     pub async fn collect(mut self, packages: Vec<Package>, tree: &Tree) -> Result<(), Stop> {
         if packages.is_empty() {
             return Ok(());
         }
-        let sizes;
-        (sizes, self.licence) =
+        let (sizes, licence) =
             tokio::try_join!(self.sizes(&packages, tree), self.root_licence(tree))?;
+        self.sender.licence = licence;
+
         let size_of = |file: &Leaf| sizes.get(&file.id).copied();
-        let (mut fitting, mut refused) = (Vec::new(), Vec::new());
+        let mut fitting = Vec::new();
+        let mut oversize = Vec::new();
         for package in packages {
-            let needs = package
-                .files
-                .iter()
-                .map(|file| size_of(file).map(packed))
-                .sum::<Option<u64>>();
             match package.check_sizes(&self.limits, size_of) {
-                Ok(()) => fitting.push((package, needs)),
-                Err(problem) => refused.push(reported(
-                    &package,
-                    Collected::Refused {
-                        reason: problem.to_string(),
-                    },
-                )),
+                Ok(()) => fitting.push(Wanted {
+                    needs: package
+                        .files
+                        .iter()
+                        .map(|file| size_of(file).map(packed))
+                        .sum(),
+                    package,
+                }),
+                Err(problem) => oversize.push(reported(&package, refused(problem))),
             }
         }
-        self.report(refused).await?;
+        self.sender.report(oversize).await?;
 
-        // Admission comes just before each download, so a pause or a full backlog stops the rest.
-        let (mut batches, mut running) = (
-            batch::split(fitting, self.worker.disk.room()).into_iter(),
-            JoinSet::new(),
-        );
+        let mut batches = batch::split(fitting, self.worker.disk.room()).into_iter();
+        let mut running = JoinSet::new();
         loop {
             for batch in batches.by_ref().take(batch::IN_FLIGHT - running.len()) {
                 running.spawn(self.clone().collect_batch(batch));
             }
-            match running.join_next().await {
-                Some(result) => result.map_err(Stop::needs_attention)??,
-                None => return Ok(()),
-            }
+            let Some(joined) = running.join_next().await else {
+                return Ok(());
+            };
+            let collected = joined.map_err(Stop::needs_attention)?;
+            collected?;
         }
     }
 
@@ -92,35 +101,25 @@ impl Collector {
         let Some(file) = tree.leaves.iter().find(is_licence) else {
             return Ok(None);
         };
-        let pack = match &self.whole {
-            Some(pack) => pack.clone(),
-            None => {
-                let Some(room) = self.worker.disk.reserve(self.run, 1, LONGEST_LICENCE).await
-                else {
-                    return Ok(None);
-                };
-                match self
-                    .repository
-                    .remote
-                    .blobs(
-                        &[file.id],
-                        Room {
-                            object_size: LONGEST_LICENCE,
-                            ..self.room(room.bytes)
-                        },
-                    )
-                    .await
-                {
-                    Err(error) if error.may_be_one_objects_fault() => return Ok(None),
-                    pack => Arc::new(pack?),
-                }
-            }
+        let text_in = |pack: &Pack| {
+            pack.size(&file.id)
+                .filter(|size| *size <= LONGEST_LICENCE)?;
+            Some(String::from_utf8_lossy(&pack.content(&file.id)?).into())
         };
-        let fits = pack
-            .size(&file.id)
-            .is_some_and(|size| size <= LONGEST_LICENCE);
-        let text = if fits { pack.content(&file.id) } else { None };
-        Ok(text.map(|text| String::from_utf8_lossy(&text).into()))
+        if let Some(pack) = &self.whole {
+            return Ok(text_in(pack));
+        }
+        let Some(reservation) = self.reserve(1, LONGEST_LICENCE).await else {
+            return Ok(None);
+        };
+        let room = Room {
+            object_size: LONGEST_LICENCE,
+            ..self.room(reservation.bytes())
+        };
+        match self.repository.remote.blobs(&[file.id], room).await {
+            Err(error) if error.may_be_one_objects_fault() => Ok(None),
+            pack => Ok(text_in(&pack?)),
+        }
     }
 
     /// Only GitHub tells sizes ahead of a download.
@@ -129,112 +128,104 @@ impl Collector {
         packages: &[Package],
         tree: &Tree,
     ) -> Result<HashMap<ObjectId, u64>, Stop> {
-        let Host::Github { api, name } = &self.repository.host else {
+        let Origin::Github { api, name } = &self.repository.origin else {
             return Ok(HashMap::new());
         };
-        let in_tree = |package: &Package, file: &Leaf| Leaf {
-            path: path::join(&package.path, &path::from_bytes(&file.path)).into(),
-            ..*file
-        };
-        let files = packages
-            .iter()
-            .flat_map(|p| p.files.iter().map(move |file| in_tree(p, file)))
-            .collect_vec();
-
+        let mut files = Vec::new();
+        for package in packages {
+            files.extend(package.files.iter().map(|file| Leaf {
+                path: path::join(&package.path, &path::from_bytes(&file.path)).into(),
+                ..*file
+            }));
+        }
         Ok(api.sizes(name, tree, files.iter().collect()).await?)
     }
 
-    async fn collect_batch(self, packages: Vec<(Package, Option<u64>)>) -> Result<(), Stop> {
-        let paths = Paths {
-            commit: self.commit,
-            paths: packages
-                .iter()
-                .map(|(package, _)| package.path.clone())
-                .collect(),
-        };
-        let admissions = self.worker.hub.admit(self.run, &paths).await?;
-        let mut ids: HashMap<_, _> = admissions
-            .into_iter()
-            .map(|one| (one.path.clone(), one))
-            .collect();
-        let admitted = packages.into_iter().filter_map(|(package, needs)| {
-            Some(Admitted {
-                admission: ids.remove(&package.path)?,
-                package,
-                needs,
-            })
-        });
-
-        let mut groups = vec![admitted.collect_vec()];
-        while let Some(group) = groups.pop().filter(|group| !group.is_empty()) {
-            // Halve it until the package at fault is alone.
-            if let Some(mut group) = self.collect_group(group).await? {
-                let half = group.split_off(group.len() / 2);
-                groups.extend([half, group]);
+    async fn collect_batch(self, batch: Vec<Wanted>) -> Result<(), Stop> {
+        let mut groups = Groups::new(self.admit(batch).await?);
+        while let Some(group) = groups.next() {
+            if let Attempt::NeedsHalving(group) = self.collect_group(group).await? {
+                groups.halve(group);
             }
         }
         Ok(())
     }
 
-    /// Gives the group back if it is too large to fetch at once, or one of its packages is at fault.
-    async fn collect_group(&self, group: Vec<Admitted>) -> Result<Option<Vec<Admitted>>, Stop> {
+    /// Admission comes just before each download, so a pause or a full backlog stops the rest.
+    async fn admit(&self, batch: Vec<Wanted>) -> Result<Vec<Admitted>, Stop> {
+        let paths = Paths {
+            commit: self.sender.commit,
+            paths: batch.iter().map(|one| one.package.path.clone()).collect(),
+        };
+        let admissions = self.worker.hub.admit(self.sender.run, &paths).await?;
+        let mut by_path: HashMap<_, _> = admissions
+            .into_iter()
+            .map(|admission| (admission.path.clone(), admission))
+            .collect();
+        let admitted = batch.into_iter().filter_map(|wanted| {
+            Some(Admitted {
+                admission: by_path.remove(&wanted.package.path)?,
+                package: wanted.package,
+                needs: wanted.needs,
+            })
+        });
+        Ok(admitted.collect())
+    }
+
+    async fn collect_group(&self, group: Vec<Admitted>) -> Result<Attempt, Stop> {
         if let Some(pack) = &self.whole {
-            return self.send(pack.clone(), group, None).await.map(|()| None);
+            self.sender.send(pack.clone(), group).await?;
+            return Ok(Attempt::Settled);
         }
-        let needs = group.iter().map(|one| one.needs).sum::<Option<u64>>();
-        let cap = if group.len() == 1 {
-            self.limits.packed_size()
-        } else {
-            self.limits.with_overhead(batch::MOST_BYTES)
+        let needs: Option<u64> = group.iter().map(|one| one.needs).sum();
+        let most = match needs {
+            Some(needs) => needs + 1024,
+            None if group.len() == 1 => self.limits.packed_size(),
+            None => self.limits.with_overhead(batch::MOST_BYTES),
         };
-        // Held until the receipt.
-        let reservation = self
-            .worker
-            .disk
-            .reserve(
-                self.run,
-                needs.unwrap_or(1),
-                needs.map_or(cap, |needs| needs + 1024),
-            )
-            .await;
-        let room = reservation
-            .as_ref()
-            .map_or(0, |reservation| reservation.bytes);
-        // After the room, which is the order that `send` takes them in.
-        let turn = self.turn_for(needs).await;
-        let blobs = group
-            .iter()
-            .flat_map(|one| &one.package.files)
-            .map(|file| file.id)
-            .unique()
-            .collect_vec();
-        let fetched = if room == 0 {
-            Err(Error::TooLarge(0))
+        // The room and the turn are both held until the receipt.
+        let reservation = self.reserve(needs.unwrap_or(1), most).await;
+        let room = reservation.as_ref().map_or(0, Reservation::bytes);
+        let _large_turn = if needs.is_some_and(|needs| needs > batch::MOST_BYTES) {
+            self.worker.large_download.acquire().await.ok()
         } else {
-            self.repository.remote.blobs(&blobs, self.room(room)).await
+            None
         };
-        match (fetched, &group[..]) {
-            (Ok(pack), _) => self.send(pack.into(), group, turn).await?,
-            (Err(error), _) if !error.may_be_one_objects_fault() => return Err(error.into()),
-            (Err(Error::NoSuchObject(_)), _)
-                if self
-                    .repository
-                    .remote
-                    .lacks(self.commit, self.room(room))
-                    .await =>
-            {
+        match self.fetch(&group, room).await {
+            Ok(pack) => self.sender.send(pack.into(), group).await?,
+            Err(error) if !error.may_be_one_objects_fault() => return Err(error.into()),
+            Err(Error::NoSuchObject(_)) if self.is_commit_gone(room).await => {
                 return Err(Stop::CommitGone);
             }
-            (Err(error), [alone]) => {
-                self.report(vec![reported(
-                    &alone.package,
-                    self.blame(alone, error, room).await?,
-                )])
-                .await?
+            Err(error) => {
+                let [alone] = &group[..] else {
+                    return Ok(Attempt::NeedsHalving(group));
+                };
+                let result = self.blame(alone, error, room).await?;
+                self.sender
+                    .report(vec![reported(&alone.package, result)])
+                    .await?;
             }
-            (Err(_), _) => return Ok(Some(group)),
         }
-        Ok(None)
+        Ok(Attempt::Settled)
+    }
+
+    async fn fetch(&self, group: &[Admitted], room: u64) -> Result<Pack, Error> {
+        if room == 0 {
+            return Err(Error::TooLarge(0));
+        }
+        let files = group.iter().flat_map(|one| &one.package.files);
+        let blobs = files.map(|file| file.id).unique().collect_vec();
+        self.repository.remote.blobs(&blobs, self.room(room)).await
+    }
+
+    async fn is_commit_gone(&self, room: u64) -> bool {
+        let remote = &self.repository.remote;
+        remote.lacks(self.sender.commit, self.room(room)).await
+    }
+
+    async fn reserve(&self, least: u64, most: u64) -> Option<Reservation> {
+        self.worker.disk.reserve(&self.holder, least, most).await
     }
 
     fn room(&self, pack_size: u64) -> Room<'_> {
@@ -245,123 +236,56 @@ impl Collector {
         }
     }
 
-    /// Says why a package could not be fetched on its own in `room`. If it breaks a limit, finds the file.
-    async fn blame(
-        &self,
-        Admitted { package, needs, .. }: &Admitted,
-        error: Error,
-        room: u64,
-    ) -> Result<Collected, Stop> {
+    /// Says why a package could not be fetched on its own in `room`.
+    async fn blame(&self, alone: &Admitted, error: Error, room: u64) -> Result<Collected, Stop> {
         if !matches!(error, Error::TooLarge(_)) {
-            let absent = package
-                .files
-                .iter()
-                .find(|file| matches!(error, Error::NoSuchObject(id) if id == file.id));
-            let what = absent.map_or("it".into(), |file| {
-                format!("`{}`", path::from_bytes(&file.path))
-            });
+            let is_absent =
+                |file: &&Leaf| matches!(error, Error::NoSuchObject(id) if id == file.id);
+            let what = match alone.package.files.iter().find(is_absent) {
+                Some(file) => format!("`{}`", path::from_bytes(&file.path)),
+                None => "it".into(),
+            };
             return Ok(Collected::Unavailable {
                 reason: format!("cannot fetch {what}: {error}"),
             });
         }
-        let (mut sizes, one_file) = (
-            HashMap::new(),
-            self.limits.with_overhead(self.limits.file_size),
-        );
-        for file in package
-            .files
-            .iter()
-            .filter(|_| needs.is_none() && one_file <= room)
+        if alone.needs.is_none()
+            && let Some(problem) = self.find_oversize_file(&alone.package, room).await?
         {
-            let size = match self
-                .repository
-                .remote
-                .blobs(&[file.id], self.room(one_file))
-                .await
-            {
+            return Ok(refused(problem));
+        }
+        let what = match alone.needs {
+            Some(needs) => format!("it needs {}", ByteSize(needs)),
+            None => format!("it needs over {}", ByteSize(room)),
+        };
+        Ok(Collected::Blocked {
+            reason: self.worker.disk.shortage(&what),
+            needs: alone.needs.unwrap_or(room + 1),
+        })
+    }
+
+    /// Fetches a package's files one by one, until one of them breaks a limit.
+    async fn find_oversize_file(
+        &self,
+        package: &Package,
+        room: u64,
+    ) -> Result<Option<Problem>, Stop> {
+        let one_file = self.limits.with_overhead(self.limits.file_size);
+        if one_file > room {
+            return Ok(None);
+        }
+        let remote = &self.repository.remote;
+        let mut sizes = HashMap::new();
+        for file in &package.files {
+            let size = match remote.blobs(&[file.id], self.room(one_file)).await {
                 Err(Error::TooLarge(_)) => Some(u64::MAX),
                 pack => pack?.size(&file.id),
             };
             sizes.insert(file.id, size);
             if let Err(problem) = package.check_sizes(&self.limits, |file| *sizes.get(&file.id)?) {
-                return Ok(Collected::Refused {
-                    reason: problem.to_string(),
-                });
+                return Ok(Some(problem));
             }
         }
-        let what = needs.map_or_else(
-            || format!("it needs over {}", ByteSize(room)),
-            |needs| format!("it needs {}", ByteSize(needs)),
-        );
-        Ok(Collected::Blocked {
-            reason: self.worker.disk.shortage(&what),
-            needs: needs.unwrap_or(room + 1),
-        })
-    }
-
-    async fn turn_for(&self, size: Option<u64>) -> Option<SemaphorePermit<'_>> {
-        size.filter(|size| *size > batch::MOST_BYTES)?;
-        self.worker.large_package.acquire().await.ok()
-    }
-
-    async fn send(
-        &self,
-        pack: Arc<Pack>,
-        group: Vec<Admitted>,
-        turn: Option<SemaphorePermit<'_>>,
-    ) -> Result<(), Stop> {
-        let size_of = |one: &Admitted| {
-            one.package
-                .files
-                .iter()
-                .filter_map(|file| pack.size(&file.id))
-                .fold(0, u64::saturating_add)
-        };
-        let _large = match turn {
-            None => self.turn_for(group.iter().map(size_of).max()).await,
-            taken => taken,
-        };
-        let mut results = Vec::new();
-        let mut waiting = group.into_iter();
-        while waiting.len() > 0 {
-            let _turn = self.worker.zipping.acquire().await;
-            let (pack, limits) = (pack.clone(), self.limits);
-            let zipped;
-            (zipped, waiting) =
-                blocking(move || (zip_some(&mut waiting, &pack, &limits), waiting)).await;
-            let uploads = stream::iter(zipped).map(|(reported, admission, zip)| async move {
-                if matches!(reported.result, Collected::Uploaded { .. }) {
-                    self.worker
-                        .hub
-                        .upload(self.run, &admission, zip.into())
-                        .await?;
-                }
-                Ok::<_, Stop>(reported)
-            });
-            results.extend(
-                uploads
-                    .buffer_unordered(UPLOADS_AT_ONCE)
-                    .try_collect::<Vec<_>>()
-                    .await?,
-            );
-        }
-        self.report(results).await
-    }
-
-    async fn report(&self, packages: Vec<Reported>) -> Result<(), Stop> {
-        if !packages.is_empty() {
-            self.worker
-                .hub
-                .report(
-                    self.run,
-                    &Report {
-                        commit: self.commit,
-                        packages,
-                        licence: self.licence.as_deref().map(Into::into),
-                    },
-                )
-                .await?;
-        }
-        Ok(())
+        Ok(None)
     }
 }

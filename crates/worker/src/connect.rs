@@ -1,19 +1,23 @@
 //! Opens the repository that a lease names, and makes sure that it is the one meant.
 
+use headwater_core::git::ObjectId;
 use headwater_protocol::work::{FaultKind, Lease, Location, Next, Pin};
 use headwater_upstream::Error;
 use headwater_upstream::git::{LocalRepository, Remote};
 use headwater_upstream::github::Github;
 
-use crate::Worker;
+use crate::check::identity;
 use crate::stop::Stop;
+use crate::worker::Worker;
 
+/// A repository that is open for reading.
 pub(crate) struct Repository {
     pub remote: Remote,
-    pub host: Host,
+    pub origin: Origin,
 }
 
-pub(crate) enum Host {
+/// Where a repository is, with whatever else than git can be asked there.
+pub(crate) enum Origin {
     Github {
         api: Box<Github>,
         name: String,
@@ -21,8 +25,16 @@ pub(crate) enum Host {
     Other,
     Local {
         repository: LocalRepository,
+        /// Whether the hub has seen a commit of it before.
         is_known: bool,
     },
+}
+
+/// What only a local repository can tell.
+#[derive(Default)]
+struct LocalFacts {
+    root_commit: Option<ObjectId>,
+    has_uncommitted_edits: bool,
 }
 
 impl Repository {
@@ -38,7 +50,7 @@ impl Repository {
                 let url = url.parse().map_err(Stop::needs_attention)?;
                 Ok(Self {
                     remote: Remote::http(url, lease.credentials.clone()),
-                    host: Host::Other,
+                    origin: Origin::Other,
                 })
             }
             Location::Local { path, landmarks } => {
@@ -49,13 +61,14 @@ impl Repository {
                 }
                 if !is_same {
                     return Err(Stop::needs_attention(
-                        "another repository is at this path now; to follow it, run `headwater source rescan --adopt` on it",
+                        "another repository is at this path now; \
+                         to follow it, run `headwater source rescan --adopt` on it",
                     ));
                 }
                 let remote = Remote::local(repository.clone());
                 Ok(Self {
                     remote,
-                    host: Host::Local {
+                    origin: Origin::Local {
                         repository,
                         is_known: !landmarks.is_empty(),
                     },
@@ -67,7 +80,7 @@ impl Repository {
     pub fn on_github(api: Github, name: String) -> Self {
         Self {
             remote: api.remote(&name),
-            host: Host::Github {
+            origin: Origin::Github {
                 api: Box::new(api),
                 name,
             },
@@ -97,58 +110,65 @@ impl Repository {
             Some(id) => api.repository(id).await?,
             None => api.repository_named(name).await?,
         };
-        let identity = crate::check::identity(found);
+        let identity = identity(found);
         if worker.hub.identify(lease.run, &identity).await? == Next::Stop {
             return Err(Stop::Ended);
         }
         Ok(Self::on_github(api, identity.name))
     }
 
-    pub async fn head(&self, number: u32) -> Result<Pin, Stop> {
-        let local = async {
-            let Host::Local {
-                repository,
-                is_known,
-            } = &self.host
-            else {
-                return (None, false);
-            };
-            let root = async {
-                if *is_known {
-                    None
-                } else {
-                    repository.root_commit(None).await
-                }
-            };
-            tokio::join!(root, repository.has_uncommitted_edits())
+    async fn local_facts(&self) -> LocalFacts {
+        let Origin::Local {
+            repository,
+            is_known,
+        } = &self.origin
+        else {
+            return LocalFacts::default();
         };
-        let (head, (root_commit, has_edits)) = tokio::join!(self.remote.head(None), local);
+        let root_commit = async {
+            if *is_known {
+                return None;
+            }
+            repository.root_commit(None).await
+        };
+        let (root_commit, has_uncommitted_edits) =
+            tokio::join!(root_commit, repository.has_uncommitted_edits());
+        LocalFacts {
+            root_commit,
+            has_uncommitted_edits,
+        }
+    }
+
+    /// `number` counts the pins of the run.
+    pub async fn head(&self, number: u32) -> Result<Pin, Stop> {
+        let (head, local) = tokio::join!(self.remote.head(None), self.local_facts());
         let head = head?.ok_or_else(|| {
             Stop::needs_attention("its default branch has no commit; commit something first")
         })?;
-        let note =
-            has_edits.then(|| "it has uncommitted edits, and only commits are mirrored".into());
+        let note = local
+            .has_uncommitted_edits
+            .then(|| "it has uncommitted edits, and only commits are mirrored".into());
         Ok(Pin {
             number,
             commit: head.commit,
             branch: head.branch,
-            root_commit,
+            root_commit: local.root_commit,
             note,
         })
     }
 
     /// Git's refusals are vague. Where more is known, says what one means.
     pub fn explain(&self, stop: Stop) -> Stop {
-        match (stop, &self.host) {
+        match (stop, &self.origin) {
             // The API has just shown that the repository is there to be read.
-            (Stop::Upstream(Error::Denied(message)), Host::Github { api, .. })
+            (Stop::Upstream(Error::Denied(message)), Origin::Github { api, .. })
                 if api.token.is_none() =>
             {
                 Stop::Fault(FaultKind::RateLimited.fault(format!(
                     "{message}; GitHub throttles anonymous fetches, so set GITHUB_TOKEN"
                 )))
             }
-            (Stop::Upstream(Error::Denied(message)), Host::Other) => Stop::needs_attention(
+            (Stop::Upstream(Error::Denied(message)), Origin::Other) => Stop::needs_attention(
                 format!("{message}; check the URL, or give it as https://USER:TOKEN@host/…"),
             ),
             (stop, _) => stop,

@@ -1,32 +1,39 @@
 //! A discovery rule's lease: pages of hits, until the round ends or the hub has had enough.
 
-use headwater_core::Time;
 use headwater_protocol::api::RuleKind;
-use headwater_protocol::work::{Found, Next};
-use headwater_upstream::github::Quest;
+use headwater_protocol::work::{Found, Lease, Location, Next};
+use headwater_upstream::github::Query;
 
-use crate::Worker;
 use crate::check::identity;
 use crate::stop::Stop;
+use crate::worker::Worker;
 
-pub(crate) async fn discover(
-    worker: &Worker,
-    run: i64,
-    (kind, query): (RuleKind, &str),
-    pushed_since: Option<Time>,
-    place: Option<&str>,
-) -> Result<(), Stop> {
-    let quest = match kind {
-        RuleKind::Repo => Quest::Repository(query.into()),
-        RuleKind::Owner => Quest::Owner(query.into()),
-        RuleKind::Search => Quest::search(query).map_err(Stop::needs_attention)?,
+pub(crate) async fn discover(worker: &Worker, lease: &Lease) -> Result<(), Stop> {
+    let Location::Rule {
+        kind,
+        query,
+        pushed_since,
+        place,
+    } = &lease.location
+    else {
+        return Err(Stop::needs_attention(
+            "a repository is not a discovery rule",
+        ));
+    };
+    let query = match kind {
+        RuleKind::Repo => Query::Repository(query.clone()),
+        RuleKind::Owner => Query::Owner(query.clone()),
+        RuleKind::Search => Query::search(query).map_err(Stop::needs_attention)?,
     };
     // A place that another release wrote only costs a fresh start.
-    let mut place = place.and_then(|saved| serde_json::from_str(saved).ok());
+    let mut progress = place
+        .as_ref()
+        .and_then(|saved| serde_json::from_str(saved).ok());
     loop {
+        let now = worker.clock.now();
         let page = worker
             .github
-            .hits(&quest, place, pushed_since, worker.clock.now())
+            .hits(&query, progress, *pushed_since, now)
             .await?;
         let next = page
             .next
@@ -38,9 +45,9 @@ pub(crate) async fn discover(
             beyond: page.beyond,
             has_gaps: page.has_gaps,
         };
-        if worker.hub.found(run, &found).await? == Next::Stop {
+        if worker.hub.found(lease.run, &found).await? == Next::Stop {
             return Ok(());
         }
-        place = page.next;
+        progress = page.next;
     }
 }

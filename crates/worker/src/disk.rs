@@ -1,12 +1,15 @@
-//! The disk that a worker may use. Only downloaded packs reach it: there is no checkout, and zips are
-//! made in memory.
+//! The disk that a worker may use. Only downloaded packs reach it: there is no checkout, and zips
+//! are made in memory.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytesize::ByteSize;
 use tokio::sync::Notify;
 
+use crate::slots::{Host, SHARE};
+
+/// How much disk a worker may use, and how much it does at once.
 #[derive(Clone, Copy, Debug)]
 pub struct Capacity {
     pub total: u64,
@@ -23,24 +26,36 @@ impl Default for Capacity {
             total: 4 << 30,
             per_repository: 2 << 30,
             min_free: 100 << 20,
-            workspaces: 24,
+            workspaces: 32,
         }
     }
 }
 
+/// Hands out room for downloads before they start.
 pub(crate) struct Disk {
     folder: PathBuf,
     capacity: Capacity,
-    /// Each reservation's run and size.
-    reserved: Mutex<Vec<(i64, u64)>>,
+    reserved: Mutex<Vec<Reserved>>,
     freed: Notify,
 }
 
-/// Freed when dropped.
+/// Whose budgets a reservation counts against.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Holder {
+    pub run: i64,
+    pub host: Host,
+}
+
+#[derive(Clone, PartialEq)]
+struct Reserved {
+    holder: Holder,
+    bytes: u64,
+}
+
+/// Room for one download. It is freed when dropped.
 pub(crate) struct Reservation {
     disk: Arc<Disk>,
-    run: i64,
-    pub bytes: u64,
+    reserved: Reserved,
 }
 
 impl Disk {
@@ -78,39 +93,38 @@ impl Disk {
         self.budget().min(coarse)
     }
 
-    /// Waits for `most` bytes, or as many of them as can ever be had. `None` if that is under `least`.
-    pub async fn reserve(self: &Arc<Self>, run: i64, least: u64, most: u64) -> Option<Reservation> {
+    fn reserved(&self) -> MutexGuard<'_, Vec<Reserved>> {
+        self.reserved.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits for `most` bytes, or as many as can ever be had. `None` if that is under `least`.
+    pub async fn reserve(
+        self: &Arc<Self>,
+        holder: &Holder,
+        least: u64,
+        most: u64,
+    ) -> Option<Reservation> {
+        if least > self.budget() {
+            return None;
+        }
         loop {
             let freed = self.freed.notified();
             {
-                let mut reserved = self.reserved.lock().unwrap_or_else(PoisonError::into_inner);
-                let sum = |only: Option<i64>| {
-                    reserved
-                        .iter()
-                        .filter(|one| only.is_none_or(|run| run == one.0))
-                        .map(|one| one.1)
-                        .sum::<u64>()
-                };
-                // What is reserved may not be written yet, so it is taken off the free space too.
-                let limits = [
-                    (self.capacity.total, sum(None)),
-                    (self.free(), sum(None)),
-                    (self.capacity.per_repository, sum(Some(run))),
-                ];
-                let available = limits
-                    .iter()
-                    .map(|(limit, used)| limit.saturating_sub(*used))
-                    .min()
-                    .unwrap_or(0);
-                let bytes = available.min(most);
-                if least > self.budget() || (reserved.is_empty() && bytes < least) {
+                let mut all = self.reserved();
+                let bytes = self.available(&all, holder).min(most);
+                // With nothing reserved, waiting would bring no more.
+                if all.is_empty() && bytes < least {
                     return None;
-                } else if bytes == most.min(self.budget()) || reserved.is_empty() {
-                    reserved.push((run, bytes));
+                }
+                if all.is_empty() || bytes == most.min(self.budget()) {
+                    let reserved = Reserved {
+                        holder: holder.clone(),
+                        bytes,
+                    };
+                    all.push(reserved.clone());
                     return Some(Reservation {
                         disk: self.clone(),
-                        run,
-                        bytes,
+                        reserved,
                     });
                 }
             }
@@ -118,40 +132,52 @@ impl Disk {
         }
     }
 
+    /// The most that `holder` can be given now.
+    fn available(&self, all: &[Reserved], holder: &Holder) -> u64 {
+        let sum = |counts: &dyn Fn(&Holder) -> bool| -> u64 {
+            let counted = all.iter().filter(|one| counts(&one.holder));
+            counted.map(|one| one.bytes).sum()
+        };
+        let of_run = sum(&|other| other.run == holder.run);
+        let of_host = sum(&|other| other.host == holder.host);
+        // What is reserved may not be written yet, so it is taken off the free space too.
+        let unreserved = self
+            .capacity
+            .total
+            .min(self.free())
+            .saturating_sub(sum(&|_| true));
+        let for_host = match of_host {
+            0 => unreserved,
+            // The host then holds no more than its share times what stays unreserved.
+            _ => unreserved.saturating_mul(SHARE).saturating_sub(of_host) / (SHARE + 1),
+        };
+        for_host.min(self.capacity.per_repository.saturating_sub(of_run))
+    }
+
     /// Says with numbers why something does not fit.
     pub fn shortage(&self, what: &str) -> String {
-        let Capacity {
-            total,
-            per_repository,
-            min_free,
-            ..
-        } = self.capacity;
-        let [room, total, each, min_free] = [
-            self.budget().min(self.free()),
-            total,
-            per_repository,
-            min_free,
-        ]
-        .map(ByteSize);
         format!(
-            "capacity blocked: {what}, and the worker has {room} for it \
-             (--repository-budget {each}, --disk-budget {total}, --min-free {min_free})"
+            "capacity blocked: {what}, and the worker has {} for it \
+             (--repository-budget {}, --disk-budget {}, --min-free {})",
+            ByteSize(self.budget().min(self.free())),
+            ByteSize(self.capacity.per_repository),
+            ByteSize(self.capacity.total),
+            ByteSize(self.capacity.min_free),
         )
+    }
+}
+
+impl Reservation {
+    pub fn bytes(&self) -> u64 {
+        self.reserved.bytes
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        let mut reserved = self
-            .disk
-            .reserved
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        if let Some(place) = reserved
-            .iter()
-            .position(|one| *one == (self.run, self.bytes))
-        {
-            reserved.swap_remove(place);
+        let mut all = self.disk.reserved();
+        if let Some(place) = all.iter().position(|one| *one == self.reserved) {
+            all.swap_remove(place);
         }
         self.disk.freed.notify_waiters();
     }

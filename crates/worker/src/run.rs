@@ -9,17 +9,19 @@ use headwater_core::git::ObjectId;
 use headwater_core::{one_line, path};
 use headwater_protocol::ErrorKind;
 use headwater_protocol::work::{Fault, FaultKind, Lease, Listed, Listing, Location, Next};
-use headwater_skill::{Candidates, find_packages};
+use headwater_skill::{Candidates, Limits, find_packages};
 use headwater_upstream::Error;
 use headwater_upstream::git::{Room, Tree};
 
-use crate::Worker;
-use crate::check::Pinned;
+use crate::check::{Assignment, Pinned};
 use crate::collect::Collector;
 use crate::connect::Repository;
 use crate::discover::discover;
-use crate::disk::Reservation;
+use crate::disk::{Holder, Reservation};
+use crate::send::Sender;
+use crate::slots::Slot;
 use crate::stop::Stop;
+use crate::worker::{ClaimKey, Worker};
 
 /// A branch that is force-pushed faster than it can be read is left for later.
 const MOST_PINS: u32 = 3;
@@ -28,31 +30,18 @@ const LARGEST_TREE: u64 = 64 << 20;
 /// Nearly every listing fits in this, so the whole budget is reserved only on a second try.
 const USUAL_LISTING: u64 = 64 << 20;
 
-/// Holds `_claim` until it has stopped, as the heartbeat's evidence that it has not.
+/// Holds `_key` until it has stopped, as the heartbeat's evidence that it has not.
 pub(crate) async fn run(
     worker: Arc<Worker>,
-    lease: Lease,
-    pinned: Option<Pinned>,
-    _claim: Arc<str>,
+    assignment: Assignment,
+    mut slot: Slot,
+    _key: ClaimKey,
 ) {
+    let Assignment { lease, pinned } = assignment;
     let work = async {
-        let _turn = worker.workspaces.acquire().await;
+        slot.take().await;
         match &lease.location {
-            Location::Rule {
-                kind,
-                query,
-                pushed_since,
-                place,
-            } => {
-                discover(
-                    &worker,
-                    lease.run,
-                    (*kind, query),
-                    *pushed_since,
-                    place.as_deref(),
-                )
-                .await
-            }
+            Location::Rule { .. } => discover(&worker, &lease).await,
             _ => read(&worker, &lease, pinned).await,
         }
     };
@@ -60,18 +49,25 @@ pub(crate) async fn run(
         outcome = work => outcome,
         () = keep_lease(&worker, &lease) => return,
     };
-    let source = match &lease.location {
+    match outcome
+        .err()
+        .and_then(|stop| stop.into_fault(worker.clock.now()))
+    {
+        None => tracing::info!(run = lease.run, source = source_of(&lease), "run ended"),
+        Some(fault) => report_fault(&worker, &lease, fault).await,
+    }
+}
+
+fn source_of(lease: &Lease) -> &str {
+    match &lease.location {
         Location::Github { name, .. } => name,
         Location::Rule { query, .. } => query,
         Location::Git { url } => url,
         Location::Local { path, .. } => path,
-    };
-    let Some(fault) = outcome
-        .err()
-        .and_then(|stop| stop.into_fault(worker.clock.now()))
-    else {
-        return tracing::info!(run = lease.run, source, "run ended");
-    };
+    }
+}
+
+async fn report_fault(worker: &Worker, lease: &Lease, fault: Fault) {
     // A source's own token has its own quota.
     let fault = Fault {
         bucket: fault.bucket.filter(|_| lease.credentials.is_none()),
@@ -79,7 +75,7 @@ pub(crate) async fn run(
     };
     tracing::info!(
         run = lease.run,
-        source,
+        source = source_of(lease),
         "run failed: {}",
         one_line(&fault.reason)
     );
@@ -146,91 +142,83 @@ async fn read_commit(
     commit: ObjectId,
 ) -> Result<(), Stop> {
     let limits = lease.rules.limits;
-    let (tree, reservation) = fetch_tree(worker, lease, repository, commit).await?;
+    let holder = Holder {
+        run: lease.run,
+        host: lease.location.host(),
+    };
+    let (tree, reservation) = fetch_tree(worker, &holder, &limits, repository, commit).await?;
     // The pack is gone already, unless it holds the blobs too.
     let _kept = tree.blobs.is_some().then_some(reservation);
-    let Candidates {
-        mut packages,
-        skipped,
-        incomplete,
-    } = find_packages(&tree.leaves, &tree.unread, &lease.rules.ignore);
-    let listed = packages.iter().map(|package| Listed {
+
+    let found = find_packages(&tree.leaves, &tree.unread, &lease.rules.ignore);
+    let listing = listing_of(commit, &tree, &found, &limits);
+    let wanted = worker.hub.list(lease.run, &listing).await?;
+    let wanted: HashSet<_> = wanted.paths.into_iter().collect();
+    let mut packages = found.packages;
+    packages.retain(|package| wanted.contains(&package.path));
+
+    let collector = Collector {
+        sender: Sender {
+            worker: worker.clone(),
+            run: lease.run,
+            commit,
+            limits,
+            licence: None,
+        },
+        worker: worker.clone(),
+        repository: repository.clone(),
+        holder,
+        limits,
+        whole: tree.blobs.clone(),
+    };
+    collector.collect(packages, &tree).await
+}
+
+fn listing_of(commit: ObjectId, tree: &Tree, found: &Candidates, limits: &Limits) -> Listing {
+    let packages = found.packages.iter().map(|package| Listed {
         path: package.path.clone(),
         fingerprint: package.fingerprint(),
         problem: package
-            .precheck(&limits)
+            .precheck(limits)
             .err()
             .map(|problem| problem.to_string()),
     });
-    let unread = tree
-        .unread
-        .iter()
-        .map(|folder| path::from_bytes(folder))
-        .collect();
-    let listing = Listing {
+    let unread = tree.unread.iter().map(|folder| path::from_bytes(folder));
+    Listing {
         commit,
-        packages: listed.collect(),
-        skipped,
-        unread,
-        incomplete,
-    };
-    let wanted: HashSet<_> = worker
-        .hub
-        .list(lease.run, &listing)
-        .await?
-        .paths
-        .into_iter()
-        .collect();
-    packages.retain(|package| wanted.contains(&package.path));
-    let (worker, repository) = (worker.clone(), repository.clone());
-    Collector {
-        worker,
-        repository,
-        run: lease.run,
-        commit,
-        limits,
-        whole: tree.blobs.clone(),
-        licence: None,
+        packages: packages.collect(),
+        skipped: found.skipped.clone(),
+        unread: unread.collect(),
+        incomplete: found.incomplete.clone(),
     }
-    .collect(packages, &tree)
-    .await
 }
 
 async fn fetch_tree(
     worker: &Worker,
-    lease: &Lease,
+    holder: &Holder,
+    limits: &Limits,
     repository: &Repository,
     commit: ObjectId,
 ) -> Result<(Tree, Reservation), Stop> {
     let mut tried = 0;
     for most in [USUAL_LISTING, u64::MAX] {
-        let Some(reservation) = worker.disk.reserve(lease.run, tried + 1, most).await else {
+        let Some(reservation) = worker.disk.reserve(holder, tried + 1, most).await else {
             break;
         };
-        tried = reservation.bytes;
-        let object_size = lease.rules.limits.file_size.max(LARGEST_TREE);
-        match repository
-            .remote
-            .tree(
-                commit,
-                Room {
-                    folder: worker.workspace.folder(),
-                    pack_size: tried,
-                    object_size,
-                },
-            )
-            .await
-        {
+        tried = reservation.bytes();
+        let room = Room {
+            folder: worker.workspace.folder(),
+            pack_size: tried,
+            object_size: limits.file_size.max(LARGEST_TREE),
+        };
+        match repository.remote.tree(commit, room).await {
             Ok(tree) => return Ok((tree, reservation)),
             Err(Error::NoSuchObject(id)) if id == commit => return Err(Stop::CommitGone),
             Err(Error::TooLarge(_)) => {}
             Err(error) => return Err(error.into()),
         }
     }
-    Err(Stop::Fault(FaultKind::Capacity.fault(
-        worker.disk.shortage(&format!(
-            "listing the commit takes over {}",
-            ByteSize(tried)
-        )),
-    )))
+    let what = format!("listing the commit takes over {}", ByteSize(tried));
+    let fault = FaultKind::Capacity.fault(worker.disk.shortage(&what));
+    Err(Stop::Fault(fault))
 }

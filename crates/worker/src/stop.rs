@@ -1,3 +1,5 @@
+//! The ways that a run ends early, and what each means to the hub.
+
 use headwater_core::Time;
 use headwater_protocol::work::{Fault, FaultKind};
 use headwater_protocol::{Error as HubError, ErrorKind};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 const LOCK: &str = "worker.lock";
 
-/// Deleted when dropped.
+/// A worker's folder for downloads. It is deleted when dropped.
 pub(crate) struct Workspace {
     folder: PathBuf,
     _lock: File,

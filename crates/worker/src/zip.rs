@@ -7,14 +7,17 @@ use headwater_skill::archive::{self, Entry};
 use headwater_skill::{Limits, Package};
 use headwater_upstream::git::{Pack, Scratch};
 
+use crate::batch::Admitted;
+
 /// How many bytes of zips are made before they are sent.
 const ZIPPED_AT_ONCE: usize = 4 << 20;
 
-pub(crate) struct Admitted {
-    pub package: Package,
-    /// The most that its download can take, if its sizes are known.
-    pub needs: Option<u64>,
+/// What became of one admitted package.
+pub(crate) struct Zipped {
+    pub reported: Reported,
     pub admission: Admission,
+    /// `None` if the package could not be zipped.
+    pub zip: Option<Vec<u8>>,
 }
 
 pub(crate) fn reported(package: &Package, result: Collected) -> Reported {
@@ -24,31 +27,33 @@ pub(crate) fn reported(package: &Package, result: Collected) -> Reported {
     }
 }
 
+/// Zips the next few packages of `waiting`.
 pub(crate) fn zip_some(
     waiting: &mut impl Iterator<Item = Admitted>,
     pack: &Pack,
     limits: &Limits,
-) -> Vec<(Reported, Admission, Vec<u8>)> {
-    let (mut zipped, mut bytes, mut scratch) = (Vec::new(), 0, Scratch::default());
+) -> Vec<Zipped> {
+    let mut zipped = Vec::new();
+    let mut bytes = 0;
+    let mut scratch = Scratch::default();
     while bytes < ZIPPED_AT_ONCE
-        && let Some(Admitted {
-            package, admission, ..
-        }) = waiting.next()
+        && let Some(admitted) = waiting.next()
     {
-        let upload_id = admission.upload_id.clone();
-        let (result, zip) = match zip(&package, pack, limits, &mut scratch) {
-            Ok(zip) => (
-                Collected::Uploaded {
-                    upload_id,
-                    size: zip.len() as u64,
-                    digest: Digest::of(&zip),
-                },
-                zip,
-            ),
-            Err(result) => (result, Vec::new()),
+        let zip = zip(&admitted.package, pack, limits, &mut scratch);
+        let result = match &zip {
+            Ok(zip) => Collected::Uploaded {
+                upload_id: admitted.admission.upload_id.clone(),
+                size: zip.len() as u64,
+                digest: Digest::of(zip),
+            },
+            Err(failed) => failed.clone(),
         };
-        bytes += zip.len();
-        zipped.push((reported(&package, result), admission, zip));
+        bytes += zip.as_ref().map_or(0, Vec::len);
+        zipped.push(Zipped {
+            reported: reported(&admitted.package, result),
+            admission: admitted.admission,
+            zip: zip.ok(),
+        });
     }
     zipped
 }

@@ -1,10 +1,21 @@
-//! Packages at and past the limits on names, paths, front matter and findings.
+//! The limits on names, paths, front matter and findings, and on a host's share of the worker.
 
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Json, Router};
+use headwater_client::Client;
+use headwater_client::install::Lock;
+use headwater_core::Digest;
 use headwater_protocol::api::*;
-use headwater_skill::{LONGEST_DESCRIPTION, LONGEST_NAME, Severity};
+use headwater_skill::{LONGEST_DESCRIPTION, LONGEST_NAME, Severity, archive};
+use headwater_testkit::{Github, Request};
 use itertools::Itertools;
+use tokio::sync::Semaphore;
 
-use super::world::{World, reason};
+use super::world::{DAY, MINUTE, World, reason};
 
 fn manifest(name: &str, description: &str) -> String {
     format!("---\nname: {name}\ndescription: {description}\n---\n")
@@ -92,4 +103,111 @@ async fn two_names_for_one_file_fail_and_a_name_that_windows_lacks_warns() {
         assert_eq!(finding.rule, "path/windows");
         assert_eq!(finding.severity, Severity::Warning);
     }
+}
+
+#[tokio::test]
+async fn two_names_for_one_file_are_not_installed_even_if_a_hub_serves_them() {
+    let world = World::with(&["a"]).await;
+    world.sync().await;
+    world.approve_all().await;
+    let name = "@github/a".parse().unwrap();
+    let empty_file = |path| archive::Entry {
+        path,
+        executable: false,
+        size: 0,
+        crc32: 0,
+        deflated: vec![3, 0].into(),
+    };
+    let zip = archive::write(&[empty_file("SKILL.md"), empty_file("SKILL.md.")]).unwrap();
+    let mut record = world.client.skill(&name).await.unwrap();
+    record.skill.archive_digest = Digest::of(&zip);
+    let laxer_hub = Router::new()
+        .route("/api/v1/skills/github/a", get(Json(record)))
+        .fallback(get(zip));
+
+    let mut lock = Lock::open(world.path(""), world.path("lock")).unwrap();
+    let hub = Client::in_process(laxer_hub);
+    let failure = lock.install(&hub, &name, "out/a", false).await.unwrap_err();
+    assert!(failure.message.contains("would overwrite"), "{failure}");
+    assert!(!world.path("out/a").exists());
+}
+
+/// Begins a reply to each matching request, and never ends it. Each adds a permit to the result.
+fn stall(host: &Github, matches: fn(&Request) -> bool) -> Arc<Semaphore> {
+    let stalled = Arc::new(Semaphore::new(0));
+    let count = stalled.clone();
+    host.intercept(move |request| {
+        matches(request).then(|| {
+            count.add_permits(1);
+            let kind = [("content-type", "application/x-git-upload-pack-result")];
+            let nothing = futures_util::stream::pending::<std::io::Result<Vec<u8>>>();
+            (kind, Body::from_stream(nothing)).into_response()
+        })
+    });
+    stalled
+}
+
+/// Runs a worker until `count` requests have stalled, and then until it has mirrored a source on
+/// a healthy host.
+async fn mirror_beside(world: &World, stalled: &Semaphore, count: u32) {
+    let healthy = Github::start();
+    healthy.create("team/skills").skill("healthy", "").commit();
+    let workspace = tempfile::tempdir().unwrap();
+    let worker = world.worker(world.client.clone(), workspace.path()).await;
+    let mirrored = async {
+        stalled.acquire_many(count).await.unwrap().forget();
+        let sync = world
+            .request(&[&format!("{}/team/skills", healthy.url())])
+            .await;
+        let mut seen = None;
+        while world.app.hub.take_in().await.unwrap() == 0 {
+            seen = Some(world.client.sync_progress(&sync, seen).await.unwrap());
+        }
+    };
+    tokio::select! {
+        error = worker.work(None) => panic!("{error}"),
+        // A stalled reply is given up after a minute, which would free its slot.
+        ended = tokio::time::timeout(MINUTE * 3 / 4, mirrored) => ended.unwrap(),
+    }
+    assert!(world.pending_paths().await.contains("healthy"));
+}
+
+#[tokio::test]
+async fn a_stalling_host_holds_only_its_share_of_the_worker() {
+    let world = World::new().await;
+    let slow = Github::start();
+    let stalled = stall(&slow, |_| true);
+    for number in 0..70 {
+        world
+            .request(&[&format!("{}/slow/{number}", slow.url())])
+            .await;
+    }
+    mirror_beside(&world, &stalled, 24).await;
+    assert_eq!(slow.take_requests().len(), 24);
+}
+
+#[tokio::test]
+async fn a_stalling_host_holds_only_its_share_of_the_disk() {
+    let mut world = World::with(&["a"]).await;
+    // Room for eight listings at once.
+    world.capacity.total = 512 << 20;
+    let slow = Github::start();
+    let stalled = stall(&slow, |request| request.mentions("want"));
+    for number in 0..12 {
+        let name = format!("slow/{number}");
+        slow.host(&name, &world.repo);
+        world.request(&[&format!("{}/{name}", slow.url())]).await;
+    }
+    mirror_beside(&world, &stalled, 6).await;
+    assert_eq!(stalled.available_permits(), 0);
+}
+
+#[tokio::test]
+async fn a_stalled_batch_of_head_checks_holds_up_no_other_host() {
+    let mut world = World::with(&["a"]).await;
+    world.has_token = true;
+    world.sync().await;
+    let stalled = stall(&world.github, |request| request.path.ends_with("graphql"));
+    world.clock.advance(DAY);
+    mirror_beside(&world, &stalled, 1).await;
 }

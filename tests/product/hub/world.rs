@@ -255,6 +255,7 @@ impl World {
                 number: 1,
                 sync,
                 wait: false,
+                full_hosts: Vec::new(),
             })
             .await
             .unwrap()

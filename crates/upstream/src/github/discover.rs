@@ -21,7 +21,7 @@ const LARGEST_FILE: u64 = 384 << 10;
 const MOST_RETRIES: u32 = 40;
 
 #[derive(Clone, Debug)]
-pub enum Quest {
+pub enum Query {
     Repository(String),
     Owner(String),
     Repositories(String),
@@ -63,7 +63,7 @@ struct File {
     repository: Repository,
 }
 
-impl Quest {
+impl Query {
     pub fn repository(typed: &str, github: &Github) -> Result<Self, String> {
         match Address::parse(typed, &github.server).map_err(|error| error.to_string())? {
             Address {
@@ -135,7 +135,7 @@ impl Github {
     /// One request. `place` is `None` at the start of a round.
     pub async fn hits(
         &self,
-        quest: &Quest,
+        quest: &Query,
         place: Option<Place>,
         pushed_since: Option<Time>,
         now: Time,
@@ -147,7 +147,7 @@ impl Github {
             has_gaps: false,
         };
         let mut place = place.unwrap_or_else(|| {
-            let whole = if matches!(quest, Quest::Code(_)) {
+            let whole = if matches!(quest, Query::Code(_)) {
                 (0, LARGEST_FILE)
             } else {
                 (FIRST_CREATED, now.millis() as u64 / 1000 + 86_400)
@@ -163,8 +163,8 @@ impl Github {
         );
         let time = |seconds: u64| Time::from_millis(seconds as i64 * 1000);
         let (results, hits) = match quest {
-            Quest::Repository(name) => return Ok(last(vec![self.repository_named(name).await?])),
-            Quest::Owner(name) => {
+            Query::Repository(name) => return Ok(last(vec![self.repository_named(name).await?])),
+            Query::Owner(name) => {
                 let (hits, has_more) = self.owned_by(name, page).await?;
                 place.pages_read = page;
                 return Ok(Hits {
@@ -173,7 +173,7 @@ impl Github {
                     ..last(hits)
                 });
             }
-            Quest::Repositories(query) => {
+            Query::Repositories(query) => {
                 let pushed = pushed_since
                     .filter(|_| !query.contains("pushed:"))
                     .map(|since| format!(" pushed:>={since}"));
@@ -185,7 +185,7 @@ impl Github {
                 );
                 self.search("repositories", &query, page, Some).await?
             }
-            Quest::Code(query) => {
+            Query::Code(query) => {
                 self.search(
                     "code",
                     &format!("{query} size:{low}..{high}"),
@@ -197,7 +197,7 @@ impl Github {
         };
         place.seen.extend(hits.iter().map(|hit| hit.id));
         // Code hits are files, and their count is a guess.
-        let distinct = matches!(quest, Quest::Repositories(_)).then_some(place.seen.len() as u64);
+        let distinct = matches!(quest, Query::Repositories(_)).then_some(place.seen.len() as u64);
         place.advance(&results, distinct);
         Ok(Hits {
             hits,
@@ -208,13 +208,13 @@ impl Github {
     }
 
     /// The best matches, for a preview.
-    pub async fn first_hits(&self, quest: &Quest) -> Result<Hits> {
+    pub async fn first_hits(&self, quest: &Query) -> Result<Hits> {
         let (results, hits) = match quest {
-            Quest::Repositories(query) => {
+            Query::Repositories(query) => {
                 self.search("repositories", &format!("{query} is:public"), 1, Some)
                     .await?
             }
-            Quest::Code(query) => self.search("code", query, 1, of_skill_file).await?,
+            Query::Code(query) => self.search("code", query, 1, of_skill_file).await?,
             _ => return self.hits(quest, None, None, Time::from_millis(0)).await,
         };
         let hits = itertools::Itertools::unique_by(hits.into_iter(), |hit| hit.id).collect();

@@ -7,7 +7,7 @@ mod trees;
 
 use std::time::Duration;
 
-pub use discover::{Hits, Place, Quest, is_code_search};
+pub use discover::{Hits, Place, Query, is_code_search};
 pub use heads::HeadCheck;
 use headwater_core::{Credentials, Digest, Secret, Time};
 pub use quota::Quotas;

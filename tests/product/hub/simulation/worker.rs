@@ -111,6 +111,7 @@ impl Simulation {
                 number: worker.claims,
                 sync: None,
                 wait: false,
+                full_hosts: Vec::new(),
             };
             worker.outbox.push_back(Message::Claim(claim));
             self.send(heartbeat, is_faulty).await;
