@@ -1,3 +1,5 @@
+//! `headwater manifest`: snapshots and plans in the interchange format.
+
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -52,10 +54,8 @@ impl Command {
                     &output,
                     previous.iter().chain([&current]).map(PathBuf::as_path),
                 )?;
-                let (plan, mut file) = (
-                    Plan::between(&current, &previous)?,
-                    Output::create(&output)?,
-                );
+                let plan = Plan::between(&current, &previous)?;
+                let mut file = Output::create(&output)?;
                 plan.write(&mut file).at(&output)?;
                 file.commit().map(|()| Exit::Done)
             }
@@ -65,9 +65,9 @@ impl Command {
 
 fn snapshot(declared: &Declared, output: PathBuf, summary_file: Option<PathBuf>) -> Result<Exit> {
     files::keep_apart(&output, [declared.input.as_path()])?;
-    summary_file
-        .iter()
-        .try_for_each(|file| files::keep_apart(file, [declared.input.as_path(), &output]))?;
+    if let Some(file) = &summary_file {
+        files::keep_apart(file, [declared.input.as_path(), &output])?;
+    }
     let observation = Observation::of(declared, now())?;
     let mut file = Output::create(&output)?;
     let written = observation.write(&mut file, &output)?;
@@ -77,9 +77,9 @@ fn snapshot(declared: &Declared, output: PathBuf, summary_file: Option<PathBuf>)
     let mut summary = json!(observation.header);
     summary["manifest_sha256"] = json!(written.file);
     summary["output"] = json!(output.display().to_string());
-    summary_file
-        .into_iter()
-        .try_for_each(|path| headwater_cursor::replace(&path, format!("{summary:#}\n")))?;
+    if let Some(file) = &summary_file {
+        headwater_cursor::replace(file, format!("{summary:#}\n"))?;
+    }
     if files::is_standard(&output) {
         remark(summary);
         return Ok(Exit::Done);

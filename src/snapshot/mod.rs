@@ -51,29 +51,17 @@ pub struct Rows {
 
 impl From<Rows> for Declared {
     fn from(rows: Rows) -> Self {
-        let Rows {
-            input,
-            provider,
-            source_key,
-            observed_at,
-            completeness,
-            watermark,
-            source_revision,
-            evidence,
-            ..
-        } = rows;
-        let (start, end) = (rows.coverage_start, rows.coverage_end);
         Self {
-            input,
-            evidence,
-            provider,
-            source_key,
-            start,
-            end,
-            observed_at,
-            completeness,
-            watermark,
-            source_revision,
+            input: rows.input,
+            evidence: rows.evidence,
+            provider: rows.provider,
+            source_key: rows.source_key,
+            start: rows.coverage_start,
+            end: rows.coverage_end,
+            observed_at: rows.observed_at,
+            completeness: rows.completeness,
+            watermark: rows.watermark,
+            source_revision: rows.source_revision,
         }
     }
 }

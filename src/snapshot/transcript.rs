@@ -1,3 +1,5 @@
+//! `headwater transcript`: chat rows as text, a file a day.
+
 use std::path::PathBuf;
 
 use headwater_snapshot::transcript;
@@ -22,8 +24,9 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let days = transcript::write(&self.input, &self.output_dir, &self.channel)?;
         context.print(&days, |text| {
-            days.iter()
-                .for_each(|day| text.row(&[&day.file.display(), &count(day.messages, "message")]))
+            for day in &days {
+                text.row(&[&day.file.display(), &count(day.messages, "message")]);
+            }
         })
     }
 }

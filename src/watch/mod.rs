@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use headwater_core::Clock;
-use headwater_watch::{Draft, Start, Surroundings, Watch, monitor};
+use headwater_watch::{
+    Acked, Draft, IfSeeded, Initialized, PageVersion, Start, Surroundings, Watch, monitor,
+};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -29,7 +31,8 @@ struct Setup {
     #[arg(long, global = true, value_name = "FILE", default_value = "rules.json")]
     rules: PathBuf,
     /// How long to wait for a head check or a feed; a download gets ten times as long
-    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 20)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
 }
 
@@ -126,16 +129,7 @@ impl Args {
                     consumer,
                     include,
                 };
-                let (rules, pages) =
-                    headwater_watch::init(&setup.rules, draft, setup.surroundings()?).await?;
-                context.print(&rules, |text| {
-                    text.line(format!(
-                        "Wrote {}, which matches {}.",
-                        setup.rules.display(),
-                        count(pages, "file")
-                    ));
-                    text.line("Next: `headwater watch seed`, then `headwater watch status`");
-                })
+                init(context, setup, draft).await
             }
             Command::Status(args) => args.run(context, setup.open()).await,
             Command::Seed {
@@ -144,101 +138,134 @@ impl Args {
                 from,
                 force,
             } => {
-                let start = from.map_or(if empty { Start::Empty } else { Start::Now }, Start::From);
-                let seeded = setup.open()?.seed(&consumer, &start, force).await?;
-                for one in &seeded {
-                    let blind = |spot| {
-                        format!(
-                            "consumer `{}`: {spot} matches no file; check the rules",
-                            one.consumer
-                        )
-                    };
-                    warn(&one.blind_spots.iter().map(blind).collect_vec());
-                }
-                context.print(&seeded, |text| {
-                    seeded.iter().for_each(|one| {
-                        text.line(format!(
-                            "Seeded `{}` with {} of {}.",
-                            one.consumer,
-                            one.entries,
-                            count(one.pages, "file")
-                        ))
-                    });
-                })
+                let start = match from {
+                    Some(file) => Start::From(file),
+                    None if empty => Start::Empty,
+                    None => Start::Now,
+                };
+                let if_seeded = if force {
+                    IfSeeded::Replace
+                } else {
+                    IfSeeded::Keep
+                };
+                seed(context, &setup.open()?, &consumer, &start, if_seeded).await
             }
             Command::Ack {
                 consumer,
                 items,
                 advisory,
             } => {
-                let acked = ack(&setup.open()?, &consumer, &items, advisory).await?;
-                context.print(&json!({ "acked": acked }), |text| {
-                    text.line(format!("Acked {}.", count(acked, "item")))
-                })
+                let watch = setup.open()?;
+                check_not_inside_run(&consumer)?;
+                let acked = if advisory {
+                    watch.ack_advisories(&consumer).await?
+                } else {
+                    watch.ack(&consumer, &versions_to_ack(&items, &consumer)?)?
+                };
+                print_acked(context, &acked)
             }
             Command::Run(args) => args.run(context, setup.open()).await,
-            Command::Show { item } => {
-                let (path, version) = monitor::parse_pair(&item)
-                    .map_or((item, None), |(path, version)| (path, Some(version)));
-                let content = setup.open()?.show(&path, version.as_ref()).await?;
-                if context.json {
-                    return context.print(
-                        &json!({ "path": path, "content": String::from_utf8_lossy(&content) }),
-                        |_| {},
-                    );
-                }
-                output::to_stdout(|stdout| stdout.write_all(&content))
-            }
-            Command::Verify { consumer } => {
-                let checks = setup.open()?.verify(&consumer).await?;
-                let passed = checks.iter().filter(|check| check.passed).count();
-                context.print(&checks, |text| {
-                    checks.iter().for_each(|one| {
-                        text.row(&[
-                            &if one.passed { "ok" } else { "FAILED" },
-                            &one.consumer,
-                            &one.name,
-                        ])
-                    });
-                    text.line(format!(
-                        "{passed} of {} passed",
-                        count(checks.len(), "check")
-                    ));
-                })?;
-                Ok(if passed == checks.len() {
-                    Exit::Done
-                } else {
-                    Exit::Failed
-                })
-            }
+            Command::Show { item } => show(context, &setup.open()?, item).await,
+            Command::Verify { consumer } => verify(context, &setup.open()?, &consumer).await,
         }
     }
 }
 
-async fn ack(watch: &Watch, consumer: &str, typed: &[String], advisory: bool) -> Result<usize> {
-    // It would wait for ever for the lock that its own `run` holds.
-    if std::env::var(run::CONSUMER).is_ok_and(|running| running == consumer)
-        && std::env::var_os(run::FILE).is_some()
-    {
+async fn init(context: &Context, setup: &Setup, draft: Draft) -> Result<Exit> {
+    let Initialized { rules, pages } =
+        headwater_watch::init(&setup.rules, draft, setup.surroundings()?).await?;
+    context.print(&rules, |text| {
+        let file = setup.rules.display();
+        text.line(format!(
+            "Wrote {file}, which matches {}.",
+            count(pages, "file")
+        ));
+        text.line("Next: `headwater watch seed`, then `headwater watch status`");
+    })
+}
+
+async fn seed(
+    context: &Context,
+    watch: &Watch,
+    choice: &str,
+    start: &Start,
+    if_seeded: IfSeeded,
+) -> Result<Exit> {
+    let seeded = watch.seed(choice, start, if_seeded).await?;
+    for one in &seeded {
+        let consumer = &one.consumer;
+        let warning =
+            |spot| format!("consumer `{consumer}`: {spot} matches no file; check the rules");
+        warn(&one.blind_spots.iter().map(warning).collect_vec());
+    }
+    context.print(&seeded, |text| {
+        for one in &seeded {
+            let files = count(one.pages, "file");
+            text.line(format!(
+                "Seeded `{}` with {} of {files}.",
+                one.consumer, one.entries
+            ));
+        }
+    })
+}
+
+/// An ack from a job would wait for ever for the lock that its own `run` holds.
+fn check_not_inside_run(consumer: &str) -> Result<()> {
+    let is_running = std::env::var(run::CONSUMER).is_ok_and(|running| running == consumer);
+    if is_running && std::env::var_os(run::FILE).is_some() {
         return Err(Failure::usage("`ack` was called from inside `run`")
             .hint("`run` acks an item when its command exits with 0"));
     }
-    if advisory {
-        let (acked, warnings) = watch.ack_advisories(consumer).await?;
-        warn(&warnings);
-        return Ok(acked);
+    Ok(())
+}
+
+fn versions_to_ack(typed: &[String], consumer: &str) -> Result<Vec<PageVersion>> {
+    if typed.iter().any(|item| item != "-") {
+        return typed.iter().map(|item| monitor::parse_pair(item)).collect();
     }
-    let items = match typed.iter().all(|item| item == "-") {
-        true if io::stdin().is_terminal() => {
-            return Err(Failure::usage("there is nothing to ack")
-                .hint("Give PATH@VERSION, or pipe in lines from `status`"));
-        }
-        true => monitor::parse_lines(&headwater_core::read_text(io::stdin())?, consumer)?,
-        false => typed
-            .iter()
-            .map(|item| monitor::parse_pair(item))
-            .try_collect()?,
+    if io::stdin().is_terminal() {
+        return Err(Failure::usage("there is nothing to ack")
+            .hint("Give PATH@VERSION, or pipe in lines from `status`"));
+    }
+    monitor::parse_lines(&headwater_core::read_text(io::stdin())?, consumer)
+}
+
+fn print_acked(context: &Context, acked: &Acked) -> Result<Exit> {
+    warn(&acked.warnings);
+    context.print(&json!({ "acked": acked.count }), |text| {
+        text.line(format!("Acked {}.", count(acked.count, "item")))
+    })
+}
+
+async fn show(context: &Context, watch: &Watch, item: String) -> Result<Exit> {
+    let (path, version) = match monitor::parse_pair(&item) {
+        Ok(page) => (page.path, Some(page.version)),
+        Err(_) => (item, None),
     };
-    warn(&watch.ack(consumer, &items)?);
-    Ok(items.len())
+    let content = watch.show(&path, version.as_ref()).await?;
+    if context.json {
+        let document = json!({ "path": path, "content": String::from_utf8_lossy(&content) });
+        return context.print(&document, |_| {});
+    }
+    output::to_stdout(|stdout| stdout.write_all(&content))
+}
+
+async fn verify(context: &Context, watch: &Watch, choice: &str) -> Result<Exit> {
+    let checks = watch.verify(choice).await?;
+    let passed = checks.iter().filter(|check| check.passed).count();
+    context.print(&checks, |text| {
+        for check in &checks {
+            let word = if check.passed { "ok" } else { "FAILED" };
+            text.row(&[&word, &check.consumer, &check.name]);
+        }
+        text.line(format!(
+            "{passed} of {} passed",
+            count(checks.len(), "check")
+        ));
+    })?;
+    Ok(if passed == checks.len() {
+        Exit::Done
+    } else {
+        Exit::Failed
+    })
 }

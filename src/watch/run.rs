@@ -1,3 +1,5 @@
+//! `headwater watch run`: a command for each item of work.
+
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
@@ -12,12 +14,14 @@ use crate::output::{Exit, Failure, Result};
 pub const CONSUMER: &str = "HEADWATER_CONSUMER";
 pub const FILE: &str = "HEADWATER_FILE";
 
-#[derive(clap::Args)]
-#[command(
-    after_help = "The command gets HEADWATER_PATH, HEADWATER_KIND and HEADWATER_FILE, a file of the content,\n\
+const AFTER_HELP: &str = "\
+    The command gets HEADWATER_PATH, HEADWATER_KIND and HEADWATER_FILE, a file of the content,\n\
     and also HEADWATER_VERSION, HEADWATER_TITLE and HEADWATER_CONSUMER.\n\
-    Exits with 0 if every item was acked, 1 if none was, and 4 if some were or the tree was not read."
-)]
+    Exits with 0 if every item was acked, 1 if none was, \
+    and 4 if some were or the tree was not read.";
+
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
 pub struct Args {
     #[arg(long, value_name = "NAME")]
     consumer: String,
@@ -27,15 +31,15 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, context: &Context, watch: Result<Watch>) -> Result<Exit> {
-        let job = |item: &Item, file: &Path| self.execute(item, file, context.json);
+        let job = |item: &Item, file: &Path| self.execute(item, file, context);
         let ran = match async { watch?.run(&self.consumer, job).await }.await {
             Ok(ran) => ran,
             Err(failure) => return super::status::unanswered(context, failure),
         };
         context.print(&ran, |text| {
-            ran.warnings.iter().for_each(|warning| {
-                text.line(format!("WARN {warning} ({:.3})", Clock::system().now()))
-            });
+            for warning in &ran.warnings {
+                text.line(format!("WARN {warning} ({:.3})", Clock::system().now()));
+            }
             for outcome in &ran.items {
                 let (word, why) = outcome
                     .failure
@@ -44,39 +48,32 @@ impl Args {
                 text.row(&[&word, &outcome.item.kind, &outcome.item.path, &why]);
             }
         })?;
-        Ok(
-            match ran
-                .items
-                .iter()
-                .filter(|outcome| outcome.failure.is_some())
-                .count()
-            {
-                0 if ran.saw_all => Exit::Done,
-                0 => Exit::InPart,
-                all if all == ran.items.len() => Exit::Failed,
-                _ => Exit::InPart,
-            },
-        )
+        let failed = ran.items.iter().filter(|outcome| outcome.failure.is_some());
+        Ok(match failed.count() {
+            0 if ran.saw_all => Exit::Done,
+            0 => Exit::InPart,
+            all if all == ran.items.len() => Exit::Failed,
+            _ => Exit::InPart,
+        })
     }
 
     /// Upstream's text goes only in the environment, never through a shell.
-    fn execute(&self, item: &Item, file: &Path, keeps_stdout: bool) -> Result<(), JobFailure> {
+    fn execute(&self, item: &Item, file: &Path, context: &Context) -> Result<(), JobFailure> {
         let mut command = Command::new(&self.command[0]);
         command
             .args(&self.command[1..])
             .stdin(Stdio::null())
             .env(FILE, file)
-            .env(CONSUMER, &item.consumer);
-        command
+            .env(CONSUMER, &item.consumer)
             .env("HEADWATER_PATH", &item.path)
-            .env("HEADWATER_KIND", item.kind.to_string());
-        command
+            .env("HEADWATER_KIND", item.kind.to_string())
             .env("HEADWATER_VERSION", item.version.to_string())
             .env(
                 "HEADWATER_TITLE",
                 format!("{:.1000}", one_line(&item.title)),
             );
-        if keeps_stdout {
+        // With --json, stdout holds the document and nothing else.
+        if context.json {
             command.stdout(io::stderr());
         }
         match command.status() {

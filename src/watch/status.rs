@@ -1,3 +1,5 @@
+//! `headwater watch status`: for a scheduler, for a program or for people.
+
 use std::io::Write;
 
 use headwater_core::Clock;
@@ -9,11 +11,12 @@ use crate::choice::one_of;
 use crate::context::Context;
 use crate::output::{self, Exit, Failure, Result, Text, count};
 
+const AFTER_HELP: &str = "\
+    Prints `idle`, or a line for each item: path, kind, source, time, title, version, consumer.\n\
+    WARN means that one source failed. ERROR means that there is no answer, and exits with 3.";
+
 #[derive(clap::Args)]
-#[command(
-    after_help = "Prints `idle`, or a line for each item: path, kind, source, time, title, version, consumer.\n\
-    WARN means that one source failed. ERROR means that there is no answer, and exits with 3."
-)]
+#[command(after_help = AFTER_HELP)]
 pub struct Args {
     #[arg(long, value_name = "NAME|all", default_value = "all")]
     consumer: String,
@@ -49,17 +52,11 @@ impl Args {
         if context.json || self.report {
             context.print(&status, |text| report(text, &status))?;
         } else {
-            let gate = self
-                .gate
-                .map(|_| format!("{{\"wakeAgent\": {}}}\n", status.needs_attention()));
-            output::to_stdout(|stdout| {
-                write!(
-                    stdout,
-                    "{}{}",
-                    status.for_monitor(),
-                    gate.unwrap_or_default()
-                )
-            })?;
+            let mut lines = status.for_monitor();
+            if self.gate.is_some() {
+                lines += &format!("{{\"wakeAgent\": {}}}\n", status.needs_attention());
+            }
+            output::to_stdout(|stdout| stdout.write_all(lines.as_bytes()))?;
         }
         Ok(if status.status == State::Error {
             Exit::NoAnswer
@@ -81,24 +78,17 @@ pub fn unanswered(context: &Context, failure: Failure) -> Result<Exit> {
 }
 
 fn report(text: &mut Text, status: &Status) {
-    status
-        .errors
-        .iter()
-        .for_each(|error| text.line(format!("Error: {error}")));
-    status
-        .warnings
-        .iter()
-        .for_each(|warning| text.line(format!("Warning: {warning}")));
+    for error in &status.errors {
+        text.line(format!("Error: {error}"));
+    }
+    for warning in &status.warnings {
+        text.line(format!("Warning: {warning}"));
+    }
     if status.status == State::Idle {
         text.line("Every source was read, and nothing is pending.");
     }
-    for (consumer, items) in status
-        .items
-        .iter()
-        .into_group_map_by(|item| &item.consumer)
-        .into_iter()
-        .sorted_by_key(|(name, _)| *name)
-    {
+    let by_consumer = status.items.iter().into_group_map_by(|item| &item.consumer);
+    for (consumer, items) in by_consumer.into_iter().sorted_by_key(|(name, _)| *name) {
         let work = items.iter().filter(|item| item.actionable).count();
         text.line(format!(
             "{consumer}: {work} to do, {} advisory",
@@ -109,18 +99,11 @@ fn report(text: &mut Text, status: &Status) {
                 .time
                 .map(|time| time.to_string().chars().take(10).collect::<String>())
                 .unwrap_or_default();
-            text.row(&[
-                &if item.actionable { "  do" } else { "  note" },
-                &item.kind,
-                &item.path,
-                &day,
-                &item.title,
-            ]);
+            let word = if item.actionable { "  do" } else { "  note" };
+            text.row(&[&word, &item.kind, &item.path, &day, &item.title]);
         }
-        status
-            .more
-            .get(consumer)
-            .into_iter()
-            .for_each(|more| text.line(format!("  and {}, past max_items", count(*more, "item"))));
+        if let Some(more) = status.more.get(consumer) {
+            text.line(format!("  and {}, past max_items", count(*more, "item")));
+        }
     }
 }

@@ -1,10 +1,11 @@
-use std::fs::File;
+//! The file that a reader leaves beside its rows.
+
 use std::path::{Path, PathBuf};
 
-use headwater_core::{AtPath, Digest, Failure, Result};
+use headwater_core::{AtPath, Digest, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{Completeness, Instant, Interval, Scope};
+use crate::{Completeness, Instant, Interval, Scope, files};
 
 /// What a reader knows about the rows that it wrote.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,11 +30,9 @@ impl Evidence {
     }
 
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let text = File::open(path)
-            .and_then(headwater_core::read_text)
-            .at(path)?;
+        let text = files::read_text(path)?;
         serde_json::from_str(&text)
             .at(path)
-            .map_err(|failure| Failure::hint(failure, "Run `headwater normalize` again"))
+            .map_err(|failure| failure.hint("Run `headwater normalize` again"))
     }
 }

@@ -22,10 +22,13 @@ pub fn modified(path: &Path) -> Option<Instant> {
 /// Refuses an output that would replace an input.
 pub fn keep_apart<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
     let place = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
-    if place(output).is_some()
-        && inputs
-            .into_iter()
-            .any(|input| place(input) == place(output))
+    let Some(target) = place(output) else {
+        return Ok(());
+    };
+    if inputs
+        .into_iter()
+        .filter_map(place)
+        .any(|input| input == target)
     {
         return Err(Failure::usage(format!(
             "{} is both an input and an output",

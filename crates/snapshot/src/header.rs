@@ -8,7 +8,7 @@ use crate::{Instant, Interval};
 
 pub(crate) const FORMAT: &str = "knowledge-source-manifest-v1";
 
-/// Fields are in the order that the format writes them.
+/// What a snapshot says of itself. The fields are in the order that the format writes them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Header {
     pub(crate) format: String,
@@ -24,12 +24,14 @@ pub struct Header {
     pub scope: Option<Scope>,
 }
 
+/// What was observed: a kind of source, and a stable key within that kind.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Source {
     pub provider: String,
     pub key: String,
 }
 
+/// The interval that a snapshot is of, and how much of it the snapshot holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Coverage {
     #[serde(flatten)]
@@ -37,6 +39,7 @@ pub struct Coverage {
     pub completeness: Completeness,
 }
 
+/// Whether a snapshot holds every item of its interval. Only `Complete` proves a deletion.
 #[derive(
     Clone,
     Copy,

@@ -12,8 +12,13 @@ use crate::{Header, Instant, Interval};
 /// Snapshots of one source, oldest first.
 pub(crate) struct History<'a> {
     headers: Vec<&'a Header>,
-    /// The place of each snapshot that can prove an absence, and where it can.
-    provers: Vec<(usize, Interval)>,
+    provers: Vec<Prover>,
+}
+
+/// A snapshot that can prove an absence, and where it can.
+struct Prover {
+    place: usize,
+    proven: Interval,
 }
 
 /// An id, and each snapshot that holds it, oldest first. Never empty.
@@ -22,6 +27,7 @@ pub(crate) struct Trail {
     pub sightings: smallvec::SmallVec<[Sighting; 2]>,
 }
 
+/// An item as one snapshot showed it.
 #[derive(Clone, Copy)]
 pub(crate) struct Sighting {
     pub snapshot: usize,
@@ -35,7 +41,10 @@ impl<'a> History<'a> {
         let provers = headers
             .iter()
             .enumerate()
-            .filter_map(|(place, header)| Some((place, header.proven()?)))
+            .filter_map(|(place, header)| {
+                let proven = header.proven()?;
+                Some(Prover { place, proven })
+            })
             .collect();
         Self { headers, provers }
     }
@@ -61,19 +70,24 @@ impl<'a> History<'a> {
 
     /// The snapshots from `first` on that prove the item absent, given these sightings of it.
     pub fn absences(&self, sightings: &[Sighting], first: usize) -> impl Iterator<Item = usize> {
-        let provers = &self.provers[self.provers.partition_point(|(place, _)| *place < first)..];
-        let proofs = provers.iter().filter(move |(place, proven)| {
-            self.would_see(self.headers[*place], *proven, sightings)
-                && sightings.iter().all(|seen| seen.snapshot != *place)
+        let start = self.provers.partition_point(|prover| prover.place < first);
+        let proofs = self.provers[start..].iter().filter(move |prover| {
+            self.would_see(self.headers[prover.place], prover.proven, sightings)
+                && sightings.iter().all(|seen| seen.snapshot != prover.place)
         });
-        proofs.map(|(place, _)| *place)
+        proofs.map(|prover| prover.place)
     }
 
     /// The places of the snapshots that were observed at the same time as the one at `place`.
     pub fn tied_with(&self, place: usize) -> std::ops::Range<usize> {
         let time = self.headers[place].observed_at;
-        self.headers.partition_point(|h| h.observed_at < time)
-            ..self.headers.partition_point(|h| h.observed_at <= time)
+        let start = self
+            .headers
+            .partition_point(|header| header.observed_at < time);
+        let end = self
+            .headers
+            .partition_point(|header| header.observed_at <= time);
+        start..end
     }
 }
 
@@ -96,7 +110,7 @@ pub(crate) fn trails(
         })
     });
     let mut merged = streams
-        .kmerge_by(|a, b| (&a.0, a.1.snapshot) < (&b.0, b.1.snapshot))
+        .kmerge_by(|(id, seen), (other_id, other)| (id, seen.snapshot) < (other_id, other.snapshot))
         .peekable();
     std::iter::from_fn(move || {
         let (id, first) = merged.next()?;
@@ -108,7 +122,8 @@ pub(crate) fn trails(
     })
 }
 
-/// A stream that ends early looks like deletions, so whoever reads this must check `failed` afterwards.
+/// A stream that ends early looks like deletions, so whoever reads this must check `failed`
+/// afterwards.
 pub(crate) fn until_failure<T>(
     items: impl Iterator<Item = Result<T>>,
     failed: &OnceCell<Failure>,

@@ -1,3 +1,5 @@
+//! Times at the full precision of the manifest format.
+
 use std::fmt;
 use std::str::FromStr;
 use std::time::SystemTime;
@@ -19,9 +21,11 @@ pub struct Instant {
     pub(crate) fraction: u64,
 }
 
+/// A text that is not a time with an offset.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "`{0:.60}` is not a time with an offset, such as 2026-09-21T00:00:00Z or 2026-09-21T09:00:00+09:00"
+    "`{0:.60}` is not a time with an offset, \
+     such as 2026-09-21T00:00:00Z or 2026-09-21T09:00:00+09:00"
 )]
 pub struct InvalidInstant(String);
 
@@ -70,14 +74,8 @@ impl Instant {
             [ref local @ .., sign @ (b'+' | b'-'), h, hh, b':', m, mm] => {
                 let minutes = i64::from(two(h, hh).filter(|h| *h < 24)?) * 60
                     + i64::from(two(m, mm).filter(|m| *m < 60)?);
-                (
-                    local,
-                    if sign == b'-' {
-                        -60 * minutes
-                    } else {
-                        60 * minutes
-                    },
-                )
+                let direction = if sign == b'-' { -1 } else { 1 };
+                (local, direction * 60 * minutes)
             }
             _ => return None,
         };
@@ -132,24 +130,22 @@ impl Instant {
         let time =
             Offset::UTC.to_datetime(Timestamp::from_second(self.seconds).unwrap_or_default());
         let mut text = *b"0000-00-00T00:00:00.000000000000000000";
+        // Writes a number so that its last digit comes just before `end`.
         let mut put = |end: usize, mut number: u64| {
             for digit in text[..end].iter_mut().rev() {
                 if number == 0 {
                     break;
                 }
-                (*digit, number) = (b'0' + (number % 10) as u8, number / 10);
+                *digit = b'0' + (number % 10) as u8;
+                number /= 10;
             }
         };
         put(4, time.year() as u64);
-        for (end, part) in [
-            (7, time.month()),
-            (10, time.day()),
-            (13, time.hour()),
-            (16, time.minute()),
-            (19, time.second()),
-        ] {
-            put(end, part as u64);
-        }
+        put(7, time.month() as u64);
+        put(10, time.day() as u64);
+        put(13, time.hour() as u64);
+        put(16, time.minute() as u64);
+        put(19, time.second() as u64);
         put(20 + DIGITS, self.fraction);
         let significant = text.iter().rposition(|&digit| digit != b'0').unwrap_or(0) + 1;
         output.extend_from_slice(&text[..significant.max(20 + least)]);

@@ -1,3 +1,5 @@
+//! Half-open spans of time.
+
 use std::fmt;
 
 use headwater_core::{Failure, Result};
@@ -30,11 +32,9 @@ impl Interval {
     }
 
     pub fn overlap(&self, other: &Self) -> Option<Self> {
-        Some(Self {
-            start: self.start.max(other.start),
-            end: self.end.min(other.end),
-        })
-        .filter(|both| both.start < both.end)
+        let start = self.start.max(other.start);
+        let end = self.end.min(other.end);
+        (start < end).then_some(Self { start, end })
     }
 
     /// The parts of this interval that `others` cover, and the parts that they leave.
@@ -65,6 +65,7 @@ impl Interval {
     }
 }
 
+/// An interval, in the parts that others cover and the parts that they do not.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Split {
     pub covered: Vec<Interval>,

@@ -1,3 +1,5 @@
+//! An item of a manifest, as a line and in temporary files.
+
 use std::io::{self, Read, Write};
 
 use compact_str::CompactString;
@@ -59,7 +61,8 @@ impl Item {
         buffer.resize(u32::from_le_bytes(next(input)?) as usize, 0);
         input.read_exact(buffer)?;
         let id = CompactString::from_utf8(&buffer).map_err(io::Error::other)?;
-        let (sha256, [is_dated, tombstone]) = (next::<32>(input)?.into(), next(input)?);
+        let sha256 = next::<32>(input)?.into();
+        let [is_dated, tombstone] = next(input)?;
         let instant = Instant {
             seconds: i64::from_le_bytes(next(input)?),
             fraction: u64::from_le_bytes(next(input)?),

@@ -1,6 +1,7 @@
 //! Proves what a source held in an interval, and what changed.
 //!
-//! Rows are hashed into a manifest. A plan compares a manifest with earlier ones. A journal keeps them all.
+//! Rows are hashed into a manifest. A plan compares a manifest with earlier ones. A journal keeps
+//! them all.
 
 pub mod canonical;
 mod evidence;

@@ -12,6 +12,7 @@ use crate::files;
 const BLOCK: usize = 512 << 10;
 const LONGEST_LINE: usize = 64 << 20;
 
+/// The blocks of one input, in order.
 pub(crate) struct Blocks {
     name: Arc<Path>,
     input: Box<dyn Read + Send>,
@@ -21,6 +22,7 @@ pub(crate) struct Blocks {
     hasher: Option<Hasher>,
 }
 
+/// Some whole lines, not yet checked to be UTF-8.
 pub(crate) struct Block {
     name: Arc<Path>,
     bytes: Vec<u8>,
@@ -64,7 +66,8 @@ impl Blocks {
     fn read(&mut self) -> Result<Option<Block>> {
         let mut bytes = std::mem::take(&mut self.carried);
         loop {
-            let (start, mut filled) = (bytes.len(), 0);
+            let start = bytes.len();
+            let mut filled = 0;
             bytes.resize(start + BLOCK, 0);
             while let count @ 1.. = self
                 .input
@@ -89,9 +92,9 @@ impl Blocks {
                 );
             }
         }
-        self.hasher
-            .iter_mut()
-            .for_each(|hasher| hasher.update(&bytes));
+        if let Some(hasher) = &mut self.hasher {
+            hasher.update(&bytes);
+        }
         let first_line = self.next_line;
         self.next_line =
             first_line.saturating_add(memchr::memchr_iter(b'\n', &bytes).count() as u32);
@@ -121,7 +124,8 @@ impl Iterator for Blocks {
 }
 
 impl Block {
-    /// Gives each line that is not blank to `read`, with its number. An error is told with file and line.
+    /// Gives each line that is not blank to `read`, with its number.
+    /// An error is told with file and line.
     pub fn each_line(&self, mut read: impl FnMut(&str, u32) -> Result<(), String>) -> Result<()> {
         let text = simdutf8::compat::from_utf8(&self.bytes).map_err(|error| {
             let before =

@@ -12,10 +12,11 @@ use serde_json::Value;
 
 use crate::header::FORMAT;
 use crate::item::{Item, parse_hash};
-use crate::lines::{Block, Blocks, json_problem};
+use crate::lines::{Block, Blocks, at_line, json_problem};
 use crate::sort::{Items, Sorter};
 use crate::{Header, Instant};
 
+/// An open manifest: its header, and its items still to be read.
 pub(crate) struct Manifest {
     pub name: PathBuf,
     pub header: Header,
@@ -45,7 +46,8 @@ fn not_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Instant
 impl Manifest {
     pub fn open(path: &Path, name: &Path) -> Result<Self> {
         let mut blocks = Blocks::open(path, name)?;
-        let (mut first, mut early) = (None, Vec::new());
+        let mut first = None;
+        let mut early = Vec::new();
         // Two blocks, so that a small manifest is read to its end and holds no file or thread.
         for block in blocks.by_ref().take(2) {
             block?.each_line(|line, number| match first {
@@ -63,7 +65,9 @@ impl Manifest {
             Some(block) => Box::new(read_ahead([block].into_iter().chain(blocks))),
         };
 
-        let (mut batch, mut count, shown) = (early.into_iter(), 0, name.display().to_string());
+        let mut batch = early.into_iter();
+        let mut count = 0;
+        let shown = name.display().to_string();
         let mut expected = Some(header.item_count);
         let items = std::iter::from_fn(move || {
             loop {
@@ -94,9 +98,11 @@ impl Manifest {
         })
     }
 
-    /// Streams the items, trusting that they are sorted. If they are not, sets `disorder` and fails.
+    /// Streams the items, trusting that they are sorted.
+    /// If they are not, sets `disorder` and fails.
     pub fn in_file_order(self, disorder: Arc<AtomicBool>) -> Items {
-        let (mut last, name) = (None::<CompactString>, self.name);
+        let mut last: Option<CompactString> = None;
+        let name = self.name;
         Box::new(self.items.map(move |item| {
             let item = item?;
             if last
@@ -104,19 +110,17 @@ impl Manifest {
                 .is_some_and(|last| last >= item.id)
             {
                 disorder.store(true, Ordering::Relaxed);
-                return Err(crate::lines::at_line(
-                    &name,
-                    item.line,
-                    "the item is out of order",
-                ));
+                return Err(at_line(&name, item.line, "the item is out of order"));
             }
             Ok(item)
         }))
     }
 
-    pub fn sorted(mut self) -> Result<Items> {
+    pub fn sorted(self) -> Result<Items> {
         let mut sorter = Sorter::default();
-        self.items.try_for_each(|item| sorter.push(item?))?;
+        for item in self.items {
+            sorter.push(item?)?;
+        }
         sorter.finish(&self.name).items()
     }
 }

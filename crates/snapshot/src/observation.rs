@@ -10,7 +10,7 @@ use crate::files::{self, Written};
 use crate::header::{Coverage, FORMAT};
 use crate::item::Item;
 use crate::lines::{Block, Blocks};
-use crate::rows::RowReader;
+use crate::rows::{RowReader, Tombstones};
 use crate::sort::{Sorted, Sorter};
 use crate::{Completeness, Evidence, Header, Instant, Interval, Source, parallel};
 
@@ -32,6 +32,7 @@ pub struct Declared {
     pub source_revision: Option<String>,
 }
 
+/// Rows that were hashed and sorted, and the header that can be given to them.
 pub struct Observation {
     pub header: Header,
     pub warnings: Vec<String>,
@@ -39,16 +40,22 @@ pub struct Observation {
 }
 
 impl Observation {
-    /// `fallback_time` is used if neither the caller nor the evidence says when the rows were observed.
+    /// `fallback_time` is used if neither the caller nor the evidence says when the rows were
+    /// observed.
     pub fn of(declared: &Declared, fallback_time: Instant) -> Result<Self> {
-        Self::read(declared, &declared.input, fallback_time, false)
+        Self::read(
+            declared,
+            &declared.input,
+            fallback_time,
+            Tombstones::Ignored,
+        )
     }
 
     pub(crate) fn read(
         declared: &Declared,
         rows: &Path,
         fallback_time: Instant,
-        notes_tombstones: bool,
+        tombstones: Tombstones,
     ) -> Result<Self> {
         let beside = Some(Evidence::path_beside(&declared.input)).filter(|path| path.is_file());
         let evidence = declared
@@ -64,17 +71,20 @@ impl Observation {
         if evidence.is_some() {
             blocks = blocks.hashed();
         }
-        let (mut sorter, mut strays) = (Sorter::default(), None);
+        let mut sorter = Sorter::default();
+        let mut stray_count = 0;
+        let mut first_stray_line = None;
         parallel::map_in_order(
             &mut blocks,
-            |block| items_in(&block, notes_tombstones),
+            |block| items_in(&block, tombstones),
             |items| {
                 for item in items {
                     if item
                         .occurred_at
                         .is_some_and(|time| !interval.contains(time))
                     {
-                        strays.get_or_insert((0, item.line)).0 += 1;
+                        stray_count += 1;
+                        first_stray_line.get_or_insert(item.line);
                     }
                     sorter.push(item)?;
                 }
@@ -84,33 +94,22 @@ impl Observation {
         let sorted = sorter.finish(&declared.input);
 
         let mut warnings = Vec::new();
-        warnings.extend(strays.map(|(count, line)| {
-            format!(
-                "rows dated outside the interval are kept: {count}, the first on line {line} of {}",
+        if let Some(line) = first_stray_line {
+            warnings.push(format!(
+                "rows dated outside the interval are kept: {stray_count}, \
+                 the first on line {line} of {}",
                 declared.input.display()
-            )
-        }));
-        let usable = evidence
-            .as_ref()
-            .ok_or("there is no evidence from `headwater normalize` beside the rows");
-        let usable = usable.and_then(|evidence| {
-            evidence
-                .vouch(blocks.hash(), &source, interval)
-                .map(|()| evidence)
-        });
-        let (proved, why) = usable.map_or_else(
-            |why| (Completeness::Unknown, why),
-            |e| (e.completeness, &e.reason),
-        );
-        match declared.completeness {
-            None if proved != Completeness::Complete => warnings.push(format!(
-                "the snapshot is {proved}, and proves no deletion: {why}. If you know better, give --completeness"
-            )),
-            Some(Completeness::Complete) if proved == Completeness::Partial => {
-                warnings.push(format!("--completeness complete overrides evidence that it is partial: {why}"));
-            }
-            _ => {}
+            ));
         }
+        let usable = match &evidence {
+            Some(evidence) => evidence
+                .vouch(blocks.hash(), &source, interval)
+                .map(|()| evidence),
+            None => Err("there is no evidence from `headwater normalize` beside the rows"),
+        };
+        let proved = usable.map_or(Completeness::Unknown, |evidence| evidence.completeness);
+        let why = usable.map_or_else(|why| why, |evidence| &evidence.reason);
+        warnings.extend(completeness_warning(declared.completeness, proved, why));
         let usable = usable.ok();
         let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
         let header = Header {
@@ -122,7 +121,7 @@ impl Observation {
             },
             observed_at: declared
                 .observed_at
-                .or(usable.map(|e| e.captured_at))
+                .or(usable.map(|evidence| evidence.captured_at))
                 .unwrap_or(fallback_time),
             item_count: sorted.len(),
             source_revision: given(&declared.source_revision),
@@ -153,15 +152,34 @@ impl Observation {
         files::write_blocks(output, name, blocks, |(header, items)| {
             let mut text = header.into_bytes();
             text.reserve(items.len() * 170);
-            items.iter().for_each(|item| item.write_line(&mut text));
+            for item in &items {
+                item.write_line(&mut text);
+            }
             text
         })
     }
 }
 
-fn items_in(block: &Block, notes_tombstones: bool) -> Result<Vec<Item>> {
-    let (mut reader, mut items) = (RowReader::default(), Vec::new());
-    reader.notes_tombstones = notes_tombstones;
+fn completeness_warning(
+    declared: Option<Completeness>,
+    proved: Completeness,
+    why: &str,
+) -> Option<String> {
+    match (declared, proved) {
+        (None, Completeness::Partial | Completeness::Unknown) => Some(format!(
+            "the snapshot is {proved}, and proves no deletion: {why}. \
+             If you know better, give --completeness"
+        )),
+        (Some(Completeness::Complete), Completeness::Partial) => Some(format!(
+            "--completeness complete overrides evidence that it is partial: {why}"
+        )),
+        _ => None,
+    }
+}
+
+fn items_in(block: &Block, tombstones: Tombstones) -> Result<Vec<Item>> {
+    let mut reader = RowReader::new(tombstones);
+    let mut items = Vec::new();
     block.each_line(|row, line| reader.read(row, line).map(|item| items.push(item)))?;
     Ok(items)
 }
@@ -169,8 +187,14 @@ fn items_in(block: &Block, notes_tombstones: bool) -> Result<Vec<Item>> {
 impl Declared {
     fn subject(&self, evidence: Option<&Evidence>) -> Result<(Source, Interval)> {
         let lacks = |flag| {
-            Failure::usage(format!("{flag} is needed, as there is no evidence beside {}", self.input.display()))
-                .hint("Give --provider, --source-key, --coverage-start and --coverage-end, or use `headwater normalize`")
+            let input = self.input.display();
+            let failure = Failure::usage(format!(
+                "{flag} is needed, as there is no evidence beside {input}"
+            ));
+            failure.hint(
+                "Give --provider, --source-key, --coverage-start and --coverage-end, \
+                 or use `headwater normalize`",
+            )
         };
         let provider = self
             .provider
@@ -184,11 +208,11 @@ impl Declared {
             .ok_or_else(|| lacks("--source-key"))?;
         let start = self
             .start
-            .or(evidence.map(|e| e.interval.start))
+            .or(evidence.map(|evidence| evidence.interval.start))
             .ok_or_else(|| lacks("--coverage-start"))?;
         let end = self
             .end
-            .or(evidence.map(|e| e.interval.end))
+            .or(evidence.map(|evidence| evidence.interval.end))
             .ok_or_else(|| lacks("--coverage-end"))?;
         Ok((Source { provider, key }, Interval::new(start, end)?))
     }

@@ -1,4 +1,7 @@
+//! Work on every core, with its results in order and its memory bounded.
+
 use headwater_core::Result;
+use itertools::Itertools;
 use rayon::prelude::*;
 
 /// Maps on every core, while the next inputs are read and the last results go to `sink`, in order.
@@ -11,7 +14,8 @@ pub fn map_in_order<T: Send, U: Send>(
 ) -> Result<()> {
     let mut inputs = inputs.fuse();
     let size = (4 * rayon::current_num_threads()).min(16);
-    let (mut read, mut mapped): (Vec<Result<T>>, Vec<Result<U>>) = (Vec::new(), Vec::new());
+    let mut read: Vec<Result<T>> = Vec::new();
+    let mut mapped: Vec<Result<U>> = Vec::new();
     loop {
         // A reader that has failed is not asked again.
         let wanted = if read.iter().any(Result::is_err) {
@@ -19,22 +23,22 @@ pub fn map_in_order<T: Send, U: Send>(
         } else {
             size
         };
-        let drain_and_read = || {
-            mapped.into_iter().try_for_each(|result| sink(result?))?;
-            Ok(itertools::Itertools::take_while_inclusive(
-                inputs.by_ref().take(wanted),
-                Result::is_ok,
-            )
-            .collect())
+        let drain_and_read = || -> Result<Vec<_>> {
+            for result in mapped {
+                sink(result?)?;
+            }
+            let next = inputs.by_ref().take(wanted);
+            Ok(next.take_while_inclusive(Result::is_ok).collect())
         };
-        let next: Result<Vec<_>>;
-        (next, mapped) = rayon::join(drain_and_read, || {
+        let map_all = || {
             read.into_par_iter()
                 .with_max_len(1)
                 .map(|input| map(input?))
                 .collect()
-        });
+        };
+        let (next, results) = rayon::join(drain_and_read, map_all);
         read = next?;
+        mapped = results;
         if read.is_empty() && mapped.is_empty() {
             return Ok(());
         }

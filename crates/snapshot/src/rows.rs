@@ -8,13 +8,29 @@ use crate::item::{Item, parse_hash};
 
 const OWN_KEYS: [&[u8]; 3] = [br#""id""#, br#""sha256""#, br#""occurred_at""#];
 
+/// What becomes of a row which says that its item was deleted.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Tombstones {
+    /// It is a row like any other, as the manifest format has it.
+    #[default]
+    Ignored,
+    Marked,
+}
+
 #[derive(Default)]
 pub(crate) struct RowReader {
     canonicalizer: Canonicalizer,
-    pub notes_tombstones: bool,
+    tombstones: Tombstones,
 }
 
 impl RowReader {
+    pub fn new(tombstones: Tombstones) -> Self {
+        Self {
+            tombstones,
+            ..Self::default()
+        }
+    }
+
     pub fn read(&mut self, row: &str, line: u32) -> Result<Item, String> {
         let members = self
             .canonicalizer
@@ -38,11 +54,11 @@ impl RowReader {
                     "`occurred_at` must be a string; leave it out if there is no time".into(),
                 );
             }
-            given => given
-                .flatten()
-                .map(|text| text.parse())
-                .transpose()
-                .map_err(|error| format!("`occurred_at`: {error}"))?,
+            Some(Some(text)) => Some(
+                text.parse()
+                    .map_err(|error| format!("`occurred_at`: {error}"))?,
+            ),
+            None => None,
         };
         let mut rest = Vec::new();
         let content = member(br#""payload""#)
@@ -63,7 +79,7 @@ impl RowReader {
             id: id.into(),
             sha256,
             occurred_at,
-            tombstone: self.notes_tombstones && is_tombstone(content),
+            tombstone: self.tombstones == Tombstones::Marked && is_tombstone(content),
             line,
         })
     }

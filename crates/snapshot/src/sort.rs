@@ -15,21 +15,29 @@ use crate::lines::at_line;
 
 /// A little over a million items.
 const RUN_BYTES: usize = 96 << 20;
+const ALLOCATION_OVERHEAD: usize = 16;
 
 pub(crate) type Items = Box<dyn Iterator<Item = Result<Item>> + Send>;
 
+/// Sorted items in a temporary file.
+struct Run {
+    path: TempPath,
+    item_count: usize,
+}
+
+/// Takes items in any order.
 pub(crate) struct Sorter {
     held: Vec<Item>,
     held_bytes: usize,
     run_bytes: usize,
-    runs: Vec<(TempPath, usize)>,
+    runs: Vec<Run>,
 }
 
 /// Can be read any number of times.
 #[derive(Clone)]
 pub(crate) struct Sorted {
     held: Arc<Vec<Item>>,
-    runs: Arc<Vec<(TempPath, usize)>>,
+    runs: Arc<Vec<Run>>,
     name: Arc<Path>,
 }
 
@@ -51,12 +59,10 @@ impl Sorter {
     }
 
     pub fn push(&mut self, item: Item) -> Result<()> {
-        self.held_bytes += size_of::<Item>()
-            + if item.id.is_heap_allocated() {
-                item.id.len() + 16
-            } else {
-                0
-            };
+        self.held_bytes += size_of::<Item>();
+        if item.id.is_heap_allocated() {
+            self.held_bytes += item.id.len() + ALLOCATION_OVERHEAD;
+        }
         self.held.push(item);
         if self.held_bytes >= self.run_bytes {
             let hint = "Large inputs are sorted on disk; set TMPDIR to a folder with room";
@@ -74,12 +80,15 @@ impl Sorter {
     fn spill(&mut self) -> std::io::Result<()> {
         self.sort();
         let (file, path) = tempfile::NamedTempFile::new()?.into_parts();
-        self.runs.push((path, self.held.len()));
+        self.runs.push(Run {
+            path,
+            item_count: self.held.len(),
+        });
         self.held_bytes = 0;
         let mut output = BufWriter::with_capacity(256 << 10, file);
-        self.held
-            .drain(..)
-            .try_for_each(|item| item.spill(&mut output))?;
+        for item in self.held.drain(..) {
+            item.spill(&mut output)?;
+        }
         output.flush()
     }
 
@@ -96,7 +105,7 @@ impl Sorter {
 
 impl Sorted {
     pub fn len(&self) -> usize {
-        self.held.len() + self.runs.iter().map(|(_, count)| count).sum::<usize>()
+        self.held.len() + self.runs.iter().map(|run| run.item_count).sum::<usize>()
     }
 
     /// By the bytes of the id. A repeated id is an error.
@@ -104,23 +113,23 @@ impl Sorted {
         let this = self.clone();
         let held = (0..self.held.len()).map(move |place| Ok(this.held[place].clone()));
         let mut runs: Vec<Items> = vec![Box::new(held)];
-        for (path, count) in self.runs.iter() {
-            let (mut file, mut buffer) = (
-                BufReader::with_capacity(64 << 10, File::open(path).at(path)?),
-                Vec::new(),
-            );
+        for Run { path, item_count } in self.runs.iter() {
+            let mut file = BufReader::with_capacity(64 << 10, File::open(path).at(path)?);
+            let mut buffer = Vec::new();
             runs.push(Box::new(
-                (0..*count).map(move |_| Ok(Item::unspill(&mut file, &mut buffer)?)),
+                (0..*item_count).map(move |_| Ok(Item::unspill(&mut file, &mut buffer)?)),
             ));
         }
         let merged: Items = match runs.len() {
             1 => runs.remove(0),
-            _ => Box::new(runs.into_iter().kmerge_by(|a, b| {
-                a.as_ref()
-                    .map_or(true, |a| b.as_ref().is_ok_and(|b| a.id < b.id))
+            _ => Box::new(runs.into_iter().kmerge_by(|a, b| match (a, b) {
+                (Ok(a), Ok(b)) => a.id < b.id,
+                // An error comes out as soon as it is met.
+                _ => a.is_err(),
             })),
         };
-        let (mut merged, name) = (merged.peekable(), self.name.clone());
+        let mut merged = merged.peekable();
+        let name = self.name.clone();
         Ok(Box::new(std::iter::from_fn(move || {
             match (merged.next()?, merged.peek()) {
                 (Ok(item), Some(Ok(next))) if item.id == next.id => {
@@ -165,9 +174,9 @@ mod tests {
 
     fn sorted(numbers: impl Iterator<Item = u32>) -> Result<Vec<Item>> {
         let mut sorter = Sorter::spilling_at(10_000);
-        numbers
-            .into_iter()
-            .try_for_each(|number| sorter.push(item(number)))?;
+        for number in numbers {
+            sorter.push(item(number))?;
+        }
         assert!(sorter.runs.len() > 5);
         sorter.finish(Path::new("rows")).items()?.collect()
     }

@@ -48,12 +48,14 @@ struct Message {
     mention_names: BTreeMap<String, String>,
 }
 
+/// A file that was written, and how many messages it holds.
 #[derive(Serialize)]
 pub struct Day {
     pub file: PathBuf,
     pub messages: usize,
 }
 
+/// What one line needs to know of all the others.
 struct Chat<'a> {
     by_id: HashMap<&'a str, &'a Row>,
     /// Display names that more than one author has.
@@ -109,7 +111,9 @@ pub fn write(inputs: &[PathBuf], folder: &Path, title: &str) -> Result<Vec<Day>>
             .occurred_at
             .map_or("undated".into(), |time| time.to_string()[..10].to_owned());
         let mut text = format!("# {}, {day} (UTC)\n\n", one_line(title));
-        rows.iter().for_each(|row| chat.write_line(row, &mut text));
+        for row in rows {
+            chat.write_line(row, &mut text);
+        }
         let file = folder.join(format!("{day}.txt"));
         headwater_cursor::replace(&file, text).map(|()| Day {
             file,
@@ -136,15 +140,12 @@ fn rows_in(block: Block) -> Result<Vec<Row>> {
 }
 
 impl Chat<'_> {
-    fn write_line(
-        &self,
-        Row {
+    fn write_line(&self, row: &Row, text: &mut String) {
+        let Row {
             id,
             occurred_at,
             payload: message,
-        }: &Row,
-        text: &mut String,
-    ) {
+        } = row;
         let time = occurred_at.map(|time| time.to_string());
         // The id comes before anything that an author wrote, so no text can pass for it.
         let mut line = format!(
@@ -165,12 +166,8 @@ impl Chat<'_> {
                 .as_deref()
                 .map(str::to_owned)
                 .or_else(|| Some(self.by_id.get(&**thread)?.payload.text()));
-            let _ = write!(
-                line,
-                " (in thread [{thread}]{})",
-                name.map(|name| format!(" \"{}\"", excerpt(&name)))
-                    .unwrap_or_default()
-            );
+            let name = name.map(|name| format!(" \"{}\"", excerpt(&name)));
+            let _ = write!(line, " (in thread [{thread}]{})", name.unwrap_or_default());
         }
         if let Some(parent) = message
             .reply_to_message_id
@@ -186,12 +183,10 @@ impl Chat<'_> {
             });
             let _ = write!(line, " (reply to [{parent}]{})", quoted.unwrap_or_default());
         }
-        let edited = if message.edited_at.is_some() {
-            " (edited)"
-        } else {
-            ""
-        };
-        let _ = write!(line, "{edited}: {}", message.text());
+        if message.edited_at.is_some() {
+            line += " (edited)";
+        }
+        let _ = write!(line, ": {}", message.text());
         if line.contains('\n') {
             line = line.lines().join(" ⏎ ");
         }
@@ -250,19 +245,18 @@ impl Message {
                 .replace(&format!("<#{id}>"), &format!("#{name}"));
         }
         match &self.attachments {
-            Value::Array(files) => text.extend(
-                files
-                    .iter()
-                    .map(|f| format!(" [attachment: {}]", f["name"].as_str().unwrap_or("?"))),
-            ),
+            Value::Array(files) => {
+                for file in files {
+                    let name = file["name"].as_str().unwrap_or("?");
+                    let _ = write!(text, " [attachment: {name}]");
+                }
+            }
             Value::String(_) => text += " [attachment]",
             _ => {}
         }
-        text.extend(
-            self.embeds
-                .iter()
-                .map(|embed| format!(" [embed: {}]", words_in(embed).join(" "))),
-        );
+        for embed in &self.embeds {
+            let _ = write!(text, " [embed: {}]", words_in(embed).join(" "));
+        }
         if text.trim().is_empty() {
             "[no text]".into()
         } else {

@@ -1,3 +1,5 @@
+//! Moves a cursor by what its consumer says that it has done.
+
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
@@ -5,17 +7,23 @@ use headwater_core::{Failure, Result, path};
 use headwater_cursor::Lock;
 use headwater_upstream::git::Tree;
 
+use crate::consumer::Consumer;
 use crate::cursor::{Cursor, Seen};
-use crate::rules::Consumer;
-use crate::{Item, Version, Watch};
+use crate::{Item, PageVersion, Version, Watch};
+
+/// How many items an ack recorded, and what the user should know about it.
+pub struct Acked {
+    pub count: usize,
+    pub warnings: Vec<String>,
+}
 
 impl Watch {
-    /// Records exactly these versions, all or none, without looking at any source. Returns any warnings.
-    pub fn ack(&self, consumer: &str, items: &[(String, Version)]) -> Result<Vec<String>> {
+    /// Records exactly these versions, all or none, without looking at any source.
+    pub fn ack(&self, consumer: &str, items: &[PageVersion]) -> Result<Acked> {
         let consumer = self.rules.consumer(consumer)?;
-        let (lock, mut cursor) = self.hold(consumer)?;
+        let (lock, mut cursor) = self.lock_cursor(consumer)?;
         let site = self.rules.sources.rss.as_ref();
-        for (path, version) in items {
+        for PageVersion { path, version } in items {
             let is_its_own = match version {
                 Version::Post(url) | Version::Noted(url) => {
                     site.is_some_and(|site| site.guess_file(url, consumer).is_some())
@@ -34,23 +42,29 @@ impl Watch {
         }
         self.catch_up(consumer, &mut cursor);
         let warnings = self.unknown_paths(&cursor, items);
-        items
-            .iter()
-            .for_each(|(path, version)| cursor.record(path, version, site));
-        cursor.save(&lock).map(|()| warnings)
+        for item in items {
+            cursor.record(&item.path, &item.version, site);
+        }
+        cursor.save(&lock)?;
+        Ok(Acked {
+            count: items.len(),
+            warnings,
+        })
     }
 
-    /// A mistyped path cannot be refused: it looks like a page that was deleted since it was reported.
-    fn unknown_paths(&self, cursor: &Cursor, items: &[(String, Version)]) -> Vec<String> {
+    /// A mistyped path cannot be refused: it looks like a page that was deleted since it was
+    /// reported.
+    fn unknown_paths(&self, cursor: &Cursor, items: &[PageVersion]) -> Vec<String> {
         let files = LazyCell::new(|| self.cached_paths());
-        let unknown = items.iter().filter(|(path, version)| {
+        let unknown = items.iter().filter(|PageVersion { path, version }| {
             matches!(version, Version::Blob(_))
                 && !cursor.entries.contains_key(path)
                 && files.as_ref().is_some_and(|files| !files.contains(path))
         });
-        let warning = |(path, _): &(String, _)| {
+        let warning = |PageVersion { path, .. }: &PageVersion| {
             format!(
-                "`{path}` is not in the tree, so it will show as deleted; if it was mistyped, ack `{path}@deleted`"
+                "`{path}` is not in the tree, so it will show as deleted; \
+                 if it was mistyped, ack `{path}@deleted`"
             )
         };
         unknown.map(warning).collect()
@@ -67,24 +81,31 @@ impl Watch {
         )
     }
 
-    /// Acks every advisory that the sources show now. Returns how many, and any warnings.
-    pub async fn ack_advisories(&self, consumer: &str) -> Result<(usize, Vec<String>)> {
+    /// Acks every advisory that the sources show now.
+    pub async fn ack_advisories(&self, consumer: &str) -> Result<Acked> {
         let consumer = self.rules.consumer(consumer)?;
-        let (lock, mut cursor) = self.hold(consumer)?;
+        let (lock, mut cursor) = self.lock_cursor(consumer)?;
         let sources = self.read_sources(&[consumer], None).await?;
         let mut items = self
             .detect(consumer, &cursor, &self.reading(&sources))
             .await?;
-        let is_acked = |item: &Item| matches!(item.version, Version::Unmirrored(id) if cursor.unmirrored.get(&item.path) == Some(&id));
+        let is_acked = |item: &Item| match item.version {
+            Version::Unmirrored(id) => cursor.unmirrored.get(&item.path) == Some(&id),
+            _ => false,
+        };
         items.retain(|item| !item.actionable && !is_acked(item));
         self.catch_up(consumer, &mut cursor);
-        items.iter().for_each(|item| {
-            cursor.record(&item.path, &item.version, self.rules.sources.rss.as_ref())
-        });
-        cursor.save(&lock).map(|()| (items.len(), sources.warnings))
+        for item in &items {
+            cursor.record(&item.path, &item.version, self.rules.sources.rss.as_ref());
+        }
+        cursor.save(&lock)?;
+        Ok(Acked {
+            count: items.len(),
+            warnings: sources.warnings,
+        })
     }
 
-    fn hold(&self, consumer: &Consumer) -> Result<(Lock, Cursor)> {
+    fn lock_cursor(&self, consumer: &Consumer) -> Result<(Lock, Cursor)> {
         let lock = self.cursor_file(consumer)?.lock()?;
         Ok((lock, self.cursor(consumer)?))
     }
@@ -102,17 +123,16 @@ impl Watch {
             }
         }
         // Once a mirror has existed, losing it is news again.
-        if let Some(mirror) = consumer
-            .mirror
-            .as_ref()
-            .filter(|_| !cursor.unmirrored.is_empty())
+        if consumer.mirror.is_some()
+            && !cursor.unmirrored.is_empty()
             && let Some(files) = self.cached_paths()
         {
-            cursor.unmirrored.retain(|page, _| {
-                mirror
-                    .path_for(page)
+            let still_lacks_mirror = |page: &str| {
+                consumer
+                    .mirror_of(page)
                     .is_some_and(|path| !files.contains(&path))
-            });
+            };
+            cursor.unmirrored.retain(|page, _| still_lacks_mirror(page));
         }
         before != (cursor.entries.len(), cursor.unmirrored.len())
     }

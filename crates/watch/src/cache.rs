@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Watch;
 
+/// The commit that the cached outline is of.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Label {
     pub commit: ObjectId,
@@ -28,24 +29,18 @@ impl Watch {
     }
 
     pub(crate) fn cache_outline(&self, label: &Label, outline: &Outline) {
-        self.cache(
-            "tree",
-            &[
-                outline.as_bytes(),
-                b"\n",
-                &serde_json::to_vec(label).unwrap_or_default(),
-            ],
-        );
+        let label = serde_json::to_vec(label).unwrap_or_default();
+        self.cache("tree", &[outline.as_bytes(), b"\n", &label]);
     }
 
-    /// For each page that a consumer took from the feed, the first blob that the tree showed for it.
+    /// For each page that a consumer took from the feed, the first blob that the tree showed for
+    /// it.
     ///
-    /// `status` cannot put that in the cursor, and without it an edit would pass unseen until the next ack.
+    /// `status` cannot put that in the cursor, and without it an edit would pass unseen until the
+    /// next ack.
     pub(crate) fn first_sightings(&self, consumer: &str) -> BTreeMap<String, ObjectId> {
-        serde_json::from_slice(
-            &fs::read(self.cache_file(&format!("first-{consumer}"))).unwrap_or_default(),
-        )
-        .unwrap_or_default()
+        let json = fs::read(self.cache_file(&format!("first-{consumer}"))).unwrap_or_default();
+        serde_json::from_slice(&json).unwrap_or_default()
     }
 
     pub(crate) fn cache_first_sightings(
@@ -54,10 +49,8 @@ impl Watch {
         sightings: &BTreeMap<String, ObjectId>,
     ) {
         if *sightings != self.first_sightings(consumer) {
-            self.cache(
-                &format!("first-{consumer}"),
-                &[&serde_json::to_vec(sightings).unwrap_or_default()],
-            );
+            let json = serde_json::to_vec(sightings).unwrap_or_default();
+            self.cache(&format!("first-{consumer}"), &[&json]);
         }
     }
 
@@ -81,7 +74,9 @@ impl Watch {
                 fs::write(folder.join(".gitignore"), "*\n")?;
             }
             let mut aside = tempfile::NamedTempFile::new_in(folder)?;
-            parts.iter().try_for_each(|part| aside.write_all(part))?;
+            for part in parts {
+                aside.write_all(part)?;
+            }
             // Renaming over a file makes some file systems flush it first.
             let _ = fs::remove_file(&path);
             Ok(aside.persist(&path).map(drop)?)

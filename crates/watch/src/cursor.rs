@@ -7,10 +7,13 @@ use headwater_core::{Failure, Result};
 use headwater_cursor::{CursorFile, Lock};
 use serde::{Deserialize, Serialize};
 
-use crate::rules::{Consumer, FeedSource};
+use crate::consumer::Consumer;
+use crate::origin::Origin;
+use crate::rules::FeedSource;
 use crate::tree::Listing;
 use crate::{Kind, Version, Watch};
 
+/// One consumer's position: the version of each page and post that it has acked.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Cursor {
     pub origin: Origin,
@@ -26,23 +29,14 @@ pub(crate) struct Cursor {
     pub entries: BTreeMap<String, Option<ObjectId>>,
 }
 
+/// How a post was acked from the feed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Seen {
+    /// As work, so its file is not new when it appears.
     Done,
+    /// As an advisory, so its file is.
     Noted,
-}
-
-/// The repository and branch that a cursor's entries belong to.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Origin {
-    pub repo: String,
-    pub branch: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub github_id: Option<u64>,
-    /// Of a local repository.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub first_commit: Option<ObjectId>,
 }
 
 impl Watch {
@@ -52,7 +46,8 @@ impl Watch {
 
     /// Each failure begins with a fixed word that a monitor can match.
     pub(crate) fn cursor(&self, consumer: &Consumer) -> Result<Cursor> {
-        let (file, name) = (self.cursor_file(consumer)?, &consumer.name);
+        let file = self.cursor_file(consumer)?;
+        let name = &consumer.name;
         let read = file.read::<Cursor>().map_err(|failure| Failure {
             message: format!("cursor-unreadable {failure}"),
             ..failure
@@ -63,10 +58,16 @@ impl Watch {
                 file.path().display()
             ))
         })?;
-        let (held, left) = (cursor.entries.len(), cursor.entry_count);
+        let held = cursor.entries.len();
+        let left = cursor.entry_count;
         if held.saturating_mul(10) < left {
-            return Err(Failure::new(format!("suspicious-volume the cursor of `{name}` holds {held} of the {left} entries that were left in it")).hint(format!(
-                "Restore {}; or run `headwater watch seed --consumer {name} --force` to start from now, with --empty to take every page again",
+            let failure = Failure::new(format!(
+                "suspicious-volume the cursor of `{name}` holds {held} of the {left} entries \
+                 that were left in it"
+            ));
+            return Err(failure.hint(format!(
+                "Restore {}; or run `headwater watch seed --consumer {name} --force` \
+                 to start from now, with --empty to take every page again",
                 file.path().display()
             )));
         }
@@ -75,41 +76,48 @@ impl Watch {
 }
 
 impl Cursor {
+    pub fn empty(origin: Origin) -> Self {
+        Self {
+            origin,
+            entry_count: 0,
+            started: BTreeMap::new(),
+            unmirrored: BTreeMap::new(),
+            posts: BTreeMap::new(),
+            entries: BTreeMap::new(),
+        }
+    }
+
     /// Another repository's or branch's tree would look like additions and deletions.
     pub async fn check_origin(&self, listing: &Listing, consumer: &str) -> Result<()> {
-        let (known, found) = (&self.origin, &listing.origin);
-        let local = listing
-            .repository
-            .local
-            .as_ref()
-            .filter(|local| !local.is_shallow());
-        let is_same = match (
-            known.github_id.zip(found.github_id),
-            local.zip(known.first_commit),
-        ) {
-            (Some((known, found)), _) => known == found,
-            (_, Some((local, first))) => known.repo == found.repo && local.has_commit(first).await,
-            _ => known.repo == found.repo,
+        let known = &self.origin;
+        let found = &listing.origin;
+        let is_same = if let (Some(known), Some(found)) = (known.github_id, found.github_id) {
+            known == found
+        } else if let (Some(local), Some(first)) =
+            (listing.repository.local_history(), known.first_commit)
+        {
+            known.repo == found.repo && local.has_commit(first).await
+        } else {
+            known.repo == found.repo
         };
         if is_same && known.branch == found.branch {
             return Ok(());
         }
-        let shown = |origin: &Origin| {
-            format!(
-                "{} ({})",
-                origin.repo,
-                origin.branch.as_deref().unwrap_or("detached")
-            )
-        };
         let other = if is_same {
             "branch"
         } else {
             "repository, or has another history"
         };
-        Err(Failure::new(format!("cursor-mismatch `{consumer}` follows {}, and {} is another {other}", shown(known), shown(found)))
-            .hint(format!("If that is meant, run `headwater watch seed --consumer {consumer} --force --from cursors/{consumer}.json`")))
+        let failure = Failure::new(format!(
+            "cursor-mismatch `{consumer}` follows {known}, and {found} is another {other}"
+        ));
+        Err(failure.hint(format!(
+            "If that is meant, run `headwater watch seed --consumer {consumer} --force \
+             --from cursors/{consumer}.json`"
+        )))
     }
 
+    /// Notes that the consumer has dealt with this version of the page.
     pub fn record(&mut self, path: &str, version: &Version, site: Option<&FeedSource>) {
         let key_of = |url: &str| site?.key_of_url(url);
         match version {
@@ -126,19 +134,25 @@ impl Cursor {
                 self.entries.remove(path);
                 self.unmirrored.remove(path);
                 // A feed can go on listing it for ever.
-                self.posts.extend(
-                    site.and_then(|site| site.key_of_file(path))
-                        .map(|key| (key, Seen::Noted)),
-                );
+                if let Some(key) = site.and_then(|site| site.key_of_file(path)) {
+                    self.posts.insert(key, Seen::Noted);
+                }
             }
-            Version::Unmirrored(id) => _ = self.unmirrored.insert(path.into(), *id),
+            Version::Unmirrored(id) => {
+                self.unmirrored.insert(path.into(), *id);
+            }
+            // A post's path is a guess, so acking it finishes no job that was started on a file.
             Version::Post(url) => {
-                return self.posts.extend(key_of(url).map(|key| (key, Seen::Done)));
+                if let Some(key) = key_of(url) {
+                    self.posts.insert(key, Seen::Done);
+                }
+                return;
             }
             Version::Noted(url) => {
-                return key_of(url)
-                    .into_iter()
-                    .for_each(|key| _ = self.posts.entry(key).or_insert(Seen::Noted));
+                if let Some(key) = key_of(url) {
+                    self.posts.entry(key).or_insert(Seen::Noted);
+                }
+                return;
             }
         }
         self.started.remove(path);

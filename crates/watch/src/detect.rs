@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use headwater_core::git::ObjectId;
 use headwater_core::{Change, reconcile};
 
+use crate::consumer::Consumer;
 use crate::cursor::{Cursor, Seen};
 use crate::posts::Post;
-use crate::rules::{Consumer, FeedSource};
+use crate::rules::FeedSource;
 use crate::tree::Listing;
 use crate::{Item, Kind, SourceName, Version};
 
@@ -17,6 +18,7 @@ pub(crate) struct Reading<'a> {
     pub feed: Option<Feed<'a>>,
 }
 
+/// The feed's posts, matched against the tree.
 pub(crate) struct Feed<'a> {
     site: &'a FeedSource,
     by_key: HashMap<&'a str, &'a Post>,
@@ -52,6 +54,7 @@ impl<'a> Reading<'a> {
     }
 }
 
+/// Finds what one consumer has not acked.
 pub(crate) struct Detector<'a> {
     pub consumer: &'a Consumer,
     pub cursor: &'a Cursor,
@@ -69,13 +72,11 @@ impl Detector<'_> {
             .reading
             .tree
             .filter(|_| self.consumer.merges(SourceName::Tree));
-        tree.into_iter()
-            .for_each(|tree| self.compare_tree(tree, &mut items));
-        if let Some(feed) = self
-            .reading
-            .feed
-            .as_ref()
-            .filter(|_| self.consumer.reads(SourceName::Rss))
+        if let Some(tree) = tree {
+            self.compare_tree(tree, &mut items);
+        }
+        if let Some(feed) = &self.reading.feed
+            && self.consumer.reads(SourceName::Rss)
         {
             self.compare_feed(feed, tree, &mut items);
         }
@@ -84,7 +85,8 @@ impl Detector<'_> {
     }
 
     fn compare_tree(&mut self, tree: &Listing, items: &mut Vec<Item>) {
-        let (consumer, cursor) = (self.consumer, self.cursor);
+        let consumer = self.consumer;
+        let cursor = self.cursor;
         let baseline = cursor.entries.iter().map(|(path, blob)| (path, *blob));
         let observed = tree.files.iter().map(|(path, blob)| (path, Some(*blob)));
         let coverage = |(path, _): &(&String, _)| tree.covers(path);
@@ -117,13 +119,13 @@ impl Detector<'_> {
             let mut changed = kind
                 .or(resumed.map(|_| Kind::Modified))
                 .map(|kind| self.item(path, kind, Version::Blob(blob)));
-            changed
-                .iter_mut()
-                .for_each(|item| item.actionable |= resumed.is_some());
-            if let Some(mirror) = consumer
-                .mirror
-                .as_ref()
-                .filter(|_| lacks_mirror && !changed.as_ref().is_some_and(|item| item.actionable))
+            if let Some(item) = &mut changed {
+                item.actionable |= resumed.is_some();
+            }
+            let is_work = changed.as_ref().is_some_and(|item| item.actionable);
+            if lacks_mirror
+                && !is_work
+                && let Some(mirror) = &consumer.mirror
             {
                 let mut item = self.item(
                     path,
@@ -157,11 +159,7 @@ impl Detector<'_> {
     }
 
     fn lacks_mirror(&self, path: &str, tree: &Listing) -> bool {
-        let mirror = self
-            .consumer
-            .mirror
-            .as_ref()
-            .and_then(|mirror| mirror.path_for(path));
+        let mirror = self.consumer.mirror_of(path);
         mirror.is_some_and(|mirror| tree.blob(&mirror).is_none() && tree.covers(&mirror))
     }
 

@@ -42,7 +42,8 @@ impl Globs {
         self.typed.is_empty()
     }
 
-    /// The patterns that match none of `paths`. Each choice in a pattern's first braces counts on its own.
+    /// The patterns that match none of `paths`.
+    /// Each choice in a pattern's first braces counts on its own.
     pub fn that_miss(&self, paths: &[&String]) -> Vec<String> {
         let misses = |pattern: &String| {
             Self::try_from(vec![pattern.clone()])

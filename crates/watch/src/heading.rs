@@ -20,7 +20,7 @@ impl Item {
     }
 
     pub(crate) fn describe(&mut self, content: Option<&[u8]>, tree: Option<&Listing>) {
-        let (title, time) = self
+        let Heading { title, time } = self
             .page_to_read()
             .and(content)
             .map(title_and_time)
@@ -29,14 +29,23 @@ impl Item {
             let name = path::name(&self.path).unwrap_or_default();
             self.title = title.unwrap_or_else(|| without_page_suffix(name).unwrap_or(name).into());
         }
-        self.time = self.time.or(time).or(tree
+        // A post that only the feed shows is in no commit.
+        let committed_at = tree
             .and_then(|tree| tree.committed_at)
-            .filter(|_| self.source != "rss"));
+            .filter(|_| self.source != "rss");
+        self.time = self.time.or(time).or(committed_at);
     }
 }
 
+/// What a page says of itself.
+#[derive(Default)]
+struct Heading {
+    title: Option<String>,
+    time: Option<Time>,
+}
+
 /// The title from its front matter or first heading, and the date from its front matter.
-fn title_and_time(page: &[u8]) -> (Option<String>, Option<Time>) {
+fn title_and_time(page: &[u8]) -> Heading {
     let text = headwater_core::read_text(page).unwrap_or_default();
     let ([title, date], length) = headwater_skill::read_front_matter(&text, ["title", "date"]);
     let mut in_code = false;
@@ -46,19 +55,14 @@ fn title_and_time(page: &[u8]) -> (Option<String>, Option<Time>) {
     });
     let heading = || {
         prose.find_map(|line| {
-            Some(
-                line.strip_prefix('#')?
-                    .trim_start_matches('#')
-                    .strip_prefix(' ')?
-                    .trim()
-                    .to_owned(),
-            )
+            let text = line.strip_prefix('#')?.trim_start_matches('#');
+            Some(text.strip_prefix(' ')?.trim().to_owned())
         })
     };
-    (
-        title.or_else(heading).filter(|title| !title.is_empty()),
-        date.as_deref().and_then(parse_time),
-    )
+    Heading {
+        title: title.or_else(heading).filter(|title| !title.is_empty()),
+        time: date.as_deref().and_then(parse_time),
+    }
 }
 
 /// A time with no offset is taken for UTC.
@@ -85,7 +89,7 @@ mod tests {
     #[test]
     fn front_matter_comes_before_a_heading_and_code_is_no_heading() {
         let read = |page: &str| {
-            let (title, time) = title_and_time(page.as_bytes());
+            let Heading { title, time } = title_and_time(page.as_bytes());
             format!(
                 "{} {}",
                 title.unwrap_or_default(),

@@ -7,13 +7,15 @@ use headwater_upstream::Address;
 use headwater_upstream::feed::Location;
 use itertools::Itertools;
 use serde_json::{Value, json};
+use url::Url;
 
 use crate::globs::Globs;
 use crate::rules::{FeedSource, Rules};
-use crate::seed::pages;
+
 use crate::tree::Listing;
 use crate::{Surroundings, Watch};
 
+/// What the user has said of the rules to write.
 pub struct Draft {
     pub repo: String,
     pub branch: Option<String>,
@@ -23,12 +25,90 @@ pub struct Draft {
     pub include: Vec<String>,
 }
 
-/// Returns the rules, and how many files they match.
-pub async fn init(file: &Path, draft: Draft, surroundings: Surroundings) -> Result<(Value, usize)> {
+/// The rules that were written.
+pub struct Initialized {
+    pub rules: Value,
+    /// How many files they match.
+    pub pages: usize,
+}
+
+/// A site, and the folder that it is built from.
+struct Site {
+    url: Url,
+    root: String,
+}
+
+pub async fn init(file: &Path, draft: Draft, surroundings: Surroundings) -> Result<Initialized> {
     if file.exists() {
         return Err(Failure::new(format!("{} exists already", file.display()))
             .hint("Edit it, or give another --rules FILE"));
     }
+    check_for_credentials(&draft, &surroundings)?;
+    let folder = file.with_file_name("");
+    // Paths in the rules start at their folder, not at this process's.
+    let from_rules = |path: String| match Path::new(&path).canonicalize() {
+        Ok(absolute) if folder != Path::new("") => absolute.display().to_string(),
+        _ => path,
+    };
+    let mut rules = json!({
+        "sources": { "tree": { "repo": from_rules(draft.repo) } },
+        "consumers": {
+            &draft.consumer: {
+                "include": ["**/*.md"],
+                "merge": ["tree"],
+                "act": ["new", "modified"],
+            },
+        },
+    });
+    if let Some(branch) = draft.branch {
+        rules["sources"]["tree"]["branch"] = branch.into();
+    }
+    let open = |rules: &Value| {
+        let rules = Rules::parse(&rules.to_string()).map_err(Failure::usage)?;
+        Ok::<_, Failure>(Watch {
+            rules,
+            folder: folder.clone(),
+            surroundings: surroundings.clone(),
+        })
+    };
+    let watch = open(&rules)?;
+    let tree = watch
+        .read_tree()
+        .await
+        .map_err(|why| Failure::new(format!("cannot read the repository: {why}")))?;
+    let matches = |rules: &Value| {
+        Ok::<_, Failure>(
+            tree.pages(open(rules)?.rules.consumer(&draft.consumer)?)
+                .count(),
+        )
+    };
+    let typed = Globs::try_from(draft.include.clone()).map_err(Failure::usage)?;
+    if let Some(pattern) = typed.that_miss(&tree.paths().collect_vec()).first() {
+        let failure = Failure::usage(format!("`{pattern}` matches no file in the repository"));
+        return Err(failure.hint(
+            "Paths start at its root, and case counts. \
+             A folder that is yet to come can be added to the rules later",
+        ));
+    }
+    if !draft.include.is_empty() {
+        rules["consumers"][&draft.consumer]["include"] = json!(draft.include);
+    } else if matches(&rules)? == 0 {
+        rules["consumers"][&draft.consumer]["include"] = json!(["**"]);
+    }
+    if let Some(feed) = draft.feed {
+        let Site { url, root } = locate_site(&watch, &feed, &tree)
+            .await
+            .map_err(|why| Failure::new(format!("cannot use the feed: {why}")))?;
+        rules["sources"]["rss"] = json!({ "feed": from_rules(feed), "site": url, "root": root });
+        rules["consumers"][&draft.consumer]["merge"] = json!(["tree", "rss"]);
+    }
+    let pages = matches(&rules)?;
+    headwater_cursor::replace(file, format!("{rules:#}\n"))?;
+    Ok(Initialized { rules, pages })
+}
+
+/// Rules are meant to be committed.
+fn check_for_credentials(draft: &Draft, surroundings: &Surroundings) -> Result<()> {
     if Address::parse(&draft.repo, &surroundings.github.server)
         .is_ok_and(|address| address.credentials.is_some())
     {
@@ -49,81 +129,17 @@ pub async fn init(file: &Path, draft: Draft, surroundings: Surroundings) -> Resu
             "Give a saved copy of the feed; then put the URL in the rules if they stay private",
         ));
     }
-    let folder = file.with_file_name("");
-    // Paths in the rules start at their folder, not at this process's.
-    let from_rules = |path: String| match Path::new(&path).canonicalize() {
-        Ok(absolute) if folder != Path::new("") => absolute.display().to_string(),
-        _ => path,
-    };
-    let mut rules = json!({
-        "sources": { "tree": { "repo": from_rules(draft.repo) } },
-        "consumers": { &draft.consumer: { "include": ["**/*.md"], "merge": ["tree"], "act": ["new", "modified"] } },
-    });
-    draft
-        .branch
-        .into_iter()
-        .for_each(|branch| rules["sources"]["tree"]["branch"] = branch.into());
-    let open = |rules: &Value| {
-        let rules = Rules::parse(&rules.to_string()).map_err(Failure::usage)?;
-        Ok::<_, Failure>(Watch {
-            rules,
-            folder: folder.clone(),
-            surroundings: surroundings.clone(),
-        })
-    };
-    let watch = open(&rules)?;
-    let tree = watch
-        .read_tree()
-        .await
-        .map_err(|why| Failure::new(format!("cannot read the repository: {why}")))?;
-    let matches = |rules: &Value| {
-        Ok::<_, Failure>(pages(&tree, open(rules)?.rules.consumer(&draft.consumer)?).count())
-    };
-    let typed = Globs::try_from(draft.include.clone()).map_err(Failure::usage)?;
-    if let Some(pattern) = typed
-        .that_miss(&tree.files.iter().map(|(path, _)| path).collect_vec())
-        .first()
-    {
-        return Err(Failure::usage(format!("`{pattern}` matches no file in the repository"))
-            .hint("Paths start at its root, and case counts. A folder that is yet to come can be added to the rules later"));
-    }
-    if !draft.include.is_empty() || matches(&rules)? == 0 {
-        rules["consumers"][&draft.consumer]["include"] = if draft.include.is_empty() {
-            json!(["**"])
-        } else {
-            json!(draft.include)
-        };
-    }
-    if let Some(feed) = draft.feed {
-        let (site, root) = locate_site(&watch, &feed, &tree)
-            .await
-            .map_err(|why| Failure::new(format!("cannot use the feed: {why}")))?;
-        rules["sources"]["rss"] = json!({ "feed": from_rules(feed), "site": site, "root": root });
-        rules["consumers"][&draft.consumer]["merge"] = json!(["tree", "rss"]);
-    }
-    let count = matches(&rules)?;
-    headwater_cursor::replace(file, format!("{rules:#}\n"))?;
-    Ok((rules, count))
+    Ok(())
 }
 
 /// The site that the feed names, and the folder under which most of its posts have a file.
-async fn locate_site(
-    watch: &Watch,
-    feed: &str,
-    tree: &Listing,
-) -> Result<(url::Url, String), String> {
-    let feed = watch
-        .within(
-            1,
-            Location::parse(feed)
-                .map_err(|error| error.to_string())?
-                .read(None),
-        )
-        .await?;
+async fn locate_site(watch: &Watch, feed: &str, tree: &Listing) -> Result<Site, String> {
+    let location = Location::parse(feed).map_err(|error| error.to_string())?;
+    let feed = watch.within(1, location.read(None)).await?;
     let site = feed
         .site
         .ok_or("it names no site; add `sources.rss` to the rules by hand")?;
-    let folders = tree.files.iter().flat_map(|(path, _)| {
+    let folders = tree.paths().flat_map(|path| {
         path.match_indices('/')
             .take(2)
             .map(|(end, _)| &path[..=end])
@@ -140,9 +156,10 @@ async fn locate_site(
             .iter()
             .filter_map(|entry| source.key_of_url(entry.link.as_ref()?))
             .counts();
-        let beneath = tree.files[tree
+        let first = tree
             .files
-            .partition_point(|(path, _)| path.as_str() < *root)..]
+            .partition_point(|(path, _)| path.as_str() < *root);
+        let beneath = tree.files[first..]
             .iter()
             .take_while(|(path, _)| path.starts_with(root));
         beneath
@@ -158,9 +175,9 @@ async fn locate_site(
         .unique()
         .max_by_key(score)
         .filter(|root| score(root) > 0 || feed.entries.is_empty());
-    Ok((
-        site.clone(),
-        root.ok_or("none of its posts matches a file in the repository")?
-            .into(),
-    ))
+    let root = root.ok_or("none of its posts matches a file in the repository")?;
+    Ok(Site {
+        url: site,
+        root: root.into(),
+    })
 }

@@ -1,3 +1,5 @@
+//! What is reported to a consumer, and what it acks.
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -20,6 +22,7 @@ pub struct Item {
     pub version: Version,
 }
 
+/// How a page differs from a consumer's cursor.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
     New,
@@ -41,6 +44,13 @@ pub enum Version {
     Post(String),
     /// A post that is only noted. When its file appears, it is new.
     Noted(String),
+}
+
+/// A page at the version that was reported, as it is given back to `ack` and `show`.
+#[derive(Clone, Debug)]
+pub struct PageVersion {
+    pub path: String,
+    pub version: Version,
 }
 
 impl Version {

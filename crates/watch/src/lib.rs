@@ -1,16 +1,20 @@
-//! One change detector for a git tree and a feed. One read serves every consumer, and each consumer's
-//! cursor moves only when it says that its work is done.
+//! One change detector for a git tree and a feed. One read serves every consumer, and each
+//! consumer's cursor moves only when it says that its work is done.
 
 mod ack;
 mod cache;
+mod consumer;
 mod cursor;
 mod detect;
 mod globs;
 mod heading;
+mod import;
 mod init;
 mod item;
 pub mod monitor;
+mod origin;
 mod posts;
+mod repository;
 mod rules;
 mod run;
 mod seed;
@@ -24,13 +28,15 @@ mod verify;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use ack::Acked;
+pub use consumer::SourceName;
 use headwater_core::{Clock, Result};
 use headwater_upstream::github::Github;
-pub use init::{Draft, init};
-pub use item::{Item, Kind, Version};
-pub use rules::SourceName;
+pub use init::{Draft, Initialized, init};
+pub use item::{Item, Kind, PageVersion, Version};
+
 pub use run::{JobFailure, Outcome, Ran};
-pub use seed::{Seeded, Start};
+pub use seed::{IfSeeded, Seeded, Start};
 pub use status::{Query, Status};
 pub use verify::Check;
 
@@ -47,6 +53,7 @@ pub struct Surroundings {
     pub time_limit: Duration,
 }
 
+/// A set of rules, with the cursors beside them. Every command starts from one.
 pub struct Watch {
     rules: Rules,
     /// Paths in the rules start here, and the cursors are here.

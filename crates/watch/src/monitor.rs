@@ -5,7 +5,7 @@ use std::fmt::Write;
 use headwater_core::{Failure, Result, one_line, quote_field, unquote_field};
 
 pub use crate::status::State;
-use crate::{Item, Status, Version};
+use crate::{Item, PageVersion, Status, Version};
 
 /// How the lines that are not items begin.
 const KEYWORDS: [&str; 5] = ["idle", "WARN ", "ERROR ", "MORE ", "PENDING "];
@@ -19,26 +19,25 @@ impl Status {
         if self.status == State::Idle {
             return "idle\n".into();
         }
-        let (mut text, now) = (String::new(), self.checked_at);
+        let mut text = String::new();
+        let now = self.checked_at;
         for error in &self.errors {
             let _ = writeln!(text, "ERROR {}", one_line(error));
         }
         for warning in &self.warnings {
             let _ = writeln!(text, "WARN {} ({now:.3})", one_line(warning));
         }
-        for Item {
-            path,
-            kind,
-            source,
-            time,
-            title,
-            version,
-            consumer,
-            ..
-        } in &self.items
-        {
-            let (path, title) = (quote_field(path, &KEYWORDS), one_line(title));
-            let time = time.map_or("-".into(), |time| time.to_string());
+        for item in &self.items {
+            let Item {
+                kind,
+                source,
+                version,
+                consumer,
+                ..
+            } = item;
+            let path = quote_field(&item.path, &KEYWORDS);
+            let title = one_line(&item.title);
+            let time = item.time.map_or("-".into(), |time| time.to_string());
             let _ = writeln!(
                 text,
                 "{path}\t{kind}\t{source}\t{time}\t{title:.LONGEST_TITLE$}\t{version}\t{consumer}"
@@ -60,53 +59,56 @@ impl Status {
 }
 
 /// The items in `status` lines. All must be `consumer`'s.
-pub fn parse_lines(text: &str, consumer: &str) -> Result<Vec<(String, Version)>> {
-    let is_item = |line: &str| {
-        !line.trim().is_empty()
-            && !KEYWORDS
-                .iter()
-                .chain(&["{\"wakeAgent\""])
-                .any(|word| line.starts_with(word))
+pub fn parse_lines(text: &str, consumer: &str) -> Result<Vec<PageVersion>> {
+    let mut items = Vec::new();
+    for (line, number) in text.lines().zip(1..) {
+        let is_keyword = KEYWORDS.iter().any(|word| line.starts_with(word));
+        if is_keyword || line.starts_with(r#"{"wakeAgent""#) || line.trim().is_empty() {
+            continue;
+        }
+        let item = parse_line(line.trim_end(), consumer).map_err(|failure| Failure {
+            message: format!("stdin:{number}: {failure}"),
+            ..failure
+        })?;
+        items.push(item);
+    }
+    Ok(items)
+}
+
+fn parse_line(line: &str, consumer: &str) -> Result<PageVersion> {
+    let fields: Vec<_> = line.split('\t').collect();
+    let [path, _kind, _source, _time, _title, version, owner] = fields[..] else {
+        return parse_pair(line);
     };
-    let parse =
-        |(line, number): (&str, usize)| match line.trim_end().split('\t').collect::<Vec<_>>()[..] {
-            [path, _, _, _, _, version, owner] if owner == consumer => Ok((
-                unquote_field(path),
-                version.parse().map_err(|()| {
-                    Failure::new(format!("stdin:{number}: `{version}` is not a version"))
-                })?,
-            )),
-            [_, _, _, _, _, _, owner] => Err(Failure::new(format!(
-                "stdin:{number}: the line is for `{owner}`, not `{consumer}`; nothing was acked"
-            ))
-            .hint(format!(
-                "Pipe in `headwater watch status --consumer {consumer}`"
-            ))),
-            _ => parse_pair(line.trim_end()).map_err(|failure| Failure {
-                message: format!("stdin:{number}: {failure}"),
-                ..failure
-            }),
-        };
-    text.lines()
-        .zip(1..)
-        .filter(|(line, _)| is_item(line))
-        .map(parse)
-        .collect()
+    if owner != consumer {
+        let failure = Failure::new(format!(
+            "the line is for `{owner}`, not `{consumer}`; nothing was acked"
+        ));
+        return Err(failure.hint(format!(
+            "Pipe in `headwater watch status --consumer {consumer}`"
+        )));
+    }
+    let not_a_version = |()| Failure::new(format!("`{version}` is not a version"));
+    Ok(PageVersion {
+        path: unquote_field(path),
+        version: version.parse().map_err(not_a_version)?,
+    })
 }
 
 /// `PATH@VERSION`, or a post's URL alone. Either half may hold an `@`.
-pub fn parse_pair(text: &str) -> Result<(String, Version)> {
-    let split = text
-        .rmatch_indices('@')
-        .find_map(|(at, _)| Some((unquote_field(&text[..at]), text[at + 1..].parse().ok()?)));
-    let url = || {
-        text.parse()
-            .ok()
-            .filter(|version| matches!(version, Version::Post(_)))
-            .map(|version| (String::new(), version))
-    };
-    split.or_else(url).ok_or_else(|| {
-        Failure::usage(format!("`{text}` is not PATH@VERSION"))
-            .hint("Take both from `headwater watch status`: its first and sixth fields, in full")
-    })
+pub fn parse_pair(text: &str) -> Result<PageVersion> {
+    for (at, _) in text.rmatch_indices('@') {
+        if let Ok(version) = text[at + 1..].parse() {
+            let path = unquote_field(&text[..at]);
+            return Ok(PageVersion { path, version });
+        }
+    }
+    if let Ok(version @ Version::Post(_)) = text.parse() {
+        return Ok(PageVersion {
+            path: String::new(),
+            version,
+        });
+    }
+    Err(Failure::usage(format!("`{text}` is not PATH@VERSION"))
+        .hint("Take both from `headwater watch status`: its first and sixth fields, in full"))
 }

@@ -11,6 +11,7 @@ use crate::{Item, Version, Watch};
 
 const FILES_AT_ONCE: usize = 32;
 
+/// What one `run` did.
 #[derive(Serialize)]
 pub struct Ran {
     pub warnings: Vec<String>,
@@ -19,6 +20,7 @@ pub struct Ran {
     pub items: Vec<Outcome>,
 }
 
+/// An item of work, and whether it was done.
 #[derive(Serialize)]
 pub struct Outcome {
     #[serde(flatten)]
@@ -27,6 +29,7 @@ pub struct Outcome {
     pub failure: Option<String>,
 }
 
+/// Why a job did not finish an item.
 pub enum JobFailure {
     /// On this item alone.
     Failed(String),
@@ -64,17 +67,12 @@ impl Watch {
 
         let mut outcomes = Vec::new();
         for batch in items.chunks(FILES_AT_ONCE) {
+            let blobs = batch
+                .iter()
+                .filter_map(|item| item.version.blob())
+                .collect_vec();
             let contents = match &sources.tree {
-                Some(tree) => {
-                    self.contents(
-                        tree,
-                        &batch
-                            .iter()
-                            .filter_map(|item| item.version.blob())
-                            .collect_vec(),
-                    )
-                    .await
-                }
+                Some(tree) => self.contents(tree, &blobs).await,
                 None => Default::default(),
             };
             for mut item in batch.iter().cloned() {
@@ -89,7 +87,8 @@ impl Watch {
                 let mut result = content.clone().map(drop);
                 if let Ok(content) = content {
                     let (_folder, file) = temporary_copy(&item.path, content)?;
-                    // Before the job: if we die during it, the item stays pending whatever upstream does.
+                    // Before the job: if we die during it, the item stays pending whatever upstream
+                    // does.
                     let before = cursor.started.insert(item.path.clone(), item.kind.clone());
                     cursor.save(&lock)?;
                     result = match job(&item, &file) {

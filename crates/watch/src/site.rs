@@ -1,10 +1,11 @@
-//! Matches posts to files. A generator loses information on the way from a path to a URL, so both are
-//! reduced to one key, and the way back is only ever a guess.
+//! Matches posts to files. A generator loses information on the way from a path to a URL, so both
+//! are reduced to one key, and the way back is only ever a guess.
 
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::rules::{Consumer, FeedSource};
+use crate::consumer::Consumer;
+use crate::rules::FeedSource;
 
 const PAGE_SUFFIXES: [&str; 7] = ["md", "markdown", "mdx", "rst", "adoc", "html", "htm"];
 const FOLDER_PAGES: [&str; 3] = ["README", "index", "_index"];
@@ -20,7 +21,9 @@ pub(crate) fn without_page_suffix(path: &str) -> Option<&str> {
 impl FeedSource {
     /// `None` if the file makes no page.
     pub fn key_of_file(&self, path: &str) -> Option<String> {
-        Some(key(without_page_suffix(path.strip_prefix(&self.root.0)?)?))
+        Some(key(without_page_suffix(
+            path.strip_prefix(&self.root.prefix)?,
+        )?))
     }
 
     /// `None` if the URL is not on the site.
@@ -30,7 +33,7 @@ impl FeedSource {
 
     /// The file that a post would have, if that is one that `consumer` wants.
     pub fn guess_file(&self, url: &str, consumer: &Consumer) -> Option<String> {
-        let page = format!("{}{}", self.root.0, self.page_at(url)?);
+        let page = format!("{}{}", self.root.prefix, self.page_at(url)?);
         let folder = page.trim_end_matches('/');
         let mut stems = FOLDER_PAGES
             .map(|name| {
@@ -39,11 +42,11 @@ impl FeedSource {
                     .to_owned()
             })
             .to_vec();
-        stems.insert(
-            if page.ends_with('/') { stems.len() } else { 0 },
-            folder.into(),
-        );
-        // Only `include` may choose among the forms, or an excluded page would return under another name.
+        // A link that ends in `/` is more likely to be a folder's page.
+        let place = if page.ends_with('/') { stems.len() } else { 0 };
+        stems.insert(place, folder.into());
+        // Only `include` may choose among the forms, or an excluded page would return under another
+        // name.
         let forms = PAGE_SUFFIXES
             .iter()
             .flat_map(|suffix| stems.iter().map(move |stem| format!("{stem}.{suffix}")));
@@ -64,14 +67,15 @@ impl FeedSource {
             .path()
             .strip_prefix(self.site.path().trim_end_matches('/'))
             .filter(|_| host(&url) == host(&self.site))?;
-        let page = percent_decode_str(rest.strip_prefix('/').or(rest.is_empty().then_some(""))?)
-            .decode_utf8_lossy();
-        Some(
-            page.strip_suffix(".html")
-                .or(page.strip_suffix(".htm"))
-                .unwrap_or(&page)
-                .into(),
-        )
+        // `/basement` is not under `/base`.
+        let rest = if rest.is_empty() {
+            rest
+        } else {
+            rest.strip_prefix('/')?
+        };
+        let page = percent_decode_str(rest).decode_utf8_lossy();
+        let stem = page.strip_suffix(".html").or(page.strip_suffix(".htm"));
+        Some(stem.unwrap_or(&page).into())
     }
 }
 

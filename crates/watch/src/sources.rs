@@ -1,15 +1,17 @@
-//! One read of the sources, and what it means for a consumer. `status`, `run` and `ack` all start here.
+//! One read of the sources, and what it means for a consumer.
+//! `status`, `run` and `ack` all start here.
 
 use headwater_core::{Failure, Result};
 use itertools::Itertools;
 
+use crate::consumer::Consumer;
 use crate::cursor::Cursor;
 use crate::detect::{Detector, Reading};
 use crate::posts::Post;
-use crate::rules::Consumer;
 use crate::tree::Listing;
 use crate::{Item, SourceName, Watch};
 
+/// What each source gave. One that is `None` failed, or was not wanted.
 pub(crate) struct Sources {
     pub tree: Option<Listing>,
     posts: Option<Vec<Post>>,
@@ -53,13 +55,13 @@ impl Watch {
         let (tree, posts) = tokio::join!(tree, posts);
 
         let mut warnings = Vec::new();
-        let tree = tree.and_then(|read| {
-            read.map_err(|why| warnings.push(format!("tree: {why}")))
-                .ok()
+        let tree = tree.transpose().unwrap_or_else(|why| {
+            warnings.push(format!("tree: {why}"));
+            None
         });
-        let posts = posts.and_then(|read| {
-            read.map_err(|why| warnings.push(format!("rss: {why}")))
-                .ok()
+        let posts = posts.transpose().unwrap_or_else(|why| {
+            warnings.push(format!("rss: {why}"));
+            None
         });
         if tree.is_none() && posts.is_none() {
             return Err(Failure::new(format!(
@@ -101,10 +103,7 @@ impl Watch {
     ) -> Result<Vec<Item>> {
         if let Some(tree) = reading.tree {
             cursor.check_origin(tree, &consumer.name).await?;
-            let mut paths = cursor
-                .entries
-                .keys()
-                .chain(tree.files.iter().map(|(path, _)| path));
+            let mut paths = cursor.entries.keys().chain(tree.paths());
             if !cursor.entries.is_empty() && !paths.any(|path| consumer.includes(path)) {
                 let failure = Failure::new(format!(
                     "rules-match-nothing `{}` no longer includes any file",
@@ -113,16 +112,12 @@ impl Watch {
                 return Err(failure.hint("Check `include`"));
             }
         }
-        let (site, first_sightings) = (
-            self.rules.sources.rss.as_ref(),
-            self.first_sightings(&consumer.name),
-        );
         let mut detector = Detector {
             consumer,
             cursor,
             reading,
-            site,
-            first_sightings,
+            site: self.rules.sources.rss.as_ref(),
+            first_sightings: self.first_sightings(&consumer.name),
         };
         let items = detector.items();
         self.cache_first_sightings(&consumer.name, &detector.first_sightings);

@@ -6,10 +6,11 @@ use headwater_core::{Failure, Result, Time};
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::rules::Consumer;
+use crate::consumer::Consumer;
 use crate::tree::Listing;
 use crate::{Item, Kind, SourceName, Watch};
 
+/// Which consumers, sources and kinds a status is wanted for.
 #[derive(Clone, Debug, Default)]
 pub struct Query {
     /// By default, all.
@@ -20,6 +21,7 @@ pub struct Query {
     pub kinds: Vec<Kind>,
 }
 
+/// What is pending, and what could not be checked.
 #[derive(Debug, Serialize)]
 pub struct Status {
     pub status: State,
@@ -33,6 +35,7 @@ pub struct Status {
     pub more: BTreeMap<String, usize>,
 }
 
+/// A status in one word: the worst that applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
@@ -44,12 +47,11 @@ pub enum State {
 
 impl Status {
     pub fn of_failure(failure: &Failure, checked_at: Time) -> Self {
-        let (errors, warnings) = (vec![in_one(failure)], Vec::new());
         Self {
             status: State::Error,
             checked_at,
-            errors,
-            warnings,
+            errors: vec![with_hint(failure)],
+            warnings: Vec::new(),
             items: Vec::new(),
             pending: 0,
             more: BTreeMap::new(),
@@ -57,11 +59,11 @@ impl Status {
     }
 }
 
-fn in_one(failure: &Failure) -> String {
-    [Some(&failure.message), failure.hint.as_ref()]
-        .into_iter()
-        .flatten()
-        .join(". ")
+fn with_hint(failure: &Failure) -> String {
+    match &failure.hint {
+        Some(hint) => format!("{failure}. {hint}"),
+        None => failure.to_string(),
+    }
 }
 
 impl Watch {
@@ -81,29 +83,28 @@ impl Watch {
         }
         let checked_at = self.surroundings.clock.now();
         let sources = self.read_sources(&consumers, query.source).await;
-        let (mut errors, mut items, mut more, mut pending) =
-            (Vec::new(), Vec::new(), BTreeMap::new(), 0);
+        let mut errors = Vec::new();
+        let mut items = Vec::new();
+        let mut more = BTreeMap::new();
+        let mut pending = 0;
         let reading = sources.as_ref().ok().map(|sources| self.reading(sources));
         for consumer in consumers {
             let found = match (self.cursor(consumer), &reading) {
                 (Ok(cursor), Some(reading)) => self.detect(consumer, &cursor, reading).await,
                 (cursor, _) => cursor.map(|_| Vec::new()),
             };
-            let mut found = found
-                .map_err(|failure| errors.push(in_one(&failure)))
-                .unwrap_or_default();
+            let mut found = found.unwrap_or_else(|failure| {
+                errors.push(with_hint(&failure));
+                Vec::new()
+            });
             found.retain(|item| {
                 (item.actionable || !query.act_only)
                     && (query.kinds.is_empty() || query.kinds.contains(&item.kind))
             });
             pending += found.iter().filter(|item| item.actionable).count();
-            more.extend(
-                found
-                    .len()
-                    .checked_sub(consumer.max_items)
-                    .filter(|rest| *rest > 0)
-                    .map(|rest| (consumer.name.clone(), rest)),
-            );
+            if found.len() > consumer.max_items {
+                more.insert(consumer.name.clone(), found.len() - consumer.max_items);
+            }
             items.extend(found.into_iter().take(consumer.max_items));
         }
         items.sort_by_key(|item| !item.actionable);
@@ -113,13 +114,16 @@ impl Watch {
                 warnings = sources.warnings.clone();
                 warnings.extend(self.describe(&mut items, sources.tree.as_ref()).await);
             }
-            Err(failure) => errors.push(in_one(failure)),
+            Err(failure) => errors.push(with_hint(failure)),
         }
-        let status = match () {
-            () if !errors.is_empty() => State::Error,
-            () if !warnings.is_empty() => State::Degraded,
-            () if !items.is_empty() => State::Pending,
-            () => State::Idle,
+        let status = if !errors.is_empty() {
+            State::Error
+        } else if !warnings.is_empty() {
+            State::Degraded
+        } else if !items.is_empty() {
+            State::Pending
+        } else {
+            State::Idle
         };
         Ok(Status {
             status,
@@ -134,14 +138,9 @@ impl Watch {
 
     /// Downloads the pages that titles are needed from. Returns a warning if one could not be read.
     async fn describe(&self, items: &mut [Item], tree: Option<&Listing>) -> Option<String> {
+        let blobs = items.iter().filter_map(Item::page_to_read).collect_vec();
         let pages = match tree {
-            Some(tree) => {
-                self.contents(
-                    tree,
-                    &items.iter().filter_map(Item::page_to_read).collect_vec(),
-                )
-                .await
-            }
+            Some(tree) => self.contents(tree, &blobs).await,
             None => Default::default(),
         };
         let mut warning = None;

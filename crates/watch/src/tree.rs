@@ -4,27 +4,21 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use headwater_core::git::{Mode, ObjectId};
-use headwater_core::{Credentials, Subtrees, Time, path};
-use headwater_upstream::git::{LocalRepository, Pack, Remote, Room, Tree};
-use headwater_upstream::github::Github;
-use headwater_upstream::{Address, Place};
+use headwater_core::{Subtrees, Time, path};
+use headwater_upstream::git::{Pack, Room, Tree};
+
 use itertools::Itertools;
 
 use crate::Watch;
 use crate::cache::Label;
-use crate::cursor::Origin;
+use crate::consumer::Consumer;
+use crate::origin::Origin;
+use crate::repository::Repository;
 
 const LARGEST_DOWNLOAD: u64 = 2 << 30;
 const LARGEST_FILE: u64 = 256 << 20;
 
-pub(crate) struct Repository {
-    remote: Remote,
-    /// As the rules give it, without credentials.
-    name: String,
-    github: Option<Github>,
-    pub local: Option<LocalRepository>,
-}
-
+/// The files of one commit, and where they came from.
 pub(crate) struct Listing {
     pub repository: Repository,
     pub origin: Origin,
@@ -40,10 +34,35 @@ pub(crate) struct Listing {
 
 impl Listing {
     pub fn blob(&self, path: &str) -> Option<ObjectId> {
-        self.files
-            .binary_search_by(|(file, _)| file.as_str().cmp(path))
-            .ok()
-            .map(|place| self.files[place].1)
+        let place = self
+            .files
+            .binary_search_by(|(file, _)| file.as_str().cmp(path));
+        let (_, blob) = self.files[place.ok()?];
+        Some(blob)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.files.iter().map(|(path, _)| path)
+    }
+
+    /// The files that `consumer` wants.
+    pub fn pages(&self, consumer: &Consumer) -> impl Iterator<Item = &(String, ObjectId)> {
+        self.files.iter().filter(|(path, _)| consumer.wants(path))
+    }
+
+    /// The parts of the rules that match no page. A typing mistake in one would look like `idle`.
+    pub fn blind_spots(&self, consumer: &Consumer) -> Vec<String> {
+        let pages = self.pages(consumer).map(|(path, _)| path).collect_vec();
+        let patterns = consumer.include.that_miss(&pages);
+        let mut spots = patterns
+            .iter()
+            .map(|pattern| format!("`{pattern}`"))
+            .collect_vec();
+        if consumer.mirror.is_some() && pages.iter().all(|page| consumer.mirror_of(page).is_none())
+        {
+            spots.push("the mirror's `from`".into());
+        }
+        spots
     }
 
     /// Whether a file at `path` would have been listed.
@@ -55,57 +74,6 @@ impl Listing {
 }
 
 impl Watch {
-    pub(crate) fn repository(&self) -> Result<Repository, String> {
-        let typed = self.rules.sources.tree.repo.trim();
-        let beside = self.folder.join(&*shellexpand::tilde(typed));
-        let text = match Address::is_path(typed) && !std::path::Path::new(typed).exists()
-            || beside.exists()
-        {
-            true => std::path::absolute(beside)
-                .map_err(|error| error.to_string())?
-                .display()
-                .to_string(),
-            false => typed.into(),
-        };
-        let Address { place, credentials } =
-            Address::parse(&text, &self.surroundings.github.server).map_err(|e| e.to_string())?;
-        Ok(match place {
-            Place::Github(name) => {
-                let github = self.surroundings.github.clone().signed_in_with(credentials);
-                Repository {
-                    remote: github.remote(&name),
-                    name: name.to_lowercase(),
-                    github: Some(github),
-                    local: None,
-                }
-            }
-            Place::Git(url) => {
-                let token = self.surroundings.git_token.clone();
-                let credentials = credentials.or(token.map(|password| Credentials {
-                    user: "git".to_owned().into(),
-                    password,
-                }));
-                let name = url.as_str().trim_end_matches(".git").into();
-                Repository {
-                    remote: Remote::http(url, credentials),
-                    name,
-                    github: None,
-                    local: None,
-                }
-            }
-            Place::Local(path) => {
-                let local = LocalRepository::open(&path).map_err(|error| error.to_string())?;
-                let name = typed.trim_end_matches('/').into();
-                Repository {
-                    remote: Remote::local(local.clone()),
-                    name,
-                    github: None,
-                    local: Some(local),
-                }
-            }
-        })
-    }
-
     /// One request if the commit is the one in the cache.
     pub(crate) async fn read_tree(&self) -> Result<Listing, String> {
         let repository = self.repository()?;
@@ -124,9 +92,10 @@ impl Watch {
         let current = cached
             .as_ref()
             .filter(|(label, _)| label.commit == head.commit);
-        let (tree, github_id) = match current.and_then(|(label, outline)| {
+        let from_cache = current.and_then(|(label, outline)| {
             Some((Tree::from_outline(outline, label.commit)?, label.github_id))
-        }) {
+        });
+        let (tree, github_id) = match from_cache {
             Some(known) => known,
             None => {
                 let folder = std::env::temp_dir();
@@ -163,7 +132,8 @@ impl Watch {
         let text = |bytes: Vec<u8>| {
             String::from_utf8(bytes).unwrap_or_else(|error| path::from_bytes(error.as_bytes()))
         };
-        let (mut files, mut submodules) = (Vec::with_capacity(tree.leaves.len()), Vec::new());
+        let mut files = Vec::with_capacity(tree.leaves.len());
+        let mut submodules = Vec::new();
         for leaf in tree.leaves {
             if leaf.mode == Mode::Submodule {
                 submodules.push(text(leaf.path))
@@ -171,8 +141,8 @@ impl Watch {
                 files.push((text(leaf.path), leaf.id))
             }
         }
-        files.sort_by(|a, b| a.0.cmp(&b.0));
-        files.dedup_by(|a, b| a.0 == b.0);
+        files.sort_by(|(a, _), (b, _)| a.cmp(b));
+        files.dedup_by(|(a, _), (b, _)| a == b);
         Ok(Listing {
             origin: Origin {
                 repo: repository.name.clone(),
@@ -191,22 +161,6 @@ impl Watch {
             submodules,
             at_hand: tree.blobs,
         })
-    }
-
-    /// Git works without the API, so if that is limited or down, the name has to do.
-    async fn github_id(&self, repository: &Repository) -> Option<u64> {
-        Some(
-            self.within(
-                1,
-                repository
-                    .github
-                    .as_ref()?
-                    .repository_named(&repository.name),
-            )
-            .await
-            .ok()?
-            .id,
-        )
     }
 
     /// The content of each blob, or why it cannot be had.

@@ -68,10 +68,8 @@ fn evidence_counts_only_for_its_own_rows_key_and_interval() {
     );
 
     let unknown = |options, why| {
-        assert_eq!(
-            shell.run(&format!("{snapshot} {options}")).says(why).json()["coverage"]["completeness"],
-            "unknown"
-        )
+        let summary = shell.run(&format!("{snapshot} {options}")).says(why).json();
+        assert_eq!(summary["coverage"]["completeness"], "unknown");
     };
     unknown("--source-key other", "another source key");
     unknown("--coverage-end 2026-09-28T00:00:01Z", "whole interval");

@@ -157,7 +157,8 @@ fn episodes_that_share_the_sites_link_stay_apart_and_a_signature_is_no_edit() {
 
 #[test]
 fn a_private_feeds_secrets_reach_no_page() {
-    let (shell, host) = (Shell::new(), Github::start());
+    let shell = Shell::new();
+    let host = Github::start();
     host.intercept(|request| {
         request
             .header("authorization")

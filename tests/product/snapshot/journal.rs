@@ -15,8 +15,8 @@ fn journal() -> Shell {
 /// The command that records `rows`, such as `a=1 b=2`, as observed on a day of October.
 fn recording(shell: &Shell, day: u8, rows: &str) -> String {
     let row = |(id, content)| {
-        json!({"id": id, "occurred_at": "2026-09-02T00:00:00Z", "payload": format!("text-{content}")})
-            .to_string()
+        let payload = format!("text-{content}");
+        json!({"id": id, "occurred_at": "2026-09-02T00:00:00Z", "payload": payload}).to_string()
     };
     shell.write(
         &format!("rows{day}"),
@@ -26,8 +26,9 @@ fn recording(shell: &Shell, day: u8, rows: &str) -> String {
             .join("\n"),
     );
     format!(
-        "journal record --input rows{day} --provider p --source-key k --completeness complete --coverage-start 2026-09-01T00:00:00Z \
-         --coverage-end 2026-09-08T00:00:00Z --observed-at 2026-10-{day:02}T00:00:00Z"
+        "journal record --input rows{day} --provider p --source-key k --completeness complete \
+         --coverage-start 2026-09-01T00:00:00Z --coverage-end 2026-09-08T00:00:00Z \
+         --observed-at 2026-10-{day:02}T00:00:00Z"
     )
 }
 
@@ -156,7 +157,7 @@ fn a_repeat_or_a_dry_run_writes_nothing_and_rows_are_kept_once() {
     let holding = |part: &str| {
         before
             .iter()
-            .filter(|(_, file)| String::from_utf8_lossy(&file.1).contains(part))
+            .filter(|(_, (_, content))| String::from_utf8_lossy(content).contains(part))
             .map(|(name, _)| name)
             .collect_vec()
     };
@@ -328,9 +329,10 @@ fn show_keeps_coverage_apart_from_progress() {
         source["uncovered"],
         json!([{"start": "2026-09-08T00:00:00.000Z", "end": "2026-09-10T00:00:00.000Z"}])
     );
+    let links = json!({"notes/a.md": [source["snapshots"][0]["id"]]});
     assert_eq!(
         source["consumers"],
-        json!([{"consumer": "c", "acked": 1, "pending": 1, "links": {"notes/a.md": [source["snapshots"][0]["id"]]}}])
+        json!([{"consumer": "c", "acked": 1, "pending": 1, "links": links}])
     );
     shell
         .run("journal verify")

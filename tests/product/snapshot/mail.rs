@@ -9,10 +9,8 @@ const DATE: &str = "Date: Tue, 22 Sep 2026 10:00:00 +0200\n";
 
 #[test]
 fn a_from_line_in_a_body_splits_nothing_however_the_file_was_saved() {
-    let (shell, clean) = (
-        Shell::new(),
-        fs::read_to_string(case("15-mbox-from-line/in.mbox")).unwrap(),
-    );
+    let shell = Shell::new();
+    let clean = fs::read_to_string(case("15-mbox-from-line/in.mbox")).unwrap();
     let rows = |content: &[u8]| {
         shell.write("in.mbox", content);
         normalize(&shell, "rows", &format!("mail --input in.mbox {WEEK}")).rows

@@ -5,15 +5,17 @@ use itertools::Itertools;
 use super::{lists, saved_forms};
 use crate::program::Shell;
 
-const SNAPSHOT: &str = "manifest snapshot --provider p --source-key k --coverage-start 2026-09-01T00:00:00Z \
-    --coverage-end 2026-09-08T00:00:00Z --observed-at 2026-09-09T00:00:00Z";
+const SNAPSHOT: &str = "manifest snapshot --provider p --source-key k \
+    --coverage-start 2026-09-01T00:00:00Z --coverage-end 2026-09-08T00:00:00Z \
+    --observed-at 2026-09-09T00:00:00Z";
 
 /// Enough of them to fill several blocks.
 fn rows(count: usize) -> String {
     (0..count)
         .map(|n| {
             format!(
-                "{{\"id\":\"{}\",\"occurred_at\":\"2026-09-02T00:00:00Z\",\"payload\":\"é{n:060}\"}}\n",
+                "{{\"id\":\"{}\",\"occurred_at\":\"2026-09-02T00:00:00Z\",\
+                 \"payload\":\"é{n:060}\"}}\n",
                 n * 7919 % 20_011
             )
         })

@@ -19,10 +19,8 @@ fn vector(name: &str) -> PathBuf {
 
 /// Runs the vector's commands in a folder that holds only its inputs.
 fn run(name: &str, prepare: impl FnOnce(&Shell)) -> (Shell, Vec<Ran>) {
-    let (shell, commands) = (
-        Shell::new(),
-        fs::read_to_string(vector(name).join("cmd.txt")).unwrap(),
-    );
+    let shell = Shell::new();
+    let commands = fs::read_to_string(vector(name).join("cmd.txt")).unwrap();
     for (file, (_, content)) in files_in(&vector(name)) {
         if ![format!("--output {file}"), format!("--summary {file}")]
             .iter()
@@ -122,10 +120,8 @@ fn large_integers_keep_their_digits_and_overflow_is_an_error() {
             shell.read("current.input.jsonl").replace("1e999", "1"),
         )
     });
-    let (ours, theirs) = (
-        shell.read("current.manifest.jsonl"),
-        fs::read_to_string(vector("03-numbers/current.manifest.jsonl")).unwrap(),
-    );
+    let ours = shell.read("current.manifest.jsonl");
+    let theirs = fs::read_to_string(vector("03-numbers/current.manifest.jsonl")).unwrap();
     let changed = ours
         .lines()
         .filter(|line| !theirs.contains(line))
@@ -229,7 +225,8 @@ fn discrawl_rows_are_the_same_and_leaving_threads_out_deletes_nothing() {
     let (shell, ran) = run("14-discrawl", |shell| drop(discrawl_archive(shell)));
     assert_eq!(
         differences("14-discrawl", &shell),
-        "plain.manifest.jsonl plain.summary.json plan.json threads.manifest.jsonl threads.summary.json"
+        "plain.manifest.jsonl plain.summary.json plan.json \
+         threads.manifest.jsonl threads.summary.json"
     );
     assert_eq!(
         [&ran[0].stderr, &ran[2].stderr],

@@ -110,10 +110,8 @@ fn advisories_come_last_and_wake_no_one() {
 fn an_ack_takes_no_network_and_loses_no_later_edit() {
     let blog = Blog::new();
     blog.push("docs/notes/a.md", "second");
-    let (lines, version) = (
-        blog.shell.ok("watch status --consumer en"),
-        blog.repo.id_of("docs/notes/a.md"),
-    );
+    let lines = blog.shell.ok("watch status --consumer en");
+    let version = blog.repo.id_of("docs/notes/a.md");
     blog.push("docs/notes/a.md", "third");
     assert_eq!(
         blog.shell
@@ -200,11 +198,9 @@ fn the_detector_follows_the_branch_whatever_the_cache_holds() {
     blog.repo.file("docs/diary/e.md", "").force_push();
     assert_eq!(blog.gist("wiki"), "pending: new e.md");
     for (name, (_, mut content)) in files_in(&blog.shell.path(".headwater-cache")) {
-        content
-            .iter_mut()
-            .filter(|byte| **byte == b'e')
-            .take(12)
-            .for_each(|byte| *byte = b'f');
+        for byte in content.iter_mut().filter(|byte| **byte == b'e').take(12) {
+            *byte = b'f';
+        }
         blog.shell
             .write(&format!(".headwater-cache/{name}"), content);
     }
@@ -229,11 +225,9 @@ fn what_was_not_seen_is_not_deleted() {
 
 #[test]
 fn a_named_branch_of_a_local_or_private_repository_is_followed() {
-    let (mut blog, host, repo) = (
-        Blog::unseeded(),
-        headwater_testkit::Github::start(),
-        Repo::default(),
-    );
+    let mut blog = Blog::unseeded();
+    let host = headwater_testkit::Github::start();
+    let repo = Repo::default();
     host.host("team/blog", &repo);
     host.set_private("team/blog", true);
     host.refuse_filters();

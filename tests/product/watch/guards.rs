@@ -50,7 +50,9 @@ fn a_missing_or_damaged_cursor_is_an_error_that_blocks_no_other_consumer() {
 #[test]
 fn an_emptied_cursor_is_suspicious_and_a_bulk_import_is_delivered_in_turns() {
     let blog = Blog::new();
-    (0..70).for_each(|n| _ = blog.repo.file(format!("docs/diary/{n}.md"), ""));
+    for n in 0..70 {
+        blog.repo.file(format!("docs/diary/{n}.md"), "");
+    }
     blog.repo.commit();
     for (shown, ending) in [
         (30, "MORE 40 wiki\nPENDING 70 "),

@@ -7,9 +7,9 @@ use crate::program::files_in;
 #[test]
 fn a_seed_takes_over_blob_ids_and_content_hashes_and_never_overwrites_unasked() {
     let blog = Blog::unseeded();
-    ["b", "c", "e", "f"]
-        .iter()
-        .for_each(|name| _ = blog.repo.file(format!("docs/diary/{name}.md"), name));
+    for name in ["b", "c", "e", "f"] {
+        blog.repo.file(format!("docs/diary/{name}.md"), name);
+    }
     blog.repo.commit();
     let files = json!({
         "docs/notes/a.md": blog.repo.id_of("docs/notes/a.md"),

@@ -3,24 +3,22 @@
 //! JSON goes straight to canonical text, with no tree in between. A general parser would also lose
 //! what the format keeps: unpaired surrogates, and the digits of large integers.
 
+mod input;
 mod number;
 mod string;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 
 use headwater_core::Digest;
+pub use input::Error;
+use input::Input;
 pub(crate) use string::unescape;
 
 const DEEPEST: usize = 256;
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{problem} at byte {}", place + 1)]
-pub struct Error {
-    problem: &'static str,
-    place: usize,
-}
-
-/// Holds buffers that one value after another reuses.
+/// Turns JSON into its canonical text. It holds buffers that one value after another reuses.
 #[derive(Default)]
 pub struct Canonicalizer {
     text: Vec<u8>,
@@ -37,48 +35,6 @@ struct Member {
     end: usize,
     /// The key's first bytes, which settle most comparisons; 0 if bytes do not give its order.
     rank: u64,
-}
-
-struct Input<'a> {
-    json: &'a str,
-    place: usize,
-}
-
-impl Input<'_> {
-    /// The next byte that is not white space, or 0 at the end.
-    #[inline]
-    fn peek(&mut self) -> u8 {
-        loop {
-            match self.json.as_bytes().get(self.place) {
-                Some(b' ' | b'\t' | b'\r' | b'\n') => self.place += 1,
-                byte => return byte.copied().unwrap_or(0),
-            }
-        }
-    }
-
-    #[inline]
-    fn take(&mut self, byte: u8) -> bool {
-        let found = self.peek() == byte;
-        self.place += usize::from(found);
-        found
-    }
-
-    fn rest(&self) -> &[u8] {
-        &self.json.as_bytes()[self.place..]
-    }
-
-    #[cold]
-    fn fail<T>(&self, problem: &'static str) -> Result<T, Error> {
-        let problem = if self.place >= self.json.len() {
-            "the JSON is cut off"
-        } else {
-            problem
-        };
-        Err(Error {
-            problem,
-            place: self.place,
-        })
-    }
 }
 
 impl Canonicalizer {
@@ -100,12 +56,14 @@ impl Canonicalizer {
             b'{' => this.read_members(input, 0).map(drop),
             _ => input.fail("expected a JSON object"),
         })?;
-        Ok(self
-            .members
-            .iter()
-            .map(|m| (&self.text[m.start..m.colon], &self.text[m.colon + 1..m.end])))
+        Ok(self.members.iter().map(|member| {
+            let key = &self.text[member.start..member.colon];
+            let value = &self.text[member.colon + 1..member.end];
+            (key, value)
+        }))
     }
 
+    /// Runs `read`, and fails unless that took all of `json`.
     fn whole(
         &mut self,
         json: &str,
@@ -166,7 +124,8 @@ impl Canonicalizer {
 
     fn object(&mut self, input: &mut Input, depth: usize) -> Result<(), Error> {
         self.text.push(b'{');
-        let (start, first) = (self.text.len(), self.members.len());
+        let start = self.text.len();
+        let first = self.members.len();
         if !self.read_members(input, depth)? {
             self.spare.clear();
             self.spare.extend_from_slice(&self.text[start..]);
@@ -183,7 +142,8 @@ impl Canonicalizer {
         Ok(())
     }
 
-    /// Copies members as they come, each with a comma, and notes them in order. Says if they came in order.
+    /// Copies members as they come, each with a comma, and notes them in order.
+    /// Says if they came in order.
     fn read_members(&mut self, input: &mut Input, depth: usize) -> Result<bool, Error> {
         let first = self.members.len();
         input.place += 1;
@@ -244,82 +204,5 @@ impl Canonicalizer {
         }
         members.truncate(kept);
         false
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-    use serde_json::Value;
-
-    use super::*;
-
-    fn canonical(json: &str) -> Result<String, Error> {
-        Canonicalizer::default()
-            .canonical(json)
-            .map(|text| String::from_utf8(text.into()).unwrap())
-    }
-
-    #[test]
-    fn an_integer_keeps_its_digits_where_a_double_would_print_another_number() {
-        let kept = "[9007199254740993,-9223372036854775808,999999999999999999999,123456789012345678901234]";
-        assert_eq!(canonical(kept).unwrap(), kept);
-        assert_eq!(
-            canonical("[1000000000000000000000,9007199254740992,9007199254740993.0,-0]").unwrap(),
-            "[1e+21,9007199254740992,9007199254740992,0]"
-        );
-    }
-
-    #[test]
-    fn overflow_and_deep_nesting_are_refused() {
-        for json in ["1e999", "-1e999", &"9".repeat(400), &"[".repeat(100_000)] {
-            assert!(canonical(json).is_err());
-        }
-    }
-
-    fn sorted(value: Value) -> Value {
-        match value {
-            Value::Array(values) => values.into_iter().map(sorted).collect(),
-            Value::Object(map) => {
-                let mut members: Vec<_> = map
-                    .into_iter()
-                    .map(|(key, value)| (key, sorted(value)))
-                    .collect();
-                members.sort_by(|a, b| a.0.encode_utf16().cmp(b.0.encode_utf16()));
-                members.into_iter().collect()
-            }
-            other => other,
-        }
-    }
-
-    fn value() -> impl Strategy<Value = Value> {
-        let text = || "(abcdefg)?[a-b\"\\\\\u{0}\n !é\u{ff5e}\u{1f600}]{0,3}";
-        let leaf = prop_oneof![
-            Just(Value::Null),
-            any::<i32>().prop_map(Value::from),
-            text().prop_map(Value::from)
-        ];
-        leaf.prop_recursive(3, 40, 8, move |inner| {
-            prop_oneof![
-                prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
-                prop::collection::vec((text(), inner), 0..8).prop_map(Value::from_iter),
-            ]
-        })
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(1000) })]
-
-        #[test]
-        fn agrees_with_sorting_a_parsed_tree(value in value()) {
-            prop_assert_eq!(canonical(&format!("{value:#}")).unwrap(), sorted(value).to_string());
-        }
-
-        #[test]
-        fn accepts_exactly_what_is_json(json in r#"(\{"a":|[\[\]{},:"\\ .eu0-1-]|null|"é"|\x00){0,8}"#) {
-            let is_json = serde_json::from_str::<Value>(&json).is_ok();
-            prop_assert_eq!(canonical(&json).is_ok(), is_json, "{}", json);
-        }
     }
 }

@@ -1,4 +1,6 @@
-use super::{Error, Input};
+//! Numbers in canonical text.
+
+use super::input::{Error, Input};
 
 /// Every integer of this many digits is a double.
 const EXACT_DIGITS: usize = 15;
@@ -28,7 +30,8 @@ pub(super) fn copy(input: &mut Input, output: &mut Vec<u8>) -> Result<(), Error>
     if !is_valid {
         return input.fail("a number is malformed");
     }
-    let (literal, is_integer) = (&input.json[input.place..][..end], end == sign + whole);
+    let literal = &input.json[input.place..][..end];
+    let is_integer = end == sign + whole;
     if is_integer && whole <= EXACT_DIGITS && literal != "-0" {
         output.extend_from_slice(literal.as_bytes());
     } else {

@@ -1,7 +1,9 @@
+//! Strings in canonical text, and the order of keys.
+
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
-use super::{Error, Input};
+use super::input::{Error, Input};
 
 /// Each letter that may follow a backslash, and the character that it stands for.
 const ESCAPES: [(u8, u8); 7] = [
@@ -14,7 +16,8 @@ const ESCAPES: [(u8, u8); 7] = [
     (b'f', 12),
 ];
 
-/// Copies a string with its quotes, escaping only what must be. Says whether it came without escapes.
+/// Copies a string with its quotes, escaping only what must be.
+/// Says whether it came without escapes.
 #[inline]
 pub(super) fn copy(input: &mut Input, output: &mut Vec<u8>) -> Result<bool, Error> {
     let rest = input.rest();
@@ -49,11 +52,9 @@ fn copy_escaped(input: &mut Input, output: &mut Vec<u8>) -> Result<(), Error> {
                 let decoded = char::decode_utf16([unit].into_iter().chain(low))
                     .next()
                     .and_then(Result::ok);
-                input.place += if decoded.is_some() && low.is_some() {
-                    6
-                } else {
-                    0
-                };
+                if decoded.is_some() && low.is_some() {
+                    input.place += r"\uDC00".len();
+                }
                 write(unit, decoded, output);
             }
             _ => return input.fail("a string holds a raw control character"),
@@ -66,10 +67,8 @@ fn copy_escaped(input: &mut Input, output: &mut Vec<u8>) -> Result<(), Error> {
 
 /// `decoded` is `None` for an unpaired surrogate.
 fn write(unit: u16, decoded: Option<char>, output: &mut Vec<u8>) {
-    match (
-        ESCAPES.iter().find(|(_, meant)| u16::from(*meant) == unit),
-        decoded,
-    ) {
+    let short_form = ESCAPES.iter().find(|(_, meant)| u16::from(*meant) == unit);
+    match (short_form, decoded) {
         (Some((letter, _)), _) => output.extend([b'\\', *letter]),
         (None, Some(c @ ' '..)) => output.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
         _ => output.extend_from_slice(format!("\\u{unit:04x}").as_bytes()),
@@ -93,7 +92,8 @@ fn escape(bytes: &[u8]) -> Option<(u16, usize)> {
     }
 }
 
-/// How many bytes come before a quote, a backslash or a control character. Looks at eight at a time.
+/// How many bytes come before a quote, a backslash or a control character.
+/// Looks at eight at a time.
 #[inline]
 fn plain_length(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;

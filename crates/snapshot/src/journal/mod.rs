@@ -10,6 +10,7 @@
 //! ```
 
 mod ack;
+mod folder;
 mod page;
 mod pending;
 mod record;
@@ -22,7 +23,7 @@ mod verify;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-pub use ack::Acked;
+pub use ack::{Acked, ItemVersion};
 use headwater_core::{AtPath, Failure, Result, random_id};
 use headwater_cursor::{Replacement, replace};
 pub use pending::{Kind, Pending, PendingItem};
@@ -40,6 +41,7 @@ struct Marker {
     id: String,
 }
 
+/// A folder of snapshots and cursors, known by the id that it was given when it was made.
 #[derive(Serialize)]
 pub struct Journal {
     pub id: String,
@@ -84,11 +86,18 @@ impl Journal {
     /// A folder that is no journal, or not the `expected` one, is never taken for an empty history.
     pub fn open(folder: &Path, expected: Option<&str>) -> Result<Self> {
         let path = folder.join(MARKER);
-        let text = File::open(&path).and_then(headwater_core::read_text).map_err(|cause| {
-            Failure::new(format!("there is no journal in {}: {cause}", folder.display())).hint(
-                "Check --journal, or restore the folder. Only `headwater journal init` starts a new history",
-            )
-        })?;
+        let text = File::open(&path)
+            .and_then(headwater_core::read_text)
+            .map_err(|cause| {
+                Failure::new(format!(
+                    "there is no journal in {}: {cause}",
+                    folder.display()
+                ))
+                .hint(
+                    "Check --journal, or restore the folder. \
+                 Only `headwater journal init` starts a new history",
+                )
+            })?;
         let Marker { format, id } = serde_json::from_str(&text).at(&path)?;
         if format > FORMAT {
             return Err(

@@ -1,14 +1,13 @@
 //! Markdown pages. The front matter is the record; the text below it is for people.
 
-use std::fs::File;
 use std::path::Path;
 
-use headwater_core::{AtPath, Digest, Failure, Result};
+use headwater_core::{AtPath, Digest, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::header::{Coverage, FORMAT};
-use crate::{Completeness, Counts, Header, Instant, Interval, Scope, Source};
+use crate::{Completeness, Counts, Header, Instant, Interval, Scope, Source, files};
 
 pub(super) const CANONICAL: &str = "source.md";
 
@@ -19,6 +18,7 @@ pub(super) enum Role {
     Snapshot,
 }
 
+/// The front matter of the page that identifies a source.
 #[derive(Serialize, Deserialize)]
 pub(super) struct CanonicalPage {
     pub source_role: Role,
@@ -27,6 +27,7 @@ pub(super) struct CanonicalPage {
     pub journal: String,
 }
 
+/// The front matter of one snapshot's page.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SnapshotPage {
     pub(super) source_role: Role,
@@ -99,8 +100,10 @@ impl SnapshotPage {
         let text = format!(
             "# Snapshot of {observed_at}\n\n\
              What [the source]({canonical}) held from {}. Completeness: {completeness}.\n\n\
-             | Items | Added | Changed | Deleted | Unchanged | Unresolved |\n|--:|--:|--:|--:|--:|--:|\n\
-             | {item_count} | {added} | {changed} | {deleted} | {unchanged} | {unresolved_missing} |\n\n\
+             | Items | Added | Changed | Deleted | Unchanged | Unresolved |\n\
+             |--:|--:|--:|--:|--:|--:|\n\
+             | {item_count} | {added} | {changed} | {deleted} \
+             | {unchanged} | {unresolved_missing} |\n\n\
              Its ids and hashes are in [the manifest]({manifest}).\n",
             self.interval(),
         );
@@ -110,7 +113,8 @@ impl SnapshotPage {
 
 impl CanonicalPage {
     pub fn write(&self, path: &Path) -> Result<()> {
-        let text = "# Source\n\nThe provider and key above identify this source, whatever it is called. \
+        let text = "# Source\n\n\
+                    The provider and key above identify this source, whatever it is called. \
                     Each other page in this folder is one observation of it.\n";
         write(path, self, text)
     }
@@ -119,45 +123,30 @@ impl CanonicalPage {
 /// Values are JSON, which is also YAML. Only the format's own words go without quotes.
 fn write(path: &Path, facts: &impl Serialize, text: &str) -> Result<()> {
     let mut page = String::from("---\n");
-    for (key, value) in serde_json::to_value(facts)
-        .at(path)?
-        .as_object()
-        .into_iter()
-        .flatten()
-    {
-        let word = value
-            .as_str()
-            .filter(|_| matches!(&key[..], "source_role" | "completeness"));
-        page += &format!(
-            "{key}: {}\n",
-            word.map_or_else(|| value.to_string(), Into::into)
-        );
+    let facts = serde_json::to_value(facts).at(path)?;
+    for (key, value) in facts.as_object().into_iter().flatten() {
+        page += &match (key.as_str(), value.as_str()) {
+            ("source_role" | "completeness", Some(word)) => format!("{key}: {word}\n"),
+            _ => format!("{key}: {value}\n"),
+        };
     }
     headwater_cursor::replace(path, format!("{page}---\n\n{text}"))
 }
 
 pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = File::open(path)
-        .and_then(headwater_core::read_text)
-        .at(path);
-    let facts = text.and_then(|text| {
-        let mut lines = text.lines().skip_while(|line| line.trim().is_empty());
-        lines
-            .next()
-            .filter(|fence| fence.trim_end() == "---")
-            .ok_or("the page has no front matter")
-            .at(path)?;
-        let block: Vec<_> = lines.take_while(|line| line.trim_end() != "---").collect();
-        serde_saphyr::from_str_with_options(
-            &block.join("\n"),
-            serde_saphyr::options! { with_snippet: false },
-        )
-        .at(path)
-    });
-    facts.map_err(|failure| {
-        Failure::hint(
-            failure,
-            "Restore the page from git or a backup; keep other notes out of `sources`",
-        )
+    read_front_matter(path).map_err(|failure| {
+        failure.hint("Restore the page from git or a backup; keep other notes out of `sources`")
     })
+}
+
+fn read_front_matter<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = files::read_text(path)?;
+    let is_fence = |line: &str| line.trim_end() == "---";
+    let mut lines = text.lines().skip_while(|line| line.trim().is_empty());
+    if !lines.next().is_some_and(is_fence) {
+        return Err("the page has no front matter").at(path);
+    }
+    let block: Vec<_> = lines.take_while(|line| !is_fence(line)).collect();
+    let options = serde_saphyr::options! { with_snippet: false };
+    serde_saphyr::from_str_with_options(&block.join("\n"), options).at(path)
 }

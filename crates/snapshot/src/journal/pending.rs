@@ -1,3 +1,5 @@
+//! What a consumer has not acked.
+
 use std::collections::{BTreeSet, HashMap};
 
 use headwater_core::{Digest, Result};
@@ -6,10 +8,11 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::Journal;
-use super::source::Chronicle;
-use super::state::Progress;
+use super::source::SourceHistory;
+use super::state::{Progress, Selection};
 use crate::{Instant, Interval};
 
+/// A consumer's outstanding work, or a sample of it.
 #[derive(Serialize)]
 pub struct Pending {
     pub consumer: String,
@@ -18,6 +21,7 @@ pub struct Pending {
     pub items: Vec<PendingItem>,
 }
 
+/// How an item differs from the version that the consumer last acked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -27,6 +31,7 @@ pub enum Kind {
     Deleted,
 }
 
+/// The newest version of an item, which the consumer has not acked.
 #[derive(Serialize)]
 pub struct PendingItem {
     pub id: String,
@@ -65,19 +70,14 @@ impl Journal {
     ) -> Result<Pending> {
         let file = self.cursor_file(consumer)?;
         // The cursor first, so that it cannot name a snapshot that was recorded in between.
-        let (cursor, sources) = (self.read_cursor(&file)?, self.chronicles(source_key)?);
-        self.check_cursor(&file, &cursor, &sources, source_key.is_none())?;
+        let cursor = self.read_cursor(&file)?;
+        let sources = self.source_histories(source_key)?;
+        self.check_cursor(&file, &cursor, &sources, Selection::by(source_key))?;
+        let not_started = Progress::default();
         let mut found = Vec::new();
         for (index, source) in sources.iter().enumerate() {
-            find(
-                index,
-                source,
-                cursor
-                    .sources
-                    .get(&source.name())
-                    .unwrap_or(&Progress::default()),
-                &mut found,
-            )?;
+            let progress = cursor.sources.get(&source.name()).unwrap_or(&not_started);
+            find(index, source, progress, &mut found)?;
         }
         found.sort_by_key(|one| (one.source, one.occurred_at));
         let total = found.len();
@@ -94,7 +94,8 @@ impl Journal {
             let source = &sources[found[0].source];
             let mut rows = self.rows_of(source, found)?;
             items.extend(found.iter().map(|one| {
-                let (snapshot, row) = (&source.snapshots[one.since], rows.remove(&one.id));
+                let snapshot = &source.snapshots[one.since];
+                let row = rows.remove(&one.id);
                 PendingItem {
                     id: one.id.clone(),
                     version: snapshot.page.id.clone(),
@@ -122,7 +123,7 @@ impl Journal {
 
     fn rows_of(
         &self,
-        source: &Chronicle,
+        source: &SourceHistory,
         found: &[Found],
     ) -> Result<HashMap<String, Box<RawValue>>> {
         let mut wanted: HashMap<_, _> = found
@@ -149,7 +150,7 @@ impl Journal {
 
 fn find(
     index: usize,
-    source: &Chronicle,
+    source: &SourceHistory,
     progress: &Progress,
     found: &mut Vec<Found>,
 ) -> Result<()> {
@@ -159,13 +160,12 @@ fn find(
             return;
         }
         let newest = timeline.newest();
-        // A deletion is reported even if the item was never acked: a consumer can act, and fail before it acks.
-        let kind = match (
-            progress
-                .reached(&timeline, &places)
-                .and_then(|version| version.content),
-            newest.content,
-        ) {
+        // A deletion is reported even if the item was never acked: a consumer can act, and fail
+        // before it acks.
+        let acked_content = progress
+            .reached(&timeline, &places)
+            .and_then(|version| version.content);
+        let kind = match (acked_content, newest.content) {
             (_, None) => Kind::Deleted,
             (None, Some(_)) => Kind::Added,
             (Some(_), Some(_)) => Kind::Changed,

@@ -1,20 +1,26 @@
+//! Records rows as a snapshot: first the rows, then the manifest, and the page last.
+
 use std::collections::HashSet;
 use std::fs;
 use std::io;
 use std::path::Path;
 
-use headwater_core::{AtPath, Digest, Failure, Result};
+use headwater_core::{AtPath, Failure, Result};
 use headwater_cursor::Replacement;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Journal;
+use super::folder::{check_no_page_is_lost, clear_unfinished, file_name, unfinished_mark};
 use super::page::{CANONICAL, CanonicalPage, Role, SnapshotPage};
 use super::retained::NewRows;
-use super::source::{Snapshot, check_no_page_is_lost, entries, page_of, unfinished_mark};
+use super::source::Snapshot;
 use crate::files::{self, Rereadable, Written};
-use crate::{Counts, Declared, Header, Instant, Observation, Plan, plan};
+use crate::plan::{self, Stream};
+use crate::rows::Tombstones;
+use crate::{Declared, Header, Instant, Observation, Plan, Source};
 
+/// How much of a recording is stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Keep {
     Nothing,
@@ -22,6 +28,7 @@ pub enum Keep {
     ManifestAndRows,
 }
 
+/// What recording did, or would have done.
 pub struct Recorded {
     pub header: Header,
     pub plan: Plan,
@@ -40,25 +47,23 @@ impl Journal {
         let rows = Rereadable::new(&declared.input)?;
         // The same file is the same observation, however often it is recorded.
         let file_time = files::modified(&declared.input).unwrap_or(now);
-        let mut observation = Observation::read(declared, rows.path(), file_time, true)?;
+        let mut observation =
+            Observation::read(declared, rows.path(), file_time, Tombstones::Marked)?;
         check_fit_for_a_page(&mut observation.header, now)?;
         let header = &observation.header;
 
         let _turn = self.lock()?;
         let folder = self.folder_of(&header.source);
         let snapshots = self
-            .chronicle(&folder)?
-            .map(|chronicle| chronicle.snapshots)
+            .source_history(&folder)?
+            .map(|history| history.snapshots)
             .unwrap_or_default();
         self.check_cursors(&header.source, &snapshots)?;
         // A repeat is its own prior, and so plans no work.
-        let overlapping = snapshots.iter().filter(|other| {
-            other
-                .page
-                .interval()
-                .overlap(&header.coverage.interval)
-                .is_some()
-        });
+        let interval = header.coverage.interval;
+        let overlapping = snapshots
+            .iter()
+            .filter(|other| other.page.interval().overlap(&interval).is_some());
         let (priors, newer): (Vec<_>, Vec<_>) =
             overlapping.partition(|other| other.header.observed_at <= header.observed_at);
         let held = self.snapshots_with_rows(&snapshots);
@@ -67,10 +72,7 @@ impl Journal {
         let (attachment, written) = attach(&observation, &folder, keep)?;
         let id = format!("{:.12}", written.content);
         let existing = snapshots.iter().find(|snapshot| snapshot.page.id == id);
-        let time: String = header.observed_at.to_string()[..19]
-            .chars()
-            .filter(char::is_ascii_alphanumeric)
-            .collect();
+        let time = header.observed_at.to_the_second().replace(['-', ':'], "");
         let path = existing.map_or_else(
             || folder.join(format!("{time}Z-{id}.md")),
             |snapshot| snapshot.path.clone(),
@@ -81,20 +83,34 @@ impl Journal {
             self.retain(&id, new_rows, &rows)?;
         }
         if let Some(attachment) = attachment.filter(|_| existing.is_none()) {
-            let sequence = snapshots
-                .iter()
-                .map(|snapshot| snapshot.page.sequence)
-                .max()
-                .unwrap_or(0)
-                + 1;
+            let sequences = snapshots.iter().map(|snapshot| snapshot.page.sequence);
+            let sequence = sequences.max().unwrap_or(0) + 1;
             let manifest = path.with_extension("manifest.jsonl.gz");
             let mark = unfinished_mark(&manifest);
             fs::write(&mark, "").at(&mark)?;
             attachment.commit_as(&std::path::absolute(&manifest)?)?;
-            self.ensure_canonical_page(&folder, header)?;
+            self.ensure_canonical_page(&folder, &header.source)?;
             // Last: until the page exists, nothing else counts.
-            self.page_for(header, id, sequence, plan.counts, (&manifest, written.file))
-                .write(&path)?;
+            let page = SnapshotPage {
+                source_role: Role::Snapshot,
+                provider: header.source.provider.clone(),
+                source_key: header.source.key.clone(),
+                id,
+                sequence,
+                coverage_start: interval.start,
+                coverage_end: interval.end,
+                observed_at: header.observed_at,
+                completeness: header.coverage.completeness,
+                scope: header.scope.clone(),
+                watermark: header.watermark.clone(),
+                item_count: header.item_count,
+                counts: plan.counts,
+                manifest: file_name(&manifest),
+                manifest_sha256: written.file,
+                canonical: CANONICAL.into(),
+                journal: self.id.clone(),
+            };
+            page.write(&path)?;
             fs::remove_file(&mark).at(&mark)?;
         }
         let Observation {
@@ -102,12 +118,13 @@ impl Journal {
             mut warnings,
             ..
         } = observation;
-        warnings.extend(newer.last().map(|newer| {
-            format!(
-                "a snapshot observed later, at {}, overlaps this one; where they differ, that one counts",
+        if let Some(newer) = newer.last() {
+            warnings.push(format!(
+                "a snapshot observed later, at {}, overlaps this one; \
+                 where they differ, that one counts",
                 newer.page.observed_at
-            )
-        }));
+            ));
+        }
         Ok(Recorded {
             header,
             plan,
@@ -117,69 +134,22 @@ impl Journal {
         })
     }
 
-    fn ensure_canonical_page(&self, folder: &Path, Header { source, .. }: &Header) -> Result<()> {
-        let (provider, source_key, path) = (
-            source.provider.clone(),
-            source.key.clone(),
-            folder.join(CANONICAL),
-        );
+    fn ensure_canonical_page(&self, folder: &Path, source: &Source) -> Result<()> {
+        let path = folder.join(CANONICAL);
         if path.exists() {
             return Ok(());
         }
-        CanonicalPage {
+        let page = CanonicalPage {
             source_role: Role::Canonical,
-            provider,
-            source_key,
+            provider: source.provider.clone(),
+            source_key: source.key.clone(),
             journal: self.id.clone(),
-        }
-        .write(&path)
-    }
-
-    fn page_for(
-        &self,
-        header: &Header,
-        id: String,
-        sequence: usize,
-        counts: Counts,
-        manifest: (&Path, Digest),
-    ) -> SnapshotPage {
-        let Header {
-            source,
-            coverage,
-            observed_at,
-            item_count,
-            watermark,
-            scope,
-            ..
-        } = header.clone();
-        SnapshotPage {
-            source_role: Role::Snapshot,
-            provider: source.provider,
-            source_key: source.key,
-            id,
-            sequence,
-            coverage_start: coverage.interval.start,
-            coverage_end: coverage.interval.end,
-            observed_at,
-            completeness: coverage.completeness,
-            scope,
-            watermark,
-            item_count,
-            counts,
-            manifest: manifest
-                .0
-                .file_name()
-                .unwrap_or_default()
-                .display()
-                .to_string(),
-            manifest_sha256: manifest.1,
-            canonical: CANONICAL.into(),
-            journal: self.id.clone(),
-        }
+        };
+        page.write(&path)
     }
 
     /// A cursor that knows more than the pages do shows that history has been lost.
-    fn check_cursors(&self, source: &crate::Source, snapshots: &[Snapshot]) -> Result<()> {
+    fn check_cursors(&self, source: &Source, snapshots: &[Snapshot]) -> Result<()> {
         for file in self.cursor_files() {
             self.read_cursor(&file)?
                 .check_against(&file, &self.folder_of(source), snapshots)?;
@@ -205,39 +175,39 @@ fn plan_against(
         .iter()
         .map(|prior| held.contains(&prior.page.id))
         .collect_vec();
-    let (mut is_leant_on, mut lines) = (vec![false; priors.len()], Vec::new());
-    let streams = priors
-        .iter()
-        .map(|prior| prior.items().map(|items| (&prior.header, items)))
-        .try_collect()?;
-    plan::compare(
-        (header, observation.sorted.items()?),
-        streams,
-        |verdict, id, seen| {
-            if let Some((item, trail)) = seen {
-                let mut sightings = trail.into_iter().flat_map(|trail| &trail.sightings);
-                match sightings
-                    .find(|earlier| earlier.sha256 == item.sha256 && has_rows[earlier.snapshot])
-                {
-                    Some(earlier) => is_leant_on[earlier.snapshot] = true,
-                    None => lines.push(item.line),
-                }
+    let mut streams = Vec::new();
+    for prior in priors {
+        streams.push(Stream {
+            header: &prior.header,
+            items: prior.items()?,
+        });
+    }
+    let current = Stream {
+        header,
+        items: observation.sorted.items()?,
+    };
+
+    let mut supplies_a_row = vec![false; priors.len()];
+    let mut lines = Vec::new();
+    plan::compare(current, streams, |finding| {
+        if let Some(item) = finding.item {
+            let retained = finding
+                .sightings
+                .iter()
+                .find(|earlier| earlier.sha256 == item.sha256 && has_rows[earlier.snapshot]);
+            match retained {
+                Some(earlier) => supplies_a_row[earlier.snapshot] = true,
+                None => lines.push(item.line),
             }
-            plan.add(verdict, id)
-        },
-    )?;
-    let leans_on = priors
+        }
+        plan.add(finding.verdict, finding.id)
+    })?;
+    let leans_on = supplies_a_row
         .iter()
-        .zip(is_leant_on)
-        .filter(|(_, leant_on)| *leant_on)
-        .map(|(prior, _)| prior.page.id.clone());
-    Ok((
-        plan,
-        NewRows {
-            lines,
-            leans_on: leans_on.collect(),
-        },
-    ))
+        .positions(|supplies| *supplies)
+        .map(|place| priors[place].page.id.clone())
+        .collect();
+    Ok((plan, NewRows { lines, leans_on }))
 }
 
 /// Writes the manifest aside, or only hashes it.
@@ -256,24 +226,6 @@ fn attach(
     Ok((Some(attachment), written))
 }
 
-pub(super) fn is_unfinished(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| {
-        name.as_encoded_bytes()
-            .starts_with(Replacement::UNFINISHED.as_bytes())
-    })
-}
-
-/// Removes what a killed recording left. Only the holder of the lock writes here.
-pub(super) fn clear_unfinished(folder: &Path) -> Result<()> {
-    for path in entries(folder)?.iter().filter(|path| is_unfinished(path)) {
-        if let Some(page) = page_of(path).filter(|page| !page.exists()) {
-            let _ = fs::remove_file(page.with_extension("manifest.jsonl.gz"));
-        }
-        fs::remove_file(path).at(path)?;
-    }
-    Ok(())
-}
-
 /// Pages are shared and committed, so they hold no credentials and no local paths.
 fn check_fit_for_a_page(header: &mut Header, now: Instant) -> Result<()> {
     if header.observed_at.unix_seconds() > now.unix_seconds() + CLOCK_SLACK_SECONDS {
@@ -285,18 +237,6 @@ fn check_fit_for_a_page(header: &mut Header, now: Instant) -> Result<()> {
             failure.hint("It would outrank every later one. Give the real time as --observed-at")
         );
     }
-    let is_private = |text: &str| {
-        let (before, after) = text.split_once("://").unwrap_or((text, ""));
-        let has_credentials = after
-            .split('/')
-            .next()
-            .is_some_and(|host| host.contains('@'))
-            || after.contains('?');
-        let is_path = |part: &str| part.starts_with(['/', '\\']) || part.starts_with("~/");
-        has_credentials
-            || before.ends_with("file") && !after.is_empty()
-            || before.split(':').any(is_path)
-    };
     header.watermark.take_if(|watermark| is_private(watermark));
     if is_private(&header.source.provider) || is_private(&header.source.key) {
         let failure = Failure::usage(
@@ -307,4 +247,14 @@ fn check_fit_for_a_page(header: &mut Header, now: Instant) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// Whether the text holds a local path, or a URL with credentials or a query.
+fn is_private(text: &str) -> bool {
+    let (scheme, address) = text.split_once("://").unwrap_or((text, ""));
+    let host = address.split('/').next().unwrap_or_default();
+    let has_secret = host.contains('@') || address.contains('?');
+    let is_file_url = scheme.ends_with("file") && !address.is_empty();
+    let is_path = |part: &str| part.starts_with(['/', '\\']) || part.starts_with("~/");
+    has_secret || is_file_url || scheme.split(':').any(is_path)
 }

@@ -1,7 +1,7 @@
 //! Raw rows, kept apart from the pages.
 //!
-//! A snapshot's file holds only the rows that no earlier file did. Its first line names the snapshots
-//! that it leans on for the rest.
+//! A snapshot's file holds only the rows that no earlier file did.
+//! Its first line names the snapshots that it leans on for the rest.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Journal;
+use super::folder::clear_unfinished;
 use super::source::Snapshot;
 use crate::files::Rereadable;
 use crate::item::Item;
@@ -26,6 +27,7 @@ struct FirstLine {
     leans_on: Vec<String>,
 }
 
+/// The rows of a recording that no earlier snapshot has retained.
 pub(super) struct NewRows {
     /// Their line numbers in the input.
     pub lines: Vec<u32>,
@@ -59,13 +61,15 @@ impl Journal {
     pub(super) fn retain(
         &self,
         snapshot: &str,
-        NewRows {
-            mut lines,
-            leans_on,
-        }: NewRows,
+        new_rows: NewRows,
         rows: &Rereadable,
     ) -> Result<()> {
-        let (path, folder) = (self.rows_file(snapshot), self.folder.join("private"));
+        let NewRows {
+            mut lines,
+            leans_on,
+        } = new_rows;
+        let path = self.rows_file(snapshot);
+        let folder = self.folder.join("private");
         if !folder.join(".gitignore").exists() {
             let mut builder = fs::DirBuilder::new();
             #[cfg(unix)]
@@ -73,7 +77,7 @@ impl Journal {
             builder.recursive(true).create(&folder).at(&folder)?;
             replace(&folder.join(".gitignore"), "*\n")?;
         }
-        super::record::clear_unfinished(&folder)?;
+        clear_unfinished(&folder)?;
         let mut output = Replacement::of(&path)?;
         writeln!(output, "{}", serde_json::json!(FirstLine { leans_on })).at(&path)?;
         lines.sort_unstable();
@@ -127,12 +131,14 @@ impl Journal {
         snapshot: &str,
         pick: impl Fn(Item, &str) -> Result<Option<T>, String> + Sync,
     ) -> Result<Vec<T>> {
-        let (path, mut picked) = (self.rows_file(snapshot), Vec::new());
+        let path = self.rows_file(snapshot);
+        let mut picked = Vec::new();
         if !path.exists() {
             return Ok(picked);
         }
         let search = |block: Block| {
-            let (mut reader, mut picked) = (RowReader::default(), Vec::new());
+            let mut reader = RowReader::default();
+            let mut picked = Vec::new();
             block.each_line(|row, line| {
                 if line > 1 {
                     picked.extend(pick(reader.read(row, line)?, row)?);

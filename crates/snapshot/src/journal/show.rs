@@ -1,3 +1,5 @@
+//! Each source's coverage, and each consumer's progress.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use headwater_core::Result;
@@ -6,9 +8,10 @@ use serde::Serialize;
 
 use super::Journal;
 use super::page::SnapshotPage;
-use super::state::Progress;
+use super::state::{Progress, Selection};
 use crate::Interval;
 
+/// What the journal knows of one source.
 #[derive(Serialize)]
 pub struct SourceStatus {
     pub provider: String,
@@ -23,6 +26,7 @@ pub struct SourceStatus {
     pub consumers: Vec<ConsumerStatus>,
 }
 
+/// How far one consumer has got with one source.
 #[derive(Serialize)]
 pub struct ConsumerStatus {
     pub consumer: String,
@@ -39,26 +43,27 @@ impl Journal {
             .iter()
             .map(|file| self.read_cursor(file))
             .try_collect()?;
-        let sources = self.chronicles(source_key)?;
-        files.iter().zip(&cursors).try_for_each(|(file, cursor)| {
-            self.check_cursor(file, cursor, &sources, source_key.is_none())
-        })?;
+        let sources = self.source_histories(source_key)?;
+        for (file, cursor) in files.iter().zip(&cursors) {
+            self.check_cursor(file, cursor, &sources, Selection::by(source_key))?;
+        }
 
         let mut statuses = Vec::new();
         for source in sources {
             let progress: Vec<Progress> = cursors
                 .iter_mut()
-                .map(|c| c.sources.remove(&source.name()).unwrap_or_default())
+                .map(|cursor| cursor.sources.remove(&source.name()).unwrap_or_default())
                 .collect();
-            let (places, mut behind, mut all, mut deleted) =
-                (source.places(), vec![0; files.len()], 0, 0);
+            let places = source.places();
+            let mut behind = vec![0; files.len()];
+            let mut all = 0;
+            let mut deleted = 0;
             source.each_timeline(|timeline| {
                 all += 1;
                 deleted += usize::from(timeline.newest().content.is_none());
-                behind
-                    .iter_mut()
-                    .zip(&progress)
-                    .for_each(|(n, one)| *n += usize::from(one.is_behind(&timeline, &places)));
+                for (count, progress) in behind.iter_mut().zip(&progress) {
+                    *count += usize::from(progress.is_behind(&timeline, &places));
+                }
             })?;
             let consumers =
                 itertools::izip!(&files, progress, behind).map(|(file, progress, pending)| {

@@ -1,28 +1,30 @@
 //! One source's folder: its canonical page and its snapshots.
 
-use std::fs::{self, File};
+use std::fs::File;
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
 use headwater_core::{AtPath, Digest, Failure, Hasher, Result};
-use headwater_cursor::Replacement;
+
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::Journal;
+use super::folder::{RESTORE, check_no_page_is_lost, damaged, entries};
 use super::page::{self, CANONICAL, CanonicalPage, Role, SnapshotPage};
 use crate::manifest::Manifest;
 use crate::sort::Items;
 use crate::{Header, Source};
 
-const RESTORE: &str = "Restore it from git or a backup. A history with a hole could invent changes";
-
-pub(super) struct Chronicle {
+/// All that the journal holds of one source.
+pub(super) struct SourceHistory {
     pub source: Source,
     pub folder: PathBuf,
     /// Oldest first.
     pub snapshots: Vec<Snapshot>,
 }
 
+/// One recording: its page, where that is, and the header that it gives.
 pub(super) struct Snapshot {
     pub path: PathBuf,
     pub page: SnapshotPage,
@@ -52,16 +54,16 @@ impl Journal {
     }
 
     /// Every source, or the one with this key.
-    pub(super) fn chronicles(&self, key: Option<&str>) -> Result<Vec<Chronicle>> {
+    pub(super) fn source_histories(&self, key: Option<&str>) -> Result<Vec<SourceHistory>> {
         let folders = self.source_folders()?;
         let all: Vec<_> = folders
             .iter()
-            .map(|folder| self.chronicle(folder))
+            .map(|folder| self.source_history(folder))
             .flatten_ok()
             .try_collect()?;
-        folders
-            .iter()
-            .try_for_each(|folder| check_no_page_is_lost(folder, None))?;
+        for folder in &folders {
+            check_no_page_is_lost(folder, None)?;
+        }
         let Some(key) = key else { return Ok(all) };
         let (found, others): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|one| one.source.key == key);
@@ -74,7 +76,7 @@ impl Journal {
     }
 
     /// `None` if nothing has been recorded in the folder.
-    pub(super) fn chronicle(&self, folder: &Path) -> Result<Option<Chronicle>> {
+    pub(super) fn source_history(&self, folder: &Path) -> Result<Option<SourceHistory>> {
         let mut pages = entries(folder)?;
         pages.retain(|path| path.extension().is_some_and(|extension| extension == "md"));
         if pages.is_empty() {
@@ -89,12 +91,11 @@ impl Journal {
         };
         if canonical.source_role != Role::Canonical || self.folder_of(&source) != folder {
             let place = self.folder_of(&source).join(CANONICAL);
-            return Err(Failure::new(format!(
+            return Err(damaged(format!(
                 "{} is not the canonical page {}",
                 path.display(),
                 place.display()
-            ))
-            .hint(RESTORE));
+            )));
         }
         let snapshots = pages
             .into_par_iter()
@@ -110,14 +111,13 @@ impl Journal {
             .zip(numbers)
             .find(|(expected, found)| expected != found)
         {
-            return Err(Failure::new(format!(
+            return Err(damaged(format!(
                 "the page of recording {lost} is missing from {}",
                 folder.display()
-            ))
-            .hint(RESTORE));
+            )));
         }
         snapshots.sort_by_key(|snapshot| (snapshot.page.observed_at, snapshot.page.sequence));
-        Ok(Some(Chronicle {
+        Ok(Some(SourceHistory {
             source,
             folder: folder.into(),
             snapshots,
@@ -135,11 +135,10 @@ impl Journal {
         let links_here =
             page.canonical == CANONICAL && is_plain_name(&page.manifest) && is_plain_name(&page.id);
         if page.source_role != Role::Snapshot || header.source != *source || !links_here {
-            return Err(Failure::new(format!(
+            return Err(damaged(format!(
                 "{} is not a snapshot of the source in its folder",
                 path.display()
-            ))
-            .hint(RESTORE));
+            )));
         }
         Ok(Snapshot { path, page, header })
     }
@@ -148,88 +147,30 @@ impl Journal {
 impl Snapshot {
     /// Opens its attachment, if that has the hash and the header that the page gives.
     pub fn items(&self) -> Result<Items> {
-        let (path, mut hasher) = (
-            self.path.with_file_name(&self.page.manifest),
-            Hasher::default(),
-        );
-        let file = File::open(&path).map(|file| std::io::BufReader::with_capacity(256 << 10, file));
-        file.and_then(|mut file| std::io::copy(&mut file, &mut hasher))
+        let path = self.path.with_file_name(&self.page.manifest);
+        let mut hasher = Hasher::default();
+        File::open(&path)
+            .and_then(|file| io::copy(&mut BufReader::with_capacity(256 << 10, file), &mut hasher))
             .at(&path)
             .map_err(|failure| failure.hint(RESTORE))?;
         if hasher.finish() != self.page.manifest_sha256 {
-            return Err(Failure::new(format!(
+            return Err(damaged(format!(
                 "{} does not have the hash that its page gives",
                 path.display()
-            ))
-            .hint(RESTORE));
+            )));
         }
         let manifest = Manifest::open(&path, &path)?;
-        if (Header {
+        // A page does not repeat the revision.
+        let written = Header {
             source_revision: None,
             ..manifest.header.clone()
-        }) != self.header
-        {
-            return Err(Failure::new(format!(
+        };
+        if written != self.header {
+            return Err(damaged(format!(
                 "{} disagrees with its manifest's header",
                 self.path.display()
-            ))
-            .hint(RESTORE));
+            )));
         }
         Ok(manifest.in_file_order(Default::default()))
     }
-}
-
-/// While this exists, the manifest may lack its page: the recording is under way, or was killed.
-pub(super) fn unfinished_mark(manifest: &Path) -> PathBuf {
-    manifest.with_file_name(format!(
-        "{}{}",
-        Replacement::UNFINISHED,
-        manifest.file_name().unwrap_or_default().display()
-    ))
-}
-
-/// `None` unless `path` is a manifest.
-pub(super) fn page_of(path: &Path) -> Option<PathBuf> {
-    let name = path
-        .file_name()?
-        .to_str()?
-        .strip_suffix(".manifest.jsonl.gz")?;
-    Some(path.with_file_name(format!(
-        "{}.md",
-        name.trim_start_matches(Replacement::UNFINISHED)
-    )))
-}
-
-/// `about_to_write` is a page that is excused, as recording its rows again restores it.
-pub(super) fn check_no_page_is_lost(folder: &Path, about_to_write: Option<&Path>) -> Result<()> {
-    for manifest in entries(folder)?
-        .iter()
-        .filter(|path| !super::record::is_unfinished(path))
-    {
-        // The mark is looked for first: it goes only when the page is there, or the manifest is not.
-        let is_lost = |page: &PathBuf| {
-            !unfinished_mark(manifest).exists() && !page.exists() && manifest.exists()
-        };
-        if let Some(page) =
-            page_of(manifest).filter(|page| Some(page.as_path()) != about_to_write && is_lost(page))
-        {
-            return Err(Failure::new(format!(
-                "{} is missing, though its manifest is there",
-                page.display()
-            ))
-            .hint(RESTORE));
-        }
-    }
-    Ok(())
-}
-
-/// Sorted; none if the folder is absent.
-pub(super) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let paths: Vec<_> = match fs::read_dir(folder) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
-        entries => entries
-            .and_then(|entries| entries.map_ok(|entry| entry.path()).try_collect())
-            .at(folder)?,
-    };
-    Ok(paths.into_iter().sorted().collect())
 }

@@ -13,10 +13,12 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Journal;
-use super::source::{Chronicle, Snapshot};
+use super::folder::file_name;
+use super::source::{Snapshot, SourceHistory};
 use crate::Instant;
 use crate::history::{History, Trail, trails};
 
+/// One state of an item.
 #[derive(Clone, Copy)]
 pub(super) struct Version {
     /// A place in the source's snapshots.
@@ -25,12 +27,14 @@ pub(super) struct Version {
     pub content: Option<Digest>,
 }
 
+/// An item and all of its versions.
 pub(super) struct Timeline<'a> {
     pub trail: &'a Trail,
     /// Oldest first, never empty, and each unlike the one before.
     versions: &'a [Version],
 }
 
+/// What one consumer has acked.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Cursor {
     pub journal: String,
@@ -38,6 +42,7 @@ pub(super) struct Cursor {
     pub sources: BTreeMap<String, Progress>,
 }
 
+/// A cursor's position in one source.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Progress {
     /// Each derived record, and the snapshots that it came from.
@@ -63,11 +68,12 @@ impl Timeline<'_> {
     }
 }
 
-impl Chronicle {
+impl SourceHistory {
     pub fn name(&self) -> String {
-        folder_name(&self.folder)
+        file_name(&self.folder)
     }
 
+    /// Where each snapshot stands in the order, by its id.
     pub fn places(&self) -> HashMap<&str, usize> {
         self.snapshots
             .iter()
@@ -84,10 +90,8 @@ impl Chronicle {
                 .map(|snapshot| &snapshot.header)
                 .collect(),
         );
-        let (streams, failed) = (
-            self.snapshots.iter().map(Snapshot::items).try_collect()?,
-            OnceCell::new(),
-        );
+        let streams = self.snapshots.iter().map(Snapshot::items).try_collect()?;
+        let failed = OnceCell::new();
         let mut versions = Vec::new();
         for trail in trails(streams, &failed) {
             versions.clear();
@@ -140,7 +144,7 @@ impl Cursor {
         folder: &Path,
         snapshots: &[Snapshot],
     ) -> Result<()> {
-        let Some(progress) = self.sources.get(&folder_name(folder)) else {
+        let Some(progress) = self.sources.get(&file_name(folder)) else {
             return Ok(());
         };
         let known: BTreeSet<_> = snapshots
@@ -152,14 +156,28 @@ impl Cursor {
             .values()
             .map(CompactString::as_str)
             .chain(progress.links.values().flatten().map(String::as_str));
-        named.find(|id| !known.contains(id)).map_or(Ok(()), |lost| {
-            let failure = Failure::new(format!(
-                "{} names the snapshot {lost}, which {} lacks",
-                file.path().display(),
-                folder.display()
-            ));
-            Err(failure.hint("Restore its page from git or a backup"))
-        })
+        let Some(lost) = named.find(|id| !known.contains(id)) else {
+            return Ok(());
+        };
+        let failure = Failure::new(format!(
+            "{} names the snapshot {lost}, which {} lacks",
+            file.path().display(),
+            folder.display()
+        ));
+        Err(failure.hint("Restore its page from git or a backup"))
+    }
+}
+
+/// Whether some sources are all that the journal has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Selection {
+    AllSources,
+    SomeSources,
+}
+
+impl Selection {
+    pub fn by(source_key: Option<&str>) -> Self {
+        source_key.map_or(Self::AllSources, |_| Self::SomeSources)
     }
 }
 
@@ -182,26 +200,21 @@ impl Journal {
             .map(|()| cursor)
     }
 
-    /// Checks a cursor against these sources. With `is_all` they are all that the journal has.
+    /// Fails if the cursor names a snapshot that these sources should have, and do not.
     pub(super) fn check_cursor(
         &self,
         file: &CursorFile,
         cursor: &Cursor,
-        sources: &[Chronicle],
-        is_all: bool,
+        sources: &[SourceHistory],
+        selection: Selection,
     ) -> Result<()> {
-        cursor.sources.keys().try_for_each(|name| {
-            match sources.iter().find(|source| source.name() == *name) {
-                Some(source) => cursor.check_against(file, &source.folder, &source.snapshots),
-                None if is_all => {
-                    cursor.check_against(file, &self.folder.join("sources").join(name), &[])
-                }
-                None => Ok(()),
+        for name in cursor.sources.keys() {
+            if let Some(source) = sources.iter().find(|source| source.name() == *name) {
+                cursor.check_against(file, &source.folder, &source.snapshots)?;
+            } else if selection == Selection::AllSources {
+                cursor.check_against(file, &self.folder.join("sources").join(name), &[])?;
             }
-        })
+        }
+        Ok(())
     }
-}
-
-fn folder_name(folder: &Path) -> String {
-    folder.file_name().unwrap_or_default().display().to_string()
 }

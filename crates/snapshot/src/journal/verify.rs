@@ -1,14 +1,19 @@
-use std::collections::HashMap;
-use std::fs::File;
+//! Reads a whole journal back, to find damage.
 
-use headwater_core::{AtPath, Failure, Result};
+use std::collections::HashMap;
+
+use headwater_core::{Failure, Result};
 use itertools::Itertools;
 use serde::Serialize;
 
 use super::Journal;
-use super::source::{Snapshot, check_no_page_is_lost};
+use super::folder::check_no_page_is_lost;
+use super::source::Snapshot;
+use super::state::Selection;
+use crate::files;
 use crate::item::Item;
 
+/// How much was read back, and what was wrong with it.
 #[derive(Default, Serialize)]
 pub struct Verified {
     pub sources: usize,
@@ -22,22 +27,23 @@ impl Journal {
     /// Reads back everything, and goes on past each problem to find the others.
     pub fn verify(&self) -> Result<Verified> {
         let _no_recording = self.lock()?;
-        let (mut verified, mut sources, mut failures) =
-            (Verified::default(), Vec::new(), Vec::new());
-        for folder in self.source_folders()? {
-            sources.extend(
-                self.chronicle(&folder)
-                    .map_err(|failure| failures.push(failure))
-                    .ok()
-                    .flatten(),
-            );
+        let mut verified = Verified::default();
+        let mut sources = Vec::new();
+        let mut failures = Vec::new();
+        let mut selection = Selection::AllSources;
+        let folders = self.source_folders()?;
+        for folder in &folders {
+            match self.source_history(folder) {
+                Ok(history) => sources.extend(history),
+                Err(failure) => {
+                    failures.push(failure);
+                    selection = Selection::SomeSources;
+                }
+            }
         }
-        let has_all_sources = failures.is_empty();
-        failures.extend(
-            self.source_folders()?
-                .iter()
-                .filter_map(|folder| check_no_page_is_lost(folder, None).err()),
-        );
+        for folder in &folders {
+            failures.extend(check_no_page_is_lost(folder, None).err());
+        }
         for snapshot in sources.iter().flat_map(|source| &source.snapshots) {
             failures.extend(self.verify_snapshot(snapshot).err());
             verified.snapshots += 1;
@@ -49,23 +55,24 @@ impl Journal {
                     .values()
                     .map(|progress| progress.links.len())
                     .sum::<usize>();
-                self.check_cursor(&file, &cursor, &sources, has_all_sources)
+                self.check_cursor(&file, &cursor, &sources, selection)
             });
             failures.extend(checked.err());
             verified.cursors += 1;
         }
         Ok(Verified {
             sources: sources.len(),
-            problems: failures.into_iter().map(|f| f.message).collect(),
+            problems: failures
+                .into_iter()
+                .map(|failure| failure.message)
+                .collect(),
             ..verified
         })
     }
 
     fn verify_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
         let Snapshot { path, page, .. } = snapshot;
-        let text = File::open(path)
-            .and_then(headwater_core::read_text)
-            .at(path)?;
+        let text = files::read_text(path)?;
         if let Some(link) = [&page.canonical, &page.manifest]
             .into_iter()
             .find(|link| !text.contains(&format!("]({link})")))

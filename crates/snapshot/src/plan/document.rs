@@ -1,4 +1,5 @@
-//! A plan as JSON. Its lists can be larger than memory, and come after their counts, so they wait aside.
+//! A plan as JSON.
+//! Its lists can be larger than memory, and come after their counts, so they wait aside.
 
 use std::io::{self, BufWriter, Seek, Write};
 
@@ -7,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tempfile::SpooledTempFile;
 
-use super::Verdict;
 use crate::interval::Split;
 use crate::item::write_string;
 
@@ -20,6 +20,17 @@ const LISTS: [&str; 5] = [
     "unresolved_missing",
 ];
 
+/// The list that an id goes in. The order is that of [`LISTS`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Added,
+    Changed,
+    Deleted,
+    Unchanged,
+    Unresolved,
+}
+
+/// How many ids each of a plan's lists has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
     pub added: usize,
@@ -41,6 +52,7 @@ impl Counts {
     }
 }
 
+/// What was added, changed or deleted since earlier snapshots.
 pub struct Plan {
     pub counts: Counts,
     pub coverage: Split,
@@ -110,11 +122,8 @@ impl Plan {
         for (name, list) in LISTS.into_iter().zip(self.lists) {
             let mut list = list.into_inner()?;
             list.rewind()?;
-            write!(
-                output,
-                "{}\n    \"{name}\": [",
-                if name == LISTS[0] { "" } else { "," }
-            )?;
+            let comma = if name == LISTS[0] { "" } else { "," };
+            write!(output, "{comma}\n    \"{name}\": [")?;
             let is_empty = io::copy(&mut list, output)? == 0;
             write!(output, "{}]", if is_empty { "" } else { "\n    " })?;
         }

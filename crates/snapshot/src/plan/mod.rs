@@ -9,25 +9,44 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use document::Verdict;
 pub use document::{Counts, Plan};
 use headwater_core::{Change, Digest, Failure, Result, Versioned, reconcile};
 use itertools::Itertools;
 
+use crate::Header;
 use crate::files::Rereadable;
-use crate::history::{History, Trail, trails, until_failure};
+use crate::history::{History, Sighting, Trail, trails, until_failure};
 use crate::interval::Split;
 use crate::item::Item;
 use crate::manifest::Manifest;
 use crate::sort::Items;
-use crate::{Header, Interval};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    Added,
-    Changed,
-    Deleted,
-    Unchanged,
-    Unresolved,
+/// A snapshot's header, and its items in the order of their ids.
+pub(crate) struct Stream<'a> {
+    pub header: &'a Header,
+    pub items: Items,
+}
+
+/// What a comparison says of one id.
+pub(crate) struct Finding<'a> {
+    pub verdict: Verdict,
+    pub id: &'a str,
+    /// `None` if the current snapshot lacks it.
+    pub item: Option<&'a Item>,
+    /// Where the priors held it, unless one of them proved it gone.
+    pub sightings: &'a [Sighting],
+}
+
+impl<'a> Finding<'a> {
+    fn of_absent(verdict: Verdict, trail: &'a Trail) -> Self {
+        Self {
+            verdict,
+            id: &trail.id,
+            item: None,
+            sightings: &trail.sightings,
+        }
+    }
 }
 
 /// An id that the priors leave standing.
@@ -37,21 +56,24 @@ struct Known {
     sha256: Option<Digest>,
 }
 
+/// An item of the current snapshot, in the form that `reconcile` compares.
 struct Seen {
     item: Item,
     sha256: Option<Digest>,
 }
 
-/// Gives `tell` a verdict for each id that has one, in order, with its current item and its trail.
+/// Gives `tell` a finding for each id that has one, in order.
 ///
 /// The priors are oldest first. If this fails, all that it told is void.
 pub(crate) fn compare(
-    (header, items): (&Header, Items),
-    priors: Vec<(&Header, Items)>,
-    mut tell: impl FnMut(Verdict, &str, Option<(&Item, Option<&Trail>)>) -> Result<()>,
+    current: Stream,
+    priors: Vec<Stream>,
+    mut tell: impl FnMut(Finding) -> Result<()>,
 ) -> Result<()> {
-    let (headers, streams): (Vec<_>, Vec<_>) = priors.into_iter().unzip();
-    let (history, failed) = (History::new(headers), OnceCell::new());
+    let Stream { header, items } = current;
+    let history = History::new(priors.iter().map(|prior| prior.header).collect());
+    let streams = priors.into_iter().map(|prior| prior.items).collect();
+    let failed = OnceCell::new();
     let baseline = trails(streams, &failed).filter_map(|trail| standing(&history, trail));
     let observed = until_failure(items, &failed).map(|item| Seen {
         sha256: Some(item.sha256),
@@ -78,7 +100,7 @@ pub(crate) fn compare(
                 continue;
             }
             Change::Deleted(known) => {
-                tell(Verdict::Deleted, &known.trail.id, None)?;
+                tell(Finding::of_absent(Verdict::Deleted, &known.trail))?;
                 continue;
             }
             Change::Unresolved(known) => {
@@ -88,16 +110,17 @@ pub(crate) fn compare(
                     .map(|seen| seen.occurred_at);
                 if times.any(|time| time.is_none_or(|time| header.coverage.interval.contains(time)))
                 {
-                    tell(Verdict::Unresolved, &known.trail.id, None)?;
+                    tell(Finding::of_absent(Verdict::Unresolved, &known.trail))?;
                 }
                 continue;
             }
         };
-        tell(
+        tell(Finding {
             verdict,
-            &seen.item.id,
-            Some((&seen.item, known.map(|known| &known.trail))),
-        )?;
+            id: &seen.item.id,
+            item: Some(&seen.item),
+            sightings: known.map_or(&[], |known| &known.trail.sightings),
+        })?;
     }
     failed.get().cloned().map_or(Ok(()), Err)
 }
@@ -116,15 +139,14 @@ fn standing(history: &History, trail: Trail) -> Option<Known> {
 
 /// The parts of the current interval that complete priors cover.
 pub(crate) fn covered<'a>(current: &Header, priors: impl Iterator<Item = &'a Header>) -> Split {
-    Interval::split_by(
-        &current.coverage.interval,
-        priors
-            .filter(|prior| prior.sees_as_much_as(current))
-            .filter_map(Header::proven),
-    )
+    let proven = priors
+        .filter(|prior| prior.sees_as_much_as(current))
+        .filter_map(Header::proven);
+    current.coverage.interval.split_by(proven)
 }
 
 impl Plan {
+    /// Plans the manifest in `current` against those in `previous`.
     pub fn between(current: &Path, previous: &[PathBuf]) -> Result<Self> {
         let paths = [current]
             .into_iter()
@@ -146,9 +168,9 @@ impl Plan {
             .map(|input| Manifest::open(input.path(), &input.name))
             .try_collect()?;
         let current = priors.remove(0);
-        priors
-            .iter()
-            .try_for_each(|prior| check_prior(&current, prior))?;
+        for prior in &priors {
+            check_prior(&current, prior)?;
+        }
         let coverage = covered(&current.header, priors.iter().map(|prior| &prior.header));
         let mut plan = Self::new(
             &current.as_read,
@@ -157,26 +179,33 @@ impl Plan {
         );
 
         priors.sort_by_key(|prior| prior.header.observed_at);
-        let (header, headers) = (
-            current.header.clone(),
-            priors
-                .iter()
-                .map(|prior| prior.header.clone())
-                .collect_vec(),
-        );
-        let current = (&header, items_of(current)?);
-        let streams: Vec<_> = priors.into_iter().map(items_of).try_collect()?;
-        compare(
-            current,
-            headers.iter().zip(streams).collect(),
-            |verdict, id, _| plan.add(verdict, id),
-        )?;
+        let header = current.header.clone();
+        let current = Stream {
+            header: &header,
+            items: items_of(current)?,
+        };
+        let prior_headers = priors
+            .iter()
+            .map(|prior| prior.header.clone())
+            .collect_vec();
+        let mut streams = Vec::new();
+        for (header, prior) in prior_headers.iter().zip(priors) {
+            streams.push(Stream {
+                header,
+                items: items_of(prior)?,
+            });
+        }
+        compare(current, streams, |finding| {
+            plan.add(finding.verdict, finding.id)
+        })?;
         Ok(plan)
     }
 }
 
 fn check_prior(current: &Manifest, prior: &Manifest) -> Result<()> {
-    let (ours, theirs, name) = (&current.header, &prior.header, prior.name.display());
+    let ours = &current.header;
+    let theirs = &prior.header;
+    let name = prior.name.display();
     if theirs.source != ours.source {
         let failure = Failure::new(format!(
             "{name}:1: it is a manifest of {}, not of {}",
@@ -185,7 +214,8 @@ fn check_prior(current: &Manifest, prior: &Manifest) -> Result<()> {
         return Err(failure.hint("Give only manifests with the same provider and source key"));
     }
     if theirs.observed_at > ours.observed_at {
-        let (later, earlier) = (theirs.observed_at, ours.observed_at);
+        let later = theirs.observed_at;
+        let earlier = ours.observed_at;
         let failure = Failure::new(format!(
             "{name}:1: it was observed at {later}, after the current snapshot ({earlier})"
         ));

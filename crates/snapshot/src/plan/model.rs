@@ -8,7 +8,7 @@ use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Verdict, compare};
+use super::{Stream, Verdict, compare};
 use crate::header::Coverage;
 use crate::item::Item;
 use crate::sort::Items;
@@ -64,9 +64,8 @@ impl Snapshot {
             && (self.threads || belief.seen_without_threads)
     }
 
-    fn real(&self) -> (Header, Items) {
-        let day = |day| Instant::from_unix(day * 86_400, 0).unwrap();
-        let header = Header {
+    fn header(&self) -> Header {
+        Header {
             format: String::new(),
             source: Source {
                 provider: String::new(),
@@ -92,7 +91,10 @@ impl Snapshot {
             } else {
                 Scope::WithoutThreads
             }),
-        };
+        }
+    }
+
+    fn items(&self) -> Items {
         let items = self
             .items
             .clone()
@@ -106,8 +108,12 @@ impl Snapshot {
                     line: 0,
                 })
             });
-        (header, Box::new(items))
+        Box::new(items)
     }
+}
+
+fn day(number: i64) -> Instant {
+    Instant::from_unix(number * 86_400, 0).unwrap()
 }
 
 fn expected(id: u8, priors: &[Snapshot], current: &Snapshot) -> Option<Verdict> {
@@ -153,21 +159,36 @@ fn expected(id: u8, priors: &[Snapshot], current: &Snapshot) -> Option<Verdict> 
     }
 }
 
+fn planned(priors: &[Snapshot], current: &Snapshot) -> Vec<(u8, Verdict)> {
+    let headers = priors.iter().map(Snapshot::header).collect_vec();
+    let priors = headers.iter().zip(priors).map(|(header, prior)| Stream {
+        header,
+        items: prior.items(),
+    });
+    let current = Stream {
+        header: &current.header(),
+        items: current.items(),
+    };
+    let mut told = Vec::new();
+    compare(current, priors.collect(), |finding| {
+        told.push((finding.id.parse().unwrap(), finding.verdict));
+        Ok(())
+    })
+    .unwrap();
+    told
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(2000) })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        ..ProptestConfig::with_cases(2000)
+    })]
 
     #[test]
     fn the_planner_agrees_with_replaying_history(mut priors in vec(snapshot(), 1..7)) {
         priors.sort_by_key(|prior| prior.observed);
         let current = priors.pop().unwrap();
-        let (header, items) = current.real();
-        let (headers, streams): (Vec<_>, Vec<_>) = priors.iter().map(Snapshot::real).unzip();
-        let mut told = Vec::new();
-        compare((&header, items), headers.iter().zip(streams).collect(), |verdict, id, _| {
-            told.push((id.parse().unwrap(), verdict));
-            Ok(())
-        })
-        .unwrap();
-        prop_assert_eq!(told, (0..6).filter_map(|id| Some((id, expected(id, &priors, &current)?))).collect_vec());
+        let replayed = (0..6).filter_map(|id| Some((id, expected(id, &priors, &current)?)));
+        prop_assert_eq!(planned(&priors, &current), replayed.collect_vec());
     }
 }

@@ -4,55 +4,33 @@ use std::fs;
 
 use headwater_core::Result;
 
-use super::mirror_of;
-use super::stage::Stage;
-use crate::JobFailure;
+use super::stage::{Note, PAGE, Stage, has_kind, is_error};
 use crate::site::without_page_suffix;
 use crate::status::State;
-use crate::{Item, Kind, Query, SourceName, Start, Status};
+use crate::{IfSeeded, JobFailure, Kind, Query, SourceName, Start};
 
-type Note<'a> = &'a mut dyn FnMut(&str, bool);
-
-const PAGE: &str = "---\ntitle: From the page\n---\n";
-
-pub(super) async fn run(mut stage: Stage, note: Note<'_>) -> Result<()> {
+pub(super) async fn run(stage: &mut Stage, note: Note<'_>) -> Result<()> {
     note(
         "a missing cursor is an error",
-        begins(&stage.status().await?, "cursor-not-seeded"),
+        is_error(&stage.status().await?, "cursor-not-seeded"),
     );
-    stage.watch.seed("all", &Start::Now, false).await?;
+    stage.watch.seed("all", &Start::Now, IfSeeded::Keep).await?;
     note(
         "idle after a seed",
         stage.status().await?.for_monitor() == "idle\n",
     );
     if stage.consumer.merges(SourceName::Tree) {
-        changes(&mut stage, note).await?;
-        jobs(&mut stage, note).await?;
-        mirror(&mut stage, note).await?;
-        guards(&mut stage, note).await?;
-    }
-    if stage.consumer.reads(SourceName::Rss) {
-        feed(&mut stage, note).await?;
+        changes(stage, note).await?;
+        jobs(stage, note).await?;
+        mirror(stage, note).await?;
+        guards(stage, note).await?;
     }
     Ok(())
 }
 
-fn begins(status: &Status, error: &str) -> bool {
-    status.for_monitor().starts_with(&format!("ERROR {error}"))
-}
-
-fn is(item: &Option<Item>, kind: &Kind) -> bool {
-    item.as_ref().is_some_and(|item| item.kind == *kind)
-}
-
-/// Starts again from now, with the probe as `content`.
-async fn reset(stage: &mut Stage, content: Option<&str>) -> Result<()> {
-    stage.put(&stage.probe.clone(), content)?;
-    stage.watch.seed("all", &Start::Now, true).await.map(drop)
-}
-
 async fn changes(stage: &mut Stage, note: Note<'_>) -> Result<()> {
-    let (probe, consumer) = (stage.probe.clone(), stage.consumer.clone());
+    let probe = stage.probe.clone();
+    let consumer = stage.consumer.clone();
     if let Some(outsider) = stage.outsider.clone() {
         stage.put(&outsider, Some("Changed\n"))?;
         note(
@@ -64,10 +42,10 @@ async fn changes(stage: &mut Stage, note: Note<'_>) -> Result<()> {
     let before = fs::read(cursor.path())?;
     stage.put(&probe, Some(PAGE))?;
     let new = stage.reported().await?;
-    note("an added page is new", is(&new, &Kind::New));
+    note("an added page is new", has_kind(&new, &Kind::New));
     note(
         "it is still new when the head has not moved",
-        is(&stage.reported().await?, &Kind::New),
+        has_kind(&stage.reported().await?, &Kind::New),
     );
     note(
         "status leaves the cursor as it was",
@@ -94,7 +72,7 @@ async fn changes(stage: &mut Stage, note: Note<'_>) -> Result<()> {
     let modified = stage.reported().await?;
     note(
         "an edit between report and ack is modified",
-        is(&modified, &Kind::Modified),
+        has_kind(&modified, &Kind::Modified),
     );
     stage.ack(modified.as_ref())?;
     note(
@@ -116,7 +94,10 @@ async fn changes(stage: &mut Stage, note: Note<'_>) -> Result<()> {
     );
     stage.put(&probe, None)?;
     let deleted = stage.reported().await?;
-    note("a removed page is deleted", is(&deleted, &Kind::Deleted));
+    note(
+        "a removed page is deleted",
+        has_kind(&deleted, &Kind::Deleted),
+    );
     let reported = [&new, &modified, &deleted].into_iter().flatten();
     note(
         "only the kinds in `act` are actionable",
@@ -133,19 +114,20 @@ async fn changes(stage: &mut Stage, note: Note<'_>) -> Result<()> {
 }
 
 async fn jobs(stage: &mut Stage, note: Note<'_>) -> Result<()> {
-    let (probe, name) = (stage.probe.clone(), stage.consumer.name.clone());
-    let disturbances = [
-        (Kind::New, None, Some(PAGE)),
-        (Kind::Modified, Some(PAGE), Some("Edited\n")),
-        (Kind::Deleted, Some(PAGE), None),
-    ];
-    let Some((kind, before, after)) = disturbances
-        .into_iter()
-        .find(|(kind, ..)| stage.consumer.act.contains(kind))
-    else {
+    let probe = stage.probe.clone();
+    let name = stage.consumer.name.clone();
+    let mut kinds = [Kind::New, Kind::Modified, Kind::Deleted].into_iter();
+    let Some(kind) = kinds.find(|kind| stage.consumer.act.contains(kind)) else {
         return Ok(());
     };
-    reset(stage, before).await?;
+    // The probe's content before and after a change of that kind.
+    let before = (kind != Kind::New).then_some(PAGE);
+    let after = match kind {
+        Kind::New => Some(PAGE),
+        Kind::Modified => Some("Edited\n"),
+        _ => None,
+    };
+    stage.reset(before).await?;
     stage.put(&probe, after)?;
     stage
         .watch
@@ -154,7 +136,7 @@ async fn jobs(stage: &mut Stage, note: Note<'_>) -> Result<()> {
     let status = stage.status().await?;
     note(
         "a failed job acks nothing",
-        is(&stage.reported().await?, &kind),
+        has_kind(&stage.reported().await?, &kind),
     );
     note(
         "waiting work ends in a PENDING line",
@@ -189,18 +171,16 @@ async fn mirror(stage: &mut Stage, note: Note<'_>) -> Result<()> {
     let Some(mirror) = &stage.consumer.mirror else {
         return Ok(());
     };
-    let (kind, path) = (
-        Kind::Missing(mirror.name.clone()),
-        mirror_of(&stage.consumer, &stage.probe),
-    );
+    let kind = Kind::Missing(mirror.name.clone());
+    let path = stage.consumer.mirror_of(&stage.probe);
     note("the mirror's `from` holds a watched page", path.is_some());
     let Some(path) = path else { return Ok(()) };
-    reset(stage, Some(PAGE)).await?;
+    stage.reset(Some(PAGE)).await?;
     stage.put(&path, None)?;
     let missing = stage.reported().await?;
     note(
         &format!("a page without its mirror is {kind}"),
-        is(&missing, &kind),
+        has_kind(&missing, &kind),
     );
     stage.ack(missing.as_ref())?;
     note(
@@ -216,147 +196,36 @@ async fn mirror(stage: &mut Stage, note: Note<'_>) -> Result<()> {
 }
 
 async fn guards(stage: &mut Stage, note: Note<'_>) -> Result<()> {
-    reset(stage, Some(PAGE)).await?;
-    let (file, name) = (
-        stage.watch.cursor_file(&stage.consumer)?,
-        stage.consumer.name.clone(),
-    );
+    stage.reset(Some(PAGE)).await?;
+    let file = stage.watch.cursor_file(&stage.consumer)?;
+    let name = stage.consumer.name.clone();
     let mut emptied = stage.watch.cursor(&stage.consumer)?;
     let pages = std::mem::take(&mut emptied.entries).len();
     file.lock()?.write(&emptied)?;
     note(
         "an emptied cursor is suspicious",
-        begins(&stage.status().await?, "suspicious-volume"),
+        is_error(&stage.status().await?, "suspicious-volume"),
     );
     fs::write(file.path(), "{")?;
     note(
         "a damaged cursor is an error",
-        begins(&stage.status().await?, "cursor-unreadable"),
+        is_error(&stage.status().await?, "cursor-unreadable"),
     );
 
-    stage.watch.seed(&name, &Start::Empty, true).await?;
+    stage
+        .watch
+        .seed(&name, &Start::Empty, IfSeeded::Replace)
+        .await?;
     note(
         "a backfill is not suspicious",
         stage.status().await?.items.len() == pages,
     );
-    let cap = |stage: &mut Stage, most| {
-        stage
-            .watch
-            .rules
-            .consumers
-            .values_mut()
-            .for_each(|consumer| consumer.max_items = most)
-    };
-    cap(stage, 1);
+    stage.set_max_items(1);
     let capped = stage.status().await?;
     note(
         "items past max_items are counted",
         capped.items.len() == 1 && capped.more.values().sum::<usize>() == pages - 1,
     );
-    cap(stage, usize::MAX);
-    Ok(())
-}
-
-async fn feed(stage: &mut Stage, note: Note<'_>) -> Result<()> {
-    let (probe, address) = (stage.probe.clone(), stage.address_of(&stage.probe));
-    note("the feed's `root` holds a watched page", address.is_some());
-    let Some(address) = address else {
-        return Ok(());
-    };
-    let html = format!("{address}.html");
-    reset(stage, None).await?;
-    note(
-        "with no source to read, it is an error",
-        begins(
-            &stage.status_without(&["repo", "feed.json"]).await?,
-            "no-source",
-        ),
-    );
-    if stage.consumer.merges(SourceName::Tree) {
-        note(
-            "an unreadable feed is a warning",
-            stage
-                .status_without(&["feed.json"])
-                .await?
-                .for_monitor()
-                .starts_with("WARN rss"),
-        );
-        url_forms(stage, &address, note).await?;
-    }
-
-    reset(stage, None).await?;
-    stage.publish(&[&html])?;
-    let early = stage.status_without(&["repo"]).await?.items.pop();
-    if !stage.consumer.merges(SourceName::Rss) {
-        note("a cross-check finds no new post by itself", early.is_none());
-        return Ok(());
-    }
-    note(
-        "with the tree down, the feed finds a new post",
-        is(&early, &Kind::New),
-    );
-    stage.put(&probe, Some(PAGE))?;
-    note(
-        "the feed gives a page its title",
-        stage
-            .status()
-            .await?
-            .items
-            .iter()
-            .any(|item| item.title == "From the feed"),
-    );
-    if early.as_ref().is_some_and(|item| item.actionable) {
-        stage.ack(early.as_ref())?;
-        note(
-            "a post acked by its URL is not new again",
-            stage.status().await?.status == State::Idle,
-        );
-        stage.put(&probe, None)?;
-        note(
-            "nor is it ever deleted",
-            stage.status().await?.status == State::Idle,
-        );
-    }
-    Ok(())
-}
-
-/// Each form must be `rss_only` while the page is absent, and match it once it is there.
-async fn url_forms(stage: &mut Stage, address: &str, note: Note<'_>) -> Result<()> {
-    let relative = url::Url::parse(address)
-        .map(|url| format!("{}.html", url.path()))
-        .unwrap_or_default();
-    let forms = [
-        ("with .html", format!("{address}.html")),
-        ("with no suffix", address.into()),
-        ("of a folder", format!("{address}/")),
-        ("that is relative", relative),
-    ];
-    let mut unmatched = Vec::new();
-    for (_, link) in &forms {
-        stage.publish(&[link])?;
-        unmatched.push(
-            stage
-                .status()
-                .await?
-                .items
-                .iter()
-                .any(|item| item.kind == Kind::RssOnly),
-        );
-    }
-    note("a post that the tree lacks is rss_only", unmatched[0]);
-    stage.put(&stage.probe.clone(), Some(PAGE))?;
-    for ((name, link), was_unmatched) in forms.iter().zip(unmatched) {
-        stage.publish(&[link])?;
-        note(
-            &format!("a link {name} meets its file"),
-            was_unmatched
-                && stage
-                    .status()
-                    .await?
-                    .items
-                    .iter()
-                    .all(|item| item.kind != Kind::RssOnly),
-        );
-    }
+    stage.set_max_items(usize::MAX);
     Ok(())
 }

@@ -2,17 +2,20 @@
 //! provoked for real, in a scratch repository and feed, under the user's own rules.
 
 mod checks;
+mod feed_checks;
 mod stage;
+
+use std::collections::HashSet;
 
 use headwater_core::{Failure, Result};
 use itertools::Itertools;
 use serde::Serialize;
+use stage::{Note, Stage};
 
-use crate::rules::Consumer;
-use crate::seed::{blind_spots, pages};
 use crate::tree::Listing;
 use crate::{SourceName, Watch};
 
+/// One behaviour that was provoked for a consumer, and whether it showed.
 #[derive(Serialize)]
 pub struct Check {
     pub consumer: String,
@@ -36,57 +39,46 @@ impl Watch {
                     passed,
                 })
             };
-            let pages = pages(&tree, consumer)
+            let pages = tree
+                .pages(consumer)
                 .map(|(path, _)| &path[..])
                 .collect_vec();
             note(
                 &format!("the rules match files in the real tree ({})", pages.len()),
                 !pages.is_empty(),
             );
-            for spot in blind_spots(&tree, consumer) {
+            for spot in tree.blind_spots(consumer) {
                 note(&format!("{spot} matches a file in the real tree"), false);
             }
             if consumer.reads(SourceName::Rss) {
-                let (name, passed) = self.check_real_feed(&tree).await;
-                note(&name, passed);
+                self.check_real_feed(&tree, &mut note).await;
             }
             if !pages.is_empty() {
-                checks::run(stage::Stage::new(self, consumer, &tree, &pages)?, &mut note).await?;
+                let mut stage = Stage::new(self, consumer, &tree, &pages)?;
+                checks::run(&mut stage, &mut note).await?;
+                if consumer.reads(SourceName::Rss) {
+                    feed_checks::run(&mut stage, &mut note).await?;
+                }
             }
         }
         Ok(checks)
     }
 
-    async fn check_real_feed(&self, tree: &Listing) -> (String, bool) {
-        let (posts, site) = match (self.read_posts().await, &self.rules.sources.rss) {
-            (Ok(posts), Some(site)) => (posts, site),
-            (posts, _) => {
-                return (
-                    format!(
-                        "the real feed can be read ({})",
-                        posts.err().unwrap_or_default()
-                    ),
-                    false,
-                );
-            }
+    async fn check_real_feed(&self, tree: &Listing, note: Note<'_>) {
+        let posts = match self.read_posts().await {
+            Ok(posts) => posts,
+            Err(why) => return note(&format!("the real feed can be read ({why})"), false),
         };
-        let keys: std::collections::HashSet<_> = tree
-            .files
-            .iter()
-            .filter_map(|(path, _)| site.key_of_file(path))
+        let site = self.rules.sources.rss.as_ref();
+        let keys: HashSet<_> = tree
+            .paths()
+            .filter_map(|path| site?.key_of_file(path))
             .collect();
         let matched = posts.iter().filter(|post| keys.contains(&post.key)).count();
-        (
-            format!(
-                "the real feed's posts match files ({matched} of {})",
-                posts.len()
-            ),
-            matched > 0 && matched * 2 >= posts.len(),
-        )
+        let total = posts.len();
+        note(
+            &format!("the real feed's posts match files ({matched} of {total})"),
+            matched > 0 && matched * 2 >= total,
+        );
     }
-}
-
-/// The mirror that `page` needs, if it needs one.
-fn mirror_of(consumer: &Consumer, page: &str) -> Option<String> {
-    consumer.mirror.as_ref()?.path_for(page)
 }

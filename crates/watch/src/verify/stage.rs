@@ -12,14 +12,27 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::mirror_of;
-use crate::rules::{Consumer, TreeSource};
+use crate::consumer::Consumer;
+use crate::rules::TreeSource;
 use crate::site::without_page_suffix;
 use crate::tree::Listing;
-use crate::{Item, Query, Status, Watch};
+use crate::{IfSeeded, Item, Kind, PageVersion, Query, Start, Status, Watch};
 
 const MOST_PAGES: usize = 100;
 const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/');
+
+pub(super) const PAGE: &str = "---\ntitle: From the page\n---\n";
+
+/// Takes the name of a check, and whether it passed.
+pub(super) type Note<'a> = &'a mut dyn FnMut(&str, bool);
+
+pub(super) fn is_error(status: &Status, error: &str) -> bool {
+    status.for_monitor().starts_with(&format!("ERROR {error}"))
+}
+
+pub(super) fn has_kind(item: &Option<Item>, kind: &Kind) -> bool {
+    item.as_ref().is_some_and(|item| item.kind == *kind)
+}
 
 pub(super) struct Stage {
     pub watch: Watch,
@@ -45,7 +58,7 @@ impl Stage {
         };
         let fitness = |page: &&&str| {
             (
-                mirror_of(consumer, page).is_some(),
+                consumer.mirror_of(page).is_some(),
                 on_site(page),
                 without_page_suffix(page).is_some(),
             )
@@ -67,7 +80,7 @@ impl Stage {
             .take(MOST_PAGES)
             .map(|page| page.to_string())
             .chain([probe.clone()]);
-        let paths = copied.flat_map(|page| mirror_of(consumer, &page).into_iter().chain([page]));
+        let paths = copied.flat_map(|page| consumer.mirror_of(&page).into_iter().chain([page]));
         let files = paths
             .filter(|path| *path != probe)
             .map(|path| (path, "Text\n".into()))
@@ -78,7 +91,8 @@ impl Stage {
             branch: None,
         };
         if let Some(rss) = &mut rules.sources.rss {
-            (rss.feed, rss.blogwatcher) = (Some("feed.json".into()), None);
+            rss.feed = Some("feed.json".into());
+            rss.blogwatcher = None;
         }
         // A second consumer with the same rules shows that cursors move apart.
         let consumer = Consumer {
@@ -128,6 +142,21 @@ impl Stage {
         self.folder.path().join(name)
     }
 
+    /// Starts again from now, with the probe as `content`.
+    pub async fn reset(&mut self, content: Option<&str>) -> Result<()> {
+        self.put(&self.probe.clone(), content)?;
+        self.watch
+            .seed("all", &Start::Now, IfSeeded::Replace)
+            .await?;
+        Ok(())
+    }
+
+    pub fn set_max_items(&mut self, most: usize) {
+        for consumer in self.watch.rules.consumers.values_mut() {
+            consumer.max_items = most;
+        }
+    }
+
     /// Commits `content` at `path`, or its removal.
     pub fn put(&mut self, path: &str, content: Option<&str>) -> Result<()> {
         match content {
@@ -169,10 +198,9 @@ impl Stage {
         let mut git = spawned.map_err(|cause| {
             Failure::new(format!("cannot run `git`: {cause}")).hint("`verify` needs it installed")
         })?;
-        git.stdin
-            .take()
-            .into_iter()
-            .try_for_each(|mut stdin| stdin.write_all(input))?;
+        if let Some(mut stdin) = git.stdin.take() {
+            stdin.write_all(input)?;
+        }
         if git.wait()?.success() {
             Ok(())
         } else {
@@ -182,18 +210,19 @@ impl Stage {
 
     /// Makes these links the whole feed.
     pub fn publish(&self, links: &[&str]) -> Result<()> {
-        let items: Vec<_> = links
-            .iter()
-            .map(|link| json!({ "id": link, "url": link, "title": "From the feed", "content_text": "" }))
-            .collect();
-        let feed = json!({ "version": "https://jsonfeed.org/version/1.1", "title": "verify", "items": items });
+        let item = |link| json!({ "id": link, "url": link, "title": "From the feed" });
+        let feed = json!({
+            "version": "https://jsonfeed.org/version/1.1",
+            "title": "verify",
+            "items": Vec::from_iter(links.iter().map(item)),
+        });
         Ok(fs::write(self.path("feed.json"), feed.to_string())?)
     }
 
     /// A page's address on the site, percent-encoded and with no suffix.
     pub fn address_of(&self, page: &str) -> Option<String> {
         let site = self.watch.rules.sources.rss.as_ref()?;
-        let stem = without_page_suffix(page.strip_prefix(&site.root.0)?)?;
+        let stem = without_page_suffix(page.strip_prefix(&site.root.prefix)?)?;
         Some(format!(
             "{}/{}",
             site.site.as_str().trim_end_matches('/'),
@@ -212,13 +241,14 @@ impl Stage {
 
     /// The status while these files are out of reach.
     pub async fn status_without(&self, names: &[&str]) -> Result<Status> {
-        names
-            .iter()
-            .try_for_each(|name| fs::rename(self.path(name), self.path(&format!("{name}.away"))))?;
+        let hidden = |name| self.path(&format!("{name}.away"));
+        for name in names {
+            fs::rename(self.path(name), hidden(name))?;
+        }
         let status = self.status().await;
-        names
-            .iter()
-            .try_for_each(|name| fs::rename(self.path(&format!("{name}.away")), self.path(name)))?;
+        for name in names {
+            fs::rename(hidden(name), self.path(name))?;
+        }
         status
     }
 
@@ -233,7 +263,10 @@ impl Stage {
     }
 
     pub fn ack(&self, item: Option<&Item>) -> Result<()> {
-        let items = Vec::from_iter(item.map(|item| (item.path.clone(), item.version.clone())));
+        let items = Vec::from_iter(item.map(|item| PageVersion {
+            path: item.path.clone(),
+            version: item.version.clone(),
+        }));
         self.watch.ack(&self.consumer.name, &items).map(drop)
     }
 }
