@@ -49,6 +49,18 @@ fn atom_0_3_keeps_its_dates_and_its_content() {
 }
 
 #[test]
+fn markup_that_belongs_in_an_atom_entry_is_left_alone() {
+    let rows = rows_of(
+        r#"<feed xmlns="http://www.w3.org/2005/Atom" xmlns:media="http://search.yahoo.com/mrss/">
+           <entry><id>1</id><content type="html"><p>Fire &amp; cool</p></content>
+           <media:content url="https://blog.example/clay.jpg">
+           <media:description>A pot</media:description></media:content></entry></feed>"#,
+    );
+    assert_eq!(rows[0]["payload"]["content"], "<p>Fire &amp; cool</p>");
+    assert_eq!(rows[0]["payload"]["summary"], "A pot");
+}
+
+#[test]
 fn an_rss_1_item_needs_no_link() {
     let rows = rows_of(
         r#"<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"

@@ -56,6 +56,8 @@ struct Mender<'a> {
     output: String,
     copied: usize,
     item_count: usize,
+    /// The prefix of the root element, which most feeds do without.
+    root_prefix: Option<String>,
 }
 
 /// Stops where the markup is past mending. The parser then says what is wrong with it.
@@ -76,6 +78,7 @@ pub(super) fn mend(text: &str) -> Mended {
         output: String::new(),
         copied: 0,
         item_count: 0,
+        root_prefix: None,
     };
     mender.document();
     Mended {
@@ -115,13 +118,14 @@ impl<'a> Mender<'a> {
             "feed" | "entry" => Format::Atom,
             _ => return None,
         };
+        self.root_prefix = prefix(&root).map(Into::into);
         self.mend_namespace_and_version(&root, format);
         if root.local_name().into_inner() == "entry" {
             return self.item(&root, format);
         }
         loop {
             match self.next()? {
-                Event::Start(tag) if is_item(&tag, &root) => {
+                Event::Start(tag) if self.is_item(&tag) => {
                     self.item_count += 1;
                     self.mend_namespace_and_version(&tag, format);
                     self.item(&tag, format)?;
@@ -162,34 +166,43 @@ impl<'a> Mender<'a> {
 
     /// Reads a text or an Atom 0.3 date to its end. Any other element is left to the caller.
     fn element(&mut self, tag: &BytesStart, format: Format) -> Option<()> {
-        match (format, tag.local_name().into_inner()) {
-            (Format::Atom, "issued") => self.rename(tag, "published"),
-            (Format::Atom, "modified") => self.rename(tag, "updated"),
-            (Format::Atom, "title" | "subtitle" | "summary" | "content") => {
+        let is_atom = format == Format::Atom && self.is_own(tag);
+        match tag.local_name().into_inner() {
+            "issued" if is_atom => self.rename(tag, "published"),
+            "modified" if is_atom => self.rename(tag, "updated"),
+            "title" | "subtitle" | "summary" | "content" if is_atom => {
                 self.mend_text_type(tag);
                 self.text_element(tag, format)
             }
-            (_, "title" | "description" | "summary" | "encoded") => self.text_element(tag, format),
+            "title" | "description" | "summary" | "encoded" => self.text_element(tag, format),
             _ => Some(()),
         }
     }
 
     fn rename(&mut self, tag: &BytesStart, name: &str) -> Option<()> {
-        // With a prefix it belongs to an extension, such as `dcterms:modified`.
-        if tag.name().prefix().is_none() {
-            let start = self.event_start;
-            let content = self.reader.read_text(tag.name()).ok()?;
-            let renamed = format!("<{name}>{}</{name}>", &*content);
-            self.replace(start..self.span().end, &renamed);
-        }
+        let start = self.event_start;
+        let content = self.reader.read_text(tag.name()).ok()?;
+        let renamed = format!("<{name}>{}</{name}>", &*content);
+        self.replace(start..self.span().end, &renamed);
         Some(())
+    }
+
+    /// Under another prefix it is an extension's element, such as `media:content`.
+    fn is_own(&self, tag: &BytesStart) -> bool {
+        matches!(prefix(tag), None | Some("rss")) || prefix(tag) == self.root_prefix.as_deref()
+    }
+
+    fn is_item(&self, tag: &BytesStart) -> bool {
+        let name = tag.local_name().into_inner();
+        self.is_own(tag)
+            && (name.eq_ignore_ascii_case("item") || name.eq_ignore_ascii_case("entry"))
     }
 
     /// Without a namespace, an element is taken to be of its feed's format.
     fn mend_namespace_and_version(&mut self, tag: &BytesStart, format: Format) {
         let name = tag.local_name().into_inner();
-        let binding = match tag.name().prefix() {
-            Some(prefix) if name != "RDF" => format!("xmlns:{}", prefix.into_inner()),
+        let binding = match prefix(tag) {
+            Some(prefix) if name != "RDF" => format!("xmlns:{prefix}"),
             _ => "xmlns".into(),
         };
         let known = match format {
@@ -207,7 +220,7 @@ impl<'a> Mender<'a> {
 
     /// Atom 0.3 gives a media type where Atom 1.0 gives a word.
     fn mend_text_type(&mut self, tag: &BytesStart) {
-        if tag.name().prefix().is_some() || attribute(tag, "src").is_some() {
+        if attribute(tag, "src").is_some() {
             return;
         }
         let is_escaped = attribute(tag, "mode").is_some_and(|mode| mode == "escaped");
@@ -318,14 +331,8 @@ impl Piece<'_> {
     }
 }
 
-/// Under a prefix other than the root's, `item` is some extension's element.
-fn is_item(tag: &BytesStart, root: &BytesStart) -> bool {
-    let name = tag.local_name().into_inner();
-    let is_own = match tag.name().prefix() {
-        Some(prefix) => Some(prefix) == root.name().prefix() || prefix.into_inner() == "rss",
-        None => true,
-    };
-    is_own && (name.eq_ignore_ascii_case("item") || name.eq_ignore_ascii_case("entry"))
+fn prefix<'a>(tag: &'a BytesStart) -> Option<&'a str> {
+    Some(tag.name().prefix()?.into_inner())
 }
 
 /// The value as it is written, with its escapes.
