@@ -73,10 +73,9 @@ fn evidence_counts_only_for_its_own_rows_key_and_interval() {
     };
     unknown("--source-key other", "another source key");
     unknown("--coverage-end 2026-09-28T00:00:01Z", "whole interval");
-    shell.write(
-        "rows.jsonl",
-        shell.read("rows.jsonl").split_once('\n').unwrap().1,
-    );
+    let rows = shell.read("rows.jsonl");
+    let (_first, others) = rows.split_once('\n').unwrap();
+    shell.write("rows.jsonl", others);
     unknown("", "rows have changed");
 }
 
@@ -355,12 +354,9 @@ fn a_transcript_has_one_line_a_message_with_replies_in_context() {
     );
     shell.ok("transcript --input rows.jsonl --output-dir text");
     let lines = |day| {
-        shell
-            .read(&format!("text/2026-09-{day}.txt"))
-            .split_once("\n\n")
-            .unwrap()
-            .1
-            .to_owned()
+        let text = shell.read(&format!("text/2026-09-{day}.txt"));
+        let (_heading, lines) = text.split_once("\n\n").unwrap();
+        lines.to_owned()
     };
     assert_eq!(
         lines(22),

@@ -83,10 +83,8 @@ fn a_shifting_page_hides_no_issue_and_a_rename_keeps_the_key() {
         )
     );
     github.rename("acme/tea", "acme/chai");
-    assert_eq!(
-        normalize(&shell, "rows", &format!("issues --input acme/chai {WEEK}")).evidence["source_key"],
-        evidence["source_key"]
-    );
+    let renamed = normalize(&shell, "rows", &format!("issues --input acme/chai {WEEK}"));
+    assert_eq!(renamed.evidence["source_key"], evidence["source_key"]);
 }
 
 #[test]
