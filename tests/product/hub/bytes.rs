@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use futures_util::{FutureExt, StreamExt, stream};
 use headwater_client::zip_folder;
 use headwater_core::{Budget, Digest};
@@ -219,6 +219,43 @@ async fn uploads_in_flight_have_no_name_on_disk_and_share_one_gibibyte() {
         over_its_cap,
         Err(headwater_store::Error::UploadTooLarge(10))
     ));
+}
+
+#[tokio::test]
+async fn the_publish_form_streams_its_zip_and_holds_little_before_it() {
+    let world = World::new().await;
+    let admin = world.admin().await;
+    let submit = async |namespace: &[u8], zip: &[u8]| {
+        let field = |name| format!("--b\r\nContent-Disposition: form-data; name={name}\r\n\r\n");
+        let form = [
+            field("namespace").as_bytes(),
+            namespace,
+            b"\r\n",
+            field("zip").as_bytes(),
+            zip,
+            b"\r\n--b--\r\n",
+        ]
+        .concat();
+        let chunks = form.chunks(64 << 10).map(Vec::from).collect_vec();
+        // As from a socket, one chunk is ready at a time.
+        let chunks = stream::iter(chunks).then(async |chunk| {
+            tokio::task::yield_now().await;
+            Ok::<_, String>(chunk)
+        });
+        let headers = [
+            ("sec-fetch-site", "same-origin"),
+            ("content-type", "multipart/form-data; boundary=b"),
+        ];
+        let body = Body::from_stream(chunks);
+        admin
+            .send_body("POST /publish", &headers, body)
+            .await
+            .text()
+    };
+    let zip = zip_of(&[("build/SKILL.md", "")]);
+    let padded = [noise(1, 5 * MIB), zip].concat();
+    assert_has(submit(b"github", &padded).await, "is skipped");
+    assert_has(submit(&vec![b'a'; 5 * MIB], b"").await, "cannot be read");
 }
 
 #[tokio::test]

@@ -65,6 +65,10 @@ impl World {
 impl Visitor {
     /// As from the hub's own page, unless `headers` say otherwise.
     pub async fn send(&self, line: &str, headers: &[(&str, &str)], body: &str) -> Reply {
+        self.send_body(line, headers, body.to_owned().into()).await
+    }
+
+    pub async fn send_body(&self, line: &str, headers: &[(&str, &str)], body: Body) -> Reply {
         let (method, path) = line.split_once(' ').unwrap();
         let own = headers
             .is_empty()
@@ -81,7 +85,7 @@ impl Visitor {
         let (parts, body) = self
             .router
             .clone()
-            .oneshot(request.body(Body::from(body.to_owned())).unwrap())
+            .oneshot(request.body(body).unwrap())
             .await
             .unwrap()
             .into_parts();

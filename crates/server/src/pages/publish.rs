@@ -1,13 +1,16 @@
 //! Submitting a zip by hand.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use axum::body::Body;
 use axum::extract::multipart::{Field, MultipartError};
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
 use axum::response::Response;
+use futures_util::StreamExt;
 use headwater_catalogue::PUBLIC_NAMESPACE;
 use headwater_protocol::api::{Role, Scope, UploadTo};
 use headwater_protocol::{Error, Result};
-use headwater_skill::bundle::LARGEST_BUNDLE;
 use maud::html;
 
 use super::forms::destination;
@@ -15,6 +18,9 @@ use super::parts::{copyable, prose};
 use super::routing::wrong_form;
 use super::sources::packages::results;
 use crate::http::{Call, MEMBER, Nothing, Routes};
+
+/// The parser holds all that comes before the zip. This leaves room for what it reads ahead.
+const MOST_BEFORE_ZIP: usize = 4 << 20;
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/publish", MEMBER, "Publish by hand", form);
@@ -58,7 +64,8 @@ async fn form(call: Call, _: Nothing) -> Result<Response> {
 
 async fn submit(call: Call, body: Body) -> Result<Response> {
     call.who.require_scope(Scope::Publish)?;
-    let mut form = multipart(&call, body).await?;
+    let is_at_zip = Arc::new(AtomicBool::new(false));
+    let mut form = multipart(&call, body, is_at_zip.clone()).await?;
     // The zip is not held, so a namespace that came after it would be too late.
     let team = next_field(&mut form, "namespace").await?;
     let team = team.text().await.map_err(unreadable)?;
@@ -70,6 +77,7 @@ async fn submit(call: Call, body: Body) -> Result<Response> {
         folder: None,
     };
     let zip = next_field(&mut form, "zip").await?;
+    is_at_zip.store(true, Ordering::Relaxed);
     let sync = call.hub.publish(&call.who, &to, zip).await?.id;
     let mut progress = call.hub.sync_progress(&call.who, &sync, None).await?;
     if progress.active > 0 {
@@ -95,9 +103,17 @@ async fn submit(call: Call, body: Body) -> Result<Response> {
     call.page("Publish", content).await
 }
 
-async fn multipart(call: &Call, body: Body) -> Result<Multipart> {
-    let mut request = Request::from_parts((*call.request).clone(), body);
-    DefaultBodyLimit::max(LARGEST_BUNDLE as usize).apply(&mut request);
+/// The body is limited here until `is_at_zip` is set, and from there on by the hub.
+async fn multipart(call: &Call, body: Body, is_at_zip: Arc<AtomicBool>) -> Result<Multipart> {
+    let mut received = 0;
+    let chunks = body.into_data_stream().map(move |chunk| {
+        if received > MOST_BEFORE_ZIP && !is_at_zip.load(Ordering::Relaxed) {
+            return Err(axum::Error::new("too much comes before the zip"));
+        }
+        chunk.inspect(|chunk| received += chunk.len())
+    });
+    let mut request = Request::from_parts((*call.request).clone(), Body::from_stream(chunks));
+    DefaultBodyLimit::disable().apply(&mut request);
     Multipart::from_request(request, &())
         .await
         .map_err(|_| wrong_form("it holds no file"))
@@ -112,7 +128,5 @@ async fn next_field<'a>(form: &'a mut Multipart, name: &str) -> Result<Field<'a>
 
 fn unreadable(error: MultipartError) -> Error {
     let cause = error.body_text();
-    wrong_form(&format!(
-        "the upload cannot be read, or is over 200 MiB: {cause}"
-    ))
+    wrong_form(&format!("the upload cannot be read: {cause}"))
 }
