@@ -3,6 +3,7 @@
 use crate::context::Context;
 use crate::output::{Exit, Result};
 
+/// The options of `audit`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Start below this entry

@@ -5,6 +5,7 @@ use headwater_protocol::api::{Collection, CollectionChange, CollectionDetail, Sk
 use crate::context::{Context, IfAbsent};
 use crate::output::{Exit, Result, Text, excerpt};
 
+/// The commands under `collection`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List the collections
@@ -32,6 +33,7 @@ pub enum Command {
     Delete(Named),
 }
 
+/// A collection, as it was typed.
 #[derive(clap::Args)]
 pub struct Named {
     #[arg(value_name = "@TEAM/NAME")]

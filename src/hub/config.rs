@@ -5,6 +5,7 @@ use headwater_protocol::api::SetSetting;
 use crate::context::{Context, IfAbsent};
 use crate::output::{Exit, Result};
 
+/// The commands under `config`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List every setting

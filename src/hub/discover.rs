@@ -6,6 +6,7 @@ use headwater_protocol::api::{NewRule, Preview, Rule, RuleKind, SourceChange};
 use crate::context::{Context, IfAbsent};
 use crate::output::{Exit, Failure, Result, Text};
 
+/// The commands under `discover`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Keep looking for repositories; those with a valid skill become sources
@@ -28,6 +29,7 @@ pub enum Command {
     Remove { id: i64 },
 }
 
+/// What a rule looks for.
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what"))]
 pub struct Wanted {

@@ -13,6 +13,7 @@ pub enum Switch {
     Resume,
 }
 
+/// The options of `pause` and `resume`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Kept in the audit log

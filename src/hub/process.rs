@@ -17,6 +17,7 @@ use tracing::Level;
 use crate::context::{Context, github};
 use crate::output::{Exit, Result};
 
+/// The options that bound a worker.
 #[derive(clap::Args)]
 #[command(next_help_heading = "The worker's disk")]
 pub struct Disk {
@@ -38,6 +39,7 @@ pub struct Disk {
     max_workspaces: NonZeroU16,
 }
 
+/// The options of the log.
 #[derive(clap::Args, Clone, Default)]
 pub struct Log {
     /// How the log on stderr is written

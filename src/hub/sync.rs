@@ -13,6 +13,7 @@ use super::summary;
 use crate::context::{Context, IfAbsent};
 use crate::output::{Exit, Result, count, remark, warn};
 
+/// The options of `sync`.
 #[derive(clap::Args)]
 #[command(after_help = "With no SOURCE, every source is checked, \
     and all discovery that is due is run.\n\

@@ -6,6 +6,7 @@ use crate::choice::one_of;
 use crate::context::{Context, IfAbsent};
 use crate::output::{Exit, Result, Text};
 
+/// The commands under `team`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List the namespaces that you can see
@@ -39,6 +40,7 @@ pub enum Command {
     Remove(Change),
 }
 
+/// A user whose place in a team changes.
 #[derive(clap::Args)]
 pub struct Change {
     team: String,

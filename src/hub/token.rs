@@ -6,6 +6,7 @@ use crate::choice::one_of;
 use crate::context::{Context, IfAbsent};
 use crate::output::{Exit, Result, Text, remark};
 
+/// The commands under `token`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List your tokens; a super admin sees everyone's

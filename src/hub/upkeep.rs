@@ -10,6 +10,7 @@ use headwater_store::Backup;
 use crate::context::{Context, github};
 use crate::output::{Exit, Failure, Result, count};
 
+/// The options of `backup` and `restore`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The backup's folder

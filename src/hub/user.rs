@@ -6,6 +6,7 @@ use crate::choice::one_of;
 use crate::context::{Context, IfAbsent};
 use crate::output::{Exit, Result, Text};
 
+/// The commands under `user`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List the users
@@ -33,6 +34,7 @@ pub enum Command {
     Enable(Named),
 }
 
+/// A user, as it was typed.
 #[derive(clap::Args)]
 pub struct Named {
     name: String,

@@ -6,6 +6,7 @@ use super::process::{Disk, Log, stop_signal, with_worker};
 use crate::context::{Context, secret};
 use crate::output::{Exit, Failure, Result};
 
+/// The options of `worker`.
 #[derive(clap::Args)]
 #[command(after_help = "Needs --hub URL, and the hub's key in HEADWATER_WORKER_KEY.")]
 pub struct Args {

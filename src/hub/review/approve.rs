@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::hub::phrases::NAMES;
 use crate::output::{Exit, Failure, Result, Text, count, remark};
 
+/// The options of `review approve`.
 #[derive(clap::Args)]
 #[command(mut_arg("ids", |ids| ids.required(false).required_unless_present("all")))]
 pub struct Approve {

@@ -14,6 +14,7 @@ use crate::choice::one_of;
 use crate::context::Context;
 use crate::output::{Exit, Result, count};
 
+/// The commands under `review`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List the items that await review

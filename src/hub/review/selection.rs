@@ -8,6 +8,7 @@ use crate::output::Result;
 
 pub const NO_MATCH: &str = "No item that awaits review matches.";
 
+/// The options that narrow a list.
 #[derive(clap::Args)]
 pub struct Filter {
     /// Only items for this namespace
@@ -40,6 +41,7 @@ impl Filter {
     }
 }
 
+/// The items that a decision names, and why it is made.
 #[derive(clap::Args)]
 pub struct Items {
     #[arg(value_name = "ID", required = true)]

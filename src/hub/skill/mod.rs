@@ -11,6 +11,7 @@ use super::changes;
 use crate::context::{Context, IfAbsent};
 use crate::output::{Exit, Result, remark};
 
+/// The commands under `skill`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List the published skills
@@ -50,6 +51,7 @@ pub enum Command {
     Rollback(Version),
 }
 
+/// The options that narrow a list.
 #[derive(clap::Args)]
 pub struct Filter {
     #[arg(long)]
@@ -59,12 +61,14 @@ pub struct Filter {
     source: Option<String>,
 }
 
+/// A skill, as it was typed.
 #[derive(clap::Args)]
 pub struct Named {
     #[arg(value_name = "@NS/SLUG[@VERSION]")]
     skill: SkillRef,
 }
 
+/// One version of a skill, and why it is changed.
 #[derive(clap::Args)]
 pub struct Version {
     #[arg(value_name = "@NS/SLUG@VERSION", value_parser = pinned)]

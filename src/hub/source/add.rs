@@ -10,6 +10,7 @@ use headwater_upstream::git::LocalRepository;
 use super::name::absolute;
 use crate::output::Result;
 
+/// The sources that a command names.
 #[derive(clap::Args)]
 pub struct Sources {
     /// OWNER/REPO on GitHub, a repository's URL, or a local repository or folder

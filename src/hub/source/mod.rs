@@ -14,6 +14,7 @@ pub use self::name::matching;
 use crate::context::{Context, IfAbsent};
 use crate::output::{self, Exit, Result};
 
+/// The commands under `source`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Follow repositories, without waiting for them to be read

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use crate::context::github;
 use crate::output::{Failure, Result};
 
+/// A source, as it was typed.
 #[derive(clap::Args)]
 pub struct Named {
     /// Its address, or its id in `source list`
