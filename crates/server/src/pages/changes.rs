@@ -52,9 +52,12 @@ pub(super) fn findings(findings: &[Finding], updates: Option<&str>) -> Markup {
 
 pub(super) fn diffs(diffs: Vec<FileDiff>, findings: Vec<Finding>, links: Links) -> Large {
     let lines = diffs.iter().flat_map(|diff| &diff.lines);
-    let sizes = lines.map(most_html_bytes).collect_vec();
+    let sizes = lines.clone().map(most_html_bytes).collect_vec();
     let longest = sizes.iter().max().unwrap_or(&0);
     Large {
+        input: lines
+            .map(|line| size_of::<DiffLine>() + line.text.len())
+            .sum(),
         // A string that grows may take twice its length, and each line is made apart first.
         memory: 2 * (sizes.iter().sum::<usize>() + longest),
         render: Box::new(move || {

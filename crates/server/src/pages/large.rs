@@ -5,9 +5,10 @@ use std::convert::Infallible;
 use axum::body::{Body, Bytes};
 use axum::response::Response;
 use futures_util::stream;
-use headwater_core::{Share, blocking};
+use headwater_core::{Busy, Share, blocking};
 use headwater_protocol::Result;
 use maud::{Markup, PreEscaped};
+use tokio::sync::Semaphore;
 
 use crate::http::Call;
 
@@ -17,8 +18,13 @@ pub(super) const SLOT: PreEscaped<&str> = PreEscaped("<!--large-->");
 /// What needs no more memory than this is no dearer than any other page.
 const SMALL: usize = 1 << 20;
 
+/// A page holds its input while it waits for the budget. This is how many bytes all may hold.
+static WAITING_ROOM: Semaphore = Semaphore::const_new(16 << 20);
+
 /// Markup that is yet to be made.
 pub(super) struct Large {
+    /// The bytes that `render` holds already.
+    pub input: usize,
     /// The most bytes that making it and holding it can take.
     pub memory: usize,
     pub render: Box<dyn FnOnce() -> Markup + Send>,
@@ -50,7 +56,14 @@ impl Call {
             let html = (large.render)().into_string();
             return Ok(self.respond([before, &html, after].concat()));
         }
-        let share = self.store.budget.request(large.memory as u64).await?;
+        let input = u32::try_from(large.input).unwrap_or(u32::MAX);
+        let place = WAITING_ROOM.try_acquire_many(input).map_err(|_| Busy)?;
+        let share = self
+            .store
+            .budget
+            .request((large.input + large.memory) as u64)
+            .await?;
+        drop(place);
         let rendered = blocking(move || Rendered {
             html: (large.render)().into_string(),
             _share: share,

@@ -16,6 +16,7 @@ pub(super) fn manifest(whole: String, files: String) -> Large {
     let shown = whole[..whole.floor_char_boundary(LONGEST)].to_owned();
     let is_cut = shown.len() < whole.len();
     Large {
+        input: shown.len(),
         memory: shown.len() * MEMORY_PER_BYTE,
         render: Box::new(move || {
             html! {
