@@ -9,9 +9,20 @@ const EVERY_KEY = "malicious, a risk: junk! *x* abcdefghijklmnopqrstuvwxyz";
 /** The path of each form that has been sent since the last look. */
 const sent = [];
 
-async function expectSent(page, paths) {
-  // A call of its own follows whatever the page has begun to send.
-  await page.request.get(`${hub}/healthz`);
+/** The connection to the page that reports them. */
+let session;
+
+async function listenForForms(page) {
+  session = await page.context().newCDPSession(page);
+  await session.send("Page.enable");
+  session.on("Page.frameRequestedNavigation", ({ reason, url }) => {
+    if (reason === "formSubmissionPost") sent.push(new URL(url).pathname);
+  });
+}
+
+async function expectSent(paths) {
+  // The page answers in order, so by then it has reported every form that it has begun to send.
+  await session.send("Runtime.evaluate", { expression: "0" });
   assert.deepEqual(sent.splice(0), paths);
 }
 
@@ -39,10 +50,10 @@ async function enterInAVersionsReason(page) {
     await reason.fill("malicious, yank it");
     await reason.press("Enter");
   }
-  await expectSent(page, []);
+  await expectSent([]);
   await andLoad(page, () => page.getByRole("button", { name: "Yank" }).last().click());
   await page.getByText("@github/pdf@1.0.0 is no longer offered").waitFor();
-  await expectSent(page, ["/skills/github/pdf/versions/1.0.0"]);
+  await expectSent(["/skills/github/pdf/versions/1.0.0"]);
 }
 
 async function typingOutsideTheField(page, id) {
@@ -58,7 +69,7 @@ async function typingOutsideTheField(page, id) {
   await page.keyboard.type("a*jxr\n");
   await page.getByLabel("Reason").press("Enter");
   assert.equal(await page.locator("[name=ids]:checked").count(), 1);
-  await expectSent(page, []);
+  await expectSent([]);
 }
 
 async function repeatedClicks(page, id, button) {
@@ -68,7 +79,7 @@ async function repeatedClicks(page, id, button) {
   await settle(page);
   await page.mouse.click(...point);
   await page.mouse.click(...point);
-  await expectSent(page, [`/reviews/${id}`]);
+  await expectSent([`/reviews/${id}`]);
 }
 
 async function aHeldKey(page, id) {
@@ -76,7 +87,7 @@ async function aHeldKey(page, id) {
   await andLoad(page, () => pressAlt(page, "a"));
   await pressAlt(page, "a", { held: true });
   await pressAlt(page, "a");
-  await expectSent(page, [`/reviews/${id}`]);
+  await expectSent([`/reviews/${id}`]);
 }
 
 /** The second click arrives on the next page, where the opposite button waits. */
@@ -84,20 +95,17 @@ async function aDoubleClickOnASwitch(page) {
   await page.goto(`${hub}/overview`);
   const point = await centreOf(page, "Pause @github");
   // With time stopped, the next page stays as it is in its first moment.
-  const session = await page.context().newCDPSession(page);
   await session.send("Animation.enable");
   await session.send("Animation.setPlaybackRate", { playbackRate: 0 });
   await andLoad(page, () => page.mouse.click(...point));
   const { x, y } = await page.getByRole("button", { name: "Resume" }).boundingBox();
   await page.mouse.click(x + 10, y + 10);
-  await expectSent(page, ["/overview/pause"]);
+  await expectSent(["/overview/pause"]);
 }
 
 inBrowser({ javaScriptEnabled: hasScripts }, async (page) => {
   await enter(page, setupLink, "Continue");
-  page.on("request", (request) => {
-    if (request.method() === "POST") sent.push(new URL(request.url()).pathname);
-  });
+  await listenForForms(page);
   const pending = await (await page.request.get(`${hub}/api/v1/reviews`)).json();
   const [first, second, third] = pending.map((item) => item.id);
 

@@ -53,6 +53,7 @@ fn in_a_browser_no_slip_of_the_hand_decides_anything() {
         desk.shell.ok("sync");
         let mut hub = desk.shell.start("serve --listen 127.0.0.1:0 --json");
         browse("slips.cjs", part, &hub.json());
+        assert_eq!(desk.shell.json("status")["state"], "paused");
         assert_eq!(desk.shell.json("review list").as_array().unwrap().len(), 1);
         assert_eq!(
             desk.shell.json("skill show @github/pdf")["version"],
