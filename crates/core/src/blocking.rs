@@ -1,12 +1,11 @@
+//! Keeps slow work off the async threads.
+
 /// Runs disk or CPU work off the async threads. A panic in it goes on in the caller.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work)
-        .await
-        .map_err(tokio::task::JoinError::try_into_panic)
-    {
+    match tokio::task::spawn_blocking(work).await {
         Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
         // The runtime is shutting down, and is about to drop this task too.
-        Err(Err(_cancelled)) => std::future::pending().await,
+        Err(_cancelled) => std::future::pending().await,
     }
 }

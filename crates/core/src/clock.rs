@@ -1,3 +1,5 @@
+//! Instants, and the one clock that gives them.
+
 use std::fmt;
 use std::ops::Add;
 use std::sync::Arc;

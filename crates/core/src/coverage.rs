@@ -1,3 +1,5 @@
+//! Where an observation was complete.
+
 use crate::path;
 
 /// Where an observation was complete. Only there does absence prove a deletion.

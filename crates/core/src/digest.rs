@@ -1,3 +1,5 @@
+//! SHA-256 hashes.
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -7,6 +9,7 @@ use sha2::{Digest as _, Sha256};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest([u8; 32]);
 
+/// Text that was given as a hash, and is none.
 #[derive(Debug, thiserror::Error)]
 #[error("`{0}` is not a hash in hexadecimal")]
 pub struct InvalidHex(pub(crate) String);

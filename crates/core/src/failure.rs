@@ -1,3 +1,5 @@
+//! The error that a command ends with.
+
 use std::fmt::Display;
 use std::path::Path;
 

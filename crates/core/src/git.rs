@@ -34,6 +34,7 @@ impl ObjectFormat {
     }
 }
 
+/// The hash that names a commit, a tree or a blob.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ObjectId {
     Sha1([u8; 20]),
@@ -77,6 +78,7 @@ impl FromStr for ObjectId {
 
 written_in_hex!(ObjectId);
 
+/// What kind of thing a [`Leaf`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     File,

@@ -45,4 +45,9 @@ macro_rules! described_as_text {
     )+};
 }
 
-described_as_text!(Time: "date-time", Digest: "sha256", git::ObjectId: "git-object-id", Secret: "password");
+described_as_text! {
+    Time: "date-time",
+    Digest: "sha256",
+    git::ObjectId: "git-object-id",
+    Secret: "password"
+}

@@ -30,7 +30,8 @@ pub fn has_extension(path: &str, among: &[&str]) -> bool {
         .is_some_and(|(_, own)| among.iter().any(|one| one.eq_ignore_ascii_case(own)))
 }
 
-/// Git's bytes as text. Bytes that are not UTF-8 are escaped, so that different paths stay different.
+/// Git's bytes as text. Bytes that are not UTF-8 are escaped, so that different paths stay
+/// different.
 pub fn from_bytes(bytes: &[u8]) -> String {
     match str::from_utf8(bytes) {
         Ok("") => ROOT.to_owned(),

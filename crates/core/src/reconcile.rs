@@ -1,3 +1,5 @@
+//! Compares what was known with what was seen.
+
 use itertools::{EitherOrBoth, Itertools};
 
 use crate::Coverage;
@@ -16,11 +18,13 @@ impl<K: Ord, V: PartialEq> Versioned for (K, V) {
     type Version = V;
 
     fn key(&self) -> &K {
-        &self.0
+        let (key, _) = self;
+        key
     }
 
     fn version(&self) -> &V {
-        &self.1
+        let (_, version) = self;
+        version
     }
 }
 
@@ -77,7 +81,10 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            ..ProptestConfig::default()
+        })]
 
         #[test]
         fn agrees_with_looking_up_each_key(
@@ -91,7 +98,8 @@ mod tests {
                 (Some(&old), None) => Change::Unresolved((key, old)),
                 (None, _) => Change::Added((key, after[&key])),
             });
-            let changes = reconcile(before.clone(), after.clone(), |known: &(u8, u8)| covered.contains(&known.0));
+            let coverage = |(key, _): &(u8, u8)| covered.contains(key);
+            let changes = reconcile(before.clone(), after.clone(), coverage);
             prop_assert_eq!(changes.collect_vec(), expected.collect_vec());
         }
 
@@ -100,7 +108,7 @@ mod tests {
             before in state(), truth in state(), covered in btree_set(0..24u8, 0..24),
         ) {
             let seen = truth.clone().into_iter().filter(|(key, _)| covered.contains(key));
-            for change in reconcile(before, seen, |known: &(u8, u8)| covered.contains(&known.0)) {
+            for change in reconcile(before, seen, |(key, _): &(u8, u8)| covered.contains(key)) {
                 if let Change::Deleted((key, _)) = change {
                     prop_assert!(!truth.contains_key(&key));
                 }
@@ -112,7 +120,9 @@ mod tests {
             let mut mirror = before.clone();
             for change in reconcile(before, after.clone(), |_: &(u8, u8)| true) {
                 match change {
-                    Change::Added((key, version)) | Change::Changed(_, (key, version)) => mirror.insert(key, version),
+                    Change::Added((key, version)) | Change::Changed(_, (key, version)) => {
+                        mirror.insert(key, version)
+                    }
                     Change::Deleted((key, _)) => mirror.remove(&key),
                     Change::Unchanged(..) | Change::Unresolved(_) => None,
                 };

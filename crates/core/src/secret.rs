@@ -1,3 +1,5 @@
+//! Secrets, credentials and random ids.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};

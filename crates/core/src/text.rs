@@ -1,3 +1,5 @@
+//! Reads and shows other parties' text.
+
 use std::fmt;
 use std::io::{self, Read};
 use std::marker::PhantomData;
@@ -9,7 +11,8 @@ use serde::de::{Error, Visitor};
 
 /// Makes another party's text safe to print on one line of a terminal or a log.
 ///
-/// Line breaks and tabs become spaces. Characters that move the cursor or reorder text are shown escaped.
+/// Line breaks and tabs become spaces. Characters that move the cursor or reorder text are shown
+/// escaped.
 pub fn one_line(text: &str) -> String {
     if text
         .bytes()
@@ -29,8 +32,8 @@ pub fn one_line(text: &str) -> String {
     line
 }
 
-/// The first field of a line that is read back. If it could break the line, or begins with a `reserved`
-/// word, it becomes a JSON string.
+/// The first field of a line that is read back. If it could break the line, or begins with a
+/// `reserved` word, it becomes a JSON string.
 pub fn quote_field(text: &str, reserved: &[&str]) -> String {
     let is_misleading = reserved
         .iter()

@@ -69,20 +69,33 @@ pub fn chat_rows(count: usize, edition: usize, mut output: impl Write) {
         let millis = number as u64 * 2_500_000_000 / count as u64;
         let id = ((millis + 368_000_000_000) << 22) + number as u64 % (1 << 22);
         let second = millis / 1000;
-        let (day, hour, minute) = (1 + second / 86_400, second / 3600 % 24, second / 60 % 60);
+        let day = 1 + second / 86_400;
+        let hour = second / 3600 % 24;
+        let minute = second / 60 % 60;
         let time = format!(
             "2026-09-{day:02}T{hour:02}:{minute:02}:{:02}.{:03}Z",
             second % 60,
             millis % 1000
         );
-        let (author, size) = (rng.u64(..500), rng.usize(10..110));
+        let author = rng.u64(..500);
+        let size = rng.usize(10..110);
         let mut content = prose(&mut rng, size) + ["", "", "안녕 😀"][number % 3];
         content.extend((number % 100 == edition + 50).then_some('!'));
-        let payload = format!(
-            r#"{{"guild_id":"10","channel_id":"20","author_id":"{}","author_name":"user{author}","author_bot":0,"message_type":0,"created_at":"{time}","edited_at":null,"deleted_at":null,"content":{},"reply_to_message_id":null,"pinned":0,"attachments":null}}"#,
-            800_000_000_000_000_000 + author,
-            serde_json::Value::from(content),
-        );
+        let payload = serde_json::json!({
+            "guild_id": "10",
+            "channel_id": "20",
+            "author_id": (800_000_000_000_000_000 + author).to_string(),
+            "author_name": format!("user{author}"),
+            "author_bot": 0,
+            "message_type": 0,
+            "created_at": time,
+            "edited_at": null,
+            "deleted_at": null,
+            "content": content,
+            "reply_to_message_id": null,
+            "pinned": 0,
+            "attachments": null,
+        });
         writeln!(
             output,
             r#"{{"id":"{id}","occurred_at":"{time}","payload":{payload}}}"#
@@ -93,7 +106,8 @@ pub fn chat_rows(count: usize, edition: usize, mut output: impl Write) {
 
 /// Markdown pages, fifty to a folder.
 pub fn blog(pages: usize) -> Repo {
-    let (mut rng, repo) = (Rng::with_seed(1), Repo::default());
+    let mut rng = Rng::with_seed(1);
+    let repo = Repo::default();
     for number in 0..pages {
         let page = format!("---\ntitle: Page {number}\n---\n{}", prose(&mut rng, 600));
         repo.file(

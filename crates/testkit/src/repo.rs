@@ -1,3 +1,5 @@
+//! Real git repositories for tests.
+
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -6,7 +8,13 @@ use std::sync::{Arc, Mutex};
 
 use tempfile::TempDir;
 
-type Files = BTreeMap<Vec<u8>, (&'static str, Vec<u8>)>;
+/// What the next commit holds, by path.
+type Files = BTreeMap<Vec<u8>, File>;
+
+struct File {
+    mode: &'static str,
+    content: Vec<u8>,
+}
 
 /// A repository whose commits are written straight into git, so a tree can hold what no disk could.
 #[derive(Clone)]
@@ -85,10 +93,13 @@ impl Repo {
         path: impl AsRef<[u8]>,
         content: impl AsRef<[u8]>,
     ) -> &Self {
-        self.files
-            .lock()
-            .unwrap()
-            .insert(path.as_ref().into(), (mode, content.as_ref().into()));
+        self.files.lock().unwrap().insert(
+            path.as_ref().into(),
+            File {
+                mode,
+                content: content.as_ref().into(),
+            },
+        );
         self
     }
 
@@ -162,7 +173,7 @@ impl Repo {
             .map(|parent| format!("from {parent}\n"))
             .unwrap_or_default();
         let mut script = (script + "deleteall\n").into_bytes();
-        for (path, (mode, content)) in self.files.lock().unwrap().iter() {
+        for (path, File { mode, content }) in self.files.lock().unwrap().iter() {
             let path: String = path.iter().map(|byte| format!("\\{byte:03o}")).collect();
             if *mode == "160000" {
                 writeln!(script, "M {mode} {} \"{path}\"", "1".repeat(40)).unwrap();

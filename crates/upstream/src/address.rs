@@ -1,3 +1,5 @@
+//! Reads the many ways in which people name a repository.
+
 use std::path::PathBuf;
 
 use headwater_core::{Credentials, Secret};
@@ -11,6 +13,7 @@ pub struct Address {
     pub credentials: Option<Credentials>,
 }
 
+/// Where a repository is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
     /// `owner/repo`.
@@ -19,12 +22,14 @@ pub enum Place {
     Local(PathBuf),
 }
 
+/// Why some text names no repository. It never repeats a password.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct InvalidAddress(String);
 
 impl Address {
-    /// Whether `text` is meant as a path on this machine. A folder that exists wins over `owner/repo`.
+    /// Whether `text` is meant as a path on this machine. A folder that exists wins over
+    /// `owner/repo`.
     pub fn is_path(text: &str) -> bool {
         let path = std::path::Path::new(text);
         path.exists()
@@ -126,7 +131,8 @@ fn github_repository(path: &str) -> Result<Place, InvalidAddress> {
         }
         [owner, repository, _, ..] if is_name(owner) && is_name(repository) => {
             Err(InvalidAddress(format!(
-                "`{path}` is not a folder here, and on GitHub it points inside a repository; a source is a whole default branch, so give `{owner}/{repository}`"
+                "`{path}` is not a folder here, and on GitHub it points inside a repository; \
+                 a source is a whole default branch, so give `{owner}/{repository}`"
             )))
         }
         _ => Err(InvalidAddress(format!(

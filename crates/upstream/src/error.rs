@@ -1,3 +1,5 @@
+//! The ways in which reading from the outside world fails.
+
 use std::time::Duration;
 
 use headwater_core::Time;
@@ -52,6 +54,7 @@ impl Error {
             Self::TooLarge(_) | Self::NoSuchObject(_) | Self::Remote(_)
         )
     }
+
     pub(crate) fn garbled(what: impl std::fmt::Display) -> Self {
         Self::Passing(format!("the host's reply is garbled: {what}"))
     }

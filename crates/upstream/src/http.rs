@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use headwater_core::{Credentials, Time};
 use reqwest::header::{LOCATION, RETRY_AFTER};
-use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode};
 use url::Url;
 
 use crate::{Error, Result};
@@ -20,32 +20,32 @@ const MOST_REDIRECTS: usize = 5;
 /// The client for `url`. It follows no redirect by itself.
 pub fn client(url: &Url) -> Result<&'static Client> {
     // Loading the system's certificates takes longer than a small sync, so plain HTTP goes without.
-    static CLIENTS: [OnceLock<Result<Client, String>>; 2] = [OnceLock::new(), OnceLock::new()];
-    let secure = url.scheme() == "https";
-    let client = CLIENTS[usize::from(secure)].get_or_init(|| {
-        // This fails only if a provider is installed already.
-        #[allow(deprecated, reason = "the other provider is a large C library")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let builder = Client::builder()
-            .user_agent(concat!("headwater/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(READ_TIMEOUT)
-            .timeout(LONGEST_REQUEST);
-        if secure {
-            builder
-        } else {
-            builder.tls_certs_only([])
-        }
-        .build()
-        .map_err(|error| root_cause(&error))
-    });
+    static SECURE: OnceLock<Result<Client, String>> = OnceLock::new();
+    static PLAIN: OnceLock<Result<Client, String>> = OnceLock::new();
+    let build = |builder: ClientBuilder| builder.build().map_err(|error| root_cause(&error));
+    let client = match url.scheme() {
+        "https" => SECURE.get_or_init(|| build(builder())),
+        _ => PLAIN.get_or_init(|| build(builder().tls_certs_only([]))),
+    };
     client
         .as_ref()
         .map_err(|cause| Error::Unusable(format!("cannot set up HTTPS: {cause}")))
 }
 
-/// Sends the request that `build` makes for `url`, and again for each place that it is redirected to.
+fn builder() -> ClientBuilder {
+    // This fails only if a provider is installed already.
+    #[allow(deprecated, reason = "the other provider is a large C library")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    Client::builder()
+        .user_agent(concat!("headwater/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(READ_TIMEOUT)
+        .timeout(LONGEST_REQUEST)
+}
+
+/// Sends the request that `build` makes for `url`, and again for each place that it is redirected
+/// to.
 ///
 /// `build` is told whether the place is still the first one's origin; credentials go nowhere else.
 pub(crate) async fn send(
@@ -90,16 +90,9 @@ pub async fn post(url: Url, body: &serde_json::Value, patience: Duration) -> Res
 /// To a presigned address, which is its own credential.
 pub async fn put(url: &str, body: bytes::Bytes) -> Result<()> {
     let url = Url::parse(url).map_err(Error::garbled)?;
-    successful(
-        client(&url)?
-            .put(url)
-            .body(body)
-            .send()
-            .await
-            .map_err(transport_error)?,
-    )
-    .await
-    .map(drop)
+    let request = client(&url)?.put(url).body(body);
+    let response = request.send().await.map_err(transport_error)?;
+    successful(response).await.map(drop)
 }
 
 pub(crate) fn with_credentials(
@@ -154,7 +147,8 @@ pub(crate) async fn body(mut response: Response, cap: usize) -> Result<Vec<u8>> 
 
 /// Passes a successful reply through, and says what any other means.
 ///
-/// A limit may arrive as 403 or as 429, so the status alone never shows that a source is unreadable.
+/// A limit may arrive as 403 or as 429, so the status alone never shows that a source is
+/// unreadable.
 pub(crate) async fn successful(response: Response) -> Result<Response> {
     let status = response.status();
     if status.is_success() {
@@ -171,13 +165,7 @@ pub(crate) async fn successful(response: Response) -> Result<Response> {
     let message = format!("{host} answered {}{detail}", status.as_u16());
     let limited = exhausted || wait.is_some() || detail.to_lowercase().contains("rate limit");
     Err(match status.as_u16() {
-        429 => Error::RateLimited {
-            message,
-            wait,
-            reset,
-            bucket: None,
-        },
-        403 if limited => Error::RateLimited {
+        code if code == 429 || (code == 403 && limited) => Error::RateLimited {
             message,
             wait,
             reset,
@@ -209,4 +197,11 @@ fn explanation(body: &[u8]) -> String {
         Some(line) if !line.starts_with(['<', '{']) => format!(" ({line:.200})"),
         _ => String::new(),
     }
+}
+
+/// `base` with `path` appended. Unlike `Url::join` it keeps a base path such as `/api/v3`.
+pub(crate) fn beneath(base: &Url, path: &str) -> Url {
+    let mut url = base.clone();
+    url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
+    url
 }

@@ -109,7 +109,7 @@ impl Watch {
                         Some((older, outline)) => {
                             repository
                                 .remote
-                                .tree_since(head.commit, (older.commit, outline), room)
+                                .tree_since(head.commit, older.commit, outline, room)
                                 .await
                         }
                         None => repository.remote.tree(head.commit, room).await,

@@ -77,7 +77,7 @@ async fn a_package_past_a_limit_fails_alone_and_says_which() {
 async fn a_package_stores_a_bounded_number_of_findings() {
     let world = World::new().await;
     for number in 0..99 {
-        world.repo.file(&format!("a/{number}.md"), downloads(9));
+        world.repo.file(format!("a/{number}.md"), downloads(9));
     }
     world.push("a", "").await;
     let findings = world.item().await.findings;

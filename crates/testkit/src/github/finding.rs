@@ -4,13 +4,19 @@ use axum::Json;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::{Hosted, Request, Site, status};
+use super::message::{Request, status};
+use super::site::{Hosted, Site};
 
 const MOST_HITS: usize = 1000;
 
 impl Hosted {
     pub(super) fn json(&self) -> Value {
-        json!({ "id": self.id, "node_id": format!("R_{}", self.id), "full_name": self.name, "private": self.private })
+        json!({
+            "id": self.id,
+            "node_id": format!("R_{}", self.id),
+            "full_name": self.name,
+            "private": self.private,
+        })
     }
 
     /// An hour apart, in the order of their ids.
@@ -23,25 +29,21 @@ impl Hosted {
     /// Read from git's files, as a process for each of 10,000 repositories would swamp a benchmark.
     fn head(&self) -> Option<Value> {
         let read = |name: &str| {
-            Some(
-                std::fs::read_to_string(self.folder.join(name))
-                    .ok()?
-                    .trim()
-                    .to_owned(),
-            )
+            let text = std::fs::read_to_string(self.folder.join(name)).ok()?;
+            Some(text.trim().to_owned())
         };
         let branch = read("HEAD")?.strip_prefix("ref: ")?.to_owned();
         let packed = || {
-            Some(
-                read("packed-refs")?
-                    .lines()
-                    .find_map(|line| line.strip_suffix(&format!(" {branch}")))?
-                    .to_owned(),
-            )
+            let refs = read("packed-refs")?;
+            let ending = format!(" {branch}");
+            refs.lines()
+                .find_map(|line| line.strip_suffix(&ending))
+                .map(Into::into)
         };
-        Some(
-            json!({ "name": branch.strip_prefix("refs/heads/"), "target": { "oid": read(&branch).or_else(packed)? } }),
-        )
+        Some(json!({
+            "name": branch.strip_prefix("refs/heads/"),
+            "target": { "oid": read(&branch).or_else(packed)? },
+        }))
     }
 }
 
@@ -57,10 +59,13 @@ pub(super) fn graphql(site: &Site, request: &Request) -> Response {
             .repositories
             .binary_search_by_key(&id, |hosted| hosted.id)
             .ok()?];
-        let Hosted { name, private, .. } = hosted;
-        Some(
-            json!({ "id": format!("R_{id}"), "databaseId": id, "nameWithOwner": name, "isPrivate": private, "defaultBranchRef": hosted.head() }),
-        )
+        Some(json!({
+            "id": format!("R_{id}"),
+            "databaseId": id,
+            "nameWithOwner": hosted.name,
+            "isPrivate": hosted.private,
+            "defaultBranchRef": hosted.head(),
+        }))
     };
     let nodes: Vec<_> = ids.iter().map(node).collect();
     let absent = nodes.iter().enumerate().filter(|(_, node)| node.is_none());
@@ -70,14 +75,21 @@ pub(super) fn graphql(site: &Site, request: &Request) -> Response {
     Json(json!({ "data": { "nodes": nodes }, "errors": errors })).into_response()
 }
 
-fn page_of(request: &Request) -> (usize, usize) {
+/// The part of a list that a request asks for.
+struct Page {
+    start: usize,
+    size: usize,
+}
+
+fn page_of(request: &Request) -> Page {
     let number = |name| {
         request
             .parameter(name)
             .map(|text| text.parse::<usize>().unwrap())
     };
     let size = number("per_page").unwrap_or(30).min(100);
-    ((number("page").unwrap_or(1) - 1) * size, size)
+    let start = (number("page").unwrap_or(1) - 1) * size;
+    Page { start, size }
 }
 
 pub(super) fn owned_by(site: &Site, owner: &str, request: &Request) -> Response {
@@ -91,7 +103,7 @@ pub(super) fn owned_by(site: &Site, owner: &str, request: &Request) -> Response 
     if !site.repositories.iter().any(|hosted| is_theirs(&hosted)) {
         return status(404, "Not Found");
     }
-    let (start, size) = page_of(request);
+    let Page { start, size } = page_of(request);
     let mut rest = site
         .repositories
         .iter()
@@ -115,10 +127,8 @@ pub(super) fn owned_by(site: &Site, owner: &str, request: &Request) -> Response 
 
 /// Words and topics match a repository's name. A token also sees private hits.
 pub(super) fn search(site: &Site, kind: &str, request: &Request) -> Response {
-    let (query, signed_in) = (
-        request.parameter("q").unwrap(),
-        request.header("authorization").is_some(),
-    );
+    let query = request.parameter("q").unwrap();
+    let signed_in = request.header("authorization").is_some();
     if kind == "code" && !signed_in {
         return status(401, "Requires authentication");
     }
@@ -144,7 +154,7 @@ pub(super) fn search(site: &Site, kind: &str, request: &Request) -> Response {
         .filter(|hosted| signed_in || !hosted.private)
         .filter(matches)
         .collect();
-    let (start, size) = page_of(request);
+    let Page { start, size } = page_of(request);
     if start >= MOST_HITS {
         return status(422, "Only the first 1000 search results are available");
     }

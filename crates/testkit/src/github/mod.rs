@@ -1,65 +1,28 @@
 //! GitHub on loopback: git over real `git upload-pack`, and the REST API under `/api/v3`.
 
 mod finding;
+mod message;
 mod rest;
+mod site;
 mod smart_http;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use axum::Router;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::IntoResponse;
 pub use axum::response::Response;
 use axum::serve::ListenerExt;
-use axum::{Json, Router};
-use serde_json::{Value, json};
+pub use message::{Request, rate_limited, status};
+pub use site::Interception;
+use site::{Hosted, Shared, Site};
 use tokio::sync::oneshot;
 
 use crate::Repo;
 
-/// Answers a request in the stand-in's place, or lets it through. It may block.
-pub type Interception = Arc<dyn Fn(&Request) -> Option<Response> + Send + Sync>;
-
-#[derive(Clone, Debug)]
-pub struct Request {
-    pub path: String,
-    pub query: String,
-    pub headers: HeaderMap,
-    pub body: Vec<u8>,
-}
-
-#[derive(Clone)]
-struct Hosted {
-    id: u64,
-    name: String,
-    former_names: Vec<String>,
-    folder: PathBuf,
-    private: bool,
-    /// RFC 3339, for search alone.
-    pushed_at: String,
-}
-
-#[derive(Default)]
-struct Site {
-    url: String,
-    repositories: Vec<Hosted>,
-    last_id: u64,
-    requests: Vec<Request>,
-    interception: Option<Interception>,
-    delay: Duration,
-    tree_cap: Option<usize>,
-    lacks_filters: bool,
-    search_times_out_past: Option<usize>,
-    /// GitHub lists trees on its own machines; caching keeps that work out of benchmarks.
-    listings: HashMap<(u64, String, bool), Arc<Vec<Value>>>,
-    keep_alive: Vec<Repo>,
-}
-
-type Shared = Arc<Mutex<Site>>;
-
+/// A stand-in for GitHub.
+///
 /// It runs on a thread of its own, so a test may block on a child process, and stops when dropped.
 pub struct Github {
     site: Shared,
@@ -68,7 +31,7 @@ pub struct Github {
 
 impl Github {
     /// The one token that it accepts. It reads every repository.
-    pub const TOKEN: &str = "ghp_stand-in";
+    pub const TOKEN: &str = site::TOKEN;
 
     pub fn start() -> Self {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
@@ -117,9 +80,9 @@ impl Github {
     /// Taking a name ends any redirect from it.
     pub fn host_folder(&self, name: &str, folder: PathBuf) {
         let mut site = self.site();
-        site.repositories
-            .iter_mut()
-            .for_each(|other| other.former_names.retain(|former| former != name));
+        for other in &mut site.repositories {
+            other.former_names.retain(|former| former != name);
+        }
         site.last_id += 1;
         let hosted = Hosted {
             id: 1000 + site.last_id,
@@ -205,53 +168,6 @@ impl Github {
     }
 }
 
-impl Request {
-    pub fn is_api(&self) -> bool {
-        self.path.starts_with("/api/")
-    }
-
-    pub fn parameter(&self, name: &str) -> Option<String> {
-        url::form_urlencoded::parse(self.query.as_bytes())
-            .find(|(key, _)| key == name)
-            .map(|(_, value)| value.into())
-    }
-
-    pub fn mentions(&self, text: &str) -> bool {
-        String::from_utf8_lossy(&self.body).contains(text)
-    }
-
-    /// The blobs that a git fetch asks for by id.
-    pub fn wanted_blobs(&self) -> Vec<String> {
-        if self.mentions("deepen") || self.mentions("filter") {
-            return Vec::new();
-        }
-        let body = String::from_utf8_lossy(&self.body);
-        body.lines()
-            .filter_map(|line| Some(line.split_once("want ")?.1.to_owned()))
-            .collect()
-    }
-
-    pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
-    }
-}
-
-impl Site {
-    /// The repository that has `name` or once had it, and whether that is a redirect.
-    fn named(&self, name: &str) -> Option<(Hosted, bool)> {
-        let current = self
-            .repositories
-            .iter()
-            .find(|hosted| hosted.name.eq_ignore_ascii_case(name));
-        let former = || {
-            self.repositories
-                .iter()
-                .find(|hosted| hosted.former_names.iter().any(|former| former == name))
-        };
-        Some((current.or_else(former)?.clone(), current.is_none()))
-    }
-}
-
 async fn answer(State(site): State<Shared>, request: axum::extract::Request) -> Response {
     let (parts, body) = request.into_parts();
     let request = Request {
@@ -278,22 +194,4 @@ async fn answer(State(site): State<Shared>, request: axum::extract::Request) -> 
             })
     };
     tokio::task::spawn_blocking(answer).await.unwrap()
-}
-
-/// An error in the API's form.
-pub fn status(code: u16, message: &str) -> Response {
-    (
-        StatusCode::from_u16(code).unwrap(),
-        Json(json!({ "message": message, "status": code.to_string() })),
-    )
-        .into_response()
-}
-
-/// The primary limit, which ends at `reset`, in seconds since 1970.
-pub fn rate_limited(code: u16, reset: i64) -> Response {
-    let headers = [
-        ("x-ratelimit-remaining", "0".to_owned()),
-        ("x-ratelimit-reset", reset.to_string()),
-    ];
-    (headers, status(code, "API rate limit exceeded")).into_response()
 }

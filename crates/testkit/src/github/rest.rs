@@ -1,3 +1,5 @@
+//! The REST API: who a repository is, and what its trees hold.
+
 use std::sync::Arc;
 
 use axum::Json;
@@ -5,7 +7,9 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::{Github, Hosted, Request, Shared, finding, status};
+use super::finding;
+use super::message::{Request, status};
+use super::site::{Hosted, ListingKey, Shared, TOKEN};
 use crate::repo::isolated_git;
 
 const LONGEST_TREE: usize = 100_000;
@@ -19,7 +23,7 @@ pub(super) fn answer(site: &Shared, request: &Request) -> Response {
             .trim_start_matches("Bearer ")
             .trim_start_matches("token ")
     });
-    if token.is_some_and(|token| token != Github::TOKEN) {
+    if token.is_some_and(|token| token != TOKEN) {
         return status(401, "Bad credentials");
     }
     let segments: Vec<_> = request.path.split('/').skip(3).collect();
@@ -66,7 +70,11 @@ pub(super) fn answer(site: &Shared, request: &Request) -> Response {
 }
 
 fn tree(site: &Shared, hosted: &Hosted, id: &str, recursive: bool) -> Response {
-    let key = (hosted.id, id.to_owned(), recursive);
+    let key = ListingKey {
+        repository: hosted.id,
+        tree: id.to_owned(),
+        recursive,
+    };
     let cached = site.lock().unwrap().listings.get(&key).cloned();
     let Some(entries) = cached.or_else(|| list(hosted, id, recursive).map(Arc::new)) else {
         return status(404, "Not Found");

@@ -1,3 +1,5 @@
+//! Git's smart HTTP, answered by the real `git upload-pack`.
+
 use std::io::Read;
 use std::process::Stdio;
 
@@ -9,7 +11,8 @@ use futures_util::{StreamExt, stream};
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::ReaderStream;
 
-use super::{Github, Request, Shared};
+use super::message::Request;
+use super::site::{Shared, TOKEN};
 use crate::repo::isolated_git;
 
 /// These give GitHub's capabilities, and its refusals of deep and combined filters.
@@ -37,7 +40,7 @@ pub(super) fn answer(site: &Shared, request: Request) -> Response {
     let basic = |value: &str| BASE64_STANDARD.decode(value.strip_prefix("Basic ")?).ok();
     let signed_in = match request.header("authorization").map(basic) {
         None => false,
-        Some(Some(pair)) if pair.ends_with(format!(":{}", Github::TOKEN).as_bytes()) => true,
+        Some(Some(pair)) if pair.ends_with(format!(":{TOKEN}").as_bytes()) => true,
         Some(_) => return challenge(),
     };
     let site = site.lock().unwrap();
@@ -90,7 +93,8 @@ pub(super) fn answer(site: &Shared, request: Request) -> Response {
             .read_to_end(&mut input)
             .unwrap();
     }
-    let (mut stdin, stdout) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+    let mut stdin = child.stdin.take().unwrap();
+    let stdout = child.stdout.take().unwrap();
     tokio::spawn(async move {
         let _ = stdin.write_all(&input).await;
         drop(stdin);

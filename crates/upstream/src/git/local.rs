@@ -14,6 +14,7 @@ use super::Entry;
 use super::packets::Reply;
 use crate::{Error, Result};
 
+/// A work tree or a bare repository.
 #[derive(Clone, Debug)]
 pub struct LocalRepository {
     path: PathBuf,
@@ -24,7 +25,8 @@ impl LocalRepository {
         path.join(".git").exists() || path.join("HEAD").is_file()
     }
 
-    /// Checks that `path` is the top of a work tree or a bare repository, and explains if it is not.
+    /// Checks that `path` is the top of a work tree or a bare repository, and explains if it is
+    /// not.
     pub fn open(path: &Path) -> Result<Self> {
         if Self::is_at(path) {
             return Ok(Self { path: path.into() });
@@ -39,7 +41,8 @@ impl LocalRepository {
                 ),
                 None => {
                     format!(
-                        "{shown} is not a git repository; run `git init`, `git add .` and `git commit` there"
+                        "{shown} is not a git repository; \
+                         run `git init`, `git add .` and `git commit` there"
                     )
                 }
             },

@@ -1,5 +1,7 @@
-//! A client for git's protocol version 2. It fetches trees and chosen blobs, and checks nothing out.
+//! A client for git's protocol version 2. It fetches trees and chosen blobs, and checks nothing
+//! out.
 
+mod entry;
 mod listing;
 mod local;
 mod outline;
@@ -7,10 +9,11 @@ mod pack;
 mod packets;
 mod remote;
 mod transport;
+mod tree;
 
-pub(crate) use listing::Entry;
-pub use listing::Tree;
+pub(crate) use entry::Entry;
 pub use local::LocalRepository;
 pub use outline::Outline;
 pub use pack::{Blob, Pack, Scratch};
 pub use remote::{Head, Remote, Room};
+pub use tree::Tree;

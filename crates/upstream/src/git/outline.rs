@@ -1,3 +1,5 @@
+//! The part of a commit that is worth caching.
+
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -14,7 +16,8 @@ pub struct Outline {
 impl Outline {
     /// Ids are computed afresh, so a damaged object is simply absent.
     pub fn from_bytes(bytes: Vec<u8>, format: ObjectFormat) -> Self {
-        let (mut places, mut start) = (HashMap::new(), 0);
+        let mut places = HashMap::new();
+        let mut start = 0;
         while let Some((length, rest)) = bytes[start..].split_first_chunk()
             && let Some(content) = rest.get(..u32::from_le_bytes(*length) as usize)
         {

@@ -1,4 +1,5 @@
-//! A downloaded pack. Each object is inflated once, to learn its id, and the file is deleted on drop.
+//! A downloaded pack. Each object is inflated once, to learn its id, and the file is deleted on
+//! drop.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -20,9 +21,11 @@ const DELTA_CACHE: usize = 8 << 20;
 const ZLIB_HEADER: u64 = 2;
 const ZLIB_TRAILER: u64 = 4;
 
+/// The objects of one fetch, by id.
 pub struct Pack {
     file: data::File,
     objects: HashMap<ObjectId, Object>,
+    /// Whether it holds objects that were too large to read.
     passed_over: bool,
     _path: TempPath,
 }
@@ -35,6 +38,7 @@ struct Object {
     deflated: Option<Range<u64>>,
 }
 
+/// A file's content, in the form that a zip holds it.
 pub struct Blob<'a> {
     pub size: u64,
     pub crc32: u32,
@@ -78,7 +82,8 @@ impl Pack {
             _path: path,
         };
         let mut scratch = Scratch::default();
-        let (mut offset, mut inflated) = (data::header::SIZE as u64, 0u64);
+        let mut offset = data::header::SIZE as u64;
+        let mut inflated = 0u64;
         for _ in 0..pack.file.num_objects() {
             let entry = pack.file.entry(offset).map_err(Error::garbled)?;
             inflated = inflated.saturating_add(entry.decompressed_size);
@@ -86,7 +91,8 @@ impl Pack {
                 return Err(Error::TooLarge(MOST_INFLATED));
             }
             let Ok(outcome) = pack.decode(entry.clone(), &mut scratch) else {
-                // Too large, or a delta of something too large. If it is damaged instead, this fails too.
+                // Too large, or a delta of something too large. If it is damaged instead, this
+                // fails too.
                 offset = pack.end_of(&entry)?;
                 inflated = inflated.saturating_add(largest_object);
                 pack.passed_over = true;
@@ -140,7 +146,8 @@ impl Pack {
         Ok(entry.data_offset + decoder.total_in())
     }
 
-    /// An object's size. One that is absent from a pack with oversize objects is taken to be one of them.
+    /// An object's size. One that is absent from a pack with oversize objects is taken to be one of
+    /// them.
     pub fn size(&self, id: &ObjectId) -> Option<u64> {
         self.objects
             .get(id)

@@ -38,7 +38,8 @@ impl Reply {
         }
     }
 
-    /// The next line's data, or `None` at a flush. A reply that just stops is an error, never an end.
+    /// The next line's data, or `None` at a flush. A reply that just stops is an error, never an
+    /// end.
     pub async fn line(&mut self) -> Result<Option<Bytes>> {
         loop {
             match streaming(&self.buffer).map_err(Error::garbled)? {

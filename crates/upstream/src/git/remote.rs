@@ -14,13 +14,20 @@ use super::{Entry, LocalRepository, Pack};
 use crate::github::Github;
 use crate::{Error, Result};
 
+/// One repository that can be asked for its head, trees and blobs.
 pub struct Remote {
     transport: Transport,
-    /// The API and the repository's name, if it is on GitHub.
-    github: Option<(Github, String)>,
+    github: Option<OnGithub>,
     capabilities: OnceCell<Capabilities>,
 }
 
+/// How to ask GitHub's API about a repository.
+struct OnGithub {
+    api: Github,
+    name: String,
+}
+
+/// What a host says that it can do.
 #[derive(Clone, Copy)]
 struct Capabilities {
     filter: bool,
@@ -44,23 +51,33 @@ pub struct Room<'a> {
     pub object_size: u64,
 }
 
+impl Github {
+    /// The token goes with the first request: GitHub throttles anonymous fetches instead of
+    /// challenging them.
+    pub fn remote(&self, name: &str) -> Remote {
+        let credentials = self.token.clone().map(|password| Credentials {
+            user: "x-access-token".to_owned().into(),
+            password,
+        });
+        let transport = Transport::http(self.web_url(&format!("{name}.git")), credentials);
+        let github = OnGithub {
+            api: self.clone(),
+            name: name.into(),
+        };
+        Remote::over(transport, Some(github))
+    }
+}
+
 impl Remote {
     pub fn http(url: Url, credentials: Option<Credentials>) -> Self {
         Self::over(Transport::http(url, credentials), None)
-    }
-
-    pub(crate) fn github(api: Github, name: &str, credentials: Option<Credentials>) -> Self {
-        Self::over(
-            Transport::http(api.web_url(&format!("{name}.git")), credentials),
-            Some((api, name.into())),
-        )
     }
 
     pub fn local(repository: LocalRepository) -> Self {
         Self::over(Transport::Local(repository), None)
     }
 
-    fn over(transport: Transport, github: Option<(Github, String)>) -> Self {
+    fn over(transport: Transport, github: Option<OnGithub>) -> Self {
         Self {
             transport,
             github,
@@ -120,7 +137,7 @@ impl Remote {
     /// Lists one folder without a fetch, where the host allows it.
     pub(super) async fn entries(&self, tree: ObjectId) -> Result<Option<Vec<Entry>>> {
         match (&self.github, &self.transport) {
-            (Some((api, name)), _) => api.entries(name, tree).await,
+            (Some(github), _) => github.api.entries(&github.name, tree).await,
             (None, Transport::Local(repository)) => Ok(repository.entries(tree).await),
             (None, Transport::Http(_)) => Ok(None),
         }
@@ -136,7 +153,8 @@ impl Remote {
                 first = reply.line().await?.unwrap_or_default();
             }
             if !first.starts_with(b"version 2") {
-                let advice = "this host does not speak git protocol version 2; clone it and sync the local path";
+                let advice = "this host does not speak git protocol version 2; \
+                              clone it and sync the local path";
                 return Err(Error::Unusable(advice.into()));
             }
             let lines = reply.section().await?;
@@ -204,7 +222,8 @@ impl Remote {
 /// Writes the reply's pack to `file`. Every byte counts against `cap`, so no reply is endless.
 async fn receive_pack(mut reply: Reply, file: tokio::fs::File, cap: u64) -> Result<()> {
     let mut file = BufWriter::with_capacity(256 << 10, file);
-    let (mut received, mut in_pack) = (0, false);
+    let mut received = 0;
+    let mut in_pack = false;
     while let Some(line) = reply.line().await? {
         received += line.len() as u64;
         if received > cap {
@@ -212,6 +231,7 @@ async fn receive_pack(mut reply: Reply, file: tokio::fs::File, cap: u64) -> Resu
         }
         match line.split_first().filter(|_| in_pack) {
             None => in_pack = line.starts_with(b"packfile"),
+            // The first byte names the channel: data, progress or an error.
             Some((1, data)) => file.write_all(data).await?,
             Some((3, message)) => return Err(packets::remote_error(message)),
             Some(_progress) => {}

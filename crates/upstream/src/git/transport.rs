@@ -11,9 +11,10 @@ use url::Url;
 
 use super::LocalRepository;
 use super::packets::Reply;
-use crate::github::beneath;
+use crate::http::beneath;
 use crate::{Error, Result, http};
 
+/// The way to one repository.
 pub(super) enum Transport {
     Http(Box<SmartHttp>),
     Local(LocalRepository),

@@ -1,55 +1,33 @@
-//! Finds repositories, a page at a time, from a place that can be saved.
-//!
-//! A search gives at most 1,000 hits, may time out, and shuffles its pages. So it is asked by ranges of
-//! something that never changes, and a range that does not come back whole is halved.
-
-use std::collections::BTreeSet;
+//! Finds repositories, a page at a time.
 
 use headwater_core::Time;
-use serde::{Deserialize, Serialize};
+use itertools::Itertools;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
+use super::progress::{Counts, PAGE, Progress, Range};
+use super::query::Query;
 use super::{Github, Repository};
-use crate::{Address, Error, Result};
+use crate::{Error, Result};
 
-const PAGE: u64 = 100;
-const MOST_HITS: u64 = 1000;
 /// In seconds since 1970: before GitHub's first repository.
 const FIRST_CREATED: u64 = 1_191_196_800;
 /// Larger files are not indexed.
 const LARGEST_FILE: u64 = 384 << 10;
-/// How often in one round a range is halved for any other reason than its size.
-const MOST_RETRIES: u32 = 40;
 
-#[derive(Clone, Debug)]
-pub enum Query {
-    Repository(String),
-    Owner(String),
-    Repositories(String),
-    Code(String),
-}
-
-/// How far a round has got.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Place {
-    pages_read: u64,
-    /// Both ends included. The last is being read.
-    ranges: Vec<(u64, u64)>,
-    /// The repositories that it has given.
-    seen: BTreeSet<u64>,
-    /// About how many hits are still to come.
-    beyond: u64,
-    retries: u32,
-    has_gaps: bool,
-}
-
+/// One page of the repositories that a query finds.
+#[derive(Default)]
 pub struct Hits {
     pub hits: Vec<Repository>,
     /// `None` at the end.
-    pub next: Option<Place>,
+    pub next: Option<Progress>,
+    /// About how many hits lie beyond this page.
     pub beyond: u64,
+    /// Whether GitHub has withheld some of the round's hits.
     pub has_gaps: bool,
 }
 
+/// GitHub's reply to a search.
 #[derive(Deserialize)]
 struct Results<T> {
     total_count: u64,
@@ -57,260 +35,163 @@ struct Results<T> {
     items: Vec<T>,
 }
 
+/// A hit of a code search.
 #[derive(Deserialize)]
 struct File {
     path: String,
     repository: Repository,
 }
 
-impl Query {
-    pub fn repository(typed: &str, github: &Github) -> Result<Self, String> {
-        match Address::parse(typed, &github.server).map_err(|error| error.to_string())? {
-            Address {
-                place: crate::Place::Github(name),
-                credentials: None,
-            } => Ok(Self::Repository(name)),
-            _ => Err("a rule takes a public GitHub repository, as OWNER/NAME".into()),
-        }
-    }
-
-    pub fn owner(typed: &str, github: &Github) -> Result<Self, String> {
-        let name = typed
-            .trim()
-            .trim_start_matches(github.server.as_str())
-            .trim_matches(['@', '/']);
-        let is_name = !name.is_empty()
-            && name
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-        if is_name {
-            Ok(Self::Owner(name.into()))
-        } else {
-            Err("an owner is the name of a user or an organisation".into())
-        }
-    }
-
-    pub fn search(typed: &str) -> Result<Self, String> {
-        let query = typed.split_whitespace().collect::<Vec<_>>().join(" ");
-        let (quest, own) = if is_code_search(&query) {
-            (Self::Code as fn(_) -> _, "size:")
-        } else {
-            (Self::Repositories as _, "created:")
-        };
-        if query.is_empty() || query.chars().count() > 200 {
-            return Err(
-                "a search takes 1 to 200 characters, such as `topic:agent-skills` or `filename:SKILL.md`"
-                    .into(),
-            );
-        } else if query.split(' ').any(|word| word.starts_with(own)) {
-            return Err(format!(
-                "leave `{own}` out of the search; it is used to get past GitHub's limit of 1,000 hits"
-            ));
-        }
-        Ok(quest(query))
-    }
-
-    pub fn text(&self) -> &str {
-        let (Self::Repository(text)
-        | Self::Owner(text)
-        | Self::Repositories(text)
-        | Self::Code(text)) = self;
-        text
-    }
-
-    pub fn bucket(&self) -> &'static str {
-        match self {
-            Self::Repository(_) | Self::Owner(_) => "core",
-            Self::Repositories(_) => "search",
-            Self::Code(_) => "code_search",
-        }
-    }
+/// One page of either kind of search.
+struct SearchPage {
+    hits: Vec<Repository>,
+    counts: Counts,
 }
 
-pub fn is_code_search(query: &str) -> bool {
-    query.contains("filename:")
+impl<T> Results<T> {
+    fn into_page(self, keep: impl Fn(T) -> Option<Repository>) -> SearchPage {
+        SearchPage {
+            counts: Counts {
+                total: self.total_count,
+                on_page: self.items.len() as u64,
+                timed_out: self.incomplete_results,
+            },
+            hits: self.items.into_iter().filter_map(keep).collect(),
+        }
+    }
 }
 
 impl Github {
-    /// One request. `place` is `None` at the start of a round.
+    /// One request. `progress` is `None` at the start of a round.
     pub async fn hits(
         &self,
-        quest: &Query,
-        place: Option<Place>,
+        query: &Query,
+        progress: Option<Progress>,
         pushed_since: Option<Time>,
         now: Time,
     ) -> Result<Hits> {
-        let last = |hits| Hits {
-            hits,
-            next: None,
-            beyond: 0,
-            has_gaps: false,
-        };
-        let mut place = place.unwrap_or_else(|| {
-            let whole = if matches!(quest, Query::Code(_)) {
-                (0, LARGEST_FILE)
-            } else {
-                (FIRST_CREATED, now.millis() as u64 / 1000 + 86_400)
-            };
-            Place {
-                ranges: vec![whole],
-                ..Place::default()
-            }
-        });
-        let (page, (low, high)) = (
-            place.pages_read + 1,
-            place.ranges.last().copied().unwrap_or_default(),
-        );
-        let time = |seconds: u64| Time::from_millis(seconds as i64 * 1000);
-        let (results, hits) = match quest {
-            Query::Repository(name) => return Ok(last(vec![self.repository_named(name).await?])),
-            Query::Owner(name) => {
-                let (hits, has_more) = self.owned_by(name, page).await?;
-                place.pages_read = page;
+        let mut progress = progress.unwrap_or_else(|| Progress::over(whole_range(query, now)));
+        let page = progress.pages_read + 1;
+        let range = progress.ranges.last().copied().unwrap_or_default();
+        let found = match query {
+            Query::Repository(name) => {
                 return Ok(Hits {
-                    next: has_more.then_some(place),
-                    beyond: u64::from(has_more),
-                    ..last(hits)
+                    hits: vec![self.repository_named(name).await?],
+                    ..Hits::default()
                 });
             }
-            Query::Repositories(query) => {
-                let pushed = pushed_since
-                    .filter(|_| !query.contains("pushed:"))
-                    .map(|since| format!(" pushed:>={since}"));
-                let query = format!(
-                    "{query} is:public created:{}..{}{}",
-                    time(low),
-                    time(high),
-                    pushed.unwrap_or_default()
-                );
-                self.search("repositories", &query, page, Some).await?
+            Query::Owner(name) => return self.owned_by(name, progress).await,
+            Query::Repositories(text) => {
+                let text = narrowed(text, range, pushed_since);
+                self.search_repositories(&text, page).await?
             }
-            Query::Code(query) => {
-                self.search(
-                    "code",
-                    &format!("{query} size:{low}..{high}"),
-                    page,
-                    of_skill_file,
-                )
-                .await?
+            Query::Code(text) => {
+                let text = format!("{text} size:{}..{}", range.low, range.high);
+                self.search_code(&text, page).await?
             }
         };
-        place.seen.extend(hits.iter().map(|hit| hit.id));
+        progress.seen.extend(found.hits.iter().map(|hit| hit.id));
         // Code hits are files, and their count is a guess.
-        let distinct = matches!(quest, Query::Repositories(_)).then_some(place.seen.len() as u64);
-        place.advance(&results, distinct);
+        let distinct =
+            matches!(query, Query::Repositories(_)).then_some(progress.seen.len() as u64);
+        progress.advance(&found.counts, distinct);
         Ok(Hits {
-            hits,
-            beyond: place.beyond,
-            has_gaps: place.has_gaps,
-            next: Some(place).filter(|place| !place.ranges.is_empty()),
+            hits: found.hits,
+            beyond: progress.beyond,
+            has_gaps: progress.has_gaps,
+            next: Some(progress).filter(|progress| !progress.ranges.is_empty()),
         })
     }
 
     /// The best matches, for a preview.
-    pub async fn first_hits(&self, quest: &Query) -> Result<Hits> {
-        let (results, hits) = match quest {
-            Query::Repositories(query) => {
-                self.search("repositories", &format!("{query} is:public"), 1, Some)
+    pub async fn first_hits(&self, query: &Query) -> Result<Hits> {
+        let found = match query {
+            Query::Repositories(text) => {
+                self.search_repositories(&format!("{text} is:public"), 1)
                     .await?
             }
-            Query::Code(query) => self.search("code", query, 1, of_skill_file).await?,
-            _ => return self.hits(quest, None, None, Time::from_millis(0)).await,
+            Query::Code(text) => self.search_code(text, 1).await?,
+            _ => return self.hits(query, None, None, Time::from_millis(0)).await,
         };
-        let hits = itertools::Itertools::unique_by(hits.into_iter(), |hit| hit.id).collect();
         Ok(Hits {
-            hits,
+            hits: found.hits.into_iter().unique_by(|hit| hit.id).collect(),
             next: None,
-            beyond: results.total_count.saturating_sub(PAGE),
-            has_gaps: results.incomplete_results,
+            beyond: found.counts.total.saturating_sub(PAGE),
+            has_gaps: found.counts.timed_out,
         })
     }
 
     /// Oldest first, as that order shifts least between pages.
-    async fn owned_by(&self, name: &str, page: u64) -> Result<(Vec<Repository>, bool)> {
+    async fn owned_by(&self, name: &str, mut progress: Progress) -> Result<Hits> {
+        progress.pages_read += 1;
+        let page = progress.pages_read;
         let paging = format!("sort=created&direction=asc&per_page={PAGE}&page={page}");
-        let listed = match self
-            .page(self.api_url(&format!("users/{name}/repos?{paging}")))
-            .await
-        {
-            Err(Error::Unreadable(_)) => {
-                self.page(self.api_url(&format!("orgs/{name}/repos?type=public&{paging}")))
-                    .await
-            }
-            listed => listed,
+        let of_user = self.api_url(&format!("users/{name}/repos?{paging}"));
+        let of_organisation = self.api_url(&format!("orgs/{name}/repos?type=public&{paging}"));
+        let (hits, next_url) = match self.page(of_user).await {
+            Err(Error::Unreadable(_)) => self.page(of_organisation).await?,
+            listed => listed?,
         };
-        listed.map(|(hits, next)| (hits, next.is_some()))
+        let has_more = next_url.is_some();
+        Ok(Hits {
+            hits,
+            next: has_more.then_some(progress),
+            beyond: u64::from(has_more),
+            has_gaps: false,
+        })
     }
 
-    async fn search<T>(
+    async fn search_repositories(&self, text: &str, page: u64) -> Result<SearchPage> {
+        let results = self.search("repositories", "search", text, page).await?;
+        Ok(results.into_page(Some))
+    }
+
+    async fn search_code(&self, text: &str, page: u64) -> Result<SearchPage> {
+        let results = self.search("code", "code_search", text, page).await?;
+        // `filename:` matches loosely.
+        Ok(results.into_page(|file: File| {
+            (file.path.rsplit('/').next() == Some("SKILL.md")).then_some(file.repository)
+        }))
+    }
+
+    async fn search<T: DeserializeOwned>(
         &self,
         kind: &str,
-        query: &str,
+        bucket: &'static str,
+        text: &str,
         page: u64,
-        keep: fn(T) -> Option<Repository>,
-    ) -> Result<(Results<()>, Vec<Repository>)>
-    where
-        T: serde::de::DeserializeOwned,
-    {
+    ) -> Result<Results<T>> {
         let mut url = self.api_url(&format!("search/{kind}?per_page={PAGE}&page={page}"));
-        url.query_pairs_mut().append_pair("q", query);
-        let bucket = if kind == "code" {
-            "code_search"
-        } else {
-            "search"
-        };
-        let (
-            Results {
-                total_count,
-                incomplete_results,
-                items,
-            },
-            _,
-        ) = self.call::<Results<T>>(url, bucket, None).await?;
-        let counted = Results {
-            total_count,
-            incomplete_results,
-            items: vec![(); items.len()],
-        };
-        Ok((counted, items.into_iter().filter_map(keep).collect()))
+        url.query_pairs_mut().append_pair("q", text);
+        let (results, _) = self.call(url, bucket, None).await?;
+        Ok(results)
     }
 }
 
-/// `filename:` matches loosely.
-fn of_skill_file(file: File) -> Option<Repository> {
-    (file.path.rsplit('/').next() == Some("SKILL.md")).then_some(file.repository)
+/// The range that holds every hit: of sizes for files, and of creation times otherwise.
+fn whole_range(query: &Query, now: Time) -> Range {
+    match query {
+        Query::Code(_) => Range {
+            low: 0,
+            high: LARGEST_FILE,
+        },
+        _ => Range {
+            low: FIRST_CREATED,
+            high: now.millis() as u64 / 1000 + 86_400,
+        },
+    }
 }
 
-impl Place {
-    fn advance(&mut self, results: &Results<()>, distinct: Option<u64>) {
-        let Some((low, high)) = self.ranges.pop() else {
-            return;
-        };
-        let (read, total) = ((self.pages_read + 1) * PAGE, results.total_count);
-        let is_last = read >= total.min(MOST_HITS) || results.items.is_empty();
-        let is_faulty = results.incomplete_results
-            || (is_last && distinct.is_some_and(|distinct| distinct < total));
-        if self.ranges.is_empty() && self.pages_read == 0 {
-            self.beyond = total;
-        }
-        if low < high && (total > MOST_HITS || (is_faulty && self.retries < MOST_RETRIES)) {
-            self.retries += u32::from(total <= MOST_HITS);
-            let middle = low.midpoint(high);
-            self.ranges.extend([(middle + 1, high), (low, middle)]);
-        } else {
-            self.has_gaps |= is_faulty || total > MOST_HITS;
-            self.beyond = if is_last && self.ranges.is_empty() {
-                0
-            } else {
-                self.beyond.saturating_sub(results.items.len() as u64)
-            };
-            if !is_last {
-                self.ranges.push((low, high));
-                self.pages_read += 1;
-                return;
-            }
-        }
-        self.pages_read = 0;
-        self.seen.clear();
+/// A search for repositories, narrowed to the public ones that were `created` in a range.
+fn narrowed(text: &str, created: Range, pushed_since: Option<Time>) -> String {
+    let time = |seconds: u64| Time::from_millis(seconds as i64 * 1000);
+    let mut narrowed = format!(
+        "{text} is:public created:{}..{}",
+        time(created.low),
+        time(created.high)
+    );
+    if let Some(since) = pushed_since.filter(|_| !text.contains("pushed:")) {
+        narrowed += &format!(" pushed:>={since}");
     }
+    narrowed
 }

@@ -10,6 +10,7 @@ use crate::{Error, Result};
 const QUERY: &str = "query($ids:[ID!]!){nodes(ids:$ids){... on Repository{\
     id databaseId nameWithOwner isPrivate defaultBranchRef{name target{oid}}}}}";
 
+/// What a batch of head checks says of one repository.
 pub enum HeadCheck {
     /// The head is `None` if the repository is empty.
     Found(Repository, Option<Head>),

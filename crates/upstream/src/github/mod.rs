@@ -2,26 +2,32 @@
 
 mod discover;
 mod heads;
+mod progress;
+mod query;
 mod quota;
 mod trees;
 
 use std::time::Duration;
 
-pub use discover::{Hits, Place, Query, is_code_search};
+pub use discover::Hits;
 pub use heads::HeadCheck;
 use headwater_core::{Credentials, Digest, Secret, Time};
+pub use progress::Progress;
+pub use query::{Query, is_code_search};
 pub use quota::Quotas;
 use reqwest::header::ACCEPT;
+use reqwest::{Response, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use crate::git::Remote;
+use crate::http::beneath;
 use crate::{Error, Result, http};
 
 /// GitHub cuts a tree listing at 7 MB; nothing that we ask for is larger.
 const LARGEST_REPLY: usize = 32 << 20;
 
+/// One GitHub server, and the token to use with it.
 #[derive(Clone, Debug)]
 pub struct Github {
     pub server: Url,
@@ -31,6 +37,7 @@ pub struct Github {
     pub quotas: Quotas,
 }
 
+/// What GitHub says a repository is.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Repository {
     pub id: u64,
@@ -134,18 +141,6 @@ impl Github {
         url
     }
 
-    /// The token goes with the first request: GitHub throttles anonymous fetches instead of challenging them.
-    pub fn remote(&self, name: &str) -> Remote {
-        let user = Secret::from("x-access-token".to_owned());
-        Remote::github(
-            self.clone(),
-            name,
-            self.token
-                .clone()
-                .map(|password| Credentials { user, password }),
-        )
-    }
-
     /// Follows renames and transfers.
     pub async fn repository_named(&self, name: &str) -> Result<Repository> {
         self.get(beneath(&self.api, &format!("repos/{name}"))).await
@@ -157,7 +152,8 @@ impl Github {
     }
 
     async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<T> {
-        Ok(self.page(url).await?.0)
+        let (body, _) = self.page(url).await?;
+        Ok(body)
     }
 
     /// One page of a list, and the address of the next.
@@ -179,51 +175,43 @@ impl Github {
                     .iter()
                     .any(|own| own.origin() == url.origin())
             });
-            let request = if let Some(body) = body {
-                client.post(url).json(body)
-            } else {
-                client.get(url)
+            let request = match body {
+                Some(body) => client.post(url).json(body),
+                None => client.get(url),
             };
             let request = request
                 .header(ACCEPT, "application/vnd.github+json")
                 .header("x-github-api-version", "2022-11-28");
-            token.iter().fold(request, |request, token| {
-                request.bearer_auth(token.expose())
-            })
+            match token {
+                Some(token) => request.bearer_auth(token.expose()),
+                None => request,
+            }
         });
         let response = response.await?;
-        let (reading, is_unauthorized) = (
-            self.quotas.note(bucket, &response),
-            response.status() == 401,
-        );
+        let reading = self.quotas.note(bucket, &response);
+        let status = response.status();
         let response = http::successful(response)
             .await
-            .map_err(|error| self.explain(error, bucket, is_unauthorized))?;
-        let link = http::header(&response, "link")
-            .and_then(|links| links.split('<').find(|link| link.contains("rel=\"next\"")));
+            .map_err(|error| self.explain(error, bucket, status))?;
+        let next = next_link(&response).map(|link| url.join(link));
         let headers = Headers {
-            next: link
-                .map(|link| url.join(link.split('>').next().unwrap_or_default()))
-                .transpose()
-                .map_err(Error::garbled)?,
+            next: next.transpose().map_err(Error::garbled)?,
             wait: http::header(&response, "retry-after")
                 .and_then(|seconds| seconds.parse().ok())
-                .map(|s: u32| Duration::from_secs(s.into())),
+                .map(|seconds: u32| Duration::from_secs(seconds.into())),
             reset: reading
                 .filter(|reading| reading.remaining == 0)
                 .and_then(|reading| reading.resets_at),
         };
-        Ok((
-            serde_json::from_slice(&http::body(response, LARGEST_REPLY).await?)
-                .map_err(Error::garbled)?,
-            headers,
-        ))
+        let bytes = http::body(response, LARGEST_REPLY).await?;
+        let body = serde_json::from_slice(&bytes).map_err(Error::garbled)?;
+        Ok((body, headers))
     }
 
-    fn explain(&self, error: Error, bucket: &'static str, is_unauthorized: bool) -> Error {
+    fn explain(&self, error: Error, bucket: &'static str, status: StatusCode) -> Error {
         let advice = |advice| if self.token.is_none() { advice } else { "" };
         match error {
-            Error::Denied(message) if is_unauthorized => Error::BadToken {
+            Error::Denied(message) if status == StatusCode::UNAUTHORIZED => Error::BadToken {
                 message: format!("{message}; check GITHUB_TOKEN"),
                 bucket,
             },
@@ -248,9 +236,11 @@ impl Github {
     }
 }
 
-/// `base` with `path` appended. Unlike `Url::join` it keeps a base path such as `/api/v3`.
-pub(crate) fn beneath(base: &Url, path: &str) -> Url {
-    let mut url = base.clone();
-    url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
-    url
+/// The address of the next page, from the `Link` header.
+fn next_link(response: &Response) -> Option<&str> {
+    let links = http::header(response, "link")?;
+    let next = links
+        .split('<')
+        .find(|link| link.contains("rel=\"next\""))?;
+    next.split('>').next()
 }

@@ -8,6 +8,7 @@ use reqwest::Response;
 
 use crate::http::header;
 
+/// One allowance, as one reply gave it.
 #[derive(Clone, Copy, Debug)]
 pub struct Reading {
     pub remaining: u64,
@@ -17,7 +18,9 @@ pub struct Reading {
 
 /// Shared by the clones of a [`super::Github`] that use the same token.
 #[derive(Clone, Debug, Default)]
-pub struct Quotas(Arc<Mutex<BTreeMap<&'static str, Reading>>>);
+pub struct Quotas {
+    by_bucket: Arc<Mutex<BTreeMap<&'static str, Reading>>>,
+}
 
 impl Quotas {
     pub(super) fn note(&self, bucket: &'static str, response: &Response) -> Option<Reading> {
@@ -28,7 +31,7 @@ impl Quotas {
             resets_at: number("x-ratelimit-reset")
                 .map(|seconds| Time::from_millis(i64::from(seconds) * 1000)),
         };
-        self.0
+        self.by_bucket
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .insert(bucket, reading);
@@ -37,6 +40,11 @@ impl Quotas {
 
     /// The latest reading of each bucket since the last call.
     pub fn take(&self) -> BTreeMap<&'static str, Reading> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(
+            &mut self
+                .by_bucket
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+        )
     }
 }
