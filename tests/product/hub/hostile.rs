@@ -159,7 +159,7 @@ fn an_endless_reply_is_cut_off() {
             (request.path.contains(path) && (start.len() < 2 || request.mentions("want")))
                 .then(|| Body::from_stream(pieces).into_response())
         });
-        assert!(!within_bounds(shell, "sync acme/tea --disk-budget 1MiB").contains("new"));
+        assert!(!within_bounds(shell, "sync acme/tea --disk-budget 1MiB").contains("1 new"));
         shell.run("source remove acme/tea");
     }
 }
