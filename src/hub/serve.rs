@@ -1,7 +1,6 @@
-use axum::serve::ListenerExt;
-use futures_util::FutureExt;
 use headwater_client::Client;
 use headwater_protocol::api::SyncStarted;
+use headwater_server::Limits;
 use serde_json::json;
 use tokio::net::TcpListener;
 use url::Url;
@@ -11,9 +10,6 @@ use super::source::Sources;
 use super::{summary, sync};
 use crate::context::Context;
 use crate::output::{self, Exit, Failure, Result, Text};
-
-/// How long requests may go on after a signal. A worker's wait for work is simply cut, and asked again.
-const LAST_REQUESTS: std::time::Duration = std::time::Duration::from_secs(3);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,6 +51,7 @@ impl Args {
 
     async fn serve(self, context: &Context) -> Result<Exit> {
         let stop = stop_signal()?;
+        let limits = Limits::for_this_process()?;
         let listener = TcpListener::bind(&self.listen).await.map_err(|cause| {
             Failure::new(format!("cannot listen on {}: {cause}", self.listen)).hint(
                 "Give a host and a port that no other hub uses, such as --listen 127.0.0.1:7879",
@@ -102,13 +99,8 @@ impl Args {
             text.row(&[&"Serving at", &url]);
             text.field("Create the admin", setup.as_ref().map(|link| link.expose()));
         })?;
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
         let serving = async {
-            let stop = stop.shared();
-            tokio::select! {
-                ended = axum::serve(listener, app.public_router()).with_graceful_shutdown(stop.clone()) => ended?,
-                () = stop.then(|()| tokio::time::sleep(LAST_REQUESTS)) => {}
-            }
+            app.serve(listener, limits, stop).await;
             Ok(Exit::Done)
         };
         with_worker(worker, None, serving).await

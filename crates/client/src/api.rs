@@ -19,11 +19,8 @@ impl Client {
     }
 
     pub async fn versions(&self, skill: &SkillRef) -> Result<Vec<Skill>> {
-        self.get(&format!(
-            "/api/v1/skills/{}/{}/versions",
-            skill.namespace, skill.slug
-        ))
-        .await
+        let path = format!("/api/v1/skills/{}/{}/versions", skill.namespace, skill.slug);
+        self.get(&path).await
     }
 
     pub async fn version_diff(
@@ -31,20 +28,17 @@ impl Client {
         version: &SkillRef,
         file: Option<&str>,
     ) -> Result<Vec<FileDiff>> {
-        self.get(&format!(
+        let path = format!(
             "/api/v1{}/diff?file={}",
             version.path(),
             segment(file.unwrap_or_default())
-        ))
-        .await
+        );
+        self.get(&path).await
     }
 
     pub async fn yank(&self, version: &SkillRef, reason: Option<String>) -> Result<Vec<Skill>> {
-        self.post(
-            &format!("/api/v1{}/yank", version.path()),
-            &Reason { reason },
-        )
-        .await
+        let path = format!("/api/v1{}/yank", version.path());
+        self.post(&path, &Reason { reason }).await
     }
 
     pub async fn roll_back(
@@ -52,32 +46,18 @@ impl Client {
         version: &SkillRef,
         reason: Option<String>,
     ) -> Result<Vec<Skill>> {
-        self.post(
-            &format!("/api/v1{}/rollback", version.path()),
-            &Reason { reason },
-        )
-        .await
+        let path = format!("/api/v1{}/rollback", version.path());
+        self.post(&path, &Reason { reason }).await
     }
 
     pub async fn publish(&self, to: &UploadTo, zip: Vec<u8>) -> Result<SyncStarted> {
-        decode(
-            &self
-                .send(
-                    Method::PUT,
-                    &format!("/api/v1/uploads?{}", query(to)),
-                    zip.into(),
-                )
-                .await?,
-        )
+        let path = format!("/api/v1/uploads?{}", query(to));
+        decode(&self.send(Method::PUT, &path, zip.into()).await?)
     }
 
     pub async fn archive(&self, version: &SkillRef) -> Result<Bytes> {
-        self.send(
-            Method::GET,
-            &format!("{}/skill.zip", version.path()),
-            Bytes::new(),
-        )
-        .await
+        let path = format!("{}/skill.zip", version.path());
+        self.send(Method::GET, &path, Bytes::new()).await
     }
 
     pub async fn collections(&self) -> Result<Vec<Collection>> {
@@ -97,11 +77,8 @@ impl Client {
     }
 
     pub async fn delete_collection(&self, name: &SkillRef) -> Result<()> {
-        self.post(
-            &format!("{}/delete", collection_path(name)),
-            &Reason::default(),
-        )
-        .await
+        let path = format!("{}/delete", collection_path(name));
+        self.post(&path, &Reason::default()).await
     }
 
     pub async fn pending(&self, filter: &ReviewFilter) -> Result<Vec<ReviewItem>> {
@@ -114,11 +91,11 @@ impl Client {
     }
 
     pub async fn item_diff(&self, id: i64, file: Option<&str>) -> Result<Vec<FileDiff>> {
-        self.get(&format!(
+        let path = format!(
             "/api/v1/reviews/{id}/diff?file={}",
             segment(file.unwrap_or_default())
-        ))
-        .await
+        );
+        self.get(&path).await
     }
 
     pub async fn review_item(&self, id: i64) -> Result<ReviewDetail> {
@@ -138,8 +115,8 @@ impl Client {
     }
 
     pub async fn resolve(&self, id: i64, resolution: &Resolution) -> Result<ReviewItem> {
-        self.post(&format!("/api/v1/reviews/{id}/resolve"), resolution)
-            .await
+        let path = format!("/api/v1/reviews/{id}/resolve");
+        self.post(&path, resolution).await
     }
 
     pub async fn rules(&self) -> Result<Vec<Rule>> {
@@ -159,23 +136,13 @@ impl Client {
     }
 
     pub async fn set_paused(&self, paused: bool, request: &Pause) -> Result<Status> {
-        self.post(
-            if paused {
-                "/api/v1/pause"
-            } else {
-                "/api/v1/resume"
-            },
-            request,
-        )
-        .await
+        let action = if paused { "pause" } else { "resume" };
+        self.post(&format!("/api/v1/{action}"), request).await
     }
 
     pub async fn audit(&self, before: Option<i64>) -> Result<Vec<AuditEntry>> {
-        self.get(&format!(
-            "/api/v1/audit?before={}",
-            before.unwrap_or(i64::MAX)
-        ))
-        .await
+        let path = format!("/api/v1/audit?before={}", before.unwrap_or(i64::MAX));
+        self.get(&path).await
     }
 
     pub async fn runs(&self, filter: &RunFilter) -> Result<Vec<Run>> {
@@ -208,8 +175,8 @@ impl Client {
         id: &str,
         seen: Option<SyncProgress>,
     ) -> Result<SyncProgress> {
-        self.post(&format!("/api/v1/syncs/{id}/progress"), &seen)
-            .await
+        let path = format!("/api/v1/syncs/{id}/progress");
+        self.post(&path, &seen).await
     }
 
     pub async fn sync_report(&self, id: &str) -> Result<SyncReport> {

@@ -12,11 +12,7 @@ impl Client {
     }
 
     pub async fn set_visibility(&self, team: &str, public: bool) -> Result<Team> {
-        self.post(
-            &format!("/api/v1/teams/{}", segment(team.trim_start_matches('@'))),
-            &Visibility { public },
-        )
-        .await
+        self.post(&team_path(team), &Visibility { public }).await
     }
 
     pub async fn create_team(&self, team: &Team) -> Result<Team> {
@@ -40,8 +36,8 @@ impl Client {
     }
 
     pub async fn change_user(&self, name: &str, change: &UserChange) -> Result<User> {
-        self.post(&format!("/api/v1/users/{}", segment(name)), change)
-            .await
+        let path = format!("/api/v1/users/{}", segment(name));
+        self.post(&path, change).await
     }
 
     pub async fn tokens(&self) -> Result<Vec<Token>> {
@@ -53,14 +49,15 @@ impl Client {
     }
 
     pub async fn revoke_token(&self, id: i64) -> Result<()> {
-        self.post(&format!("/api/v1/tokens/{id}/revoke"), &Reason::default())
-            .await
+        let path = format!("/api/v1/tokens/{id}/revoke");
+        self.post(&path, &Reason::default()).await
     }
 }
 
+fn team_path(team: &str) -> String {
+    format!("/api/v1/teams/{}", segment(team.trim_start_matches('@')))
+}
+
 fn members_path(team: &str) -> String {
-    format!(
-        "/api/v1/teams/{}/members",
-        segment(team.trim_start_matches('@'))
-    )
+    format!("{}/members", team_path(team))
 }

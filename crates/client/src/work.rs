@@ -1,25 +1,30 @@
-//! The calls under `/internal/v1`. Each is safe to replay, so each is repeated if the hub does not answer.
+//! The calls under `/internal/v1`.
+//!
+//! Each is safe to replay, so each is repeated if the hub does not answer.
 
 use std::time::Duration;
 
 use axum::http::Method;
 use bytes::Bytes;
 use headwater_protocol::work::*;
-use headwater_protocol::{ErrorKind, Result};
+use headwater_protocol::{Error, ErrorKind, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Client;
+use crate::transport::wait_asked_for;
 
 const PAUSES_MS: [u64; 4] = [50, 250, 1000, 3000];
 
 impl Client {
     pub async fn heartbeat(&self, heartbeat: &Heartbeat) -> Result<()> {
-        self.post("/internal/v1/heartbeat", heartbeat).await
+        let answer = self.post("/internal/v1/heartbeat", heartbeat).await;
+        answer.map_err(busy_as_away)
     }
 
     pub async fn leave(&self, leave: &Leave) -> Result<()> {
-        self.post("/internal/v1/leave", leave).await
+        let answer = self.post("/internal/v1/leave", leave).await;
+        answer.map_err(busy_as_away)
     }
 
     pub async fn claim(&self, claim: &Claim) -> Result<Vec<Lease>> {
@@ -103,11 +108,20 @@ impl Client {
 
 async fn persist<T, F: Future<Output = Result<T>>>(call: impl Fn() -> F) -> Result<T> {
     for pause in PAUSES_MS {
-        match call().await {
-            Err(error) if error.kind == ErrorKind::Unavailable => {}
-            answer => return answer,
-        }
-        tokio::time::sleep(Duration::from_millis(pause)).await;
+        let error = match call().await {
+            Err(error) if error.kind == ErrorKind::Unavailable => error,
+            answer => return answer.map_err(busy_as_away),
+        };
+        let pause = Duration::from_millis(pause);
+        tokio::time::sleep(wait_asked_for(&error).unwrap_or(pause)).await;
     }
-    call().await
+    call().await.map_err(busy_as_away)
+}
+
+/// A worker outlasts a hub that stays busy as it does one that is away.
+fn busy_as_away(mut error: Error) -> Error {
+    if error.kind == ErrorKind::Throttled {
+        error.kind = ErrorKind::Unavailable;
+    }
+    error
 }

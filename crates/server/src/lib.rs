@@ -8,5 +8,5 @@ mod http;
 mod pages;
 mod table;
 
-pub use http::{App, Config, Needs, Route};
+pub use http::{App, Config, Limits, Needs, Route};
 pub use table::routes;

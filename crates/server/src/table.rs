@@ -1,13 +1,20 @@
 //! All routes together, and the routers that serve them.
 
 use axum::Router;
+use tokio::net::TcpListener;
 
-use crate::http::{self, ANYONE, App, Door, Nothing, Route, Routes, Style};
+use crate::http::{self, ANYONE, App, Door, Limits, Listener, Nothing, Route, Routes, Style};
 use crate::{api, clients, pages};
 
 const PAGES: Style = Style::Page(pages::refusal);
 
 impl App {
+    /// Answers callers on `socket` until `stop`, and then gives open requests a moment to end.
+    pub async fn serve(&self, socket: TcpListener, limits: Limits, stop: impl Future<Output = ()>) {
+        let listener = Listener::new(self.public_router(), self.store.budget.clone(), limits);
+        listener.run(socket, stop).await;
+    }
+
     /// For callers on the network, who must show a credential.
     pub fn public_router(&self) -> Router {
         http::router(self, routes(), Door::Network, PAGES)

@@ -1,7 +1,9 @@
 mod access;
 mod backlog;
 mod bucket;
+mod budgets;
 mod bytes;
+mod caching;
 mod capacity;
 mod cases;
 mod catalogue;

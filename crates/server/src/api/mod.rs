@@ -2,6 +2,7 @@
 
 mod collections;
 mod content;
+mod lists;
 pub(crate) mod openapi;
 mod people;
 mod platform;

@@ -15,6 +15,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     routes
         .get("/healthz", ANYONE)
         .about("The process is up")
+        .unqueued()
         .raw(async |_, _| Ok("ok\n"));
     routes
         .get("/readyz", ANYONE)

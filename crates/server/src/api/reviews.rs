@@ -19,7 +19,7 @@ pub(super) fn routes(routes: &mut Routes) {
     routes
         .get("/api/v1/reviews", SignIn)
         .about("Open items")
-        .json(async |call, filter| call.catalogue.pending(&call.who, &filter).await);
+        .list(async |call, filter| call.catalogue.pending(&call.who, &filter).await);
     routes
         .get("/api/v1/reviews/count", SignIn)
         .about("How many there are")

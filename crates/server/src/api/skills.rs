@@ -24,7 +24,7 @@ pub(super) fn routes(routes: &mut Routes) {
     routes
         .get("/api/v1/skills", ANYONE)
         .about("List or search live versions")
-        .json(async |call, filter| call.catalogue.skills(&call.who, &filter).await);
+        .list(async |call, filter| call.catalogue.skills(&call.who, &filter).await);
     routes
         .get(SKILL, ANYONE)
         .about("The live version")

@@ -7,7 +7,7 @@ pub(super) fn routes(routes: &mut Routes) {
     routes
         .get("/api/v1/sources", SignIn)
         .about("Sources")
-        .json(async |call, filter| call.hub.sources(&call.who, &filter).await);
+        .list(async |call, filter| call.hub.sources(&call.who, &filter).await);
     routes
         .post("/api/v1/sources", OWNER)
         .about("Follow repositories")

@@ -1,7 +1,9 @@
 //! GitHub's webhooks.
 
+use std::io::{self, BufRead, BufReader, Read};
+
 use axum::Json;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use headwater_core::Secret;
 use headwater_protocol::{Error, ErrorKind, Result};
 use hmac::{Hmac, KeyInit, Mac};
@@ -9,10 +11,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::Sha256;
 
-use crate::http::{Call, Needs, Routes};
+use crate::http::{Call, Needs, Queue, Routes};
 
 /// GitHub drops larger events.
 const LARGEST_EVENT: usize = 25 << 20;
+/// Anyone can send an event, and it takes disk until its signature is known.
+const QUEUE: Queue = Queue::new("webhooks", 8);
 
 /// The little that the hub reads of an event.
 #[derive(Deserialize)]
@@ -32,21 +36,19 @@ pub(super) fn routes(routes: &mut Routes) {
     routes
         .post("/webhooks/github", Needs::Signature)
         .about("Hear of a push")
+        .queue(QUEUE)
         .raw(receive);
 }
 
 async fn receive(call: Call, body: Body) -> Result<Json<Value>> {
-    let secret = call.config.webhook_secret.as_ref();
+    let secret = call.config.webhook_secret.clone();
     let (secret, signature) = secret.zip(signature(&call)).ok_or_else(unsigned)?;
-    let body = call.read(body, LARGEST_EVENT).await?;
-    if !is_signed(&body, secret, &signature) {
+    let received = call.receive(body, LARGEST_EVENT).await?;
+    let check = move |event: &mut dyn Read| is_signed(event, &secret, &signature);
+    if !received.read_with(check).await? {
         return Err(unsigned());
     }
-    let event: Event = serde_json::from_slice(&body).map_err(|_| {
-        ErrorKind::Invalid
-            .error("the event is not JSON")
-            .hint("Set the webhook's content type to application/json")
-    })?;
+    let event = call.load(received, parse).await?.value;
     let due = match changed_repository(call.header("x-github-event"), event) {
         Some(id) => call.hub.pushed(id).await?,
         None => 0,
@@ -59,9 +61,24 @@ fn signature(call: &Call) -> Option<Vec<u8>> {
     const_hex::decode(header.strip_prefix("sha256=")?).ok()
 }
 
-fn is_signed(body: &[u8], secret: &Secret, signature: &[u8]) -> bool {
-    Hmac::<Sha256>::new_from_slice(secret.expose().as_bytes())
-        .is_ok_and(|mac| mac.chain_update(body).verify_slice(signature).is_ok())
+fn is_signed(event: &mut dyn Read, secret: &Secret, signature: &[u8]) -> io::Result<bool> {
+    let key = secret.expose().as_bytes();
+    let mut mac = Hmac::<Sha256>::new_from_slice(key).map_err(io::Error::other)?;
+    let mut event = BufReader::new(event);
+    while let piece @ [_, ..] = event.fill_buf()? {
+        mac.update(piece);
+        let length = piece.len();
+        event.consume(length);
+    }
+    Ok(mac.verify_slice(signature).is_ok())
+}
+
+fn parse(event: Bytes) -> Result<Event> {
+    serde_json::from_slice(&event).map_err(|_| {
+        ErrorKind::Invalid
+            .error("the event is not JSON")
+            .hint("Set the webhook's content type to application/json")
+    })
 }
 
 fn unsigned() -> Error {

@@ -92,14 +92,10 @@ impl Declaration<'_> {
     fn work<P, B, R, F>(self, handler: impl Fn(Call, P, B) -> F + Stateless)
     where
         P: Params,
-        B: DeserializeOwned + Send,
+        B: DeserializeOwned + Send + 'static,
         R: Serialize,
         F: Answer<R>,
     {
-        self.raw(move |call: Call, body| async move {
-            let body = call.json(body, LARGEST_BODY).await?;
-            let params = call.params()?;
-            handler(call, params, body).await.map(Json)
-        });
+        self.exchange_json(LARGEST_BODY, handler);
     }
 }

@@ -6,7 +6,10 @@ use std::sync::Arc;
 use axum::response::Response;
 use headwater_catalogue::Caller;
 
-use crate::http::{Answer, App, Call, Declaration, Nothing, Params, Shared, Stateless};
+use crate::http::{Answer, App, Call, Declaration, Nothing, Params, Queue, Shared, Stateless};
+
+/// A reply from the cache takes no turn.
+const MISSES: Queue = Queue::new("indexes and archives", 64);
 
 /// A call without its request. Its handler can see neither the query nor a header, so the reply
 /// cannot depend on what the cache's key leaves out.
@@ -29,10 +32,11 @@ impl Declaration<'_> {
         P: Params<Query = Nothing>,
         F: Answer<Response>,
     {
-        self.raw(move |call: Call, _| async move {
+        self.unqueued().raw(move |call: Call, _| async move {
             // It is boxed so that a hit does not pay for the room that a miss needs.
             let make_reply = || {
                 Box::pin(async {
+                    call.take_turn(MISSES).await?;
                     let path_call = PathCall {
                         app: call.app.clone(),
                         who: call.who.clone(),

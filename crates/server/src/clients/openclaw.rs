@@ -109,7 +109,7 @@ async fn verify(call: Call, BySlug { wanted, .. }: BySlug) -> Result<Json<Value>
 }
 
 async fn verdicts(call: Call, body: Body) -> Result<Json<Value>> {
-    let Questions { items } = call.json(body, LARGEST_BODY).await?;
+    let Questions { items } = call.json(body, LARGEST_BODY).await?.value;
     if items.len() > MOST_VERDICTS {
         let message = format!("ask for at most {MOST_VERDICTS} verdicts at once");
         return Err(ErrorKind::Invalid.error(message));

@@ -10,7 +10,9 @@ use headwater_store::Store;
 use headwater_upstream::github::Github;
 use url::Url;
 
+use super::allowance::Allowance;
 use super::cache::Cache;
+use super::turns::Turns;
 
 /// What an operator tells a hub when starting it.
 #[derive(Clone, Default)]
@@ -35,6 +37,10 @@ pub struct Shared {
     pub(crate) clock: Clock,
     pub(crate) config: Config,
     pub(crate) cache: Arc<Cache>,
+    pub(super) turns: Arc<Turns>,
+    pub(super) callers_bodies: Allowance,
+    /// Apart, so that no other caller can keep a worker waiting.
+    pub(super) workers_bodies: Allowance,
 }
 
 impl App {
@@ -45,6 +51,9 @@ impl App {
             clock: store.clock.clone(),
             config,
             cache: Arc::default(),
+            turns: Arc::default(),
+            callers_bodies: Allowance::default(),
+            workers_bodies: Allowance::default(),
             store,
         }))
     }

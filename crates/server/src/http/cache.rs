@@ -12,7 +12,7 @@ use futures_util::future::{BoxFuture, Shared};
 use headwater_protocol::{ErrorKind, Result};
 
 const MOST_BYTES: usize = 12 << 20;
-const LARGEST_REPLY: u64 = 256 << 10;
+pub(super) const LARGEST_KEPT: u64 = 256 << 10;
 /// About what an entry takes beside its path and its body.
 const ENTRY_BYTES: usize = 1000;
 
@@ -62,7 +62,7 @@ impl Cache {
 
     /// Keeps `response` if it is known to be small, and gives it back.
     pub async fn keep(&self, generation: i64, path: &str, response: Response) -> Result<Response> {
-        if size_of(&response).is_none_or(|size| size > LARGEST_REPLY) {
+        if size_of(&response).is_none_or(|size| size > LARGEST_KEPT) {
             return Ok(response);
         }
         let (head, body) = response.into_parts();

@@ -3,18 +3,15 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use axum::body::{Body, Bytes};
 use axum::extract::RawPathParams;
 use axum::http::request;
 use headwater_catalogue::Caller;
-use headwater_protocol::{ErrorKind, Result};
-use serde::de::DeserializeOwned;
+use headwater_protocol::Result;
 
 use super::app::{App, Shared};
+use super::connection::{Connection, Held};
 use super::params::{Params, from_form, from_pairs};
-
-/// For a whole body.
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(300);
+use super::turns::{Among, Queue};
 
 /// How a request came in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +28,7 @@ pub(crate) struct Call {
     pub who: Arc<Caller>,
     pub request: Arc<request::Parts>,
     pub door: Door,
+    pub(super) is_worker: bool,
     segments: Option<Arc<RawPathParams>>,
 }
 
@@ -54,6 +52,7 @@ impl Call {
             who: Arc::default(),
             request: request.into(),
             door,
+            is_worker: false,
             segments: segments.map(Arc::new),
         }
     }
@@ -92,28 +91,34 @@ impl Call {
         }
     }
 
-    /// A declared length over the limit is refused before any of the body is read.
-    pub async fn read(&self, body: Body, limit: usize) -> Result<Bytes> {
-        let too_large = || {
-            ErrorKind::TooLarge.error(format!(
-                "the request is over {}, or was cut short",
-                bytesize::ByteSize(limit as u64)
-            ))
+    /// Waits for one of this caller's turns, and keeps it until the reply has been written.
+    pub async fn take_turn(&self, queue: Queue) -> Result<()> {
+        let Some(connection) = self.connection() else {
+            return Ok(());
         };
-        let declared = self.header("content-length");
-        if declared.and_then(|length| length.parse().ok()) > Some(limit) {
-            return Err(too_large());
-        }
-        let read = tokio::time::timeout(PATIENCE, axum::body::to_bytes(body, limit)).await;
-        read.ok().and_then(Result::ok).ok_or_else(too_large)
+        let caller = match &self.who.name {
+            Some(name) => Among::User(name.clone()),
+            None => Among::Address(connection.address),
+        };
+        self.hold_turn(connection, queue, caller).await
     }
 
-    pub async fn json<B: DeserializeOwned>(&self, body: Body, limit: usize) -> Result<B> {
-        let body = self.read(body, limit).await?;
-        serde_json::from_slice(if body.is_empty() { b"{}" } else { &body }).map_err(|error| {
-            ErrorKind::Invalid
-                .error(format!("the body is not what this route takes: {error}"))
-                .hint("See /api/v1/openapi.json")
-        })
+    /// The same, for turns that all callers share.
+    pub async fn take_shared_turn(&self, queue: Queue) -> Result<()> {
+        match self.connection() {
+            Some(connection) => self.hold_turn(connection, queue, Among::Everyone).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn hold_turn(&self, connection: &Connection, queue: Queue, among: Among) -> Result<()> {
+        let turn = connection.queue_for(self.turns.take(queue, among)).await?;
+        connection.hold(Held::Turn(turn));
+        Ok(())
+    }
+
+    /// A call from within the process has none, and so waits in no queue.
+    pub(super) fn connection(&self) -> Option<&Arc<Connection>> {
+        self.request.extensions.get()
     }
 }

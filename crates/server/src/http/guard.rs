@@ -22,7 +22,7 @@ pub(crate) const SESSION_COOKIE: &str = "headwater_session";
 /// Sets `call.who`, and refuses a caller who lacks what the route needs.
 pub(super) async fn admit(call: &mut Call, route: &Route) -> Result<()> {
     match route.needs {
-        Needs::WorkerKey => return check_worker(call),
+        Needs::WorkerKey => return admit_worker(call),
         Needs::Signature => return Ok(()),
         _ if call.door == Door::InProcess => call.who = Arc::new(Caller::operator()),
         // Probes come by whatever name the cluster gives the hub.
@@ -134,7 +134,7 @@ fn check_origin(call: &Call) -> Result<()> {
         .hint("Programs send a token, as `Authorization: Bearer TOKEN`"))
 }
 
-fn check_worker(call: &Call) -> Result<()> {
+fn admit_worker(call: &mut Call) -> Result<()> {
     if call.door == Door::Network && !has_worker_key(call) {
         return Err(ErrorKind::Unauthorized
             .error("worker routes take only the hub's worker key")
@@ -146,6 +146,7 @@ fn check_worker(call: &Call) -> Result<()> {
             .error(message)
             .hint("Run the same release of Headwater on the hub and its workers"));
     }
+    call.is_worker = true;
     Ok(())
 }
 

@@ -17,14 +17,18 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::body::Paid;
 use super::call::Call;
 use super::needs::Needs;
 use super::params::Params;
 use super::refusal::Style;
 use super::shapes::{Binary, Describe, Shapes};
+use super::turns::Queue;
 
 /// Room for the ids of a million items.
 const LARGEST_JSON: usize = 8 << 20;
+/// How many requests one caller may have going on a route that has no queue of its own.
+const USUAL_TURNS: usize = 32;
 
 /// A method and a path that the hub answers, and who may call it.
 pub struct Route {
@@ -35,6 +39,7 @@ pub struct Route {
     pub(crate) style: Style,
     /// Only the routes of the public API have one.
     pub(crate) describe: Option<Describe>,
+    pub(super) queue: Option<Queue>,
     pub(super) handler: Handler,
 }
 
@@ -79,7 +84,13 @@ impl Routes {
     }
 
     fn begin(&mut self, method: Method, path: String, needs: Needs) -> Declaration<'_> {
+        let queue = Queue {
+            name: format!("{method} {path}").into(),
+            turns: USUAL_TURNS,
+        };
         Declaration {
+            // Workers are trusted, and their leases bound what they do.
+            queue: (needs != Needs::WorkerKey).then_some(queue),
             routes: self,
             method,
             path,
@@ -98,6 +109,7 @@ pub(crate) struct Declaration<'a> {
     path: String,
     needs: Needs,
     about: &'static str,
+    queue: Option<Queue>,
     describe: Option<Describe>,
 }
 
@@ -111,6 +123,18 @@ impl Declaration<'_> {
     /// Puts the route in the API's description.
     pub fn shapes(mut self, describe: Describe) -> Self {
         self.describe = Some(describe);
+        self
+    }
+
+    /// Where each caller's requests wait, in place of the route's own queue.
+    pub fn queue(mut self, queue: Queue) -> Self {
+        self.queue = Some(queue);
+        self
+    }
+
+    /// For a handler that costs next to nothing, or takes a turn when it finds that it needs one.
+    pub fn unqueued(mut self) -> Self {
+        self.queue = None;
         self
     }
 
@@ -130,6 +154,7 @@ impl Declaration<'_> {
             about: self.about,
             style: self.routes.style,
             describe: self.describe,
+            queue: self.queue,
             handler,
         });
     }
@@ -162,16 +187,32 @@ impl Declaration<'_> {
     pub fn json_with_body<P, B, R, F>(self, handler: impl Fn(Call, P, B) -> F + Stateless)
     where
         P: Params<Path: JsonSchema, Query: JsonSchema>,
-        B: DeserializeOwned + JsonSchema + Send,
+        B: DeserializeOwned + JsonSchema + Send + 'static,
         R: Serialize + JsonSchema,
         F: Answer<R>,
     {
         self.shapes(Shapes::of::<P, B, R>)
-            .raw(move |call: Call, body| async move {
-                let body = call.json(body, LARGEST_JSON).await?;
-                let params = call.params()?;
-                handler(call, params, body).await.map(Json)
-            });
+            .exchange_json(LARGEST_JSON, handler);
+    }
+
+    /// The same, with a limit of its own on the body, and no place in the API's description.
+    pub fn exchange_json<P, B, R, F>(
+        self,
+        limit: usize,
+        handler: impl Fn(Call, P, B) -> F + Stateless,
+    ) where
+        P: Params,
+        B: DeserializeOwned + Send + 'static,
+        R: Serialize,
+        F: Answer<R>,
+    {
+        self.raw(move |call: Call, body| async move {
+            let Paid { value, payment } = call.json(body, limit).await?;
+            let params = call.params()?;
+            let reply = handler(call, params, value).await;
+            drop(payment);
+            reply.map(Json)
+        });
     }
 
     /// A route of the API that takes parameters, and gives a file.

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::{FromRequestParts, RawPathParams, Request};
 use axum::response::Response;
 use axum::routing::{MethodFilter, on};
-use headwater_protocol::ErrorKind;
+use headwater_protocol::{ErrorKind, Result};
 
 use super::app::App;
 use super::call::{Call, Door};
 use super::refusal::{Style, refuse};
 use super::route::Route;
-use super::{guard, reply};
+use super::{guard, large_reply, reply};
 
 /// A browser that asks for an unknown address is refused in the style `for_browsers`.
 pub(crate) fn router(app: &App, routes: Vec<Route>, door: Door, for_browsers: Style) -> Router {
@@ -36,12 +37,18 @@ async fn answer(app: App, door: Door, route: Arc<Route>, request: Request) -> Re
     let (mut head, body) = request.into_parts();
     let segments = RawPathParams::from_request_parts(&mut head, &()).await;
     let mut call = Call::new(app, door, head, segments.ok());
-    let answered = match guard::admit(&mut call, &route).await {
-        Ok(()) => (route.handler)(call.clone(), body).await,
-        Err(error) => Err(error),
-    };
+    let answered = handle(&mut call, &route, body).await;
     let response = answered.unwrap_or_else(|error| refuse(&call, route.style, error));
     reply::finish(&call, response)
+}
+
+async fn handle(call: &mut Call, route: &Route, body: Body) -> Result<Response> {
+    guard::admit(call, route).await?;
+    if let Some(queue) = &route.queue {
+        call.take_turn(queue.clone()).await?;
+    }
+    let response = (route.handler)(call.clone(), body).await?;
+    large_reply::pay_for(call, response).await
 }
 
 fn not_found(call: &Call, for_browsers: Style) -> Response {
