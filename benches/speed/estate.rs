@@ -26,6 +26,16 @@ pub struct Estate {
 pub const NUMBERS: &str =
     "WITH RECURSIVE n (i) AS (SELECT CAST(1 AS BIGINT) UNION ALL SELECT i + 1 FROM n WHERE i < $1)";
 
+/// The URL of a new, empty schema on a PostgreSQL server.
+pub async fn fresh_schema(server: &str) -> String {
+    let schema = format!("bench_{}", random_id());
+    let mut connection = PgConnection::connect(server).await.unwrap();
+    let create = AssertSqlSafe(format!("CREATE SCHEMA {schema}"));
+    connection.execute(create).await.unwrap();
+    let separator = if server.contains('?') { '&' } else { '?' };
+    format!("{server}{separator}options=-c%20search_path%3D{schema}")
+}
+
 impl Estate {
     /// Every source is up to date, and due.
     pub async fn new(sources: u32, postgres: Option<&str>) -> Self {
@@ -33,16 +43,7 @@ impl Estate {
         github.host("bench/r0", &repo);
         let mut database = None;
         if let Some(server) = postgres {
-            let schema = format!("bench_{}", random_id());
-            let mut connection = PgConnection::connect(server).await.unwrap();
-            connection
-                .execute(AssertSqlSafe(format!("CREATE SCHEMA {schema}")))
-                .await
-                .unwrap();
-            let separator = if server.contains('?') { '&' } else { '?' };
-            database = Some(format!(
-                "{server}{separator}options=-c%20search_path%3D{schema}"
-            ));
+            database = Some(fresh_schema(server).await);
         }
         let store = Store::open(
             data.path(),

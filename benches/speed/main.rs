@@ -10,6 +10,7 @@
 mod estate;
 mod growth;
 mod hub;
+mod load;
 mod pages;
 mod readers;
 mod scale;
@@ -21,13 +22,19 @@ mod timing;
 mod watch;
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use clap::Parser;
+
+const JOBS: [&str; 12] = [
+    "growth", "hub", "load", "pages", "readers", "starts", "scale", "scan", "serving", "snapshot",
+    "soak", "watch",
+];
 
 #[derive(Parser)]
 struct Args {
     /// The jobs to time [default: all]
-    #[arg(value_parser = ["growth", "hub", "pages", "readers", "starts", "scale", "scan", "serving", "snapshot", "soak", "watch"])]
+    #[arg(value_parser = JOBS)]
     jobs: Vec<String>,
     /// A folder of git repositories, to use in place of generated ones
     #[arg(long)]
@@ -38,12 +45,15 @@ struct Args {
     /// How many rows a snapshot has
     #[arg(long, default_value_t = 1_000_000)]
     rows: usize,
+    /// How many times smaller the large skill and the uploads of `load` are
+    #[arg(long, default_value = "1")]
+    shrink: std::num::NonZeroUsize,
     /// Passed by cargo
     #[arg(long, hide = true)]
     bench: bool,
 }
 
-fn main() {
+fn main() -> ExitCode {
     let args = Args::parse();
     let chosen = |job: &str| args.jobs.is_empty() || args.jobs.iter().any(|chosen| chosen == job);
     println!("| Work | Headwater | Baseline | Ratio |\n|---|--:|--:|--:|");
@@ -82,4 +92,8 @@ fn main() {
     if chosen("scale") {
         runtime.block_on(scale::run(args.postgres.as_deref()));
     }
+    if chosen("load") && !load::run(args.postgres.as_deref(), args.shrink.get()) {
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
 }

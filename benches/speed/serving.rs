@@ -38,10 +38,15 @@ impl Server {
     }
 
     pub fn resident_mib(&self) -> f64 {
+        self.memory_mib("VmRSS:")
+    }
+
+    /// A figure of the process's `status` file.
+    pub fn memory_mib(&self, label: &str) -> f64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id())).unwrap();
         status
             .lines()
-            .find_map(|line| line.strip_prefix("VmRSS:"))
+            .find_map(|line| line.strip_prefix(label))
             .unwrap()
             .trim()
             .trim_end_matches(" kB")
