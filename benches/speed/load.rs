@@ -66,7 +66,9 @@ const ON_EITHER_DATABASE: [Load; 8] = [
     },
 ];
 
-/// Returns whether every target was met. The large skill and the uploads are `shrink` times smaller.
+/// Returns whether every target was met.
+///
+/// The large skill and the uploads are `shrink` times smaller than their loads' names say.
 pub fn run(postgres: Option<&str>, shrink: usize) -> bool {
     rlimit::increase_nofile_limit(8192).unwrap();
     let fixture = Fixture::new(postgres, shrink);

@@ -78,7 +78,7 @@ impl Fixture {
             let lines = format!("{first_line}{}", "\n".repeat(4_000_000));
             repo.file("lines/empty.txt", lines).commit();
             run("sync load/published");
-            run("review approve --all --reason load");
+            run("review approve --all --include-flagged --reason load");
         }
         let backup = self.backup.path().join("backup");
         time(self.command(data.path()).arg("backup").arg(backup));
