@@ -1,12 +1,14 @@
 //! The options that every command shares, and the hub that they lead to.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use headwater_client::Client;
 use headwater_core::{Clock, Secret};
+use headwater_hub::jobs::runner::{self, Pace};
 use headwater_protocol::Error;
 use headwater_server::{App, Config};
-use headwater_store::{Elsewhere, Store};
+use headwater_store::{StorageUrls, Store};
 use headwater_upstream::github::Github;
 use serde::Serialize;
 use url::Url;
@@ -46,6 +48,9 @@ pub struct Context {
     hub: Option<String>,
     #[arg(skip)]
     pub if_absent: IfAbsent,
+    /// The hub that this command has opened, whose jobs it does before it exits.
+    #[arg(skip)]
+    opened: OnceLock<Store>,
 }
 
 impl Context {
@@ -85,23 +90,38 @@ impl Context {
     /// The only way to a hub's storage.
     pub async fn store(&self) -> Result<Store> {
         let data = self.data()?;
-        let elsewhere = elsewhere();
-        let exists = Store::exists(&data, &elsewhere)
-            .await
-            .map_err(Error::from)?;
+        let urls = storage_urls();
+        let exists = Store::exists(&data, &urls).await.map_err(Error::from)?;
         if !exists && self.if_absent == IfAbsent::Fail {
-            return Err(no_hub(&data, &elsewhere));
+            return Err(no_hub(&data, &urls));
         }
-        let store = Store::open(&data, &elsewhere, Clock::system())
+        let store = Store::open(&data, &urls, Clock::system())
             .await
             .map_err(Error::from)?;
         if !exists {
-            output::tell(format!(
-                "Created a new hub in {}.",
-                place(&data, &elsewhere)
-            ));
+            output::tell(format!("Created a new hub in {}.", place(&data, &urls)));
         }
         Ok(store)
+    }
+
+    pub fn do_jobs_on_exit(&self, store: &Store) {
+        self.opened.get_or_init(|| store.clone());
+    }
+
+    /// Runs a command, and then the jobs that are due, as no `serve` may be there to do them.
+    pub async fn with_jobs(&self, command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+        let ended = command.await;
+        if let Some(store) = self.opened.get()
+            && !matches!(ended, Ok(Exit::Interrupted))
+        {
+            let failures = match runner::run_due(store, Pace::Now).await {
+                Ok(pass) => pass.failures,
+                Err(error) => vec![error],
+            };
+            let warnings: Vec<String> = failures.into_iter().map(|error| error.message).collect();
+            output::warn(&warnings);
+        }
+        ended
     }
 
     /// The hub in the data directory.
@@ -111,6 +131,7 @@ impl Context {
 
     pub async fn open_at(&self, public_url: Option<Url>) -> Result<App> {
         let store = self.store().await?;
+        self.do_jobs_on_exit(&store);
         let config = Config {
             worker_key: secret("HEADWATER_WORKER_KEY"),
             webhook_secret: secret("HEADWATER_WEBHOOK_SECRET"),
@@ -128,20 +149,20 @@ impl Context {
     }
 }
 
-fn no_hub(data: &Path, elsewhere: &Elsewhere) -> Failure {
-    let setting = match elsewhere.database {
+fn no_hub(data: &Path, urls: &StorageUrls) -> Failure {
+    let setting = match urls.database {
         Some(_) => "HEADWATER_DATABASE_URL",
         None => "--data or HEADWATER_DATA",
     };
-    Failure::new(format!("there is no hub in {}", place(data, elsewhere))).hint(format!(
+    Failure::new(format!("there is no hub in {}", place(data, urls))).hint(format!(
         "Check {setting}, or give --hub URL for a hub on another machine. \
          To start one here, run `headwater sync OWNER/REPO` or `headwater serve`"
     ))
 }
 
 /// Names where a hub is kept, and leaves out any password.
-fn place(data: &Path, elsewhere: &Elsewhere) -> String {
-    let Some(database) = &elsewhere.database else {
+fn place(data: &Path, urls: &StorageUrls) -> String {
+    let Some(database) = &urls.database else {
         return data.display().to_string();
     };
     match Url::parse(database.expose()) {
@@ -154,9 +175,9 @@ fn place(data: &Path, elsewhere: &Elsewhere) -> String {
     }
 }
 
-fn elsewhere() -> Elsewhere {
+fn storage_urls() -> StorageUrls {
     let objects = secret("HEADWATER_OBJECTS_URL").map(|url| url.expose().into());
-    Elsewhere {
+    StorageUrls {
         database: secret("HEADWATER_DATABASE_URL"),
         objects,
     }

@@ -167,27 +167,27 @@ fn main() -> ExitCode {
 fn run(command: Command, context: &Context) -> Result<Exit> {
     match command {
         Command::Serve(args) => on_every_core(args.run(context)),
-        Command::Sync(args) => on_every_core(args.run(context)),
+        Command::Sync(args) => on_every_core(context.with_jobs(args.run(context))),
         Command::Worker(args) => on_every_core(args.run(context)),
-        Command::Source(command) => on_one_thread(command.run(context)),
-        Command::Discover(command) => on_one_thread(command.run(context)),
-        Command::Status => on_one_thread(hub::status::show(context)),
-        Command::Pause(args) => on_one_thread(args.run(context, Switch::Pause)),
-        Command::Resume(args) => on_one_thread(args.run(context, Switch::Resume)),
-        Command::User(command) => on_one_thread(command.run(context)),
-        Command::Token(command) => on_one_thread(command.run(context)),
-        Command::Team(command) => on_one_thread(command.run(context)),
-        Command::Audit(args) => on_one_thread(args.run(context)),
-        Command::Review(command) => on_one_thread(command.run(context)),
-        Command::Skill(command) => on_one_thread(command.run(context)),
-        Command::Collection(command) => on_one_thread(command.run(context)),
-        Command::Install(args) => on_one_thread(args.run(context, Action::Install)),
-        Command::Update(args) => on_one_thread(args.run(context, Action::Update)),
-        Command::Uninstall(args) => on_one_thread(args.run(context, Action::Uninstall)),
-        Command::Check => on_one_thread(hub::upkeep::check(context)),
-        Command::Backup(args) => on_one_thread(args.back_up(context)),
-        Command::Restore(args) => on_one_thread(args.restore(context)),
-        Command::Config(command) => on_one_thread(command.run(context)),
+        Command::Source(command) => on_hub(context, command.run(context)),
+        Command::Discover(command) => on_hub(context, command.run(context)),
+        Command::Status => on_hub(context, hub::status::show(context)),
+        Command::Pause(args) => on_hub(context, args.run(context, Switch::Pause)),
+        Command::Resume(args) => on_hub(context, args.run(context, Switch::Resume)),
+        Command::User(command) => on_hub(context, command.run(context)),
+        Command::Token(command) => on_hub(context, command.run(context)),
+        Command::Team(command) => on_hub(context, command.run(context)),
+        Command::Audit(args) => on_hub(context, args.run(context)),
+        Command::Review(command) => on_hub(context, command.run(context)),
+        Command::Skill(command) => on_hub(context, command.run(context)),
+        Command::Collection(command) => on_hub(context, command.run(context)),
+        Command::Install(args) => on_hub(context, args.run(context, Action::Install)),
+        Command::Update(args) => on_hub(context, args.run(context, Action::Update)),
+        Command::Uninstall(args) => on_hub(context, args.run(context, Action::Uninstall)),
+        Command::Check => on_hub(context, hub::upkeep::check(context)),
+        Command::Backup(args) => on_hub(context, args.back_up(context)),
+        Command::Restore(args) => on_hub(context, args.restore(context)),
+        Command::Config(command) => on_hub(context, command.run(context)),
         Command::Watch(args) => on_one_thread(args.run(context)),
         Command::Normalize(command) => command.run(context),
         Command::Manifest(command) => command.run(),
@@ -195,4 +195,9 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Journal(args) => args.run(context),
         Command::Completions { shell } => help::completions(shell, Cli::command()),
     }
+}
+
+/// For a short command that may open the hub.
+fn on_hub(context: &Context, command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    on_one_thread(context.with_jobs(command))
 }

@@ -47,7 +47,7 @@ impl Estate {
         }
         let store = Store::open(
             data.path(),
-            &headwater_store::Elsewhere {
+            &headwater_store::StorageUrls {
                 database: database.clone().map(Into::into),
                 objects: None,
             },
@@ -67,41 +67,85 @@ impl Estate {
             database,
         };
         time(estate.command().args(["sync", "bench/r0"]));
-        let copies = format!(
-            "{NUMBERS} INSERT INTO sources (id, namespace, namespace_chosen, kind, identity, node_id, locator, name, url,
-                 branch, listed_commit, listed_under)
-             SELECT 1 + i, namespace, FALSE, kind, substr(identity, 1, length(identity) - 4) || (1001 + i), 'R_' || (1001 + i),
-                 substr(url, 1, length(url) - 1) || i, 'bench/r' || i, url, branch, listed_commit, listed_under FROM sources, n"
-        );
-        let tasks = "INSERT INTO tasks (source_id, work, is_platform, due_at, check_at)
-                     SELECT id, 'github', TRUE, id, id FROM sources WHERE id > 1";
-        let mut tx = estate.store.db.begin().await.unwrap();
-        tx.execute(sql!(copies, sources - 1)).await.unwrap();
-        tx.execute(sql!(tasks)).await.unwrap();
-        tx.commit().await.unwrap();
+        estate.multiply_source(sources - 1).await;
         estate
     }
 
-    /// Gives each source ten items, with made-up names and words. The first `skills` of them are published.
+    async fn multiply_source(&self, copies: u32) {
+        let sources = format!(
+            "{NUMBERS}
+             INSERT INTO sources (id, namespace, kind, identity, name, listed_commit, listed_under)
+             SELECT 1 + i, namespace, kind, substr(identity, 1, length(identity) - 4) || (1001 + i),
+                    'bench/r' || i, listed_commit, listed_under
+             FROM sources, n"
+        );
+        let repositories = format!(
+            "{NUMBERS}
+             INSERT INTO repositories (
+                 source_id, node_id, locator, url, branch,
+                 namespace_chosen, added_by_operator, has_credentials, on_trial
+             )
+             SELECT 1 + i, 'R_' || (1001 + i), substr(url, 1, length(url) - 1) || i, url, branch,
+                    FALSE, FALSE, FALSE, FALSE
+             FROM repositories, n"
+        );
+        let tasks = "
+            INSERT INTO tasks (source_id, work, is_platform, due_at, check_at)
+            SELECT id, 'github', TRUE, id, id FROM sources WHERE id > 1";
+        let mut tx = self.store.db.begin().await.unwrap();
+        tx.execute(sql!(sources, copies)).await.unwrap();
+        tx.execute(sql!(repositories, copies)).await.unwrap();
+        tx.execute(sql!(tasks)).await.unwrap();
+        tx.commit().await.unwrap();
+    }
+
+    /// Gives each source ten items, with made-up names and words. The first `skills` are published.
     pub async fn add_items(&self, skills: u32, pending: u32) {
-        const SAME: &str = "namespace, flagged, commit_id, fingerprint, content_hash, archive_digest, findings, files, created_at";
         // Ten words are in a tenth of all skills each, and the others are rarer.
+        let contents = format!(
+            "{NUMBERS}
+             INSERT INTO contents (id, hash, description, findings, files)
+             SELECT 1000 + i, substr(hash, 1, 56) || (10000000 + i),
+                    'Use it when the user works with topic' || (i % 101)
+                        || ' or area' || (i % 7) || ' documents. 处理文档',
+                    findings, files
+             FROM n, contents
+             WHERE id = (SELECT content_id FROM items WHERE id = 1)"
+        );
+        let same = "namespace, flagged, commit_id, fingerprint, archive_digest, created_at";
         let items = format!(
-            "{NUMBERS} INSERT INTO review_items (source_id, path, state, name, description, decided_at, decided_by, {SAME})
-             SELECT 2 + (i - 1) / 10, 'skills/' || i, CASE WHEN i <= $2 THEN 'approved' ELSE 'pending' END,
-                 'kind' || (i % 10) || '-tool' || (i % 997) || '-' || i,
-                 'Use it when the user works with topic' || (i % 101) || ' or area' || (i % 7) || ' documents. 处理文档', 0, 'someone', {SAME}
-             FROM n, review_items WHERE id = 1 ORDER BY i"
+            "{NUMBERS}
+             INSERT INTO items (content_id, source_id, path, state, name, {same})
+             SELECT 1000 + i, 2 + (i - 1) / 10, 'skills/' || i,
+                    CASE WHEN i <= $2 THEN 'approved' ELSE 'pending' END,
+                    'kind' || (i % 10) || '-tool' || (i % 997) || '-' || i,
+                    {same}
+             FROM n, items
+             WHERE id = 1
+             ORDER BY i"
         );
         let mut tx = self.store.db.begin().await.unwrap();
+        tx.execute(sql!(contents, skills + pending)).await.unwrap();
         tx.execute(sql!(items, skills + pending, skills))
             .await
             .unwrap();
         for statement in [
-            "INSERT INTO skills (namespace, slug, source_id, path, live_item) SELECT namespace, name, source_id, path, id FROM review_items WHERE state = 'approved'",
-            "INSERT INTO versions (item_id, skill_id, number, version) SELECT live_item, id, 0, '1.0.0' FROM skills",
-            "INSERT INTO packages (source_id, path, state, fingerprint, ever_verified, stands_alone, attempts, outcome, ticket)
-             SELECT source_id, path, 'settled', fingerprint, TRUE, TRUE, 0, 'new', 0 FROM review_items WHERE source_id > 1",
+            "INSERT INTO decisions (id, item_id, action, actor_id, at, version)
+             SELECT id, id, 'approve', 0, 0, '1.0.0' FROM items WHERE state = 'approved'",
+            "INSERT INTO skills (namespace, slug, source_id, path, live_version, live_item)
+             SELECT namespace, name, source_id, path, '1.0.0', id
+             FROM items
+             WHERE state = 'approved'",
+            "INSERT INTO versions (skill_id, version, number, item_id, publish_decision)
+             SELECT id, live_version, 0, live_item, live_item FROM skills",
+            "INSERT INTO packages (
+                 source_id, path, state, fingerprint, ever_verified, stands_alone,
+                 attempts, outcome, ticket
+             )
+             SELECT source_id, path, 'settled', fingerprint, TRUE, TRUE, 0, 'new', 0
+             FROM items
+             WHERE source_id > 1",
+            "INSERT INTO jobs (kind, queued_at, due_at) VALUES ('index', 0, 0)",
         ] {
             tx.execute(sql!(statement)).await.unwrap();
         }

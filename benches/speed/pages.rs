@@ -2,6 +2,7 @@
 
 use axum::body::{Body, to_bytes};
 use axum::http::Request;
+use headwater_hub::jobs::runner::{self, Pace};
 use headwater_protocol::api::{NewToken, Scope};
 use tower::ServiceExt;
 
@@ -42,7 +43,8 @@ const PATHS: [&str; 27] = [
 pub async fn run(postgres: Option<&str>) {
     let estate = Estate::new(12_001, postgres).await;
     estate.add_items(100_000, 20_000).await;
-    estate.app.catalogue.update_search().await.unwrap();
+    let indexed = runner::run_due(&estate.store, Pace::Now).await.unwrap();
+    assert!(indexed.failures.is_empty());
     estate.settle().await;
     let token = estate
         .client

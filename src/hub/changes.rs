@@ -1,6 +1,7 @@
 //! Findings and diffs, for a terminal.
 
 use bytesize::ByteSize;
+use headwater_protocol::api::Decision;
 use headwater_protocol::api::{FileChange, FileDiff, Omission};
 use headwater_skill::{Finding, reveal};
 
@@ -67,4 +68,18 @@ fn heading(diff: &FileDiff) -> String {
     };
     let size = ByteSize(diff.size);
     format!("{} {} ({size}{mode})", diff.change, reveal(&diff.path))
+}
+
+/// Who decided what, when and why, oldest first.
+pub fn history<'a>(text: &mut Text, decisions: impl ExactSizeIterator<Item = &'a Decision>) {
+    if decisions.len() > 0 {
+        text.line("");
+    }
+    for decision in decisions {
+        let mut deed = format!("{} {decision}", decision.by);
+        if let Some(reason) = &decision.reason {
+            deed += &format!(": {reason}");
+        }
+        text.row(&[&decision.at, &deed]);
+    }
 }

@@ -69,7 +69,7 @@ impl Command {
                 let change = CollectionChange {
                     description,
                     add: skills,
-                    remove: Vec::new(),
+                    ..CollectionChange::default()
                 };
                 client.change_collection(&named.name, &change).await?
             }

@@ -31,7 +31,10 @@ impl Args {
             close: self.close,
         };
         let client = context.client().await?;
-        let status = client.set_paused(switch == Switch::Pause, &request).await?;
+        let status = match switch {
+            Switch::Pause => client.pause(&request).await?,
+            Switch::Resume => client.resume(&request).await?,
+        };
         status::print(context, &status)
     }
 }

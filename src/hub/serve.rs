@@ -1,6 +1,11 @@
+use headwater_access::invitations;
 use headwater_client::Client;
+use headwater_hub::operations::loops;
+use headwater_hub::operations::status;
+use headwater_protocol::Error;
 use headwater_protocol::api::SyncStarted;
 use headwater_server::Limits;
+use headwater_store::platform;
 use serde_json::json;
 use tokio::net::TcpListener;
 use url::Url;
@@ -68,8 +73,10 @@ impl Args {
                 url.origin().ascii_serialization()
             });
         let app = context.open_at(self.public_url).await?;
-        app.hub.is_ready().await?;
-        app.catalogue.set_url(&url).await?;
+        status::require_storage(&app.store).await?;
+        platform::set_url(&app.store.db, &url)
+            .await
+            .map_err(Error::from)?;
         tracing::info!(url, "serving");
         let client = Client::in_process(app.in_process_router());
 
@@ -78,9 +85,7 @@ impl Args {
         } else {
             Some(self.disk.embedded_worker(context, &app).await?)
         };
-        tokio::spawn(app.hub.clone().run_intake());
-        tokio::spawn(app.hub.clone().run_sweeper());
-        tokio::spawn(app.hub.clone().run_announcer());
+        let _loops = loops::start(&app.store, &app.loop_health);
         if !self.sources.is_empty() {
             let started = self.sources.start(&client).await?;
             tokio::spawn(async move {
@@ -90,9 +95,7 @@ impl Args {
             });
         }
 
-        let setup = app
-            .catalogue
-            .first_invitation()
+        let setup = invitations::first_link(&app.store)
             .await?
             .map(|invitation| invitation.url);
         context.print(&json!({ "url": url, "setup": setup }), |text| {

@@ -1,7 +1,9 @@
 //! `status`: what is running, what waits, why, and until when.
 
 use bytesize::ByteSize;
-use headwater_protocol::api::{ActiveRun, Backlog, PlatformState, Status, Wait, WorkerStatus};
+use headwater_protocol::api::{
+    ActiveRun, Backlog, JobBacklog, LoopFault, PlatformState, Status, Wait, WorkerStatus,
+};
 use headwater_protocol::work::Quota;
 use itertools::Itertools;
 
@@ -30,6 +32,8 @@ fn describe(text: &mut Text, status: &Status) {
     let closed_first = status.backlog.iter().sorted_by_key(|one| !one.closed);
     section(text, "Backlog", closed_first.map(backlog));
     section(text, "Quotas", status.quotas.iter().map(quota));
+    section(text, "Jobs", status.jobs.iter().map(jobs));
+    section(text, "Loops", status.loops.iter().map(loop_fault));
     if status.staging_bytes > status.staging_alarm {
         let size = ByteSize(status.staging_bytes);
         text.row(&[&"Staging", &format!("{size}, over `staging.alarm`")]);
@@ -94,6 +98,36 @@ fn backlog(backlog: &Backlog) -> String {
         format!("{level}; closed until it is {}", backlog.low)
     } else {
         level
+    }
+}
+
+fn jobs(jobs: &JobBacklog) -> String {
+    let JobBacklog {
+        kind,
+        waiting,
+        failing,
+        due_at,
+        ..
+    } = jobs;
+    match &jobs.error {
+        Some(error) => {
+            format!("{kind}: {waiting} waiting, {failing} failing: {error}; next try {due_at}")
+        }
+        None => format!("{kind}: {waiting} waiting"),
+    }
+}
+
+fn loop_fault(fault: &LoopFault) -> String {
+    let LoopFault {
+        name,
+        error,
+        failed_at,
+        ..
+    } = fault;
+    let restarts = count(fault.restarts as usize, "restart");
+    match fault.recovered_at {
+        None => format!("{name}: not working since {failed_at}, {restarts}: {error}"),
+        Some(time) => format!("{name}: working again since {time}, {restarts}: {error}"),
     }
 }
 

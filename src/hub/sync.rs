@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use headwater_client::Client;
-use headwater_protocol::api::{SourceChange, SyncReport, SyncStarted, SyncStatus};
+use headwater_hub::operations::loops::{self, Loops};
+use headwater_protocol::api::{SyncReport, SyncStarted, SyncStatus};
 use headwater_server::App;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -11,7 +12,7 @@ use super::process::{Disk, Log, stop_signal, with_worker};
 use super::source::Sources;
 use super::summary;
 use crate::context::{Context, IfAbsent};
-use crate::output::{Exit, Result, count, remark, warn};
+use crate::output::{Exit, Result, count, remark};
 
 /// The options of `sync`.
 #[derive(clap::Args)]
@@ -36,15 +37,16 @@ impl Args {
 
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let stop = stop_signal()?;
-        let Receiver { client, app } = Receiver::open(context).await?;
-        let worker = match &app {
+        let receiver = Receiver::open(context).await?;
+        let client = &receiver.client;
+        let worker = match &receiver.app {
             Some(app) => Some(self.disk.embedded_worker(context, app).await?),
             None => None,
         };
-        let started = self.sources.start(&client).await?;
+        let started = self.sources.start(client).await?;
         let waiting = async {
             tokio::select! {
-                report = follow(&client, &started) => conclude(context, &client, report?).await,
+                report = follow(client, &started) => conclude(context, client, report?).await,
                 () = stop => {
                     remark("Stopped. The next `headwater sync` goes on from here.");
                     Ok(Exit::Interrupted)
@@ -55,14 +57,7 @@ impl Args {
             .first()
             .filter(|_| !self.sources.is_everything())
             .map(|sync| sync.id.clone());
-        let exit = with_worker(worker, only, waiting).await?;
-        if let Some(app) = app
-            && exit != Exit::Interrupted
-            && let Err(error) = app.hub.announce().await
-        {
-            warn(&[error.message]);
-        }
-        Ok(exit)
+        with_worker(worker, only, waiting).await
     }
 }
 
@@ -71,6 +66,7 @@ pub struct Receiver {
     pub client: Client,
     /// The hub itself, if it runs in this process.
     app: Option<App>,
+    _loops: Option<Loops>,
 }
 
 impl Receiver {
@@ -81,13 +77,14 @@ impl Receiver {
             return Ok(Self {
                 client: context.client().await?,
                 app: None,
+                _loops: None,
             });
         }
         let app = context.open().await?;
-        tokio::spawn(app.hub.clone().run_intake());
-        tokio::spawn(app.hub.clone().run_sweeper());
+
         Ok(Self {
             client: Client::in_process(app.in_process_router()),
+            _loops: Some(loops::start(&app.store, &app.loop_health)),
             app: Some(app),
         })
     }
@@ -98,20 +95,7 @@ pub async fn follow(client: &Client, syncs: &[SyncStarted]) -> Result<SyncReport
     let mut all = SyncReport::default();
     for sync in syncs {
         wait_for(client, sync).await?;
-        let mut report = client.sync_report(&sync.id).await?;
-        // A mistyped address would otherwise fail every later sync too.
-        for source in report
-            .sources
-            .iter_mut()
-            .filter(|source| sync.created.contains(&source.id))
-        {
-            if source.status == SyncStatus::Failed && source.commit.is_none() {
-                client
-                    .change_source(source.id, &SourceChange::Remove)
-                    .await?;
-                source.note = Some("it was not added as a source".into());
-            }
-        }
+        let report = client.sync_report(&sync.id).await?;
         all.sources.extend(report.sources);
         all.discovery.extend(report.discovery);
         all.waiting_leads += report.waiting_leads;

@@ -32,9 +32,9 @@ pub enum Command {
     Add {
         #[command(flatten)]
         change: Change,
-        /// What they may do
-        #[arg(long, default_value = "member", value_parser = one_of::<Role>())]
-        role: Role,
+        /// What they may do [default: member, for someone who is not in the team]
+        #[arg(long, value_parser = one_of::<Role>())]
+        role: Option<Role>,
     },
     /// Take a user out of a team
     Remove(Change),
@@ -48,6 +48,17 @@ pub struct Change {
     /// Kept in the audit log
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
+}
+
+impl Change {
+    fn to_no_role(&self) -> Membership {
+        Membership {
+            user: self.user.clone(),
+            role: None,
+            only_if_new: false,
+            reason: self.reason.clone(),
+        }
+    }
 }
 
 impl Command {
@@ -67,9 +78,8 @@ impl Command {
                 text.line(format!("@{} is {}.", team.name, team.audience()))
             })
         };
-        let set_role = async |Change { team, user, reason }, role| {
-            let membership = Membership { user, role, reason };
-            let members = client.set_member(&team, &membership).await?;
+        let send = async |team: &str, membership| {
+            let members = client.set_member(team, &membership).await?;
             context.print(&members, |text| list_members(text, &members))
         };
         match self {
@@ -87,8 +97,16 @@ impl Command {
                 let members = client.members(&team).await?;
                 context.print(&members, |text| list_members(text, &members))
             }
-            Self::Add { change, role } => set_role(change, Some(role)).await,
-            Self::Remove(change) => set_role(change, None).await,
+            Self::Add { change, role } => {
+                let membership = Membership {
+                    role: Some(role.unwrap_or(Role::Member)),
+                    // Only a role that was asked for may replace the one that they have.
+                    only_if_new: role.is_none(),
+                    ..change.to_no_role()
+                };
+                send(&change.team, membership).await
+            }
+            Self::Remove(change) => send(&change.team, change.to_no_role()).await,
         }
     }
 }

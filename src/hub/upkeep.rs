@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use headwater_catalogue::Catalogue;
-use headwater_hub::Hub;
+use headwater_hub::operations::check;
 use headwater_protocol::Error;
-use headwater_store::Backup;
+use headwater_store::{Backup, back_up, restore};
 
-use crate::context::{Context, github};
+use crate::context::Context;
 use crate::output::{Exit, Failure, Result, count};
 
 /// The options of `backup` and `restore`.
@@ -44,9 +43,7 @@ fn report(context: &Context, backup: &Backup, done: String) -> Result<Exit> {
 }
 
 pub async fn check(context: &Context) -> Result<Exit> {
-    let checked = Hub::new(locally(context)?.store().await?, github()?)
-        .check()
-        .await?;
+    let checked = check::check(&locally(context)?.store().await?).await?;
     context.print(&checked, |text| {
         for damage in &checked.damage {
             text.line(damage);
@@ -71,7 +68,7 @@ pub async fn check(context: &Context) -> Result<Exit> {
 impl Args {
     pub async fn back_up(self, context: &Context) -> Result<Exit> {
         let store = locally(context)?.store().await?;
-        let backup = store.back_up(&self.folder).await.map_err(Error::from)?;
+        let backup = back_up(&store, &self.folder).await.map_err(Error::from)?;
         let done = format!(
             "Backed up the database and {} to {}.",
             count(backup.archives, "archive"),
@@ -82,8 +79,8 @@ impl Args {
 
     pub async fn restore(self, context: &Context) -> Result<Exit> {
         let store = locally(context)?.store().await?;
-        let backup = store.restore(&self.folder).await.map_err(Error::from)?;
-        Catalogue::new(store).update_search().await?;
+        let backup = restore(&store, &self.folder).await.map_err(Error::from)?;
+        context.do_jobs_on_exit(&store);
         report(
             context,
             &backup,

@@ -1,6 +1,6 @@
 //! `user`: accounts and invitations.
 
-use headwater_protocol::api::{NewInvitation, Role, User, UserChange};
+use headwater_protocol::api::{NewInvitation, OpenInvitation, Role, User, UserChange};
 
 use crate::choice::one_of;
 use crate::context::{Context, IfAbsent};
@@ -24,6 +24,13 @@ pub enum Command {
     },
     /// Print a link with which a user can choose a new password
     Reset { name: String },
+    /// List the links that still work
+    Invitations,
+    /// Stop a link from working
+    Withdraw {
+        /// As `user invitations` gives it
+        id: i64,
+    },
     /// Make a user a super admin
     Promote(Named),
     /// Make a super admin an ordinary user
@@ -49,6 +56,8 @@ impl Command {
             Self::Invite { .. } => IfAbsent::Create,
             Self::List
             | Self::Reset { .. }
+            | Self::Invitations
+            | Self::Withdraw { .. }
             | Self::Promote(_)
             | Self::Demote(_)
             | Self::Disable(_)
@@ -95,11 +104,39 @@ impl Command {
                 };
                 invite(new).await
             }
+            Self::Invitations => {
+                let open = client.invitations().await?;
+                context.print(&open, |text| list_invitations(text, &open))
+            }
+            Self::Withdraw { id } => {
+                client.withdraw_invitation(id).await?;
+                let withdrawn = serde_json::json!({ "withdrawn": id });
+                context.print(&withdrawn, |text| {
+                    text.line(format!("Invitation {id} no longer works."))
+                })
+            }
             Self::Promote(user) => change(user, |to| to.admin = Some(true)).await,
             Self::Demote(user) => change(user, |to| to.admin = Some(false)).await,
             Self::Disable(user) => change(user, |to| to.disabled = Some(true)).await,
             Self::Enable(user) => change(user, |to| to.disabled = Some(false)).await,
         }
+    }
+}
+
+fn list_invitations(text: &mut Text, open: &[OpenInvitation]) {
+    if open.is_empty() {
+        return text.line("No invitation is open.");
+    }
+    text.headings(&["ID", "FOR", "TEAM", "BY", "EXPIRES"]);
+    for invitation in open {
+        let team = invitation.team.as_ref().map(|team| format!("@{team}"));
+        text.row(&[
+            &invitation.id,
+            &invitation.purpose(),
+            &team.unwrap_or_default(),
+            &invitation.inviter.as_deref().unwrap_or("(first start)"),
+            &invitation.expires_at,
+        ]);
     }
 }
 

@@ -41,13 +41,9 @@ impl Client {
         self.post(&path, &Reason { reason }).await
     }
 
-    pub async fn roll_back(
-        &self,
-        version: &SkillRef,
-        reason: Option<String>,
-    ) -> Result<Vec<Skill>> {
+    pub async fn roll_back(&self, version: &SkillRef, request: &Rollback) -> Result<Vec<Skill>> {
         let path = format!("/api/v1{}/rollback", version.path());
-        self.post(&path, &Reason { reason }).await
+        self.post(&path, request).await
     }
 
     pub async fn publish(&self, to: &UploadTo, zip: Vec<u8>) -> Result<SyncStarted> {
@@ -102,15 +98,15 @@ impl Client {
         self.get(&format!("/api/v1/reviews/{id}")).await
     }
 
-    pub async fn approve(&self, decision: &Decision) -> Result<Vec<Approved>> {
+    pub async fn approve(&self, decision: &NewDecision) -> Result<Vec<Approved>> {
         self.post("/api/v1/reviews/approve", decision).await
     }
 
-    pub async fn reject(&self, decision: &Decision) -> Result<Vec<ReviewItem>> {
+    pub async fn reject(&self, decision: &NewDecision) -> Result<Vec<ReviewItem>> {
         self.post("/api/v1/reviews/reject", decision).await
     }
 
-    pub async fn reopen(&self, decision: &Decision) -> Result<Vec<ReviewItem>> {
+    pub async fn reopen(&self, decision: &NewDecision) -> Result<Vec<ReviewItem>> {
         self.post("/api/v1/reviews/reopen", decision).await
     }
 
@@ -135,9 +131,12 @@ impl Client {
         self.get("/api/v1/status").await
     }
 
-    pub async fn set_paused(&self, paused: bool, request: &Pause) -> Result<Status> {
-        let action = if paused { "pause" } else { "resume" };
-        self.post(&format!("/api/v1/{action}"), request).await
+    pub async fn pause(&self, request: &Pause) -> Result<Status> {
+        self.post("/api/v1/pause", request).await
+    }
+
+    pub async fn resume(&self, request: &Pause) -> Result<Status> {
+        self.post("/api/v1/resume", request).await
     }
 
     pub async fn audit(&self, before: Option<i64>) -> Result<Vec<AuditEntry>> {

@@ -31,6 +31,15 @@ impl Client {
         self.post("/api/v1/invitations", new).await
     }
 
+    pub async fn invitations(&self) -> Result<Vec<OpenInvitation>> {
+        self.get("/api/v1/invitations").await
+    }
+
+    pub async fn withdraw_invitation(&self, id: i64) -> Result<()> {
+        let path = format!("/api/v1/invitations/{id}/withdraw");
+        self.post(&path, &Reason::default()).await
+    }
+
     pub async fn users(&self) -> Result<Vec<User>> {
         self.get("/api/v1/users").await
     }
@@ -55,7 +64,7 @@ impl Client {
 }
 
 fn team_path(team: &str) -> String {
-    format!("/api/v1/teams/{}", segment(team.trim_start_matches('@')))
+    format!("/api/v1/teams/{}", segment(namespace_name(team)))
 }
 
 fn members_path(team: &str) -> String {

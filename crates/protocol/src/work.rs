@@ -85,7 +85,8 @@ pub struct Lease {
     pub credentials: Option<Credentials>,
     /// Go on at this commit, without looking at the head.
     pub resume: Option<ObjectId>,
-    pub rules: Rules,
+    #[serde(rename = "rules")]
+    pub terms: Terms,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -132,8 +133,9 @@ impl Location {
     }
 }
 
+/// What a run judges packages by. It keeps them even if the settings change meanwhile.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Rules {
+pub struct Terms {
     pub limits: Limits,
     pub ignore: IgnoreRules,
 }

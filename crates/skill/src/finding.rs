@@ -82,9 +82,19 @@ impl Finding {
         }
     }
 
-    /// Whether it comes from where the package was found, and not from the package's bytes.
-    pub fn depends_on_place(&self) -> bool {
-        self.rule == Self::NAME_IS_NOT_FOLDER || self.rule == Self::FOLDER_IS_NOT_PORTABLE
+    /// Whether it comes from the package's bytes alone, and not from where or when they were found.
+    pub fn is_of_content(&self) -> bool {
+        let circumstantial = [
+            Self::NAME_IS_NOT_FOLDER,
+            Self::FOLDER_IS_NOT_PORTABLE,
+            Self::SCAN_FAILED,
+        ];
+        !circumstantial.contains(&self.rule.as_str())
+    }
+
+    /// Whether it comes from the operator's own scanner.
+    pub fn is_external(&self) -> bool {
+        self.rule.starts_with("external/")
     }
 
     /// Marks the findings that `published` lacks. A second copy of an old finding is new.
@@ -178,15 +188,14 @@ impl Unlisted {
             "has the first of {} more findings, which are too many to list",
             self.count
         );
+        let rule = if first.is_external() {
+            "external/more"
+        } else {
+            "scan/more"
+        };
         Finding {
             digest: Some(self.identities.finish()),
-            ..Finding::new(
-                "scan/more",
-                first.severity,
-                &first.file,
-                first.line,
-                message,
-            )
+            ..Finding::new(rule, first.severity, &first.file, first.line, message)
         }
     }
 }

@@ -177,7 +177,7 @@ mod tests {
             let front = FrontMatter::parse(text.as_bytes()).unwrap();
             for folder in ["tea", "coffee", "con"] {
                 let mut findings = departures(&front, Some(folder));
-                findings.retain(|finding| !finding.depends_on_place());
+                findings.retain(|finding| finding.is_of_content());
                 assert_eq!(findings, departures(&front, None), "{block} in {folder}");
             }
         }

@@ -1,87 +1,66 @@
+//! The pools of connections to either database.
+
 use std::fs::File;
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use headwater_core::{Clock, Secret};
+use headwater_core::{Clock, Secret, Time, blocking};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, PgPool, SqlitePool};
+use tokio::sync::watch;
 
-use crate::connection::Link;
-use crate::migrate::migrate;
-use crate::{Connection, Error, Objects, Result, Tx, sql};
+use crate::connection::{Connection, Link, Tx};
+use crate::error::{Error, Result};
+use crate::signals::{Signals, Topic};
 
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+pub(crate) const SQLITE_FILE: &str = "hub.db";
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-fn open_private(path: &Path) -> std::io::Result<File> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.append(true).create(true).open(path)
-}
-
-fn postgres_options(url: &Secret) -> Result<PgConnectOptions> {
-    let url = Some(url.expose()).filter(|url| url.starts_with("postgres"));
-    url.and_then(|url| url.parse().ok())
-        .ok_or(Error::NotPostgres)
-}
-
-pub(crate) async fn holds_a_hub(url: &Secret) -> Result<bool> {
-    let mut link = postgres_options(url)?.connect().await?;
-    Ok(
-        sqlx::query_scalar("SELECT to_regclass('review_items') IS NOT NULL")
-            .fetch_one(&mut link)
-            .await?,
-    )
-}
-
+/// A handle on the database. Clones share its connections.
 #[derive(Clone)]
-pub struct Db(Pools);
+pub struct Db {
+    pools: Pools,
+    clock: Clock,
+    signals: Signals,
+}
 
 #[derive(Clone)]
 enum Pools {
-    /// SQLite takes one writer at a time; queueing here is cheaper than its busy loop.
+    /// SQLite takes one writer at a time. Queueing here is cheaper than its busy loop.
     Sqlite {
         writer: SqlitePool,
         readers: SqlitePool,
     },
-    Postgres(PgPool, Clock),
+    Postgres(PgPool),
 }
 
 impl Db {
-    pub(crate) async fn sqlite(folder: &Path) -> Result<Self> {
+    /// Opens nothing until it is used.
+    pub(crate) fn sqlite(folder: &Path, clock: Clock) -> Self {
         let file = SqliteConnectOptions::new()
-            .filename(folder.join("hub.db"))
+            .filename(folder.join(SQLITE_FILE))
             .busy_timeout(LONGEST_WAIT);
+        let for_writing = file
+            .clone()
+            .create_if_missing(true)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .pragma("temp_store", "memory")
+            // A credential that was deleted must not stay readable in a free page.
+            .pragma("secure_delete", "on");
         let pool = |size| {
             SqlitePoolOptions::new()
                 .max_connections(size)
                 .test_before_acquire(false)
                 .acquire_timeout(LONGEST_WAIT)
         };
-        let durable = file
-            .clone()
-            .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Full)
-            .pragma("temp_store", "memory");
-        let db = Self(Pools::Sqlite {
-            writer: pool(1).connect_lazy_with(durable.create_if_missing(true)),
+        let pools = Pools::Sqlite {
+            writer: pool(1).connect_lazy_with(for_writing),
             readers: pool(4).connect_lazy_with(file.pragma("query_only", "on")),
-        });
-        // Switching to WAL does not wait for a busy file, so two first starts take turns.
-        let path = folder.join("hub.lock");
-        let lock = move || {
-            open_private(&path)
-                .and_then(|f| f.lock().map(|()| f))
-                .map_err(Error::at(&path))
         };
-        let _turn = headwater_core::blocking(lock).await?;
-        // SQLite would make it readable by all, and it holds the credentials of sources.
-        if !folder.join("hub.db").exists() {
-            open_private(&folder.join("hub.db")).map_err(Error::at(folder))?;
-        }
-        migrate(&db).await?;
-        Ok(db)
+        Self::new(pools, clock)
     }
 
     pub(crate) async fn postgres(url: &Secret, clock: Clock) -> Result<Self> {
@@ -90,83 +69,147 @@ impl Db {
         sqlx::Connection::close(options.connect().await?).await?;
         let pool = PgPoolOptions::new()
             .max_connections(8)
-            .acquire_timeout(LONGEST_WAIT);
-        let db = Self(Pools::Postgres(pool.connect_lazy_with(options), clock));
-        migrate(&db).await?;
-        Ok(db)
+            .acquire_timeout(LONGEST_WAIT)
+            .connect_lazy_with(options);
+        Ok(Self::new(Pools::Postgres(pool), clock))
+    }
+
+    fn new(pools: Pools, clock: Clock) -> Self {
+        Self {
+            pools,
+            clock,
+            signals: Signals::default(),
+        }
     }
 
     /// For reading only. Each statement sees what was committed before it began.
     pub async fn read(&self) -> Result<Connection> {
-        Ok(Connection(match &self.0 {
+        let link = match &self.pools {
             Pools::Sqlite { readers, .. } => Link::Sqlite(readers.acquire().await?),
-            Pools::Postgres(pool, clock) => {
-                Link::Postgres(on_its_time(pool, clock).await?.acquire().await?)
+            Pools::Postgres(pool) => {
+                self.follow_clock_of(pool).await?;
+                Link::Postgres(pool.acquire().await?)
             }
-        }))
+        };
+        Ok(Connection::new(link, self.clock.clone()))
     }
 
     /// For reading only. Every statement sees the same moment.
     pub(crate) async fn snapshot(&self) -> Result<Connection> {
-        Ok(Connection(match &self.0 {
+        let link = match &self.pools {
             Pools::Sqlite { readers, .. } => Link::SqliteTx(readers.begin().await?),
-            Pools::Postgres(pool, _) => Link::PostgresTx(
-                pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-                    .await?,
-            ),
-        }))
-    }
-
-    /// One process that looked for archives in the wrong place would take them for lost, and store new ones there.
-    /// So a bucket that answers can take the folder's place only in a hub that was never served or filled.
-    pub(crate) async fn claim_objects(&self, place: &str, objects: &Objects) -> Result<()> {
-        let known: String = self
-            .read()
-            .await?
-            .one(sql!("SELECT objects FROM platform"))
-            .await?;
-        if known == place {
-            return Ok(());
-        }
-        objects.is_ready().await?;
-        let mut tx = self.begin().await?;
-        let claim = sql!(
-            "UPDATE platform SET objects = $1 WHERE objects = $1 OR (objects = '' AND NOT EXISTS (
-                SELECT 1 FROM packages UNION ALL SELECT 1 FROM invitations UNION ALL SELECT 1 FROM users)) RETURNING id",
-            place
-        );
-        let known = if known.is_empty() {
-            "its data directory".into()
-        } else {
-            known
+            Pools::Postgres(pool) => {
+                let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+                Link::PostgresTx(pool.begin_with(begin).await?)
+            }
         };
-        tx.optional::<i64>(claim)
-            .await?
-            .ok_or(Error::ObjectsElsewhere(known))?;
-        tx.commit().await
+        Ok(Connection::new(link, self.clock.clone()))
     }
 
     pub async fn begin(&self) -> Result<Tx> {
-        Ok(Tx(Connection(match &self.0 {
+        let link = match &self.pools {
             Pools::Sqlite { writer, .. } => {
                 Link::SqliteTx(writer.begin_with("BEGIN IMMEDIATE").await?)
             }
-            Pools::Postgres(pool, clock) => {
-                Link::PostgresTx(on_its_time(pool, clock).await?.begin().await?)
+            Pools::Postgres(pool) => {
+                self.follow_clock_of(pool).await?;
+                Link::PostgresTx(pool.begin().await?)
             }
-        })))
+        };
+        let connection = Connection::new(link, self.clock.clone());
+        Ok(Tx::new(connection, self.signals.clone()))
+    }
+
+    /// Changes whenever a transaction of this process that names `topic` commits.
+    pub fn subscribe(&self, topic: Topic) -> watch::Receiver<()> {
+        self.signals.subscribe(topic)
+    }
+
+    /// A connection that may write, outside any transaction, as vacuums and checkpoints need.
+    pub(crate) async fn for_upkeep(&self) -> Result<Connection> {
+        let link = match &self.pools {
+            Pools::Sqlite { writer, .. } => Link::Sqlite(writer.acquire().await?),
+            Pools::Postgres(pool) => Link::Postgres(pool.acquire().await?),
+        };
+        Ok(Connection::new(link, self.clock.clone()))
+    }
+
+    /// Waits until no connection has the database's files open.
+    pub(crate) async fn close(self) {
+        match self.pools {
+            Pools::Sqlite { writer, readers } => {
+                readers.close().await;
+                writer.close().await;
+            }
+            Pools::Postgres(pool) => pool.close().await,
+        }
+    }
+
+    /// Hubs must agree on when a lease ends, so each sets its clock by the database's.
+    async fn follow_clock_of(&self, pool: &PgPool) -> Result<()> {
+        if self.clock.needs_setting() {
+            let query = "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)";
+            let millis = sqlx::query_scalar(query).fetch_one(pool).await?;
+            self.clock.set(Time::from_millis(millis));
+        }
+        Ok(())
     }
 }
 
-/// Hubs must agree on when a lease ends, so each sets its clock by the database's.
-async fn on_its_time<'a>(pool: &'a PgPool, clock: &Clock) -> Result<&'a PgPool> {
-    if clock.needs_setting() {
-        let millis = sqlx::query_scalar(
-            "SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
-        )
-        .fetch_one(&mut *pool.acquire().await?)
-        .await?;
-        clock.set(headwater_core::Time::from_millis(millis));
+/// Makes SQLite's file, and returns a lock to hold until it is migrated.
+///
+/// Switching to WAL does not wait for a busy file, so two first starts take turns.
+pub(crate) async fn prepare_sqlite(folder: &Path) -> Result<File> {
+    let lock_path = folder.join("hub.lock");
+    let database = folder.join(SQLITE_FILE);
+    blocking(move || {
+        let lock = open_private(&lock_path).map_err(Error::at(&lock_path))?;
+        lock.lock().map_err(Error::at(&lock_path))?;
+        // SQLite would make it readable by all, and it holds the credentials of sources.
+        if !database.exists() {
+            open_private(&database).map_err(Error::at(&database))?;
+        }
+        Ok(lock)
+    })
+    .await
+}
+
+/// For reading and writing, as Windows refuses to lock a file that is open only for appending.
+fn open_private(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true).create(true).truncate(false);
+    options.open(path)
+}
+
+fn postgres_options(url: &Secret) -> Result<PgConnectOptions> {
+    let url = Some(url.expose()).filter(|url| url.starts_with("postgres"));
+    url.and_then(|url| url.parse().ok())
+        .ok_or(Error::NotPostgres)
+}
+
+pub(crate) async fn postgres_holds_a_hub(url: &Secret) -> Result<bool> {
+    let mut link = postgres_options(url)?.connect().await?;
+    let query = "SELECT to_regclass('platform') IS NOT NULL";
+    Ok(sqlx::query_scalar(query).fetch_one(&mut link).await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Seek, Write};
+
+    /// Windows locks a file only through a handle that may read it or write anywhere in it.
+    #[test]
+    fn the_lock_file_is_open_for_reading_and_writing() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut file = super::open_private(&folder.path().join("hub.lock")).unwrap();
+        for text in ["aa", "b"] {
+            file.write_all(text.as_bytes()).unwrap();
+            file.rewind().unwrap();
+        }
+        let mut text = String::new();
+        file.read_to_string(&mut text).unwrap();
+        assert_eq!(text, "ba");
     }
-    Ok(pool)
 }

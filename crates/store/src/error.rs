@@ -1,9 +1,11 @@
 use std::path::{Path, PathBuf};
 
-use headwater_protocol::ErrorKind;
+use headwater_protocol::{ErrorKind, NextStep};
 
+/// The result of using the store.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Why the database or the object store could not be used.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the database failed: {0}")]
@@ -12,8 +14,10 @@ pub enum Error {
     Decode(#[from] serde_json::Error),
     #[error("HEADWATER_DATABASE_URL is not a `postgres://` URL")]
     NotPostgres,
-    #[error("the database has format {found}, and this program knows formats up to {known}")]
-    NewerFormat { found: i64, known: usize },
+    #[error("the data has format {found}, which this program does not know")]
+    NewerFormat { found: u32 },
+    #[error("a long read keeps the database's log from being emptied")]
+    LogInUse,
     #[error("cannot use {}: {cause}", path.display())]
     Disk {
         path: PathBuf,
@@ -27,9 +31,11 @@ pub enum Error {
     ObjectsElsewhere(String),
     #[error("the archive {0} is missing or damaged")]
     ObjectLost(headwater_core::Digest),
-    /// A complaint, and the next step.
-    #[error("{0}")]
-    Backup(String, &'static str),
+    #[error("{complaint}")]
+    Backup {
+        complaint: String,
+        next_step: &'static str,
+    },
     #[error("the upload is larger than the {0} bytes that a package can take")]
     UploadTooLarge(u64),
     #[error("the upload was cut short: {0}")]
@@ -52,21 +58,28 @@ impl Error {
 impl From<Error> for headwater_protocol::Error {
     fn from(error: Error) -> Self {
         let unavailable = ErrorKind::Unavailable.error(&error);
-        match error {
-            Error::UploadTooLarge(_) => ErrorKind::TooLarge.error(error),
-            Error::NewerFormat { .. } => unavailable.hint("Upgrade Headwater. The data was left untouched"),
-            Error::NotPostgres => unavailable.hint("Leave it unset to use SQLite in the data directory"),
-            Error::NotS3 => unavailable.hint("Leave it unset to keep archives in the data directory"),
-            Error::Bucket(_) => unavailable.hint(
-                "Check the bucket, AWS_ENDPOINT_URL, AWS_REGION, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
-            ),
-            Error::ObjectsElsewhere(_) => unavailable
-                .hint("Set HEADWATER_OBJECTS_URL to match. To move them, use `backup` and `restore`"),
-            Error::ObjectLost(_) => unavailable.hint("Run `headwater check`"),
-            Error::Backup(_, next_step) => unavailable.hint(next_step),
-            Error::Busy(busy) => busy.into(),
-            Error::Disk { .. } | Error::Unreadable(_) => unavailable.hint("Check its permissions and free space, or set --data"),
-            Error::Database(_) | Error::Decode(_) | Error::UploadCut(_) => unavailable,
-        }
+        let hint = match error {
+            Error::UploadTooLarge(_) => return ErrorKind::TooLarge.error(error),
+            Error::Busy(busy) => return busy.into(),
+            Error::ObjectLost(_) => return unavailable.next_step(NextStep::CheckStorage),
+            Error::Database(_) | Error::Decode(_) | Error::LogInUse | Error::UploadCut(_) => {
+                return unavailable;
+            }
+            Error::NewerFormat { .. } => "Upgrade Headwater. The data was left untouched",
+            Error::NotPostgres => "Leave it unset to use SQLite in the data directory",
+            Error::NotS3 => "Leave it unset to keep archives in the data directory",
+            Error::Bucket(_) => {
+                "Check the bucket, AWS_ENDPOINT_URL, AWS_REGION, \
+                 AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+            }
+            Error::ObjectsElsewhere(_) => {
+                "Set HEADWATER_OBJECTS_URL to match. To move them, use `backup` and `restore`"
+            }
+            Error::Backup { next_step, .. } => next_step,
+            Error::Disk { .. } | Error::Unreadable(_) => {
+                "Check its permissions and free space, or set --data"
+            }
+        };
+        unavailable.hint(hint)
     }
 }

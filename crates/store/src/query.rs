@@ -1,6 +1,8 @@
+//! SQL with its values, written once for both databases.
+
 use itertools::Itertools;
 
-use crate::{Column, Value};
+use crate::value::{Column, Value};
 
 const ROWS_IN_A_STATEMENT: usize = 500;
 
@@ -18,23 +20,13 @@ macro_rules! row {
     ($($value:expr),* $(,)?) => { vec![$($crate::Column::value(&$value)),*] };
 }
 
+/// A statement that is ready to run. Make one with [`sql!`](crate::sql).
 pub struct Query {
     text: String,
     values: Vec<Value>,
     rows: Option<Vec<Vec<Value>>>,
     reusable: Option<bool>,
-}
-
-/// A pattern for `lower(column) LIKE $n ESCAPE '\'`.
-pub fn containing(text: &str) -> String {
-    format!(
-        "%{}%",
-        text.trim()
-            .to_lowercase()
-            .replace('\\', r"\\")
-            .replace('%', r"\%")
-            .replace('_', r"\_")
-    )
+    locking: bool,
 }
 
 pub(crate) struct Statement {
@@ -44,6 +36,25 @@ pub(crate) struct Statement {
     pub reusable: bool,
 }
 
+/// A pattern for `lower(column) LIKE $n ESCAPE '\'`.
+pub fn containing(text: &str) -> String {
+    let escaped = text
+        .trim()
+        .to_lowercase()
+        .replace('\\', r"\\")
+        .replace('%', r"\%")
+        .replace('_', r"\_");
+    format!("%{escaped}%")
+}
+
+/// A text column, written so that neither planner uses an index on it.
+///
+/// A condition on a state or a namespace matches most rows. Left to itself, a planner would still
+/// prefer that index to the narrow one.
+pub fn unindexed(column: &str) -> String {
+    format!("({column} || '')")
+}
+
 impl Query {
     pub fn new(text: impl Into<String>, values: Vec<Value>) -> Self {
         Self {
@@ -51,15 +62,16 @@ impl Query {
             values,
             rows: None,
             reusable: None,
+            locking: false,
         }
     }
 
-    /// Puts `(…), (…)` where the text says `{rows}`. Many rows take several statements; none take none.
-    pub fn rows(self, rows: impl IntoIterator<Item = Vec<Value>>) -> Self {
-        Self {
-            rows: Some(rows.into_iter().collect()),
-            ..self
-        }
+    /// Puts `(…), (…)` where the text says `{rows}`.
+    ///
+    /// Many rows take several statements, and no rows take none.
+    pub fn rows(mut self, rows: impl IntoIterator<Item = Vec<Value>>) -> Self {
+        self.rows = Some(rows.into_iter().collect());
+        self
     }
 
     /// For `IN ({rows})`.
@@ -67,52 +79,61 @@ impl Query {
         self.rows(values.into_iter().map(|value| vec![value.value()]))
     }
 
-    /// Says that it will come again with the same number of rows, and so is worth keeping prepared.
-    pub fn reusable(self) -> Self {
-        Self {
-            reusable: Some(true),
-            ..self
-        }
+    /// Says that it will come again with as many rows, and so is worth keeping prepared.
+    pub fn reusable(mut self) -> Self {
+        self.reusable = Some(true);
+        self
     }
 
     /// Says that the best plan depends on the values.
-    pub fn planned_afresh(self) -> Self {
-        Self {
-            reusable: Some(false),
-            ..self
-        }
+    pub fn planned_afresh(mut self) -> Self {
+        self.reusable = Some(false);
+        self
     }
 
-    pub(crate) fn statements(self, sqlite: bool) -> Vec<Statement> {
-        let Some(rows) = self.rows else {
+    /// Holds the rows that it selects until the transaction ends.
+    pub fn locking(mut self) -> Self {
+        self.locking = true;
+        self
+    }
+
+    pub(crate) fn statements(mut self, is_sqlite: bool) -> Vec<Statement> {
+        if self.locking && !is_sqlite {
+            self.text.push_str(" FOR NO KEY UPDATE");
+        }
+        let Some(rows) = self.rows.take() else {
             return vec![Statement {
                 text: self.text,
                 values: self.values,
                 reusable: self.reusable.unwrap_or(true),
             }];
         };
-        // SQLite finds a numbered parameter by searching all the others.
-        let unnumbered = sqlite && self.values.is_empty();
         let chunks = rows.into_iter().chunks(ROWS_IN_A_STATEMENT);
-        let statements = chunks.into_iter().map(|chunk| {
-            let mut values = self.values.clone();
-            let mut place = |value| {
-                values.push(value);
-                if unnumbered {
-                    "?".into()
-                } else {
-                    format!("${}", values.len())
-                }
-            };
-            let tuples = chunk
-                .map(|row| format!("({})", row.into_iter().map(&mut place).join(",")))
-                .collect_vec();
-            Statement {
-                text: self.text.replace("{rows}", &tuples.join(",")),
-                values,
-                reusable: self.reusable.unwrap_or(tuples.len() == 1),
-            }
-        });
+        let statements = chunks
+            .into_iter()
+            .map(|chunk| self.statement_for(chunk, is_sqlite));
         statements.collect()
+    }
+
+    fn statement_for(&self, rows: impl Iterator<Item = Vec<Value>>, is_sqlite: bool) -> Statement {
+        // SQLite finds a numbered parameter by searching all the others.
+        let is_unnumbered = is_sqlite && self.values.is_empty();
+        let mut values = self.values.clone();
+        let mut placeholder = |value| {
+            values.push(value);
+            if is_unnumbered {
+                "?".into()
+            } else {
+                format!("${}", values.len())
+            }
+        };
+        let tuples: Vec<String> = rows
+            .map(|row| format!("({})", row.into_iter().map(&mut placeholder).join(",")))
+            .collect();
+        Statement {
+            text: self.text.replace("{rows}", &tuples.join(",")),
+            values,
+            reusable: self.reusable.unwrap_or(tuples.len() == 1),
+        }
     }
 }

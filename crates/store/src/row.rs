@@ -1,14 +1,14 @@
 //! SQL rows as Rust values, through serde. A list or a struct in one column is JSON text.
+//!
+//! A row is a struct or a single value. It cannot be a tuple, whose columns would have no names.
 
-use serde::de::value::{MapDeserializer, SeqDeserializer};
+use serde::de::value::MapDeserializer;
 use serde::de::{DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 use serde_json::Error;
 use sqlx::{Column, ColumnIndex, Decode, TypeInfo, ValueRef};
 
-pub(crate) fn decode<T: DeserializeOwned, U: DeserializeOwned, R: sqlx::Row>(
-    row: &R,
-) -> crate::Result<(T, U)>
+pub(crate) fn decode<T: DeserializeOwned, R: sqlx::Row>(row: &R) -> crate::error::Result<T>
 where
     usize: ColumnIndex<R>,
     for<'r> bool: Decode<'r, R::Database>,
@@ -28,7 +28,7 @@ where
         };
         cells.push((column.name(), cell));
     }
-    Ok((T::deserialize(Row(&cells))?, U::deserialize(Row(&cells))?))
+    Ok(T::deserialize(Row(&cells))?)
 }
 
 struct Row<'a>(&'a [(&'a str, Cell<'a>)]);
@@ -64,10 +64,6 @@ impl<'de> Deserializer<'de> for Row<'de> {
         self.deserialize_struct("", &[], visitor)
     }
 
-    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_seq(SeqDeserializer::new(self.0.iter().map(|(_, cell)| *cell)))
-    }
-
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         self.first().deserialize_any(visitor)
     }
@@ -91,7 +87,7 @@ impl<'de> Deserializer<'de> for Row<'de> {
 
     forward_to_deserialize_any! {
         i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct
-        newtype_struct seq tuple_struct identifier ignored_any
+        newtype_struct seq tuple tuple_struct identifier ignored_any
     }
 }
 

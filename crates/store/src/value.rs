@@ -2,14 +2,16 @@
 
 use headwater_core::git::ObjectId;
 use headwater_core::{Credentials, Digest, Time};
-use headwater_protocol::api::{Outcome, ReviewState, Role, RunStatus, Scope, SourceState};
-use headwater_protocol::work::{FaultKind, Rules};
+use headwater_protocol::api::{
+    Action, Outcome, ReviewState, Role, RuleKind, RunStatus, Scope, SourceState,
+};
+use headwater_protocol::work::{FaultKind, Terms};
 use headwater_skill::{IgnoreRules, LicenceOrigin};
 use serde::Serialize;
 
-use crate::UploadId;
+use crate::objects::UploadId;
 
-/// A null has a type too, as PostgreSQL fixes each parameter's type when it prepares a statement.
+/// One parameter. A null has a type too, as PostgreSQL fixes it when it prepares a statement.
 #[derive(Clone, Debug)]
 pub enum Value {
     Bool(Option<bool>),
@@ -17,6 +19,7 @@ pub enum Value {
     Text(Option<String>),
 }
 
+/// A type that can be a parameter.
 pub trait Column {
     const NULL: Value = Value::Text(None);
 
@@ -59,7 +62,8 @@ macro_rules! integer_column {
     )+};
 }
 
-integer_column!(i64 => i64::from, u32 => i64::from, u64 => |n| i64::try_from(n).unwrap_or(i64::MAX), Time => Time::millis);
+integer_column!(i64 => i64::from, u32 => i64::from, Time => Time::millis);
+integer_column!(u64 => |number| i64::try_from(number).unwrap_or(i64::MAX));
 
 impl Column for str {
     fn value(&self) -> Value {
@@ -91,7 +95,7 @@ text_column!(
     RunStatus,
     SourceState
 );
-text_column!(LicenceOrigin, Role, Scope);
+text_column!(Action, LicenceOrigin, Role, RuleKind, Scope);
 
 macro_rules! json_column {
     ($($type:ty $(where $item:ident)?),+) => {$(
@@ -103,4 +107,4 @@ macro_rules! json_column {
     )+};
 }
 
-json_column!(Vec<T> where T, Credentials, IgnoreRules, Rules);
+json_column!(Vec<T> where T, Credentials, IgnoreRules, Terms);

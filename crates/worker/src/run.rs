@@ -141,7 +141,7 @@ async fn read_commit(
     repository: &Arc<Repository>,
     commit: ObjectId,
 ) -> Result<(), Stop> {
-    let limits = lease.rules.limits;
+    let limits = lease.terms.limits;
     let holder = Holder {
         run: lease.run,
         host: lease.location.host(),
@@ -150,7 +150,7 @@ async fn read_commit(
     // The pack is gone already, unless it holds the blobs too.
     let _kept = tree.blobs.is_some().then_some(reservation);
 
-    let found = find_packages(&tree.leaves, &tree.unread, &lease.rules.ignore);
+    let found = find_packages(&tree.leaves, &tree.unread, &lease.terms.ignore);
     let listing = listing_of(commit, &tree, &found, &limits);
     let wanted = worker.hub.list(lease.run, &listing).await?;
     let wanted: HashSet<_> = wanted.paths.into_iter().collect();

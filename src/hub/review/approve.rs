@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use headwater_client::Client;
-use headwater_protocol::api::{Decision, LeftOut, ReviewItem};
+use headwater_protocol::api::{LeftOut, NewDecision, ReviewItem};
 
 use super::describe;
 use super::selection::{Filter, Items, NO_MATCH};
@@ -17,6 +17,9 @@ use crate::output::{Exit, Failure, Result, Text, count, remark};
 pub struct Approve {
     #[command(flatten)]
     items: Items,
+    /// The version that you read the item against, or `none`. Needed only if that has changed
+    #[arg(long, value_name = "VERSION", conflicts_with = "all")]
+    base: Option<String>,
     /// Every pending item that has no high finding; on a terminal, asks first
     #[arg(long, conflicts_with = "ids")]
     all: bool,
@@ -37,9 +40,23 @@ impl Approve {
         } else {
             Vec::new()
         };
-        let mut decision = Decision::from(self.items);
-        // By id, so that what arrives after this look is not approved unseen.
-        decision.ids.extend(queue.iter().map(|item| item.id));
+        let mut decision = NewDecision::from(self.items);
+        if let Some(base) = self.base {
+            let [id] = decision.ids[..] else {
+                let failure = Failure::usage("--base is about one item");
+                return Err(failure.hint("Approve the others in a command of their own"));
+            };
+            decision
+                .bases
+                .insert(id, (base != describe::NO_BASE).then_some(base));
+        }
+        // By id and base, so that what changes after this look is not approved unseen.
+        for item in queue {
+            decision.ids.push(item.id);
+            if item.base_changed {
+                decision.bases.insert(item.id, item.updates);
+            }
+        }
         let approved = client.approve(&decision).await?;
         context.print(&approved, |text| describe::approved(text, &approved))
     }

@@ -6,6 +6,9 @@ use itertools::Itertools;
 use crate::hub::changes;
 use crate::output::{Text, excerpt};
 
+/// What `--base` takes for an item that was shown whole, against no version.
+pub const NO_BASE: &str = "none";
+
 pub fn queue(text: &mut Text, items: &[ReviewItem]) {
     if items.is_empty() {
         return text.line("Nothing awaits review. `headwater sync` looks for new content.");
@@ -65,9 +68,20 @@ pub fn item(text: &mut Text, detail: &ReviewDetail) {
         let command = format!("`headwater review resolve {id} --same-as SLUG`, or --keep-both");
         text.row(&[&"next", &command]);
     }
-    text.field("decided", detail.decided_at);
-    text.field("reason", detail.reason.as_ref());
-    text.field("by", detail.decided_by.as_ref());
+    if item.base_changed {
+        let base = item.updates.as_deref().unwrap_or(NO_BASE);
+        let next = format!(
+            "its base has changed since it arrived; read the diff, \
+             then `headwater review approve {id} --base {base}`"
+        );
+        text.row(&[&"next", &next]);
+    }
+    text.field("submitted by", item.submitted_by.as_ref());
+    text.field(
+        "closed",
+        detail.decided_at.filter(|_| detail.decided_by.is_none()),
+    );
+    changes::history(text, detail.decisions.iter());
     changes::findings(text, &item.findings, item.updates.as_deref());
 }
 
@@ -94,7 +108,7 @@ pub fn resolved(text: &mut Text, item: &ReviewItem) {
         ));
     } else {
         text.line(format!(
-            "The skill is now at `{path}`. Its content is the same, so nothing needs review."
+            "The skill is now at `{path}`. It has had this content, so nothing needs review."
         ));
     }
 }

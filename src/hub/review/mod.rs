@@ -25,7 +25,7 @@ pub enum Command {
         #[arg(long, value_name = "KIND", value_parser = one_of::<Only>())]
         only: Option<Only>,
     },
-    /// Show an item: its findings, and how it differs from the published version
+    /// Show an item: its history, its findings, and how it differs from the live version
     Show {
         id: i64,
         /// Only this file, however long

@@ -1,7 +1,7 @@
 //! The options that say which items a command is about.
 
 use headwater_client::Client;
-use headwater_protocol::api::{Decision, ReviewFilter};
+use headwater_protocol::api::{NewDecision, ReviewFilter, namespace_name};
 
 use crate::hub::source;
 use crate::output::Result;
@@ -31,7 +31,7 @@ impl Filter {
             }
         }
         if let Some(name) = &self.namespace {
-            filter.namespace = Some(name.trim_start_matches('@').into());
+            filter.namespace = Some(namespace_name(name).into());
         }
         Ok(filter)
     }
@@ -51,8 +51,12 @@ pub struct Items {
     reason: Option<String>,
 }
 
-impl From<Items> for Decision {
+impl From<Items> for NewDecision {
     fn from(Items { ids, reason }: Items) -> Self {
-        Self { ids, reason }
+        Self {
+            ids,
+            reason,
+            ..Self::default()
+        }
     }
 }

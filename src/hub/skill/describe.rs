@@ -2,6 +2,7 @@
 
 use bytesize::ByteSize;
 use headwater_protocol::api::{Skill, SkillDetail, SkillFilter};
+use itertools::Itertools;
 
 use crate::hub::changes;
 use crate::hub::phrases::NAMES;
@@ -27,12 +28,11 @@ pub fn list(text: &mut Text, skills: &[Skill], filter: &SkillFilter) {
 }
 
 pub fn versions(text: &mut Text, versions: &[Skill]) {
-    let live = versions.iter().position(|one| !one.yanked);
     text.headings(&["VERSION", "APPROVED", "BY", "COMMIT", "STATE"]);
-    for (place, one) in versions.iter().enumerate() {
+    for one in versions {
         let state = if one.yanked {
             "yanked"
-        } else if Some(place) == live {
+        } else if one.live {
             "live"
         } else {
             ""
@@ -46,6 +46,8 @@ pub fn versions(text: &mut Text, versions: &[Skill]) {
             &state,
         ]);
     }
+    let decisions = versions.iter().flat_map(|one| &one.decisions);
+    changes::history(text, decisions.sorted_by_key(|decision| decision.id));
 }
 
 pub fn detail(text: &mut Text, detail: &SkillDetail) {

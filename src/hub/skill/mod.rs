@@ -5,7 +5,7 @@ mod publish;
 
 use std::path::PathBuf;
 
-use headwater_protocol::api::{Skill, SkillFilter, SkillRef};
+use headwater_protocol::api::{Rollback, Skill, SkillFilter, SkillRef, describe_yank};
 
 use super::changes;
 use crate::context::{Context, IfAbsent};
@@ -28,7 +28,7 @@ pub enum Command {
     },
     /// Show where a version came from, and its files
     Show(Named),
-    /// List a skill's versions
+    /// List a skill's versions, and who decided what about each
     Versions(Named),
     /// Show what changed in a version
     Diff {
@@ -45,7 +45,7 @@ pub enum Command {
         #[arg(long)]
         namespace: Option<String>,
     },
-    /// Stop offering a version
+    /// Stop offering a version, and any other with the same bytes
     Yank(Version),
     /// Offer an old version's content as the newest version
     Rollback(Version),
@@ -147,11 +147,20 @@ impl Command {
             }
             Self::Yank(Version { skill, reason }) => {
                 let versions = context.client().await?.yank(&skill, reason).await?;
+                let exit = context.print(&versions, |text| {
+                    text.line(describe_yank(&skill, &versions));
+                    text.line("");
+                    describe::versions(text, &versions);
+                })?;
                 suggest_a_rollback(&versions);
-                print_versions(&versions)
+                Ok(exit)
             }
             Self::Rollback(Version { skill, reason }) => {
-                print_versions(&context.client().await?.roll_back(&skill, reason).await?)
+                let request = Rollback {
+                    reason,
+                    unless_yanked: false,
+                };
+                print_versions(&context.client().await?.roll_back(&skill, &request).await?)
             }
         }
     }
@@ -165,7 +174,7 @@ async fn list(context: &Context, filter: SkillFilter) -> Result<Exit> {
 /// `versions` has the newest first.
 fn suggest_a_rollback(versions: &[Skill]) {
     if versions.first().is_some_and(|newest| newest.yanked)
-        && let Some(live) = versions.iter().find(|one| !one.yanked)
+        && let Some(live) = versions.iter().find(|one| one.live)
     {
         remark(format!(
             "Some clients ignore a lower version. `headwater skill rollback {}` moves them too.",

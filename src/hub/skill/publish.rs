@@ -3,23 +3,31 @@
 use std::path::Path;
 
 use headwater_core::AtPath;
-use headwater_protocol::api::UploadTo;
+use headwater_protocol::api::{Outcome, UploadTo};
 use headwater_skill::bundle::LARGEST_BUNDLE;
 
 use crate::context::Context;
 use crate::hub::sync::{self, Receiver};
-use crate::output::{Exit, Failure, Result};
+use crate::output::{Exit, Failure, Result, warn};
 
 pub async fn run(context: &Context, path: &Path, namespace: Option<String>) -> Result<Exit> {
     let zip = bundle(path)?;
-    let client = Receiver::open(context).await?.client;
+    let receiver = Receiver::open(context).await?;
+    let client = &receiver.client;
     let to = UploadTo {
         namespace,
         folder: None,
     };
     let started = client.publish(&to, zip).await?;
-    let report = sync::follow(&client, &[started]).await?;
-    sync::conclude(context, &client, report).await
+    let report = sync::follow(client, &[started]).await?;
+    // Its sender meant every skill in it to arrive, so each that is skipped is named.
+    for package in report.sources.iter().flat_map(|source| &source.packages) {
+        if package.outcome == Outcome::Skipped {
+            let reason = package.reason.as_deref().unwrap_or_default();
+            warn(&[format!("`{}` was not submitted: {reason}", package.path)]);
+        }
+    }
+    sync::conclude(context, client, report).await
 }
 
 fn bundle(path: &Path) -> Result<Vec<u8>> {

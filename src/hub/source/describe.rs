@@ -64,6 +64,7 @@ pub fn detail(text: &mut Text, detail: &SourceDetail) {
     if !source.ignore.is_empty() {
         text.row(&[&"ignores", &source.ignore.join(", ")]);
     }
+    text.row(&[&"health", &source.health]);
     text.field("next due", source.due_at);
     text.field("waiting", detail.waits_for.as_ref());
     if source.auto_approve {
@@ -95,6 +96,7 @@ pub fn runs(text: &mut Text, runs: &[Run]) {
         "COMMIT",
         "STATUS",
         "COLLECTED",
+        "FAILED",
         "PENDING",
         "REASON",
     ]);
@@ -104,8 +106,9 @@ pub fn runs(text: &mut Text, runs: &[Run]) {
             &run.source,
             &run.started_at,
             &short(run.commit),
-            &run.status,
+            &run.outcome(),
             &run.uploaded,
+            &run.failed,
             &run.pending,
             &run.reason.as_deref().unwrap_or_default(),
         ]);

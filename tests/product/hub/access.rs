@@ -1,5 +1,6 @@
 //! What callers on the network can see and do.
 
+use headwater_access::invitations;
 use headwater_core::Digest;
 use headwater_protocol::api::*;
 use headwater_server::{Needs, routes};
@@ -319,10 +320,7 @@ async fn a_token_is_held_to_its_scope_its_team_its_time_and_its_user() {
 async fn a_link_works_once_and_guessing_a_password_is_slowed() {
     let world = World::new().await;
     let link = async || {
-        world
-            .app
-            .catalogue
-            .first_invitation()
+        invitations::first_link(&world.app.store)
             .await
             .unwrap()
             .map(|it| format!("POST /join/{}", it.url.expose().rsplit('/').next().unwrap()))

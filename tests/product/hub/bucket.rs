@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use headwater_core::random_id;
+use headwater_hub::collect::intake;
 use headwater_protocol::work::{Admission, Paths};
 use headwater_upstream::http;
 
@@ -67,12 +68,12 @@ async fn only_verified_bytes_are_published_whatever_is_put_in_staging() {
         http::put(&received(&world).await, intruder.into())
             .await
             .unwrap();
-        world.app.hub.take_in().await.unwrap();
+        intake::take_in(&world.app.store).await.unwrap();
         assert_eq!((world.pending().await.len(), staged().await), (0, 0));
         world.clock.advance(10 * MINUTE);
     }
     let url = received(&world).await;
-    world.app.hub.take_in().await.unwrap();
+    intake::take_in(&world.app.store).await.unwrap();
     assert_eq!(staged().await, 0);
     assert!(
         http::put(&url.replace("staging/", "objects/"), "x".into())
@@ -90,10 +91,10 @@ async fn only_verified_bytes_are_published_whatever_is_put_in_staging() {
         "Verified",
     );
 
-    world.app.hub.sweep().await.unwrap();
+    world.sweep().await;
     assert!(world.status().await.staging_bytes > world.status().await.staging_alarm);
     http::put(&url, noise(4, 100_000).into()).await.unwrap();
-    world.app.hub.sweep().await.unwrap();
+    world.sweep().await;
     assert_eq!(
         (staged().await, gist(&world.sync().await)),
         (0, "complete: a unchanged".into())

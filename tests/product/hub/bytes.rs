@@ -6,6 +6,7 @@ use axum::body::{Body, Bytes};
 use futures_util::{FutureExt, StreamExt, stream};
 use headwater_client::zip_folder;
 use headwater_core::{Budget, Digest};
+use headwater_hub::operations::check;
 use headwater_protocol::api::{FileDiff, Omission, SourceResult, UploadTo};
 use headwater_skill::archive::{self, Entry};
 use headwater_skill::bundle::deflate;
@@ -413,7 +414,10 @@ async fn a_bucket_takes_a_large_archive_in_parts_and_gives_it_back_by_ranges() {
     let files = "/api/v1/skills/github/tea/versions/1.0.0/files";
     assert!(visitor.get(&format!("{files}/large.png")).await.body == large);
     assert_has(visitor.get("/skills/github/tea").await.text(), "Steep.");
-    assert_eq!(world.app.hub.check().await.unwrap().damage, [""; 0]);
+    assert_eq!(
+        check::check(&world.app.store).await.unwrap().damage,
+        [""; 0]
+    );
 
     let objects = &world.store.objects;
     let body = stream::iter([Ok::<_, String>(Bytes::from(large.clone()))]);

@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use headwater_hub::collect::intake;
 use headwater_testkit::Github;
 
 use super::world::{DAY, MINUTE, TEA, World, gist, noise, reason};
@@ -117,7 +118,7 @@ async fn a_really_small_file_system_is_never_filled() {
     let sync = world.request(&[TEA]).await;
     let worker = world.worker(world.client.clone(), Path::new(&disk)).await;
     worker.work_until_idle().await.unwrap();
-    while world.app.hub.take_in().await.unwrap() > 0 {}
+    while intake::take_in(&world.app.store).await.unwrap() > 0 {}
     assert_eq!(
         gist(&world.client.sync_report(&sync).await.unwrap().sources[0]),
         SIBLINGS_ARRIVE

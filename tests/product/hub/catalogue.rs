@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use headwater_client::zip_folder;
+use headwater_hub::collect::intake;
 use headwater_protocol::api::*;
 use headwater_testkit::skill_md;
 use itertools::Itertools;
@@ -25,7 +26,7 @@ async fn publish(
             zip,
         )
         .await?;
-    while world.app.hub.take_in().await.unwrap() > 0 {}
+    while intake::take_in(&world.app.store).await.unwrap() > 0 {}
     Ok(gist(
         &world.client.sync_report(&started.id).await.unwrap().sources[0],
     ))
@@ -133,7 +134,11 @@ async fn a_yanked_version_is_not_offered_or_reviewed_again_and_a_rollback_is_a_n
     world.change(SourceChange::Rescan { adopt: false }).await;
     assert_has(world.sync().await.packages, "yanked");
 
-    world.client.roll_back(&at("@1.0.0"), None).await.unwrap();
+    world
+        .client
+        .roll_back(&at("@1.0.0"), &Default::default())
+        .await
+        .unwrap();
     assert_eq!(
         live()
             .await
@@ -141,7 +146,13 @@ async fn a_yanked_version_is_not_offered_or_reviewed_again_and_a_rollback_is_a_n
             .unwrap(),
         ("1.0.2".into(), first.archive_digest)
     );
-    assert!(world.client.roll_back(&at("@1.0.0"), None).await.is_err());
+    assert!(
+        world
+            .client
+            .roll_back(&at("@1.0.0"), &Default::default())
+            .await
+            .is_err()
+    );
     for version in ["@1.0.0", "@1.0.2"] {
         world.client.yank(&at(version), None).await.unwrap();
     }

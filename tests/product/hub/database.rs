@@ -1,7 +1,7 @@
 //! The suite runs on SQLite, or on the PostgreSQL server that `HEADWATER_TEST_POSTGRES` names.
 
 use headwater_core::{Clock, random_id};
-use headwater_store::{Elsewhere, Error, Store, sql};
+use headwater_store::{Error, StorageUrls, Store, sql};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
 use super::world::World;
@@ -77,7 +77,7 @@ async fn a_newer_format_is_refused() {
 #[tokio::test]
 async fn first_starts_at_the_same_time_all_succeed() {
     let (data, schema) = (tempfile::tempdir().unwrap(), Schema::if_on_postgres());
-    let elsewhere = Elsewhere {
+    let elsewhere = StorageUrls {
         database: schema.as_ref().map(|schema| schema.url().into()),
         objects: None,
     };

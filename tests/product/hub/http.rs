@@ -3,6 +3,7 @@
 use axum::Router;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::http::{HeaderMap, Request};
+use headwater_access::join;
 use headwater_protocol::api::{NewInvitation, NewToken, Role};
 use serde_json::Value;
 use tower::ServiceExt;
@@ -47,7 +48,9 @@ impl World {
             link.expose().rsplit('/').next().unwrap(),
             "long enough now".to_owned().into(),
         );
-        let session = self.app.catalogue.join(key, name, &password).await.unwrap();
+        let session = join::accept(&self.app.store, key, name, &password)
+            .await
+            .unwrap();
         Visitor {
             credential: Some((
                 "cookie",

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use headwater_hub::collect;
+use headwater_hub::collect::intake;
 use headwater_protocol::ErrorKind;
 use headwater_protocol::work::{Listing, Paths};
 use serde_json::Value;
@@ -101,7 +103,7 @@ async fn a_false_report_makes_no_item_and_settles_nothing() {
                 *json.pointer_mut(place).unwrap() = value.clone()
             }))
             .await;
-        world.app.hub.take_in().await.unwrap();
+        intake::take_in(&world.app.store).await.unwrap();
         assert_has(&world.source().await.packages[0].reason, why);
         assert_eq!(world.pending_paths().await, "");
         assert_eq!(gist(&world.sync().await), "complete: a new");
@@ -135,7 +137,7 @@ async fn limits_hold_for_the_unpacked_bytes_of_an_upload() {
     world.request(&[TEA]).await;
     world.collect().await;
     world.set(&[("limits.file_size", "10kB")]).await;
-    world.app.hub.take_in().await.unwrap();
+    intake::take_in(&world.app.store).await.unwrap();
     assert_has(
         &world.source().await.packages[0].reason,
         "`zeros` is over the limit",
@@ -166,15 +168,13 @@ async fn an_upload_is_capped_while_it_streams_and_needs_an_admission() {
     };
 
     let endless = futures_util::stream::repeat(Ok::<_, String>(vec![0; 65_536].into()));
-    let refusal = world
-        .app
-        .hub
-        .upload(
-            run.id,
-            &admission.upload_id.clone().try_into().unwrap(),
-            endless,
-        )
-        .await;
+    let refusal = collect::upload(
+        &world.app.store,
+        run.id,
+        &admission.upload_id.clone().try_into().unwrap(),
+        endless,
+    )
+    .await;
     assert_eq!(
         (refusal.unwrap_err().kind, world.staged()),
         (ErrorKind::TooLarge, vec![])
@@ -241,7 +241,7 @@ async fn a_slow_verification_never_supersedes_a_newer_observation() {
         world.set(&[("scanner.command", "")]).await;
         world.push("a", "Second").await;
     };
-    let (slow, ()) = tokio::join!(world.app.hub.take_in(), overtake);
+    let (slow, ()) = tokio::join!(intake::take_in(&world.app.store), overtake);
     assert_eq!(slow.unwrap(), 1);
     assert_has(
         world
@@ -261,9 +261,9 @@ async fn only_orphans_expire_from_staging() {
     world.collect().await;
     let received = world.staged();
     fs::write(world.path("staging").join("0".repeat(32)), "orphan").unwrap();
-    world.app.hub.sweep().await.unwrap();
+    world.sweep().await;
     assert_eq!(world.staged().len(), 2);
     world.clock.advance(DAY + MINUTE);
-    world.app.hub.sweep().await.unwrap();
+    world.sweep().await;
     assert_eq!(world.staged(), received);
 }

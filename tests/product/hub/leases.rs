@@ -1,3 +1,4 @@
+use headwater_hub::collect::intake;
 use headwater_protocol::ErrorKind;
 use headwater_protocol::api::{SourceChange, SyncStatus};
 use headwater_protocol::work::{FaultKind, Paths, Report};
@@ -17,7 +18,11 @@ async fn every_call_can_be_replayed() {
         world.request(&[TEA, TEA]).await;
         world.request(&[TEA]).await;
         world.collect_through(|_, _| Wire::Twice).await;
-        tokio::try_join!(world.app.hub.take_in(), world.app.hub.take_in()).unwrap();
+        tokio::try_join!(
+            intake::take_in(&world.app.store),
+            intake::take_in(&world.app.store)
+        )
+        .unwrap();
         assert_eq!(
             world
                 .pending()

@@ -9,6 +9,7 @@ use axum::{Json, Router};
 use headwater_client::Client;
 use headwater_client::install::Lock;
 use headwater_core::Digest;
+use headwater_hub::collect::intake;
 use headwater_protocol::api::*;
 use headwater_skill::{LONGEST_DESCRIPTION, LONGEST_NAME, Severity, archive};
 use headwater_testkit::{Github, Request};
@@ -160,7 +161,7 @@ async fn mirror_beside(world: &World, stalled: &Semaphore, count: u32) {
             .request(&[&format!("{}/team/skills", healthy.url())])
             .await;
         let mut seen = None;
-        while world.app.hub.take_in().await.unwrap() == 0 {
+        while intake::take_in(&world.app.store).await.unwrap() == 0 {
             seen = Some(world.client.sync_progress(&sync, seen).await.unwrap());
         }
     };

@@ -29,6 +29,5 @@ mod quotas;
 mod review;
 mod scanning;
 mod schedule;
-mod simulation;
 mod upkeep;
 mod world;

@@ -117,6 +117,7 @@ async fn no_form_chooses_a_team_unless_the_only_one_is_members_only() {
     let in_private = world.user("bob", Some(("quiet", Role::Owner))).await;
     let in_both = world.user("cat", Some(("quiet", Role::Owner))).await;
     let membership = Membership {
+        only_if_new: false,
         user: "cat".into(),
         role: Some(Role::Owner),
         reason: None,

@@ -8,18 +8,16 @@ use super::world::{DAY, MINUTE, TEA, Wire, World};
 use crate::program::assert_has;
 
 async fn set_paused(world: &World, paused: bool) -> PlatformState {
-    world
-        .client
-        .set_paused(
-            paused,
-            &Pause {
-                reason: Some("why".into()),
-                close: vec![],
-            },
-        )
-        .await
-        .unwrap()
-        .state
+    let request = Pause {
+        reason: Some("why".into()),
+        close: vec![],
+    };
+    let status = if paused {
+        world.client.pause(&request).await
+    } else {
+        world.client.resume(&request).await
+    };
+    status.unwrap().state
 }
 
 #[tokio::test]
@@ -114,13 +112,10 @@ async fn silence_is_no_evidence_until_an_admin_closes_the_run_with_a_reason() {
     let close = async |reason: &str| {
         world
             .client
-            .set_paused(
-                true,
-                &Pause {
-                    reason: Some(reason.into()),
-                    close: vec![status.unconfirmed[0].id],
-                },
-            )
+            .pause(&Pause {
+                reason: Some(reason.into()),
+                close: vec![status.unconfirmed[0].id],
+            })
             .await
     };
     assert!(close(" ").await.is_err());
@@ -178,7 +173,7 @@ async fn nothing_is_leased_once_a_pause_has_returned() {
         world.claim().await;
         world
             .client
-            .set_paused(true, &Pause::default())
+            .pause(&Pause::default())
             .await
             .unwrap()
             .running

@@ -108,9 +108,10 @@ async fn a_high_finding_or_no_licence_needs_a_reason_and_the_licence_stays_with_
     let approve = async |item: &ReviewItem| {
         world
             .client
-            .approve(&Decision {
+            .approve(&NewDecision {
                 ids: vec![item.id],
                 reason: Some(" ".into()),
+                ..Default::default()
             })
             .await
     };
@@ -217,21 +218,13 @@ async fn the_webhook_hears_once_of_work_and_trouble_even_after_it_was_down() {
     );
     world.sync().await;
     channel.intercept(|_| Some(status(503, "")));
-    assert!(
-        !world
-            .app
-            .hub
-            .announce()
-            .await
-            .unwrap_err()
-            .message
-            .contains("password")
-    );
+    let failures = world.run_jobs().await;
+    assert!(failures.len() == 1 && !failures[0].contains("password"));
     channel.intercept(|_| Some(status(200, "")));
     let heard = async |wait| {
         channel.take_requests();
         world.after(wait).await;
-        world.app.hub.announce().await.unwrap();
+        assert_eq!(world.run_jobs().await, [""; 0]);
         channel
             .take_requests()
             .iter()

@@ -252,7 +252,7 @@ async fn finished_runs_expire_and_checkpoints_versions_and_audit_do_not() {
     );
     for (wait, runs) in [(90 * DAY - MINUTE, 2), (Duration::from_secs(120), 1)] {
         world.clock.advance(wait);
-        world.app.hub.sweep().await.unwrap();
+        world.sweep().await;
         assert_eq!(world.source().await.runs.len(), runs);
     }
     let status = world.status().await;

@@ -3,7 +3,9 @@
 use std::fs;
 
 use headwater_core::{Clock, Time};
-use headwater_store::{Elsewhere, Store, TABLES, sql};
+use headwater_hub::collect::intake;
+use headwater_hub::operations::check;
+use headwater_store::{StorageUrls, Store, TABLES, back_up, sql};
 
 use super::desk::{Desk, desk, serve};
 use super::world::{MINUTE, TEA, World};
@@ -49,7 +51,7 @@ fn a_backup_of_a_running_hub_restores_into_either_database() {
 #[tokio::test]
 async fn a_backup_has_every_table_and_keeps_uploads_that_are_not_verified_yet() {
     let (world, mut other) = (World::with(&["a"]).await, World::new().await);
-    let schema = include_str!("../../../crates/store/migrations/1_hub.sql");
+    let schema = include_str!("../../../crates/store/migrations/2_schema.sql");
     let tables = schema
         .lines()
         .filter_map(|line| line.strip_prefix("CREATE TABLE ")?.strip_suffix(" ("));
@@ -57,14 +59,16 @@ async fn a_backup_has_every_table_and_keeps_uploads_that_are_not_verified_yet() 
         tables
             .filter(|table| !TABLES.contains(table))
             .collect::<Vec<_>>(),
-        ["sign_in_tries", "workers", "syncs"]
+        ["sign_in_tries", "loop_faults", "workers", "syncs"]
     );
     world.request(&[TEA]).await;
     world.collect().await;
-    world.store.back_up(&world.path("copy")).await.unwrap();
-    other.store.restore(&world.path("copy")).await.unwrap();
+    back_up(&world.store, &world.path("copy")).await.unwrap();
+    headwater_store::restore(&other.store, &world.path("copy"))
+        .await
+        .unwrap();
     other.restart().await;
-    other.app.hub.take_in().await.unwrap();
+    intake::take_in(&other.app.store).await.unwrap();
     assert_eq!(other.pending_paths().await, "a");
 }
 
@@ -73,7 +77,13 @@ async fn check_finds_a_changed_archive_a_lost_one_and_a_broken_rule() {
     let world = World::with(&["a", "b", "c"]).await;
     world.sync().await;
     world.approve_all().await;
-    assert!(world.app.hub.check().await.unwrap().damage.is_empty());
+    assert!(
+        check::check(&world.app.store)
+            .await
+            .unwrap()
+            .damage
+            .is_empty()
+    );
     let mut archives = world
         .path("objects")
         .read_dir()
@@ -87,7 +97,7 @@ async fn check_finds_a_changed_archive_a_lost_one_and_a_broken_rule() {
         .await
         .unwrap();
     tx.commit().await.unwrap();
-    let damage = world.app.hub.check().await.unwrap().damage;
+    let damage = check::check(&world.app.store).await.unwrap().damage;
     [
         "does not match its hash",
         "is missing",
@@ -95,7 +105,7 @@ async fn check_finds_a_changed_archive_a_lost_one_and_a_broken_rule() {
     ]
     .iter()
     .for_each(|part| assert_has(&damage, part));
-    let backup = world.store.back_up(&world.path("copy")).await.unwrap();
+    let backup = back_up(&world.store, &world.path("copy")).await.unwrap();
     assert_eq!((backup.archives, backup.lost.len()), (1, 2));
     Shell::new()
         .run(&format!("restore {}", world.path("copy").display()))
@@ -165,7 +175,7 @@ async fn the_databases_clock_overrules_a_hubs_own() {
     clock.set(Time::from_millis(0));
     let store = Store::open(
         data.path(),
-        &Elsewhere {
+        &StorageUrls {
             database: Some(schema.url().into()),
             objects: None,
         },

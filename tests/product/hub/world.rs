@@ -11,11 +11,13 @@ use axum::middleware::{self, Next};
 use headwater_client::Client;
 use headwater_client::install::{Installed, Lock};
 use headwater_core::{Clock, random_id};
+use headwater_hub::collect::intake;
 
+use headwater_hub::jobs::runner::{self, Pace};
 use headwater_protocol::api::*;
 use headwater_protocol::work::{Claim, Heartbeat, Lease, WorkerInfo};
 use headwater_server::{App, Config};
-use headwater_store::{Elsewhere, Store};
+use headwater_store::{StorageUrls, Store};
 use headwater_testkit::{Github, Repo};
 use headwater_worker::{Capacity, Worker};
 use itertools::Itertools;
@@ -40,7 +42,7 @@ pub struct World {
     pub has_token: bool,
     pub capacity: Capacity,
     data: TempDir,
-    elsewhere: Elsewhere,
+    elsewhere: StorageUrls,
     _schema: Option<Schema>,
 }
 
@@ -64,7 +66,7 @@ impl World {
             Schema::if_on_postgres(),
         );
         let clock = Clock::stopped_at(Clock::system().now());
-        let elsewhere = Elsewhere {
+        let elsewhere = StorageUrls {
             database: schema.as_ref().map(|schema| schema.url().into()),
             objects,
         };
@@ -168,9 +170,10 @@ impl World {
     /// Runs all that is due.
     pub async fn drain(&self) {
         self.collect().await;
-        while self.app.hub.take_in().await.unwrap() > 0 {
+        while intake::take_in(&self.app.store).await.unwrap() > 0 {
             self.collect().await;
         }
+        runner::run_due(&self.store, Pace::Steady).await.unwrap();
     }
 
     /// Lets a worker do what is due. Nothing is verified.
@@ -308,6 +311,21 @@ impl World {
         lock.save().map(|()| installed)
     }
 
+    /// Does the jobs that are due, as a command does before it exits. Returns their failures.
+    pub async fn run_jobs(&self) -> Vec<String> {
+        let pass = runner::run_due(&self.store, Pace::Now).await.unwrap();
+        pass.failures
+            .into_iter()
+            .map(|error| error.message)
+            .collect()
+    }
+
+    /// Lets the time between two sweeps pass.
+    pub async fn sweep(&self) {
+        self.clock.advance(5 * MINUTE);
+        assert_eq!(self.run_jobs().await, [""; 0]);
+    }
+
     pub async fn source_names(&self) -> String {
         self.client
             .sources()
@@ -402,10 +420,11 @@ fn github_at(stand_in: &Github) -> headwater_upstream::github::Github {
     headwater_upstream::github::Github::at(stand_in.url().parse().unwrap(), None)
 }
 
-pub fn decision(items: &[ReviewItem]) -> Decision {
-    Decision {
+pub fn decision(items: &[ReviewItem]) -> NewDecision {
+    NewDecision {
         ids: items.iter().map(|item| item.id).collect(),
         reason: Some("read it".into()),
+        ..NewDecision::default()
     }
 }
 

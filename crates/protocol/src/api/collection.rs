@@ -13,6 +13,7 @@ pub struct Collection {
     pub public: bool,
 }
 
+/// A collection with its skills.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct CollectionDetail {
     #[serde(flatten)]
@@ -21,6 +22,7 @@ pub struct CollectionDetail {
     pub skills: Vec<Skill>,
 }
 
+/// A request to create or change a collection.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CollectionChange {
@@ -28,6 +30,8 @@ pub struct CollectionChange {
     /// As `@namespace/slug`: the team's own skills, or public ones.
     pub add: Vec<String>,
     pub remove: Vec<String>,
+    /// Refuse if there is a collection of that name already.
+    pub only_if_new: bool,
 }
 
 impl Collection {

@@ -14,6 +14,7 @@ pub struct FileDiff {
     pub lines: Vec<DiffLine>,
 }
 
+/// What happened to a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -23,6 +24,7 @@ pub enum FileChange {
     Changed,
 }
 
+/// Why a diff shows no lines for a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Omission {

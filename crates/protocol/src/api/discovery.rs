@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::SourceState;
 
+/// What a discovery rule looks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -14,6 +15,7 @@ pub enum RuleKind {
     Search,
 }
 
+/// A request to add or preview a discovery rule.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewRule {
@@ -41,6 +43,7 @@ pub struct Rule {
     pub reason: Option<String>,
 }
 
+/// What a discovery rule would find.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Preview {
     /// The first page of hits.
@@ -49,6 +52,7 @@ pub struct Preview {
     pub beyond: u64,
 }
 
+/// A repository that a discovery rule finds.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Hit {
     pub id: u64,

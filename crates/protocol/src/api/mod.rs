@@ -1,6 +1,7 @@
 //! Requests and replies under `/api/v1`.
 
 mod collection;
+mod decision;
 mod diff;
 mod discovery;
 mod people;
@@ -12,6 +13,7 @@ mod sync;
 mod team;
 
 pub use collection::*;
+pub use decision::*;
 pub use diff::*;
 pub use discovery::*;
 pub use people::*;
@@ -24,6 +26,7 @@ pub use status::*;
 pub use sync::*;
 pub use team::*;
 
+/// One of the hub's settings, with its value as it was typed.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Setting {
     pub key: String,
@@ -32,6 +35,7 @@ pub struct Setting {
     pub about: String,
 }
 
+/// A request to change a setting.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SetSetting {

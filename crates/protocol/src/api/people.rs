@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Role;
 
+/// A person's account.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct User {
     pub name: String,
@@ -13,6 +14,7 @@ pub struct User {
     pub created_at: Time,
 }
 
+/// A request to promote, demote, disable or enable a user.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct UserChange {
@@ -21,21 +23,27 @@ pub struct UserChange {
     pub reason: Option<String>,
 }
 
+/// A user's place in a team.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Member {
     pub user: String,
     pub role: Role,
 }
 
+/// A request to give or take a role.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Membership {
     pub user: String,
     /// Without one, the user leaves the team.
     pub role: Option<Role>,
+    /// Refuse to change the role of someone who is in the team already.
+    #[serde(default)]
+    pub only_if_new: bool,
     pub reason: Option<String>,
 }
 
+/// A request for a one-time link.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewInvitation {
@@ -47,11 +55,38 @@ pub struct NewInvitation {
     pub reset: Option<String>,
 }
 
-/// Works once.
+/// A new one-time link. It is shown this once.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Invitation {
+    pub id: i64,
     pub url: Secret,
     pub expires_at: Time,
+}
+
+/// What a one-time link that has not been used yet gives.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct OpenInvitation {
+    pub id: i64,
+    pub admin: bool,
+    pub team: Option<String>,
+    pub role: Option<Role>,
+    /// The user whose password it sets.
+    pub reset: Option<String>,
+    /// `None` for the link that a hub with no super admin prints.
+    pub inviter: Option<String>,
+    pub expires_at: Time,
+}
+
+impl OpenInvitation {
+    /// What it is for, in a few words: `a new reviewer`.
+    pub fn purpose(&self) -> String {
+        match (&self.reset, self.role) {
+            (Some(user), _) => format!("a new password for {user}"),
+            _ if self.admin => "a super admin".into(),
+            (None, Some(role)) => format!("a new {role}"),
+            (None, None) => "a user".into(),
+        }
+    }
 }
 
 /// The most that a token may do, whatever its user may. Each includes the ones before it.
@@ -82,6 +117,7 @@ pub enum Scope {
     Full,
 }
 
+/// A request for a token.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewToken {
@@ -96,6 +132,7 @@ pub struct NewToken {
     pub days: Option<u32>,
 }
 
+/// A token as it is listed, without its secret.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Token {
     pub id: i64,
@@ -108,6 +145,7 @@ pub struct Token {
     pub expires_at: Time,
 }
 
+/// A new token, with its secret.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct IssuedToken {
     pub id: i64,
@@ -118,6 +156,7 @@ pub struct IssuedToken {
     pub expires_at: Time,
 }
 
+/// Why something is done, for the record.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reason {

@@ -4,7 +4,9 @@ use headwater_skill::{File, Finding, LicenceOrigin, Severity};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// One content of one package, put before a reviewer. Its id names that content for ever.
+use super::decision::Decision;
+
+/// A content, offered at a source's path for review. Its id names that content for ever.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewItem {
     pub id: i64,
@@ -22,13 +24,18 @@ pub struct ReviewItem {
     /// An SPDX expression; `None` if the terms are unknown.
     pub licence: Option<String>,
     pub licence_from: Option<LicenceOrigin>,
-    /// The published version that this would follow.
+    /// Its base: the live version, which this would follow and is shown against.
     pub updates: Option<String>,
+    /// Whether the base was another when it arrived. Approving it must then name the base.
+    pub base_changed: bool,
+    /// Who uploaded it. `None` if it was collected from a repository.
+    pub submitted_by: Option<String>,
     /// For a conflict, the published skills that it may be.
     pub candidates: Vec<Candidate>,
     pub created_at: Time,
 }
 
+/// A published skill that an item in conflict may be.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Candidate {
     pub slug: String,
@@ -36,6 +43,7 @@ pub struct Candidate {
     pub path: String,
 }
 
+/// A request to settle a conflict.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Resolution {
@@ -44,6 +52,7 @@ pub struct Resolution {
     pub reason: Option<String>,
 }
 
+/// Which open items to list.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReviewFilter {
@@ -58,6 +67,7 @@ pub struct ReviewFilter {
     pub limit: Option<u32>,
 }
 
+/// A kind of open item.
 #[derive(
     Clone,
     Copy,
@@ -100,6 +110,31 @@ pub enum LeftOut {
     Flagged,
 }
 
+impl Doubt {
+    /// The doubt about an item, given whether it has a high finding, and its licence.
+    pub fn about(is_flagged: bool, licence: Option<&str>) -> Option<Self> {
+        if is_flagged {
+            Some(Self::HighFinding)
+        } else if licence.is_none() {
+            Some(Self::UnknownLicence)
+        } else {
+            None
+        }
+    }
+}
+
+impl ReviewState {
+    /// Whether the item awaits a decision.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Conflict)
+    }
+
+    /// Whether a decision about the item gave it this state.
+    pub fn is_decided(self) -> bool {
+        !self.is_open() && !matches!(self, Self::Superseded | Self::Withdrawn)
+    }
+}
+
 impl ReviewItem {
     /// Whether it has a high finding.
     pub fn is_flagged(&self) -> bool {
@@ -110,13 +145,7 @@ impl ReviewItem {
 
     /// Why approving it needs a reason, if it does.
     pub fn doubt(&self) -> Option<Doubt> {
-        if self.is_flagged() {
-            Some(Doubt::HighFinding)
-        } else if self.licence.is_none() {
-            Some(Doubt::UnknownLicence)
-        } else {
-            None
-        }
+        Doubt::about(self.is_flagged(), self.licence.as_deref())
     }
 
     /// Why `approve --all` and the queue's "Select unflagged" leave it out, if they do.
@@ -131,6 +160,7 @@ impl ReviewItem {
     }
 }
 
+/// Where an item stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -150,6 +180,7 @@ pub enum ReviewState {
     Reopened,
 }
 
+/// An item with its files and its history.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewDetail {
     #[serde(flatten)]
@@ -157,18 +188,15 @@ pub struct ReviewDetail {
     pub files: Vec<File>,
     /// The text of `SKILL.md`.
     pub manifest: String,
+    /// Every decision about this content at this path, oldest first.
+    pub decisions: Vec<Decision>,
+    /// When it reached its present state. The next two say by whose decision, and why.
     pub decided_at: Option<Time>,
     pub decided_by: Option<String>,
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Decision {
-    pub ids: Vec<i64>,
-    pub reason: Option<String>,
-}
-
+/// The version that an approval published.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Approved {
     /// The review item.

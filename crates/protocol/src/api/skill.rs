@@ -7,11 +7,13 @@ use headwater_skill::{File, Finding, slug};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::decision::Decision;
+
 /// A published version of a skill.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Skill {
     pub id: i64,
-    /// The review item that this version was.
+    /// The review item whose content this version offers.
     pub item: i64,
     pub namespace: String,
     pub slug: String,
@@ -33,8 +35,14 @@ pub struct Skill {
     /// Whether it was approved in spite of a high finding.
     pub flagged: bool,
     pub yanked: bool,
+    /// Whether it is the version that is offered to those who name none.
+    pub live: bool,
+    /// How it was published, and yanked. Only a list of a skill's versions has these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub decisions: Vec<Decision>,
 }
 
+/// A version with its files and findings.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SkillDetail {
     #[serde(flatten)]
@@ -43,6 +51,7 @@ pub struct SkillDetail {
     pub findings: Vec<Finding>,
 }
 
+/// Which live versions to list.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SkillFilter {
@@ -58,6 +67,7 @@ pub struct SkillFilter {
     pub limit: Option<u32>,
 }
 
+/// Where an uploaded zip is to go.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct UploadTo {
@@ -84,6 +94,31 @@ impl Skill {
     }
 }
 
+/// What a yank came to, given the skill's versions after it: which are gone, and what is live now.
+pub fn describe_yank(yanked: &SkillRef, versions: &[Skill]) -> String {
+    let named = versions
+        .iter()
+        .find(|one| Some(&one.version) == yanked.version.as_ref());
+    let is_twin = |one: &&Skill| {
+        named.is_some_and(|named| {
+            named.content_hash == one.content_hash && named.version != one.version
+        })
+    };
+    let twins: Vec<&str> = versions
+        .iter()
+        .filter(is_twin)
+        .map(|one| one.version.as_str())
+        .collect();
+    let mut notice = format!("{yanked} is no longer offered");
+    if !twins.is_empty() {
+        notice += &format!(", nor are the same bytes as {}", twins.join(" or "));
+    }
+    match versions.iter().find(|one| one.live) {
+        Some(live) => format!("{notice}. {} is live now.", live.version),
+        None => format!("{notice}. No version is live now."),
+    }
+}
+
 impl SkillRef {
     /// Of its page, and with `/api/v1` before it, of its record.
     pub fn path(&self) -> String {
@@ -96,6 +131,7 @@ impl SkillRef {
     }
 }
 
+/// Whether a skill's source still holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::PackageResult;
 
+/// A request to follow repositories, or to sync them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AddSources {
@@ -13,6 +14,7 @@ pub struct AddSources {
     pub namespace: Option<String>,
 }
 
+/// Somewhere that skills come from: a repository, a folder, or a team's uploads.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Source {
     pub id: i64,
@@ -26,10 +28,38 @@ pub struct Source {
     pub auto_approve: bool,
     /// When a worker may next take it; while one holds it, when that lease ends.
     pub due_at: Option<Time>,
-    /// What went wrong in the last run.
+    pub health: Health,
+    /// How many of its packages failed at the commit that was last read.
+    pub failed: u64,
+    /// What went wrong in the last run, or with its packages.
     pub reason: Option<String>,
 }
 
+/// How a source is doing, in a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    /// It is disabled or removed.
+    #[strum(to_string = "not followed")]
+    Off,
+    /// A worker or the intake is busy with it.
+    #[strum(to_string = "being read")]
+    Reading,
+    /// It was asked for, or its time has come, and no worker has taken it yet.
+    #[strum(to_string = "due")]
+    Due,
+    /// It waits for a quota, a backlog, disk or a retry.
+    #[strum(to_string = "waiting")]
+    Waiting,
+    /// It cannot be read, or some of its packages failed.
+    #[strum(to_string = "failing")]
+    Failing,
+    /// All of its latest commit has arrived.
+    #[strum(to_string = "up to date")]
+    UpToDate,
+}
+
+/// Whether a source is followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -40,6 +70,7 @@ pub enum SourceState {
     Removed,
 }
 
+/// A source with its paths and its latest runs.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SourceDetail {
     #[serde(flatten)]
@@ -52,6 +83,7 @@ pub struct SourceDetail {
     pub runs: Vec<Run>,
 }
 
+/// Which sources to list.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SourceFilter {
@@ -64,6 +96,7 @@ pub struct SourceFilter {
     pub limit: Option<u32>,
 }
 
+/// Which runs to list.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RunFilter {
@@ -87,6 +120,8 @@ pub struct Run {
     pub pending: u64,
     pub approved: u64,
     pub rejected: u64,
+    /// Packages that failed in it, or when they were verified.
+    pub failed: u64,
     pub commit: Option<ObjectId>,
     pub started_at: Time,
     pub finished_at: Option<Time>,
@@ -94,6 +129,17 @@ pub struct Run {
     pub reason: Option<String>,
 }
 
+impl Run {
+    /// Its status in a word. One that finished, though packages of it failed, is `partial`.
+    pub fn outcome(&self) -> String {
+        match self.status {
+            RunStatus::Finished if self.failed > 0 => "partial".into(),
+            status => status.to_string(),
+        }
+    }
+}
+
+/// How a run ended, if it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -108,6 +154,7 @@ pub enum RunStatus {
     Cancelled,
 }
 
+/// A request to change a source or a discovery rule.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
 #[strum(serialize_all = "snake_case")]

@@ -25,8 +25,39 @@ pub struct Status {
     /// As of the last sweep.
     pub staging_bytes: u64,
     pub staging_alarm: u64,
+    /// Each kind of follow-up work that is due or failing.
+    pub jobs: Vec<JobBacklog>,
+    /// The background loops that have failed or died lately.
+    pub loops: Vec<LoopFault>,
 }
 
+/// The follow-up work of one kind that is still to be done.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct JobBacklog {
+    /// `apply_policy`, `index`, `announce`, `erase` or `sweep`.
+    pub kind: String,
+    pub waiting: u64,
+    /// How many of those have been tried, and failed.
+    pub failing: u64,
+    /// Since when the first has been due, or when it will be tried again.
+    pub due_at: Time,
+    pub error: Option<String>,
+}
+
+/// The last time that a background loop failed or died.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LoopFault {
+    /// `intake` or `jobs`.
+    pub name: String,
+    pub error: String,
+    pub failed_at: Time,
+    /// How often it has died and been started again.
+    pub restarts: u64,
+    /// `None` for as long as it is not working.
+    pub recovered_at: Option<Time>,
+}
+
+/// Whether the platform's own collecting is paused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -37,6 +68,7 @@ pub enum PlatformState {
     Paused,
 }
 
+/// A worker, and when it was last heard from.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct WorkerStatus {
     pub id: String,
@@ -44,6 +76,7 @@ pub struct WorkerStatus {
     pub live: bool,
 }
 
+/// A run that may still be doing something.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ActiveRun {
     pub id: i64,
@@ -65,6 +98,7 @@ pub struct Wait {
     pub example: Option<String>,
 }
 
+/// How many packages await review or are on their way to it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Backlog {
     /// `None` for the whole platform.
@@ -76,6 +110,7 @@ pub struct Backlog {
     pub closed: bool,
 }
 
+/// A request to pause or to resume.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Pause {
@@ -84,6 +119,7 @@ pub struct Pause {
     pub close: Vec<i64>,
 }
 
+/// One line of the audit log.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AuditEntry {
     pub id: i64,

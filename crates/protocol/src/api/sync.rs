@@ -11,6 +11,7 @@ pub struct SyncStarted {
     pub created: Vec<i64>,
 }
 
+/// How far a sync has got.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SyncProgress {
     /// Sources that a worker or the intake is busy with, or soon will be.
@@ -21,6 +22,7 @@ pub struct SyncProgress {
     pub packages_left: u64,
 }
 
+/// What became of a sync.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SyncReport {
     pub sources: Vec<SourceResult>,
@@ -30,6 +32,7 @@ pub struct SyncReport {
     pub waiting_leads: u64,
 }
 
+/// What a sync did for one source.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SourceResult {
     pub id: i64,
@@ -44,6 +47,7 @@ pub struct SourceResult {
     pub packages: Vec<PackageResult>,
 }
 
+/// How a sync of one source ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -54,6 +58,7 @@ pub enum SyncStatus {
     Failed,
 }
 
+/// What became of one path of a source.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PackageResult {
     pub path: String,
@@ -62,6 +67,7 @@ pub struct PackageResult {
     pub retry_at: Option<Time>,
 }
 
+/// What became of a package, in a word.
 #[derive(
     Clone,
     Copy,

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A namespace.
+/// A team, and the namespace of the same name.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Team {
@@ -10,10 +10,16 @@ pub struct Team {
     pub public: bool,
 }
 
+/// A request to change who sees a team's skills.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Visibility {
     pub public: bool,
+}
+
+/// A namespace's name as it is stored, from the way that people type it: ` @platform`.
+pub fn namespace_name(typed: &str) -> &str {
+    typed.trim().trim_start_matches('@')
 }
 
 impl Team {

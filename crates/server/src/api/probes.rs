@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use axum::http::header::CONTENT_TYPE;
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
+use headwater_hub::operations::metrics;
+use headwater_hub::operations::status;
 use headwater_protocol::{ErrorKind, Result};
 
 use crate::http::{ANYONE, Call, Needs, Nothing, Routes};
@@ -19,7 +22,7 @@ pub(crate) fn routes(routes: &mut Routes) {
         .raw(async |_, _| Ok("ok\n"));
     routes
         .get("/readyz", ANYONE)
-        .about("The database and the object store answer")
+        .about("The storage answers, and the background loops work")
         .reply(ready);
     routes
         .get("/metrics", Needs::Monitor)
@@ -27,16 +30,28 @@ pub(crate) fn routes(routes: &mut Routes) {
         .reply(metrics);
 }
 
-async fn ready(call: Call, _: Nothing) -> Result<&'static str> {
+async fn ready(call: Call, _: Nothing) -> Result<Response> {
     let silence = ErrorKind::Unavailable.error("the database or the object store does not answer");
-    tokio::time::timeout(PATIENCE, call.hub.is_ready())
+    tokio::time::timeout(PATIENCE, status::require_storage(&call.store))
         .await
         .unwrap_or(Err(silence))
         .inspect_err(|error| tracing::error!("not ready: {}", error.message))?;
-    Ok("ok\n")
+    // Anyone may ask, so it names the loop and leaves the cause to `status`.
+    Ok(match call.loop_health.first_down() {
+        None => "ok\n".into_response(),
+        Some(down) => {
+            let complaint = format!("the {down} loop is not working\n");
+            (
+                StatusCode::SERVICE_UNAVAILABLE,
+                [(RETRY_AFTER, "1")],
+                complaint,
+            )
+                .into_response()
+        }
+    })
 }
 
 async fn metrics(call: Call, _: Nothing) -> Result<Response> {
-    let metrics = call.hub.metrics(&call.who).await?;
+    let metrics = metrics::render(&call.store, &call.who).await?;
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4")], metrics).into_response())
 }

@@ -1,5 +1,7 @@
 //! What awaits review, and decisions about it.
 
+use headwater_hub::review;
+use headwater_hub::review::queue;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -19,58 +21,58 @@ pub(super) fn routes(routes: &mut Routes) {
     routes
         .get("/api/v1/reviews", SignIn)
         .about("Open items")
-        .list(async |call, filter| call.catalogue.pending(&call.who, &filter).await);
+        .list(async |call, filter| queue::list(&call.store, &call.who, &filter).await);
     routes
         .get("/api/v1/reviews/count", SignIn)
         .about("How many there are")
-        .json(async |call, _: Nothing| call.catalogue.count_pending(&call.who).await);
+        .json(async |call, _: Nothing| queue::count(&call.store, &call.who).await);
     routes
         .get("/api/v1/reviews/{id}", MEMBER)
-        .about("One item")
-        .json(async |call, Id { id }| call.catalogue.review_item(&call.who, id).await);
+        .about("One item, with its decisions")
+        .json(async |call, Id { id }| queue::get(&call.store, &call.who, id).await);
     routes
         .get("/api/v1/reviews/{id}/diff", MEMBER)
         .about("How it differs from the published version")
         .json(async |call, InItem { id, file }| {
-            let content = call.catalogue.item_content(&call.who, id).await?;
-            call.catalogue.diff(&content, file).await
+            let content = queue::content(&call.store, &call.who, id).await?;
+            content.diff(&call.store, file.as_deref()).await
         });
     routes
         .get("/api/v1/reviews/{id}/files/{*file}", MEMBER)
         .about("One of its files")
         .file(async |call, FileOfItem { id, file }| {
-            let content = call.catalogue.item_content(&call.who, id).await?;
+            let content = queue::content(&call.store, &call.who, id).await?;
             content::file(&call, &content, &file).await
         });
     routes
         .get("/api/v1/reviews/{id}/licence", MEMBER)
         .about("Its licence's text")
         .file(async |call, Id { id }| {
-            let content = call.catalogue.item_content(&call.who, id).await?;
+            let content = queue::content(&call.store, &call.who, id).await?;
             content::licence(&call, &content).await
         });
     routes
         .post("/api/v1/reviews/{id}/resolve", REVIEWER)
         .about("Settle a conflict")
         .json_with_body(async |call, Id { id }, resolution| {
-            call.catalogue.resolve(&call.who, id, &resolution).await
+            review::resolve(&call.store, &call.who, id, &resolution).await
         });
     routes
         .post("/api/v1/reviews/approve", REVIEWER)
         .about("Publish items")
         .json_with_body(async |call, _: Nothing, decision| {
-            call.catalogue.approve(&call.who, &decision).await
+            review::approve(&call.store, &call.who, &decision).await
         });
     routes
         .post("/api/v1/reviews/reject", REVIEWER)
         .about("Refuse items")
         .json_with_body(async |call, _: Nothing, decision| {
-            call.catalogue.reject(&call.who, &decision).await
+            review::reject(&call.store, &call.who, &decision).await
         });
     routes
         .post("/api/v1/reviews/reopen", REVIEWER)
         .about("Lift rejections")
         .json_with_body(async |call, _: Nothing, decision| {
-            call.catalogue.reopen(&call.who, &decision).await
+            review::reopen(&call.store, &call.who, &decision).await
         });
 }

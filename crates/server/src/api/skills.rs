@@ -1,5 +1,8 @@
 //! Published skills and their versions.
 
+use headwater_hub::catalogue::skills;
+use headwater_hub::catalogue::versions;
+use headwater_hub::review;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Reason, SkillDetail, SkillRef};
 use schemars::JsonSchema;
@@ -24,15 +27,15 @@ pub(super) fn routes(routes: &mut Routes) {
     routes
         .get("/api/v1/skills", ANYONE)
         .about("List or search live versions")
-        .list(async |call, filter| call.catalogue.skills(&call.who, &filter).await);
+        .list(async |call, filter| skills::list(&call.store, &call.who, &filter).await);
     routes
         .get(SKILL, ANYONE)
         .about("The live version")
         .json(detail);
     routes
         .get(format!("{SKILL}/versions"), ANYONE)
-        .about("Every version, yanked ones too")
-        .json(async |call, skill| call.catalogue.versions(&call.who, &skill).await);
+        .about("Every version, yanked ones too, with its decisions")
+        .json(async |call, skill| versions::list(&call.store, &call.who, &skill).await);
     routes
         .get(VERSION, ANYONE)
         .about("One version")
@@ -42,7 +45,7 @@ pub(super) fn routes(routes: &mut Routes) {
         .about("What changed since the version before")
         .json(async |call, InVersion { skill, file }| {
             let content = call.version_content(&skill).await?;
-            call.catalogue.diff(&content, file).await
+            content.diff(&call.store, file.as_deref()).await
         });
     routes
         .get(format!("{VERSION}/files/{{*file}}"), ANYONE)
@@ -60,20 +63,18 @@ pub(super) fn routes(routes: &mut Routes) {
         });
     routes
         .post(format!("{VERSION}/yank"), REVIEWER)
-        .about("Stop offering it")
+        .about("Stop offering it, and every version with its bytes")
         .json_with_body(async |call, skill, Reason { reason }| {
-            let reason = reason.as_deref();
-            call.catalogue.yank(&call.who, &skill, reason).await
+            review::yank(&call.store, &call.who, &skill, &reason).await
         });
     routes
         .post(format!("{VERSION}/rollback"), REVIEWER)
         .about("Offer its content as a new version")
-        .json_with_body(async |call, skill, Reason { reason }| {
-            let reason = reason.as_deref();
-            call.catalogue.roll_back(&call.who, &skill, reason).await
+        .json_with_body(async |call, skill, request| {
+            review::roll_back(&call.store, &call.who, &skill, &request).await
         });
 }
 
 async fn detail(call: Call, skill: SkillRef) -> Result<SkillDetail> {
-    call.catalogue.skill_detail(&call.who, &skill).await
+    versions::detail(&call.store, &call.who, &skill).await
 }

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::body::Body;
+use headwater_hub::sources::uploads;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Scope, SyncStarted, UploadTo};
 use headwater_skill::bundle::LARGEST_BUNDLE;
@@ -21,8 +22,10 @@ async fn upload(call: Call, body: Body) -> Result<Json<SyncStarted>> {
     let to: UploadTo = call.params()?;
     let declared = call.header("content-length");
     if declared.and_then(|length| length.parse().ok()) > Some(LARGEST_BUNDLE) {
-        return Err(headwater_hub::upload_too_large());
+        return Err(uploads::upload_too_large());
     }
     let zip = body.into_data_stream();
-    call.hub.publish(&call.who, &to, zip).await.map(Json)
+    uploads::publish(&call.store, &call.who, &to, zip)
+        .await
+        .map(Json)
 }

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use axum::Json;
 use axum::body::{Body, Bytes};
 use headwater_core::Secret;
+use headwater_hub::schedule::push;
 use headwater_protocol::{Error, ErrorKind, Result};
 use hmac::{Hmac, KeyInit, Mac};
 use serde::Deserialize;
@@ -50,7 +51,7 @@ async fn receive(call: Call, body: Body) -> Result<Json<Value>> {
     }
     let event = call.load(received, parse).await?.value;
     let due = match changed_repository(call.header("x-github-event"), event) {
-        Some(id) => call.hub.pushed(id).await?,
+        Some(id) => push::note(&call.store, &call.github, id).await?,
         None => 0,
     };
     Ok(Json(json!({ "due": due })))

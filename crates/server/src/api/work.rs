@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::body::Body;
+use headwater_hub::collect;
 use headwater_protocol::Result;
 use headwater_protocol::work::Checked;
 use headwater_store::UploadId;
@@ -26,43 +27,53 @@ pub(super) fn routes(routes: &mut Routes) {
     routes
         .post("/internal/v1/heartbeat", WorkerKey)
         .about("Be counted on, report quotas, and confirm stopped runs")
-        .work(async |call, _: Nothing, heartbeat| call.hub.heartbeat(&heartbeat).await);
+        .work(async |call, _: Nothing, heartbeat| {
+            collect::heartbeat(&call.store, &heartbeat).await
+        });
     routes
         .post("/internal/v1/leave", WorkerKey)
         .about("Give back all leases")
-        .work(async |call, _: Nothing, leave| call.hub.leave(&leave).await);
+        .work(async |call, _: Nothing, leave| collect::leave(&call.store, &leave).await);
     routes
         .post("/internal/v1/claim", WorkerKey)
         .about("Lease one source or rule, or up to 100 head checks")
-        .work(async |call, _: Nothing, claim| call.hub.claim(&claim).await);
+        .work(async |call, _: Nothing, claim| {
+            collect::claim(&call.store, &call.github, &claim).await
+        });
     routes
         .post("/internal/v1/checked", WorkerKey)
         .about("Identify and pin a batch of head checks")
-        .work(async |call, _: Nothing, checks: Vec<Checked>| call.hub.checked(&checks).await);
+        .work(async |call, _: Nothing, checks: Vec<Checked>| {
+            collect::checked(&call.store, &call.github, &checks).await
+        });
     routes
         .post("/internal/v1/runs/{id}/renew", WorkerKey)
         .about("Keep the lease")
-        .work(async |call, Id { id }, _: IgnoredAny| call.hub.renew(id).await);
+        .work(async |call, Id { id }, _: IgnoredAny| collect::renew(&call.store, id).await);
     routes
         .post("/internal/v1/runs/{id}/found", WorkerKey)
         .about("Give a page of a rule's hits")
-        .work(async |call, Id { id }, page| call.hub.found(id, &page).await);
+        .work(async |call, Id { id }, page| {
+            collect::found(&call.store, &call.github, id, &page).await
+        });
     routes
         .post("/internal/v1/runs/{id}/identify", WorkerKey)
         .about("Give the repository's id, name and visibility")
-        .work(async |call, Id { id }, identity| call.hub.identify(id, &identity).await);
+        .work(async |call, Id { id }, identity| {
+            collect::identify(&call.store, &call.github, id, &identity).await
+        });
     routes
         .post("/internal/v1/runs/{id}/pin", WorkerKey)
         .about("Fix the commit")
-        .work(async |call, Id { id }, pin| call.hub.pin(id, &pin).await);
+        .work(async |call, Id { id }, pin| collect::pin(&call.store, id, &pin).await);
     routes
         .post("/internal/v1/runs/{id}/list", WorkerKey)
         .about("Give each package's fingerprint, and learn which are wanted")
-        .work(async |call, Id { id }, listing| call.hub.list(id, listing).await);
+        .work(async |call, Id { id }, listing| collect::list(&call.store, id, listing).await);
     routes
         .post("/internal/v1/runs/{id}/admit", WorkerKey)
         .about("Get leave to fetch some paths")
-        .work(async |call, Id { id }, paths| call.hub.admit(id, &paths).await);
+        .work(async |call, Id { id }, paths| collect::admit(&call.store, id, &paths).await);
     routes
         .put("/internal/v1/runs/{id}/uploads/{upload}", WorkerKey)
         .about("Send one zip")
@@ -70,21 +81,23 @@ pub(super) fn routes(routes: &mut Routes) {
     routes
         .post("/internal/v1/runs/{id}/report", WorkerKey)
         .about("Give results. Success means durably recorded, not verified")
-        .work(async |call, Id { id }, report| call.hub.report(id, report).await);
+        .work(async |call, Id { id }, report| collect::report(&call.store, id, report).await);
     routes
         .post("/internal/v1/runs/{id}/complete", WorkerKey)
         .about("End the run")
-        .work(async |call, Id { id }, _: IgnoredAny| call.hub.complete(id).await);
+        .work(async |call, Id { id }, _: IgnoredAny| collect::complete(&call.store, id).await);
     routes
         .post("/internal/v1/runs/{id}/fail", WorkerKey)
         .about("End the run with a fault")
-        .work(async |call, Id { id }, fault| call.hub.fail(id, &fault).await);
+        .work(async |call, Id { id }, fault| collect::fail(&call.store, id, &fault).await);
 }
 
 async fn upload(call: Call, zip: Body) -> Result<Json<()>> {
     let UploadOfRun { id, upload } = call.params()?;
     let zip = zip.into_data_stream();
-    call.hub.upload(id, &upload, zip).await.map(Json)
+    collect::upload(&call.store, id, &upload, zip)
+        .await
+        .map(Json)
 }
 
 impl Declaration<'_> {

@@ -3,6 +3,7 @@
 use axum::body::Body;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE, ETAG};
 use axum::response::{IntoResponse, Response};
+use headwater_hub::contents::archives;
 use headwater_protocol::Result;
 use headwater_protocol::api::Skill;
 
@@ -13,13 +14,13 @@ pub(super) fn file_name(skill: &Skill) -> String {
 }
 
 pub(super) async fn zip(call: &Shared, skill: &Skill) -> Result<Response> {
-    let (size, bytes) = call.catalogue.archive(skill).await?;
+    let zip = archives::stream_zip(&call.store, skill.archive_digest).await?;
     let disposition = format!("attachment; filename=\"{}\"", file_name(skill));
     let headers = [
         (CONTENT_TYPE, "application/zip".to_owned()),
-        (CONTENT_LENGTH, size.to_string()),
+        (CONTENT_LENGTH, zip.size.to_string()),
         (CONTENT_DISPOSITION, disposition),
         (ETAG, format!("\"{}\"", skill.archive_digest)),
     ];
-    Ok((headers, Body::from_stream(bytes)).into_response())
+    Ok((headers, Body::from_stream(zip.bytes)).into_response())
 }

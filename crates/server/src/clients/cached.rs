@@ -4,7 +4,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use axum::response::Response;
-use headwater_catalogue::Caller;
+use headwater_access::Caller;
+use headwater_store::platform;
 
 use crate::http::{Answer, App, Call, Declaration, Nothing, Params, Queue, Shared, Stateless};
 
@@ -44,12 +45,12 @@ impl Declaration<'_> {
                     handler(path_call, call.params()?).await
                 })
             };
-            if call.who.name.is_some() {
+            if call.who.name().is_some() {
                 return make_reply().await;
             }
             let read_generation = || {
                 let call = call.clone();
-                async move { call.catalogue.generation().await }
+                async move { Ok(platform::generation(&call.store.db).await?) }
             };
             let generation = call.cache.generation(read_generation).await?;
             let path = call.request.uri.path();

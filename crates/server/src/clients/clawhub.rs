@@ -2,6 +2,8 @@
 
 use axum::Json;
 use axum::response::Response;
+use headwater_hub::catalogue::skills;
+use headwater_hub::catalogue::versions;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Skill, SkillDetail, SkillFilter};
 use serde::Deserialize;
@@ -88,7 +90,7 @@ async fn search(call: Call, Search { q, mode, limit }: Search) -> Result<Json<Va
         limit: Some(limit.unwrap_or(USUAL_PAGE).min(LARGEST_PAGE)),
         ..SkillFilter::default()
     };
-    let mut skills = call.catalogue.skills(&call.who, &filter).await?;
+    let mut skills = skills::list(&call.store, &call.who, &filter).await?;
     if mode.as_deref() == Some("exact") {
         skills.retain(|skill| Some(&skill.slug) == filter.q.as_ref());
     }
@@ -111,7 +113,7 @@ async fn list(call: Call, listing: Listing) -> Result<Json<Value>> {
         limit: Some(limit),
         ..SkillFilter::default()
     };
-    let skills = call.catalogue.skills(&call.who, &filter).await?;
+    let skills = skills::list(&call.store, &call.who, &filter).await?;
     let mut items = Vec::new();
     for skill in &skills {
         let mut item = summary(skill);
@@ -137,7 +139,7 @@ async fn one_skill(call: Call, BySlug { wanted, .. }: BySlug) -> Result<Json<Val
 
 async fn versions(call: Call, BySlug { wanted, .. }: BySlug) -> Result<Json<Value>> {
     let name = wanted.find(&call).await?.name();
-    let versions = call.catalogue.versions(&call.who, &name).await?;
+    let versions = versions::list(&call.store, &call.who, &name).await?;
     let offered = versions.iter().filter(|version| !version.yanked);
     let items: Vec<Value> = offered.map(version).collect();
     Ok(Json(json!({ "items": items, "nextCursor": null })))
@@ -145,7 +147,7 @@ async fn versions(call: Call, BySlug { wanted, .. }: BySlug) -> Result<Json<Valu
 
 async fn one_version(call: Call, ByVersion { wanted }: ByVersion) -> Result<Json<Value>> {
     let name = wanted.find(&call).await?.pinned();
-    let SkillDetail { skill, files, .. } = call.catalogue.skill_detail(&call.who, &name).await?;
+    let SkillDetail { skill, files, .. } = versions::detail(&call.store, &call.who, &name).await?;
     let mut version = version(&skill);
     version["files"] = files
         .iter()
@@ -159,9 +161,9 @@ async fn one_version(call: Call, ByVersion { wanted }: ByVersion) -> Result<Json
 
 async fn file(call: Call, BySlug { wanted, path }: BySlug) -> Result<Response> {
     let skill = wanted.find(&call).await?;
-    let content = call.catalogue.version_content(&skill).await?;
+    let content = versions::content(&call.store, &skill).await?;
     let path = path.as_deref().unwrap_or(headwater_skill::MANIFEST);
-    Ok(download(path, call.catalogue.file(&content, path).await?))
+    Ok(download(path, content.file(&call.store, path).await?))
 }
 
 /// With no match, clients go by the fingerprint that they noted at install, which differs between
@@ -179,7 +181,7 @@ async fn archive(call: Call, wanted: Wanted) -> Result<Response> {
 }
 
 async fn whoami(call: Call, _: Nothing) -> Result<Json<Value>> {
-    Ok(Json(json!({ "user": { "handle": call.who.name } })))
+    Ok(Json(json!({ "user": { "handle": call.who.name() } })))
 }
 
 /// Clients print these as they come, so they are made safe for a terminal.

@@ -5,6 +5,8 @@
 use axum::http::header::{CONTENT_TYPE, ETAG};
 use axum::response::{IntoResponse, Response};
 use headwater_core::Digest;
+use headwater_hub::catalogue::collections;
+use headwater_hub::catalogue::skills;
 use headwater_protocol::api::{Skill, SkillRef};
 use headwater_protocol::{ErrorKind, Result};
 use serde::Deserialize;
@@ -65,23 +67,25 @@ fn with_link<P: Params<Query = Nothing>, F: Answer<Response>>(
 }
 
 async fn skill_index(call: PathCall, name: SkillRef) -> Result<Response> {
-    let skill = call.catalogue.skill(&call.who, &name).await?;
+    let skill = skills::get(&call.store, &call.who, &name).await?;
     let archive = format!("versions/{}/skill.zip", skill.version);
     Ok(index(vec![entry(&skill, &archive)]))
 }
 
 async fn version_index(call: PathCall, name: SkillRef) -> Result<Response> {
-    let skill = call.catalogue.skill(&call.who, &name).await?;
+    let skill = skills::get(&call.store, &call.who, &name).await?;
     Ok(index(vec![entry(&skill, "skill.zip")]))
 }
 
 async fn version_archive(call: PathCall, name: SkillRef) -> Result<Response> {
-    let skill = call.catalogue.skill(&call.who, &name).await?;
+    let skill = skills::get(&call.store, &call.who, &name).await?;
     zip(&call, &skill).await
 }
 
 async fn collection_index(call: PathCall, name: SkillRef) -> Result<Response> {
-    let skills = call.catalogue.collection(&call.who, &name).await?.skills;
+    let skills = collections::get(&call.store, &call.who, &name)
+        .await?
+        .skills;
     let entries = skills
         .iter()
         .map(|skill| entry(skill, &format!("archives/{}", file_name(skill))));
@@ -90,7 +94,9 @@ async fn collection_index(call: PathCall, name: SkillRef) -> Result<Response> {
 
 async fn collection_archive(call: PathCall, wanted: ArchiveOfCollection) -> Result<Response> {
     let ArchiveOfCollection { name, archive } = wanted;
-    let skills = call.catalogue.collection(&call.who, &name).await?.skills;
+    let skills = collections::get(&call.store, &call.who, &name)
+        .await?
+        .skills;
     match skills.iter().find(|skill| file_name(skill) == archive) {
         Some(skill) => zip(&call, skill).await,
         None => Err(ErrorKind::NotFound.error(format!("{name} does not hold this version"))),

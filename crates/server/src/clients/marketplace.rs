@@ -106,8 +106,8 @@ async fn upload_pack(call: &Call, address: &Address) -> Result<Command> {
     let collection = address.collection.as_deref();
     let collection = collection.map(|name| name.trim_end_matches(".git"));
     let marketplace = call
-        .catalogue
-        .marketplace(&call.who, namespace, collection)
+        .marketplaces
+        .get(&call.store, &call.who, namespace, collection)
         .await?;
     let mut git = marketplace.git();
     git.args(["upload-pack", "--stateless-rpc"]);

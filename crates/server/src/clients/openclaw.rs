@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::body::Body;
 use axum::http::StatusCode;
+use headwater_hub::catalogue::skills;
 use headwater_protocol::api::{Skill, SkillFilter};
 use headwater_protocol::{Error, ErrorKind, Result};
 use serde::Deserialize;
@@ -46,7 +47,7 @@ async fn trending(call: Call, _: Nothing) -> Result<Json<Value>> {
         ..SkillFilter::default()
     };
     let mut items = Vec::new();
-    for skill in call.catalogue.skills(&call.who, &filter).await? {
+    for skill in skills::list(&call.store, &call.who, &filter).await? {
         let mut item = summary(&skill);
         item["source"] = json!("clawhub");
         item["publisher"] = json!({ "handle": skill.namespace });

@@ -1,7 +1,8 @@
 //! The ways in which ClawHub's clients name a skill.
 
+use headwater_hub::catalogue::skills;
 use headwater_protocol::Result;
-use headwater_protocol::api::Skill;
+use headwater_protocol::api::{Skill, SkillRef};
 use serde::Deserialize;
 
 use crate::http::{Call, Params, in_query};
@@ -24,10 +25,16 @@ impl Wanted {
             Some((team, slug)) => (Some(team), slug),
             None => (self.owner_handle.as_deref(), &self.slug[..]),
         };
-        let version = self.version.clone().filter(|version| version != "latest");
-        call.catalogue
-            .skill_by_slug(&call.who, namespace, slug, version)
-            .await
+        let namespace = match namespace {
+            Some(namespace) => namespace.into(),
+            None => skills::namespace_of(&call.store, &call.who, slug).await?,
+        };
+        let wanted = SkillRef {
+            namespace,
+            slug: slug.into(),
+            version: self.version.clone().filter(|version| version != "latest"),
+        };
+        skills::get(&call.store, &call.who, &wanted).await
     }
 }
 

@@ -3,9 +3,9 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use headwater_catalogue::Catalogue;
 use headwater_core::{Clock, Secret};
-use headwater_hub::Hub;
+use headwater_hub::catalogue::marketplace::Marketplaces;
+use headwater_hub::operations::health::LoopHealth;
 use headwater_store::Store;
 use headwater_upstream::github::Github;
 use url::Url;
@@ -32,8 +32,9 @@ pub struct App(Arc<Shared>);
 /// The state behind an [`App`].
 pub struct Shared {
     pub store: Store,
-    pub hub: Hub,
-    pub catalogue: Catalogue,
+    pub github: Github,
+    pub loop_health: LoopHealth,
+    pub(crate) marketplaces: Marketplaces,
     pub(crate) clock: Clock,
     pub(crate) config: Config,
     pub(crate) cache: Arc<Cache>,
@@ -46,8 +47,9 @@ pub struct Shared {
 impl App {
     pub fn new(store: Store, github: Github, config: Config) -> Self {
         Self(Arc::new(Shared {
-            hub: Hub::new(store.clone(), github),
-            catalogue: Catalogue::new(store.clone()),
+            github,
+            loop_health: LoopHealth::default(),
+            marketplaces: Marketplaces::default(),
             clock: store.clock.clone(),
             config,
             cache: Arc::default(),

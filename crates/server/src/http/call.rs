@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::extract::RawPathParams;
 use axum::http::request;
-use headwater_catalogue::Caller;
+use headwater_access::Caller;
 use headwater_protocol::Result;
 
 use super::app::{App, Shared};
@@ -96,8 +96,8 @@ impl Call {
         let Some(connection) = self.connection() else {
             return Ok(());
         };
-        let caller = match &self.who.name {
-            Some(name) => Among::User(name.clone()),
+        let caller = match self.who.name() {
+            Some(name) => Among::User(name.into()),
             None => Among::Address(connection.address),
         };
         self.hold_turn(connection, queue, caller).await

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use axum::http::uri::Authority;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use headwater_catalogue::Caller;
+use headwater_access::Caller;
+use headwater_access::tokens;
 use headwater_core::Digest;
 use headwater_protocol::work::{VERSION, VERSION_HEADER};
 use headwater_protocol::{ErrorKind, NextStep, Result};
@@ -57,8 +58,7 @@ async fn identify(call: &Call, route: &Route) -> Result<Caller> {
 }
 
 async fn holder(call: &Call, key: &str, path: Option<&str>) -> Result<Option<Caller>> {
-    let found = call.catalogue.holder_of(key, path).await?;
-    Ok(found.map(|(caller, _)| caller))
+    tokens::holder_of(&call.store, key, path).await
 }
 
 async fn token_holder(call: &Call, token: &str, path: Option<&str>) -> Result<Caller> {

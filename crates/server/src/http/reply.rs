@@ -7,7 +7,7 @@ use axum::http::header::{
 };
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use headwater_catalogue::archives::FileDownload;
+use headwater_hub::contents::archives::FileDownload;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::call::Call;
@@ -33,7 +33,7 @@ pub(super) fn finish(call: &Call, response: Response) -> Response {
 /// that a yank counts at once. `no-cache` would not do for the rest: a browser's Back button shows
 /// such a page without asking, even after its reader has signed out.
 fn keeping(call: &Call, response: &Response) -> HeaderValue {
-    if call.who.name.is_none() && response.headers().contains_key(ETAG) {
+    if call.who.name().is_none() && response.headers().contains_key(ETAG) {
         HeaderValue::from_static("private, no-cache")
     } else {
         HeaderValue::from_static("no-store")

@@ -1,6 +1,8 @@
 //! A user's tokens and password.
 
 use axum::response::Response;
+use headwater_access::sessions;
+use headwater_access::tokens;
 use headwater_core::Secret;
 use headwater_protocol::Result;
 use headwater_protocol::api::{NewToken, Role, Scope, Team, Token};
@@ -31,7 +33,7 @@ pub(super) fn routes(routes: &mut Routes) {
 }
 
 async fn create_token(call: Call, _: Nothing, new: NewToken) -> Result<Response> {
-    let issued = call.catalogue.create_token(&call.who, &new).await?;
+    let issued = tokens::create(&call.store, &call.who, &new).await?;
     let base = call.base_url();
     let token = issued.token.expose();
     let command = match new.path.as_deref().map(|path| path.trim_matches('/')) {
@@ -53,27 +55,24 @@ async fn create_token(call: Call, _: Nothing, new: NewToken) -> Result<Response>
 }
 
 async fn revoke_token(call: Call, Id { id }: Id, _: Nothing) -> Result<Response> {
-    call.catalogue.revoke_token(&call.who, id).await?;
+    tokens::revoke(&call.store, &call.who, id).await?;
     call.done("/account", "The token no longer works.")
 }
 
 async fn change_password(call: Call, _: Nothing, form: PasswordForm) -> Result<Response> {
     let PasswordForm { old, new } = form;
-    let key = call
-        .catalogue
-        .change_password(&call.who, &old, &new)
-        .await?;
+    let key = sessions::change_password(&call.store, &call.who, &old, &new).await?;
     let notice = "Your password is changed, and your other sessions have ended.";
     Ok(call.with_session(&key, call.done("/account", notice)?))
 }
 
 async fn show(call: Call, _: Nothing) -> Result<Response> {
-    let tokens = call.catalogue.tokens(&call.who).await?;
+    let tokens = tokens::list(&call.store, &call.who).await?;
     let teams = call.teams_as(Role::Member).await?;
     let headings = ["Name", "User", "Scope", "Reaches", "Expires", ""];
     let content = html! {
         .heading {
-            h1 { (call.who.name.as_deref().unwrap_or_default()) }
+            h1 { (call.who.name().unwrap_or_default()) }
             form method="post" action="/sign-out" {
                 button { "Sign out" }
             }

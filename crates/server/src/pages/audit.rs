@@ -1,6 +1,7 @@
 //! The audit log.
 
 use axum::response::Response;
+use headwater_access::audit;
 use headwater_protocol::Result;
 use headwater_protocol::api::AuditEntry;
 use maud::{Markup, html};
@@ -16,7 +17,7 @@ pub(super) fn routes(routes: &mut Routes) {
 }
 
 async fn list(call: Call, Before { before }: Before) -> Result<Response> {
-    let entries = call.catalogue.audit(&call.who, before).await?;
+    let entries = audit::list(&call.store, &call.who, before).await?;
     let headings = ["When", "Who", "What", "Where", "Subject", "Why"];
     let content = html! {
         h1 { "Audit log" }

@@ -1,6 +1,7 @@
 //! Named sets of skills.
 
 use axum::response::Response;
+use headwater_hub::catalogue::collections;
 use headwater_protocol::Result;
 use headwater_protocol::api::{
     Collection, CollectionChange, CollectionDetail, Role, Skill, SkillRef, Team,
@@ -37,26 +38,24 @@ async fn create(call: Call, _: Nothing, form: CreateForm) -> Result<Response> {
     };
     let description = CollectionChange {
         description: form.description,
+        only_if_new: true,
         ..CollectionChange::default()
     };
     change(call, name, description).await
 }
 
 async fn change(call: Call, name: SkillRef, change: CollectionChange) -> Result<Response> {
-    let changed = call
-        .catalogue
-        .change_collection(&call.who, &name, &change)
-        .await?;
+    let changed = collections::change(&call.store, &call.who, &name, &change).await?;
     call.done(&changed.collection.path(), "Saved.")
 }
 
 async fn delete(call: Call, name: SkillRef, _: Nothing) -> Result<Response> {
-    call.catalogue.delete_collection(&call.who, &name).await?;
+    collections::delete(&call.store, &call.who, &name).await?;
     call.done("/collections", &format!("Deleted {name}."))
 }
 
 async fn list(call: Call, _: Nothing) -> Result<Response> {
-    let collections = call.catalogue.collections(&call.who).await?;
+    let collections = collections::list(&call.store, &call.who).await?;
     let teams = call.teams_as(Role::Reviewer).await?;
     let content = html! {
         h1 { "Collections" }
@@ -106,7 +105,7 @@ fn card(collection: &Collection) -> Markup {
 
 async fn show(call: Call, name: SkillRef) -> Result<Response> {
     let CollectionDetail { collection, skills } =
-        call.catalogue.collection(&call.who, &name).await?;
+        collections::get(&call.store, &call.who, &name).await?;
     let may_change = call.who.has(&name.namespace, Role::Reviewer);
     let rows = skills.iter().map(|skill| skill_row(skill, may_change));
     let content = html! {

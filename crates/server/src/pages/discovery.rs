@@ -1,6 +1,8 @@
 //! The rules that look for repositories.
 
 use axum::response::Response;
+use headwater_hub::sources;
+use headwater_hub::sources::rules;
 use headwater_protocol::Result;
 use headwater_protocol::api::{NewRule, Preview, Role, Rule, RuleKind, SourceState, Team};
 use maud::{Markup, html};
@@ -33,22 +35,22 @@ async fn list(call: Call, _: Nothing) -> Result<Response> {
 }
 
 async fn add(call: Call, _: Nothing, rule: NewRule) -> Result<Response> {
-    call.hub.add_rule(&call.who, &rule).await?;
+    rules::add(&call.store, &call.github, &call.who, &rule).await?;
     call.done("/discovery", "Added. A worker starts on it next.")
 }
 
 async fn try_out(call: Call, _: Nothing, rule: NewRule) -> Result<Response> {
-    let preview = call.hub.preview(&call.who, &rule).await?;
+    let preview = sources::preview(&call.store, &call.github, &call.who, &rule).await?;
     page(call, Some(Trial { rule, preview })).await
 }
 
 async fn change(call: Call, Id { id }: Id, form: ActionForm) -> Result<Response> {
-    call.hub.change_source(&call.who, id, &form.into()).await?;
+    sources::change(&call.store, &call.who, id, &form.into()).await?;
     call.done("/discovery", "Done.")
 }
 
 async fn page(call: Call, trial: Option<Trial>) -> Result<Response> {
-    let rules = call.hub.rules(&call.who).await?;
+    let rules = rules::list(&call.store, &call.who).await?;
     let teams = call.teams_as(Role::Owner).await?;
     let headings = [
         "Rule",

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use headwater_access::teams;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Role, Team};
 use maud::{Markup, html};
@@ -139,7 +140,7 @@ pub(super) fn source_filter(typed: Option<&str>) -> Markup {
 impl Call {
     /// The teams in which the caller has at least this role.
     pub(super) async fn teams_as(&self, role: Role) -> Result<Vec<Team>> {
-        let mut teams = self.catalogue.teams(&self.who).await?;
+        let mut teams = teams::list(&self.store, &self.who).await?;
         teams.retain(|team| self.who.has(&team.name, role));
         Ok(teams)
     }

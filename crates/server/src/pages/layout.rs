@@ -2,8 +2,9 @@
 
 use axum::http::header::SET_COOKIE;
 use axum::response::{AppendHeaders, Html, IntoResponse, Redirect, Response};
-use headwater_catalogue::SESSION_LASTS;
+use headwater_access::sessions::SESSION_LASTS;
 use headwater_core::Secret;
+use headwater_hub::review::queue;
 use headwater_protocol::Result;
 use headwater_protocol::api::Role;
 use maud::{DOCTYPE, Markup, html};
@@ -26,7 +27,7 @@ impl Call {
         if !self.who.has_anywhere(Role::Reviewer) {
             return Ok(0);
         }
-        self.catalogue.count_pending(&self.who).await
+        queue::count(&self.store, &self.who).await
     }
 
     /// Sends a document, and forgets the notice that it shows.
@@ -104,7 +105,7 @@ fn header(call: &Call, awaiting_review: u64) -> Markup {
                 "Headwater"
             }
             (tabs(call, awaiting_review))
-            @match &call.who.name {
+            @match call.who.name() {
                 Some(name) => a.me href="/account" { (name) },
                 None => a.me href="/sign-in" { "Sign in" },
             }
@@ -145,7 +146,7 @@ fn tabs(call: &Call, awaiting_review: u64) -> Markup {
             @if who.is_admin() {
                 (tab("/overview", "Overview"))
             }
-            @if who.name.is_some() {
+            @if who.name().is_some() {
                 (tab("/teams", "Teams"))
             }
             @if who.has_anywhere(Role::Owner) {

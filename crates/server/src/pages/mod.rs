@@ -6,7 +6,9 @@ mod changes;
 mod collections;
 mod discovery;
 mod forms;
+mod history;
 mod install;
+mod invitations;
 mod large;
 mod layout;
 mod markdown;
@@ -47,6 +49,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     audit::routes(routes);
     teams::routes(routes);
     users::routes(routes);
+    invitations::routes(routes);
     account::routes(routes);
     sign_in::routes(routes);
 }

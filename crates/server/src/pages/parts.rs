@@ -66,8 +66,8 @@ pub(super) fn badge(word: impl Display) -> Markup {
     let tone = match &word[..] {
         "high" | "failed" | "rejected" | "yanked" | "unreachable" | "removed" | "closed"
         | "no known licence" | "will not load" => "bad",
-        "medium" | "conflict" | "deferred" | "missing" | "pausing" | "paused" | "interrupted"
-        | "disabled" | "executable" | "not executable" => "warn",
+        "medium" | "conflict" | "deferred" | "partial" | "missing" | "pausing" | "paused"
+        | "interrupted" | "disabled" | "executable" | "not executable" => "warn",
         "approved" | "finished" | "running" | "live" | "added" | "present" | "enabled" => "good",
         "new" | "changed" | "moved" | "pending" | "update" => "info",
         _ => "",

@@ -8,7 +8,9 @@ use axum::extract::multipart::{Field, MultipartError};
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
 use axum::response::Response;
 use futures_util::StreamExt;
-use headwater_catalogue::PUBLIC_NAMESPACE;
+use headwater_access::teams::PUBLIC_NAMESPACE;
+use headwater_hub::schedule::sync;
+use headwater_hub::sources::uploads;
 use headwater_protocol::api::{Role, Scope, UploadTo};
 use headwater_protocol::{Error, Result};
 use maud::html;
@@ -78,15 +80,20 @@ async fn submit(call: Call, body: Body) -> Result<Response> {
     };
     let zip = next_field(&mut form, "zip").await?;
     is_at_zip.store(true, Ordering::Relaxed);
-    let sync = call.hub.publish(&call.who, &to, zip).await?.id;
-    let mut progress = call.hub.sync_progress(&call.who, &sync, None).await?;
+    let sync = uploads::publish(&call.store, &call.who, &to, zip).await?.id;
+    let mut progress =
+        sync::progress(&call.store, &call.loop_health, &call.who, &sync, None).await?;
     if progress.active > 0 {
-        progress = call
-            .hub
-            .sync_progress(&call.who, &sync, Some(progress))
-            .await?;
+        progress = sync::progress(
+            &call.store,
+            &call.loop_health,
+            &call.who,
+            &sync,
+            Some(progress),
+        )
+        .await?;
     }
-    let report = call.hub.sync_report(&call.who, &sync).await?;
+    let report = sync::report(&call.store, &call.who, &sync).await?;
     let content = html! {
         h1 { "Your upload" }
         @if progress.active > 0 {

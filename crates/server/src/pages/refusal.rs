@@ -33,7 +33,7 @@ pub(crate) fn refusal(call: &Call, status: StatusCode, error: &Error) -> Respons
             (problem(error))
             p.actions {
                 button type="button" data-back { "Go back" }
-                @if call.who.name.is_none() {
+                @if call.who.name().is_none() {
                     a.button href=(sign_in) { "Sign in" }
                 }
             }

@@ -1,6 +1,7 @@
 //! The visits of workers to sources.
 
 use axum::response::Response;
+use headwater_hub::collect::history;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Run, RunFilter};
 use maud::{Markup, html};
@@ -17,7 +18,7 @@ async fn list(call: Call, filter: RunFilter) -> Result<Response> {
         limit: Some(PAGE),
         ..filter.clone()
     };
-    let runs = call.hub.runs(&call.who, &one_page).await?;
+    let runs = history::list(&call.store, &call.who, &one_page).await?;
     let path_after = |last: &Run| {
         let rest = RunFilter {
             before: Some(last.id),
@@ -74,9 +75,12 @@ fn row(call: &Call, run: &Run) -> Markup {
                 span.quiet { (format!(", for {:.1} s", seconds(call, run))) }
             }
             td {
-                (badge(run.status)) " "
+                (badge(run.outcome())) " "
                 @if run.uploaded > 0 {
                     (run.uploaded) " collected "
+                }
+                @if run.failed > 0 {
+                    span.trouble { (run.failed) " failed " }
                 }
                 (prose(run.reason.as_deref().unwrap_or_default()))
             }

@@ -1,6 +1,8 @@
 //! Browsing and searching the published skills.
 
 use axum::response::Response;
+use headwater_access::teams;
+use headwater_hub::catalogue::skills;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Role, Skill, SkillFilter, Team, Upstream};
 use maud::{Markup, html};
@@ -18,8 +20,8 @@ async fn catalogue(call: Call, filter: SkillFilter) -> Result<Response> {
         limit: Some(PAGE),
         ..filter.clone()
     };
-    let skills = call.catalogue.skills(&call.who, &one_page).await?;
-    let teams = call.catalogue.teams(&call.who).await?;
+    let skills = skills::list(&call.store, &call.who, &one_page).await?;
+    let teams = teams::list(&call.store, &call.who).await?;
     let content = html! {
         .heading {
             h1 { "Skills" }
@@ -102,7 +104,7 @@ fn nothing(call: &Call, filter: &SkillFilter) -> Markup {
     if is_narrowed {
         let next_step = html! { "Try fewer words, or " (link("/", "clear the filters")) "." };
         empty("No skill matches", next_step)
-    } else if call.who.name.is_none() {
+    } else if call.who.name().is_none() {
         let next_step = html! {
             (link("/sign-in", "Sign in")) " to see your teams' skills. "
             "On a new hub, open the link that "

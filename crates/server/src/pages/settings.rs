@@ -1,6 +1,7 @@
 //! The hub's settings.
 
 use axum::response::Response;
+use headwater_hub::operations::settings;
 use headwater_protocol::Result;
 use headwater_protocol::api::{SetSetting, Setting};
 use maud::{Markup, html};
@@ -28,12 +29,12 @@ async fn change(call: Call, Name { name }: Name, form: SettingForm) -> Result<Re
         value: form.value,
         reason: form.reason,
     };
-    let setting = call.hub.set(&call.who, &name, &request).await?;
+    let setting = settings::set(&call.store, &call.who, &name, &request).await?;
     call.done("/settings", &format!("{} = {}", setting.key, setting.value))
 }
 
 async fn list(call: Call, _: Nothing) -> Result<Response> {
-    let settings = call.hub.settings(&call.who).await?;
+    let settings = settings::list(&call.store, &call.who).await?;
     let content = html! {
         h1 { "Settings" }
         (table(&["Setting", "Value"], settings.iter().map(row)))

@@ -3,6 +3,9 @@
 use axum::http::StatusCode;
 use axum::http::header::SET_COOKIE;
 use axum::response::{IntoResponse, Redirect, Response};
+use headwater_access::invitations;
+use headwater_access::join;
+use headwater_access::sessions;
 use headwater_core::Secret;
 use headwater_protocol::{Error, ErrorKind, Result};
 use maud::html;
@@ -48,7 +51,7 @@ async fn ask_to_sign_in(call: Call, _: Next) -> Result<Response> {
 
 async fn sign_in(call: Call, Next { next }: Next, typed: Credentials) -> Result<Response> {
     let next = next.as_deref().filter(|path| is_on_this_site(path));
-    match call.catalogue.sign_in(&typed.name, &typed.password).await {
+    match sessions::sign_in(&call.store, &typed.name, &typed.password).await {
         Ok(key) => Ok(call.with_session(&key, Redirect::to(next.unwrap_or("/")))),
         Err(error) if error.kind == ErrorKind::Unavailable => Err(error),
         Err(error) => sign_in_page(&call, &typed.name, Some(&error)).await,
@@ -63,7 +66,7 @@ fn is_on_this_site(path: &str) -> bool {
 
 async fn sign_out(call: Call, _: Nothing, _: Nothing) -> Result<Response> {
     let session = call.cookie(SESSION_COOKIE).unwrap_or_default();
-    call.catalogue.sign_out(session).await?;
+    sessions::sign_out(&call.store, session).await?;
     let forget = [(SET_COOKIE, call.set_cookie(SESSION_COOKIE, "", 0))];
     Ok((forget, Redirect::to("/")).into_response())
 }
@@ -101,13 +104,9 @@ async fn ask_to_join(call: Call, Key { key }: Key) -> Result<Response> {
 }
 
 async fn join(call: Call, Key { key }: Key, typed: Credentials) -> Result<Response> {
-    let is_first_user = call.catalogue.offer(&key).await?.inviter.is_none();
+    let is_first_user = invitations::get(&call.store, &key).await?.inviter.is_none();
     let next = if is_first_user { "/reviews" } else { "/" };
-    match call
-        .catalogue
-        .join(&key, &typed.name, &typed.password)
-        .await
-    {
+    match join::accept(&call.store, &key, &typed.name, &typed.password).await {
         Ok(session) => {
             let welcome = call.done(next, "Welcome. You are signed in.")?;
             Ok(call.with_session(&session, welcome))
@@ -118,7 +117,7 @@ async fn join(call: Call, Key { key }: Key, typed: Credentials) -> Result<Respon
 }
 
 async fn join_page(call: &Call, key: &str, name: &str, error: Option<&Error>) -> Result<Response> {
-    let offer = call.catalogue.offer(key).await?;
+    let offer = invitations::get(&call.store, key).await?;
     let title = if offer.reset.is_some() {
         "Choose a new password"
     } else if offer.admin {
@@ -129,7 +128,7 @@ async fn join_page(call: &Call, key: &str, name: &str, error: Option<&Error>) ->
     let content = html! {
         .narrow.slim {
             h1 { (title) }
-            @if let Some((team, role)) = offer.namespace.as_ref().zip(offer.role) {
+            @if let Some((team, role)) = offer.team.as_ref().zip(offer.role) {
                 p { "You are invited to @" (team) ", as " (role) "." }
             }
             @if let Some(error) = error {

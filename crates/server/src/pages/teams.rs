@@ -1,6 +1,9 @@
 //! Teams and their members.
 
 use axum::response::Response;
+use headwater_access::members;
+use headwater_access::teams;
+
 use headwater_protocol::Result;
 use headwater_protocol::api::{Member, Membership, Role, Team, Visibility};
 use maud::{Markup, html};
@@ -8,7 +11,7 @@ use serde::Deserialize;
 
 use super::forms::{Choice, Reason, hidden_field, reason_field, select};
 use super::parts::{badge, empty, table};
-use super::users;
+use super::{invitations, users};
 use crate::http::Needs::{Admin, SignIn};
 use crate::http::{Call, MEMBER, Name, Nothing, OWNER, Routes};
 
@@ -37,20 +40,17 @@ async fn create(call: Call, _: Nothing, form: CreateForm) -> Result<Response> {
         name: form.name,
         public: form.public,
     };
-    let team = call.catalogue.create_team(&call.who, &team).await?;
+    let team = teams::create(&call.store, &call.who, &team).await?;
     tell_audience(&call, &team)
 }
 
 async fn set_member(call: Call, Name { name }: Name, change: Membership) -> Result<Response> {
-    call.catalogue.set_member(&call.who, &name, &change).await?;
+    members::change(&call.store, &call.who, &name, &change).await?;
     call.done(&format!("/teams/{name}"), "Done.")
 }
 
 async fn set_visibility(call: Call, Name { name }: Name, form: Visibility) -> Result<Response> {
-    let team = call
-        .catalogue
-        .set_visibility(&call.who, &name, form.public)
-        .await?;
+    let team = teams::set_visibility(&call.store, &call.who, &name, form.public).await?;
     tell_audience(&call, &team)
 }
 
@@ -74,7 +74,10 @@ async fn list(call: Call, _: Nothing) -> Result<Response> {
             (table(&["Team", "Who sees its skills", ""], teams.iter().map(team_row)))
         }
         @if call.who.is_admin() {
-            (users::section(&call, &call.catalogue.users(&call.who).await?))
+            (users::section(&call).await?)
+        }
+        @if call.who.has_anywhere(Role::Owner) {
+            (invitations::section(&call, None).await?)
         }
     };
     call.page("Teams", content).await
@@ -109,8 +112,8 @@ fn team_row(team: &Team) -> Markup {
 }
 
 async fn show(call: Call, Name { name }: Name) -> Result<Response> {
-    let team = call.catalogue.team(&call.who, &name).await?;
-    let members = call.catalogue.members(&call.who, &name).await?;
+    let team = teams::get(&call.store, &call.who, &name).await?;
+    let members = members::list(&call.store, &call.who, &name).await?;
     let is_owner = call.who.has(&name, Role::Owner);
     let rows = members.iter().map(|member| member_row(member, is_owner));
     let content = html! {
@@ -131,6 +134,7 @@ async fn show(call: Call, Name { name }: Name) -> Result<Response> {
         }
         @if is_owner {
             (new_member_forms(&team))
+            (invitations::section(&call, Some(&name)).await?)
         }
     };
     call.page(&format!("@{name}"), content).await
@@ -184,6 +188,7 @@ fn new_member_forms(team: &Team) -> Markup {
             form.bar.panel method="post" {
                 input.wide name="user" placeholder="A user's name" aria-label="User" required;
                 (select("role", "Role", None, roles()))
+                (hidden_field("only_if_new", "true"))
                 button { "Add" }
             }
             form.bar.panel method="post" action="/invitations" {

@@ -187,7 +187,7 @@ impl Simulation {
             .await
             .unwrap()
         {
-            let decision = Decision {
+            let decision = NewDecision {
                 ids: vec![item.id],
                 reason: Some("read".into()),
             };

@@ -89,10 +89,10 @@ fn chart(call: &Call, runs: &[Run]) -> Markup {
             @for (place, run) in runs.iter().rev().enumerate() {
                 @let took = seconds(call, run);
                 @let height = 3.0 + 57.0 * (took / longest).sqrt();
-                rect class=(run.status) x=(place * 10) y=(format!("{:.1}", 60.0 - height))
+                rect class=(run.outcome()) x=(place * 10) y=(format!("{:.1}", 60.0 - height))
                     width="8" height=(format!("{height:.1}"))
                 {
-                    title { (run.source) ": " (run.status) (format!(", {took:.1} s")) }
+                    title { (run.source) ": " (run.outcome()) (format!(", {took:.1} s")) }
                 }
             }
         }

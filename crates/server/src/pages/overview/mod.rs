@@ -1,10 +1,13 @@
 //! What runs and what waits, for a super admin.
 
+mod background;
 mod gauges;
 mod pause;
 mod work;
 
 use axum::response::Response;
+use headwater_hub::collect::history;
+use headwater_hub::operations::status;
 use headwater_protocol::Result;
 use headwater_protocol::api::{PlatformState, RunFilter};
 use maud::html;
@@ -26,12 +29,12 @@ pub(super) fn routes(routes: &mut Routes) {
 }
 
 async fn show(call: Call, _: Nothing) -> Result<Response> {
-    let status = call.hub.status(&call.who).await?;
+    let status = status::get(&call.store, &call.who).await?;
     let recent = RunFilter {
         limit: Some(gauges::BARS),
         ..RunFilter::default()
     };
-    let runs = call.hub.runs(&call.who, &recent).await?;
+    let runs = history::list(&call.store, &call.who, &recent).await?;
     let is_stopping = status.state == PlatformState::Pausing && !status.running.is_empty();
     let content = html! {
         .heading data-reload[is_stopping] {
@@ -39,6 +42,7 @@ async fn show(call: Call, _: Nothing) -> Result<Response> {
             (pause::form(status.state))
         }
         (pause::explanation(status.state))
+        (background::loops(&call, &status))
         (gauges::staging_alarm(&status))
         (gauges::figures(&call, &status))
         (gauges::recent_runs(&call, &runs))
@@ -48,6 +52,7 @@ async fn show(call: Call, _: Nothing) -> Result<Response> {
         }
         (work::under_way(&call, &status))
         (work::waiting(&call, &status))
+        (background::jobs(&call, &status))
     };
     call.page("Overview", content).await
 }

@@ -1,6 +1,8 @@
 //! Pausing and resuming the collection for `@github`.
 
 use axum::response::Response;
+use headwater_hub::operations::status;
+use headwater_hub::schedule::pause;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Pause, PlatformState};
 use maud::{Markup, html};
@@ -18,17 +20,16 @@ pub(super) async fn resume(call: Call, _: Nothing, request: Pause) -> Result<Res
 
 /// Keeps the state that the hub is in, which may not be the one that the page showed.
 pub(super) async fn close_run(call: Call, _: Nothing, request: Pause) -> Result<Response> {
-    let state = call.hub.status(&call.who).await?.state;
+    let state = status::get(&call.store, &call.who).await?.state;
     move_to(state, call, request).await
 }
 
 async fn move_to(wanted: PlatformState, call: Call, request: Pause) -> Result<Response> {
-    let paused = wanted != PlatformState::Running;
-    let state = call
-        .hub
-        .set_paused(&call.who, paused, &request)
-        .await?
-        .state;
+    let status = match wanted {
+        PlatformState::Running => pause::resume(&call.store, &call.who, &request).await?,
+        _ => pause::pause(&call.store, &call.who, &request).await?,
+    };
+    let state = status.state;
     call.done("/overview", &format!("Collecting for @github is {state}."))
 }
 

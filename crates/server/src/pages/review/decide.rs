@@ -1,7 +1,11 @@
 //! Takes a reviewer's decision, and says what came of it.
 
+use std::collections::BTreeMap;
+
 use axum::response::Response;
-use headwater_protocol::api::{Decision, Resolution, ReviewFilter};
+use headwater_hub::review;
+use headwater_hub::review::queue;
+use headwater_protocol::api::{NewDecision, Resolution, ReviewFilter};
 use headwater_protocol::{ErrorKind, Result};
 use maud::html;
 use serde::Deserialize;
@@ -17,6 +21,9 @@ struct DecisionForm {
     /// Only the queue sends these.
     #[serde(default)]
     ids: Vec<i64>,
+    /// What items were shown against, each as `ID:VERSION`.
+    #[serde(default)]
+    base: Vec<String>,
     reason: Option<String>,
 }
 
@@ -58,7 +65,7 @@ async fn decide_one(call: Call, Id { id }: Id, mut form: DecisionForm) -> Result
 }
 
 async fn resolve(call: Call, Id { id }: Id, resolution: Resolution) -> Result<Response> {
-    call.catalogue.resolve(&call.who, id, &resolution).await?;
+    review::resolve(&call.store, &call.who, id, &resolution).await?;
     call.done(&format!("/reviews/{id}/done"), "The conflict is settled.")
 }
 
@@ -68,30 +75,43 @@ async fn decide(call: &Call, form: DecisionForm) -> Result<String> {
         1 => "the item".into(),
         count => format!("{count} items"),
     };
-    let decision = Decision {
+    let decision = NewDecision {
+        bases: parse_bases(&form.base)?,
         ids: form.ids,
         reason: form.reason,
     };
     Ok(match form.verdict {
-        Verdict::Approve => match &call.catalogue.approve(&call.who, &decision).await?[..] {
+        Verdict::Approve => match &review::approve(&call.store, &call.who, &decision).await?[..] {
             [one] => format!("Published @{}/{}@{}.", one.namespace, one.slug, one.version),
             _ => format!("Published {items}."),
         },
         Verdict::Reject => {
-            call.catalogue.reject(&call.who, &decision).await?;
+            review::reject(&call.store, &call.who, &decision).await?;
             format!("Rejected {items}.")
         }
         Verdict::Reopen => {
-            call.catalogue.reopen(&call.who, &decision).await?;
+            review::reopen(&call.store, &call.who, &decision).await?;
             format!("Lifted the rejection of {items}.")
         }
+    })
+}
+
+fn parse_bases(fields: &[String]) -> Result<BTreeMap<i64, Option<String>>> {
+    let parse = |field: &String| {
+        let (id, version) = field.split_once(':')?;
+        let version = (!version.is_empty()).then(|| version.to_owned());
+        Some((id.parse().ok()?, version))
+    };
+    let bases: Option<_> = fields.iter().map(parse).collect();
+    bases.ok_or_else(|| {
+        ErrorKind::Invalid.error("the form does not say what the items were shown against")
     })
 }
 
 /// A repeated click or key arrives here, so this page has no form. Its links are at the top left,
 /// where no item has a button.
 async fn outcome(call: Call, Id { id }: Id) -> Result<Response> {
-    let item = call.catalogue.review_item(&call.who, id).await?.item;
+    let item = queue::get(&call.store, &call.who, id).await?.item;
     let content = html! {
         p.actions {
             (ways_on(&call, id).await?)

@@ -1,19 +1,20 @@
-//! The forms that decide one item. Its id is in each, so a decision binds to what was shown.
+//! The forms that decide one item. Each names it and its base, so a decision binds to what was shown.
 
 use headwater_protocol::api::{ReviewItem, ReviewState};
 use maud::{Markup, html};
 
 use super::state::path_of;
-use crate::pages::forms::{Reason, ignore_enter, reason_field, shortcut};
+use crate::pages::forms::{Reason, hidden_field, ignore_enter, reason_field, shortcut};
 
-pub(super) fn decision(item: &ReviewItem) -> Markup {
+/// `base` is the version that the page's diff is against.
+pub(super) fn decision(item: &ReviewItem, base: Option<&str>) -> Markup {
     let path = path_of(item.id);
     match item.state {
-        ReviewState::Pending => form(&path, approve_or_reject(item)),
+        ReviewState::Pending => form(&path, approve_or_reject(item, base)),
         ReviewState::Conflict => form(&format!("{path}/resolve"), resolve(item)),
         ReviewState::Rejected => form(&path, reopen()),
         ReviewState::Superseded | ReviewState::Withdrawn => html! {
-            p.problem { "Upstream no longer holds this content, so it cannot be approved." }
+            p.problem { "This content is no longer on offer, so it cannot be approved." }
         },
         ReviewState::Approved | ReviewState::Yanked | ReviewState::Reopened => html! {},
     }
@@ -28,8 +29,19 @@ fn form(action: &str, fields: Markup) -> Markup {
     }
 }
 
-fn approve_or_reject(item: &ReviewItem) -> Markup {
+pub(super) fn base_field(item: i64, base: Option<&str>) -> Markup {
+    hidden_field("base", &format!("{item}:{}", base.unwrap_or_default()))
+}
+
+fn approve_or_reject(item: &ReviewItem, base: Option<&str>) -> Markup {
     html! {
+        (base_field(item.id, base))
+        @if item.base_changed {
+            p.problem {
+                "Another version is live than when this item arrived, so its changes are not "
+                "those that it showed then. Read them again."
+            }
+        }
         @if let Some(doubt) = item.doubt() {
             p.quiet { "Approving needs a reason, as it has " (doubt) "." }
             (reason_field(Reason::Required))

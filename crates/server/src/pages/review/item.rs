@@ -1,7 +1,8 @@
 //! One review item: its findings, its diff, and where it came from.
 
 use axum::response::Response;
-use headwater_catalogue::Content;
+use headwater_hub::contents::reading::Content;
+use headwater_hub::review::queue;
 use headwater_protocol::Result;
 use headwater_protocol::api::{ReviewDetail, ReviewItem, Role};
 use headwater_skill::{LicenceOrigin, Severity};
@@ -11,6 +12,7 @@ use super::forms::decision;
 use super::state::{name, path_of, state, ways_on};
 use crate::http::{Call, InItem, MEMBER, Routes};
 use crate::pages::changes::{self, Links};
+use crate::pages::history;
 use crate::pages::large::SLOT;
 use crate::pages::parts::{fact, licence, link, short_hash, text};
 
@@ -22,8 +24,8 @@ pub(super) fn routes(routes: &mut Routes) {
 }
 
 async fn show(call: Call, InItem { id, file }: InItem) -> Result<Response> {
-    let detail = call.catalogue.review_item(&call.who, id).await?;
-    let content = call.catalogue.item_content(&call.who, id).await?;
+    let detail = queue::get(&call.store, &call.who, id).await?;
+    let content = queue::content(&call.store, &call.who, id).await?;
     let item = &detail.item;
     let links = Links {
         page: path_of(id),
@@ -45,7 +47,13 @@ async fn show(call: Call, InItem { id, file }: InItem) -> Result<Response> {
             }
             aside {
                 @if call.who.has(&item.namespace, Role::Reviewer) {
-                    (decision(item))
+                    (decision(item, content.base()))
+                }
+                @if !detail.decisions.is_empty() {
+                    section.panel {
+                        h2 { "History" }
+                        (history::decisions(&call, &detail.decisions))
+                    }
                 }
                 (facts(&call, &detail, &content))
                 details.panel open[detail.files.len() <= FEW_FILES] {
@@ -55,7 +63,7 @@ async fn show(call: Call, InItem { id, file }: InItem) -> Result<Response> {
             }
         }
     };
-    let diffs = call.catalogue.diff(&content, file).await?;
+    let diffs = content.diff(&call.store, file.as_deref()).await?;
     let diffs = changes::diffs(diffs, detail.item.findings, links);
     call.page_around(&detail.item.name, page, diffs).await
 }
@@ -89,17 +97,11 @@ fn facts(call: &Call, detail: &ReviewDetail, content: &Content) -> Markup {
     let item = &detail.item;
     html! {
         dl.panel {
-            @if let Some(at) = detail.decided_at {
-                dt { "Closed" }
-                dd {
-                    (call.when(at))
-                    @if let Some(by) = &detail.decided_by {
-                        " by " (by)
-                    }
-                }
+            @if let Some(at) = detail.decided_at.filter(|_| detail.decided_by.is_none()) {
+                (fact("Closed", call.when(at)))
             }
-            @if let Some(reason) = &detail.reason {
-                (fact("Reason", text(reason)))
+            @if let Some(name) = &item.submitted_by {
+                (fact("Submitted by", text(name)))
             }
             dt { "For" }
             dd { "@" (item.namespace) }

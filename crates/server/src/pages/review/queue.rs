@@ -1,11 +1,13 @@
 //! The items that await review.
 
 use axum::response::Response;
+use headwater_hub::review::queue;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Only, ReviewFilter, ReviewItem, Role, Team};
 use maud::{Markup, html};
 use strum::VariantArray;
 
+use super::forms::base_field;
 use super::state::{name, path_of, state};
 use crate::http::{Call, Needs, Routes};
 use crate::pages::forms::{
@@ -25,7 +27,7 @@ async fn queue(call: Call, filter: ReviewFilter) -> Result<Response> {
         limit: Some(PAGE),
         ..filter.clone()
     };
-    let items = call.catalogue.pending(&call.who, &one_page).await?;
+    let items = queue::list(&call.store, &call.who, &one_page).await?;
     let teams = call.teams_as(Role::Member).await?;
     let path_after = |last: &ReviewItem| {
         let rest = ReviewFilter {
@@ -120,6 +122,7 @@ fn row(call: &Call, item: &ReviewItem) -> Markup {
                     input type="checkbox" name="ids" value=(item.id)
                         aria-label={ "Select item " (item.id) }
                         data-left-out[item.left_out_of_all().is_some()];
+                    (base_field(item.id, item.updates.as_deref()))
                 }
             }
             td.main {
@@ -127,7 +130,12 @@ fn row(call: &Call, item: &ReviewItem) -> Markup {
                 " " (tally(&item.findings))
                 p.clamp.one { (beginning(&item.description, 200)) }
             }
-            td.tight { (state(item)) }
+            td.tight {
+                (state(item))
+                @if item.base_changed {
+                    p.trouble { "base changed" }
+                }
+            }
             td.tight { (licence(item.licence.as_deref())) }
             td.from {
                 "@" (item.namespace) " · " (text(&item.source))

@@ -1,5 +1,6 @@
 //! Where an item stands, and what follows it in the queue.
 
+use headwater_hub::review::queue;
 use headwater_protocol::Result;
 use headwater_protocol::api::{ReviewFilter, ReviewItem, ReviewState};
 use maud::{Markup, html};
@@ -35,7 +36,7 @@ pub(super) async fn ways_on(call: &Call, item: i64) -> Result<Markup> {
         limit: Some(1),
         ..ReviewFilter::default()
     };
-    let following = call.catalogue.pending(&call.who, &filter).await?;
+    let following = queue::list(&call.store, &call.who, &filter).await?;
     let next = following
         .first()
         .map_or("/reviews".into(), |next| path_of(next.id));

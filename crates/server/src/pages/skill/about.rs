@@ -1,28 +1,29 @@
 //! One version: how to install it, what it says, and where it came from.
 
 use axum::response::Response;
-use headwater_catalogue::Content;
+use headwater_hub::catalogue::versions;
+use headwater_hub::contents::reading::Content;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Skill, SkillFilter, SkillRef, Upstream};
 use maud::{Markup, html};
 
 use super::heading::{Tab, heading};
-use super::versions;
+
 use crate::http::Call;
 use crate::pages::large::SLOT;
 use crate::pages::parts::{badge, fact, licence, short_hash, text, with_query};
 use crate::pages::{changes, install, markdown};
 
 pub(super) async fn show(call: Call, wanted: SkillRef) -> Result<Response> {
-    let detail = match call.catalogue.skill_detail(&call.who, &wanted).await {
+    let detail = match versions::detail(&call.store, &call.who, &wanted).await {
         // A skill with every version yanked still has its history.
         Err(error) if wanted.version.is_none() => {
-            return versions::list(call, wanted).await.map_err(|_| error);
+            return super::versions::list(call, wanted).await.map_err(|_| error);
         }
         detail => detail?,
     };
     let skill = &detail.skill;
-    let content = call.catalogue.version_content(skill).await?;
+    let content = versions::content(&call.store, skill).await?;
     let files = format!("/api/v1{}/files", skill.pinned().path());
     let page = html! {
         (heading(skill, Tab::About))
@@ -40,7 +41,7 @@ pub(super) async fn show(call: Call, wanted: SkillRef) -> Result<Response> {
             }
         }
     };
-    let manifest = call.catalogue.manifest(&content).await?;
+    let manifest = content.manifest(&call.store).await?;
     let manifest = markdown::manifest(manifest, files);
     call.page_around(&wanted.to_string(), page, manifest).await
 }

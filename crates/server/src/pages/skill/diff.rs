@@ -1,6 +1,7 @@
 //! What changed in a version.
 
 use axum::response::Response;
+use headwater_hub::catalogue::versions;
 use headwater_protocol::Result;
 use maud::html;
 
@@ -11,9 +12,9 @@ use crate::pages::large::SLOT;
 
 pub(super) async fn show(call: Call, place: InVersion) -> Result<Response> {
     let wanted = place.skill;
-    let detail = call.catalogue.skill_detail(&call.who, &wanted).await?;
-    let content = call.catalogue.version_content(&detail.skill).await?;
-    let diffs = call.catalogue.diff(&content, place.file).await?;
+    let detail = versions::detail(&call.store, &call.who, &wanted).await?;
+    let content = versions::content(&call.store, &detail.skill).await?;
+    let diffs = content.diff(&call.store, place.file.as_deref()).await?;
     let page = html! {
         (heading(&detail.skill, Tab::Changes))
         @if diffs.is_empty() {

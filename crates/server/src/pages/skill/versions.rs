@@ -1,14 +1,17 @@
 //! A skill's versions, with yanking and rolling back.
 
+use crate::pages::history;
 use axum::response::Response;
+use headwater_hub::catalogue::versions;
+use headwater_hub::review;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Role, Skill, SkillRef};
+use headwater_protocol::api::{Role, Rollback, Skill, SkillRef, describe_yank};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::heading::{Tab, heading};
 use crate::http::Call;
-use crate::pages::forms::{Reason, ignore_enter, reason_field};
+use crate::pages::forms::{Reason, hidden_field, ignore_enter, reason_field};
 use crate::pages::parts::{badge, link, table};
 
 /// What a version's form sends. There is no default action.
@@ -16,6 +19,9 @@ use crate::pages::parts::{badge, link, table};
 pub(super) struct VersionForm {
     action: Action,
     reason: Option<String>,
+    /// Whether the page said that the version is yanked.
+    #[serde(default)]
+    shown_as_yanked: bool,
 }
 
 #[derive(Deserialize)]
@@ -26,13 +32,12 @@ enum Action {
 }
 
 pub(super) async fn list(call: Call, wanted: SkillRef) -> Result<Response> {
-    let versions = call.catalogue.versions(&call.who, &wanted).await?;
-    let live = versions.iter().find(|version| !version.yanked);
+    let versions = versions::list(&call.store, &call.who, &wanted).await?;
+    let live = versions.iter().find(|version| version.live);
     let rows = versions.iter().enumerate().map(|(place, version)| {
         let row = Row {
             version,
             is_newest: place == 0,
-            is_live: live.is_some_and(|live| live.version == version.version),
         };
         row.render(&call)
     });
@@ -43,7 +48,7 @@ pub(super) async fn list(call: Call, wanted: SkillRef) -> Result<Response> {
         @if live.is_none() {
             p.problem { "Every version was yanked, so none can be installed." }
         }
-        (table(&["Version", "Approved", "Commit", "", ""], rows))
+        (table(&["Version", "History", "Commit", "", ""], rows))
     };
     call.page(&wanted.to_string(), page).await
 }
@@ -51,7 +56,6 @@ pub(super) async fn list(call: Call, wanted: SkillRef) -> Result<Response> {
 struct Row<'a> {
     version: &'a Skill,
     is_newest: bool,
-    is_live: bool,
 }
 
 impl Row<'_> {
@@ -66,11 +70,11 @@ impl Row<'_> {
                     } @else {
                         (link(&path, &version.version)) " "
                     }
-                    @if self.is_live {
+                    @if version.live {
                         (badge("live"))
                     }
                 }
-                td { (call.when(version.published_at)) " by " (version.approved_by) }
+                td { (history::decisions(call, &version.decisions)) }
                 td {
                     code { (format!("{:.8}", version.commit)) }
                 }
@@ -93,8 +97,9 @@ impl Row<'_> {
         html! {
             form.inline method="post" action=(path) {
                 (ignore_enter())
+                (hidden_field("shown_as_yanked", &self.version.yanked.to_string()))
                 (reason_field(Reason::Required))
-                @if !(self.is_live && self.is_newest) {
+                @if !(self.version.live && self.is_newest) {
                     button name="action" value="roll_back" { "Roll back to this" }
                 }
                 @if !self.version.yanked {
@@ -106,16 +111,17 @@ impl Row<'_> {
 }
 
 pub(super) async fn change(call: Call, version: SkillRef, form: VersionForm) -> Result<Response> {
-    let reason = form.reason.as_deref();
     let notice = match form.action {
         Action::Yank => {
-            call.catalogue.yank(&call.who, &version, reason).await?;
-            format!("{version} is no longer offered.")
+            let versions = review::yank(&call.store, &call.who, &version, &form.reason).await?;
+            describe_yank(&version, &versions)
         }
         Action::RollBack => {
-            call.catalogue
-                .roll_back(&call.who, &version, reason)
-                .await?;
+            let request = Rollback {
+                reason: form.reason,
+                unless_yanked: !form.shown_as_yanked,
+            };
+            review::roll_back(&call.store, &call.who, &version, &request).await?;
             format!("The content of {version} is the newest version.")
         }
     };

@@ -1,6 +1,7 @@
 //! One source: its state, its latest runs and its paths.
 
 use axum::response::Response;
+use headwater_hub::sources;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Outcome, ReviewFilter, Role, Source, SourceDetail, SourceState};
 use itertools::Itertools;
@@ -15,7 +16,7 @@ use crate::pages::parts::{fact, prose, short_hash, text, with_query};
 use crate::pages::runs;
 
 pub(super) async fn change(call: Call, Id { id }: Id, form: ActionForm) -> Result<Response> {
-    let source = call.hub.change_source(&call.who, id, &form.into()).await?;
+    let source = sources::change(&call.store, &call.who, id, &form.into()).await?;
     match source.state {
         SourceState::Removed => call.done("/sources", "Done."),
         _ => call.done(&format!("/sources/{id}"), "Done."),
@@ -23,7 +24,7 @@ pub(super) async fn change(call: Call, Id { id }: Id, form: ActionForm) -> Resul
 }
 
 pub(super) async fn show(call: Call, Id { id }: Id) -> Result<Response> {
-    let detail = call.hub.source(&call.who, id).await?;
+    let detail = sources::get(&call.store, &call.who, id).await?;
     let source = &detail.source;
     let content = html! {
         .heading data-reload[is_being_read(&call, &detail)] {

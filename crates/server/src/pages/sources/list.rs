@@ -1,6 +1,7 @@
 //! The list of sources, and adding to it.
 
 use axum::response::Response;
+use headwater_hub::sources;
 use headwater_protocol::Result;
 use headwater_protocol::api::{AddSources, Role, Source, SourceFilter, Team};
 use maud::{Markup, html};
@@ -29,7 +30,7 @@ pub(super) async fn add(call: Call, _: Nothing, form: AddForm) -> Result<Respons
         sources: sources.collect(),
         namespace: form.namespace,
     };
-    match &call.hub.add_sources(&call.who, &request).await?[..] {
+    match &sources::add(&call.store, &call.github, &call.who, &request).await?[..] {
         [one] => call.done(
             &format!("/sources/{}", one.id),
             "Added. A worker reads it next.",
@@ -43,7 +44,7 @@ pub(super) async fn show(call: Call, filter: SourceFilter) -> Result<Response> {
         limit: Some(PAGE),
         ..filter.clone()
     };
-    let sources = call.hub.sources(&call.who, &one_page).await?;
+    let sources = sources::list(&call.store, &call.who, &one_page).await?;
     let teams = call.teams_as(Role::Owner).await?;
     let is_narrowed = filter.name.is_some() || filter.troubled || filter.after.is_some();
     let headings = ["Source", "Namespace", "Commit", "State", "Next check"];

@@ -1,0 +1,222 @@
+//! A collection is a set of skills that a team curates, and installs as one.
+
+use headwater_access::audit::Event;
+use headwater_access::{Caller, teams};
+use headwater_protocol::api::{Collection, CollectionChange, CollectionDetail, Role, SkillRef};
+use headwater_protocol::{Error, ErrorKind, NextStep, Result};
+use headwater_skill::slug;
+use headwater_store::{Store, Tx, platform, row, sql};
+use serde::Deserialize;
+
+use super::{skills, visible};
+
+/// The `skills` client downloads all of an index, whichever skill was asked for.
+const MOST_SKILLS: u64 = 200;
+
+#[derive(Deserialize)]
+struct CollectionRow {
+    id: i64,
+    namespace: String,
+    name: String,
+    description: String,
+    public: bool,
+}
+
+pub async fn list(store: &Store, caller: &Caller) -> Result<Vec<Collection>> {
+    let query = format!("{} ORDER BY c.namespace, c.name", visible_sql(caller));
+    let rows: Vec<CollectionRow> = store.db.read().await?.all(sql!(query)).await?;
+    Ok(rows.into_iter().map(Collection::from).collect())
+}
+
+/// It is the same for everyone who may see it. Another team's skill drops out if that team goes
+/// members-only.
+pub async fn get(store: &Store, caller: &Caller, name: &SkillRef) -> Result<CollectionDetail> {
+    let mut db = store.db.read().await?;
+    let query = format!(
+        "{} AND c.namespace = $1 AND c.name = $2",
+        visible_sql(caller)
+    );
+    let row: Option<CollectionRow> = db.optional(sql!(query, name.namespace, name.slug)).await?;
+    let row = row.ok_or_else(|| no_such_collection(name))?;
+    let members = "
+        SELECT k.id
+        FROM collected c
+        JOIN skills k ON k.id = c.skill_id
+        WHERE c.collection_id = $1
+        ORDER BY k.slug";
+    let ids: Vec<i64> = db.all(sql!(members, row.id)).await?;
+    let any_member = Caller::member_of(&name.namespace);
+    Ok(CollectionDetail {
+        skills: visible::live(&mut db, &any_member, &ids).await?,
+        collection: row.into(),
+    })
+}
+
+/// Creates it if there is none of that name.
+pub async fn change(
+    store: &Store,
+    caller: &Caller,
+    name: &SkillRef,
+    change: &CollectionChange,
+) -> Result<CollectionDetail> {
+    teams::get(store, caller, &name.namespace).await?;
+    caller.require(&name.namespace, Role::Reviewer)?;
+    if !slug::is_legal(&name.slug) {
+        return Err(ErrorKind::Invalid
+            .error(format!("`{}` cannot name a collection", name.slug))
+            .hint("Use lower-case letters, digits and single hyphens"));
+    }
+    let mut added = Vec::new();
+    for typed in &change.add {
+        added.push(addable_skill(store, caller, name, typed).await?);
+    }
+
+    let mut tx = platform::begin_visible_change(&store.db).await?;
+    let id = save(&mut tx, name, change).await?;
+    for typed in &change.remove {
+        remove_skill(&mut tx, id, name, typed).await?;
+    }
+    let add =
+        "INSERT INTO collected (collection_id, skill_id) VALUES {rows} ON CONFLICT DO NOTHING";
+    let rows = added.iter().map(|skill| row![id, skill]);
+    tx.execute(sql!(add).rows(rows)).await?;
+    check_it_installs(&mut tx, id).await?;
+
+    let additions = change.add.iter().map(|one| format!(" +{one}"));
+    let removals = change.remove.iter().map(|one| format!(" -{one}"));
+    let changes: String = additions.chain(removals).collect();
+    Event::new("collection.change", format!("{name}{changes}"))
+        .in_namespace(&*name.namespace)
+        .record(&mut tx, caller.actor()?)
+        .await?;
+    tx.commit().await?;
+    get(store, caller, name).await
+}
+
+pub async fn delete(store: &Store, caller: &Caller, name: &SkillRef) -> Result<()> {
+    caller.require_on(&name.namespace, Role::Reviewer, || no_such_collection(name))?;
+    let mut tx = platform::begin_visible_change(&store.db).await?;
+    let delete = "DELETE FROM collections WHERE namespace = $1 AND name = $2 RETURNING id";
+    if !tx.any(sql!(delete, name.namespace, name.slug)).await? {
+        return Err(no_such_collection(name));
+    }
+    Event::new("collection.delete", name.to_string())
+        .in_namespace(&*name.namespace)
+        .record(&mut tx, caller.actor()?)
+        .await?;
+    Ok(tx.commit().await?)
+}
+
+fn visible_sql(caller: &Caller) -> String {
+    format!(
+        "SELECT c.id, c.namespace, c.name, c.description, n.public
+         FROM collections c
+         JOIN namespaces n ON n.name = c.namespace
+         WHERE (n.public OR {is_member})",
+        is_member = caller.has_in("c.namespace", Role::Member),
+    )
+}
+
+async fn addable_skill(
+    store: &Store,
+    caller: &Caller,
+    collection: &SkillRef,
+    typed: &str,
+) -> Result<i64> {
+    let wanted = parse(typed)?;
+    let skill = skills::get(store, caller, &wanted).await?;
+    let is_seen_by_the_team = skill.public || skill.namespace == collection.namespace;
+    if wanted.version.is_some() || !is_seen_by_the_team {
+        let hint = "A collection holds the live versions of its team's skills, and of public ones";
+        let error = ErrorKind::Invalid.error(format!("{wanted} cannot be added"));
+        return Err(error.hint(hint));
+    }
+    Ok(skill.id)
+}
+
+/// Returns its id.
+async fn save(tx: &mut Tx, name: &SkillRef, change: &CollectionChange) -> Result<i64> {
+    let upsert = "
+        INSERT INTO collections (namespace, name, description) VALUES ($1, $2, COALESCE($3, ''))
+        ON CONFLICT (namespace, name) DO UPDATE
+        SET description = COALESCE($3, collections.description)
+        WHERE NOT $4
+        RETURNING id";
+    let upsert = sql!(
+        upsert,
+        name.namespace,
+        name.slug,
+        change.description,
+        change.only_if_new
+    );
+    tx.optional(upsert).await?.ok_or_else(|| {
+        ErrorKind::Conflict
+            .error(format!("there is a collection {name} already"))
+            .hint("Choose another name, or change that one")
+            .next_step(NextStep::ListCollections)
+    })
+}
+
+async fn remove_skill(tx: &mut Tx, id: i64, collection: &SkillRef, typed: &str) -> Result<()> {
+    let skill = parse(typed)?;
+    let remove = "
+        DELETE FROM collected
+        WHERE collection_id = $1
+          AND skill_id IN (SELECT id FROM skills WHERE namespace = $2 AND slug = $3)
+        RETURNING skill_id";
+    if !tx
+        .any(sql!(remove, id, skill.namespace, skill.slug))
+        .await?
+    {
+        return Err(ErrorKind::NotFound.error(format!("{collection} does not hold {typed}")));
+    }
+    Ok(())
+}
+
+async fn check_it_installs(tx: &mut Tx, id: i64) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Counts {
+        skills: u64,
+        slugs: u64,
+    }
+    let query = "
+        SELECT COUNT(*) AS skills, COUNT(DISTINCT k.slug) AS slugs
+        FROM collected c
+        JOIN skills k ON k.id = c.skill_id
+        WHERE c.collection_id = $1";
+    let Counts { skills, slugs } = tx.one(sql!(query, id)).await?;
+    if slugs < skills {
+        return Err(ErrorKind::Conflict
+            .error("two of its skills would have the same slug, and so the same folder")
+            .hint("Remove one of them"));
+    }
+    if skills > MOST_SKILLS {
+        return Err(ErrorKind::Conflict
+            .error(format!("a collection holds at most {MOST_SKILLS} skills"))
+            .hint("Split it"));
+    }
+    Ok(())
+}
+
+fn parse(typed: &str) -> Result<SkillRef> {
+    let invalid = |how| ErrorKind::Invalid.error(format!("`{typed}` is not a skill's name; {how}"));
+    typed.trim().parse().map_err(invalid)
+}
+
+fn no_such_collection(name: &SkillRef) -> Error {
+    ErrorKind::NotFound
+        .error(format!("there is no collection {name}"))
+        .next_step(NextStep::ListCollections)
+}
+
+impl From<CollectionRow> for Collection {
+    fn from(row: CollectionRow) -> Self {
+        Self {
+            id: row.id,
+            namespace: row.namespace,
+            slug: row.name,
+            description: row.description,
+            public: row.public,
+        }
+    }
+}

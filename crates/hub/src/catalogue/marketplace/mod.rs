@@ -1,0 +1,128 @@
+//! A plugin marketplace: a git repository that is derived from the database.
+
+mod git;
+mod plugin;
+mod repository;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use headwater_access::{Caller, teams};
+use headwater_core::Digest;
+use headwater_protocol::api::{Skill, SkillFilter, SkillRef, marketplace_name};
+use headwater_protocol::{ErrorKind, Result};
+use headwater_store::{Store, platform, sql};
+use serde::Deserialize;
+use tokio::sync::Mutex;
+
+pub use self::git::Marketplace;
+use self::plugin::Plugin;
+use self::repository::Repository;
+use super::{collections, skills};
+use crate::contents::licences;
+
+/// The marketplaces that this process has brought up to date, by name.
+#[derive(Default)]
+pub struct Marketplaces(Mutex<HashMap<String, BuiltAt>>);
+
+/// The generation that one was last built at. Whoever holds it has the turn to build.
+type BuiltAt = Arc<Mutex<Option<i64>>>;
+
+/// What a marketplace offers: a namespace's skills, or those of one of its collections.
+struct Scope {
+    namespace: String,
+    collection: Option<SkillRef>,
+}
+
+impl Marketplaces {
+    /// The marketplace, brought up to date.
+    pub async fn get(
+        &self,
+        store: &Store,
+        caller: &Caller,
+        namespace: &str,
+        collection: Option<&str>,
+    ) -> Result<Marketplace> {
+        let name = marketplace_name(namespace, collection);
+        let scope = Scope {
+            namespace: namespace.into(),
+            collection: collection.map(|slug| SkillRef {
+                namespace: namespace.into(),
+                slug: slug.into(),
+                version: None,
+            }),
+        };
+        teams::get(store, caller, namespace).await?;
+        if let Some(collection) = &scope.collection {
+            collections::get(store, caller, collection).await?;
+        }
+        let built_at = self.0.lock().await.entry(name.clone()).or_default().clone();
+        // It goes on if the client gives up, or a large one would never be finished.
+        let update = tokio::spawn(update(store.clone(), name, scope, built_at));
+        update
+            .await
+            .map_err(|error| ErrorKind::Unavailable.error(error))?
+    }
+}
+
+async fn update(
+    store: Store,
+    name: String,
+    scope: Scope,
+    built_at: BuiltAt,
+) -> Result<Marketplace> {
+    let marketplace = repository::locate(&store, &name);
+    let mut built_at = built_at.lock().await;
+    let generation = platform::generation(&store.db).await?;
+    if *built_at != Some(generation) || !marketplace.is_built() {
+        // The skills are read in its turn, or another process could put back an older list.
+        let repository = Repository::open(&store, &name).await?;
+        let skills = scope.skills(&store).await?;
+        build(&store, repository, skills).await?;
+        *built_at = Some(generation);
+    }
+    Ok(marketplace)
+}
+
+async fn build(store: &Store, repository: Repository, skills: Vec<Skill>) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Licensed {
+        id: i64,
+        licence_text: Digest,
+    }
+    let query = "
+        SELECT id, licence_text FROM items WHERE licence_text IS NOT NULL AND id IN ({rows})";
+    let query = sql!(query).list(skills.iter().map(|skill| skill.item));
+    let mut db = store.db.read().await?;
+    let licensed = db.all::<Licensed>(query).await?.into_iter();
+    let licence_of: HashMap<i64, Digest> = licensed.map(|one| (one.id, one.licence_text)).collect();
+
+    let plugins = skills.into_iter().map(|skill| Plugin {
+        licence: licence_of.get(&skill.item).copied(),
+        slug: skill.slug,
+        version: skill.version,
+        description: skill.description,
+        archive: skill.archive_digest,
+    });
+    let plugins: Vec<Plugin> = plugins.collect();
+    let texts = licences::texts(&mut db, repository.licences_needed(&plugins)).await?;
+    drop(db);
+    repository.update(plugins, texts).await
+}
+
+impl Scope {
+    /// The same for everyone who may see it.
+    async fn skills(&self, store: &Store) -> Result<Vec<Skill>> {
+        let any_member = Caller::member_of(&self.namespace);
+        if let Some(collection) = &self.collection {
+            return Ok(collections::get(store, &any_member, collection)
+                .await?
+                .skills);
+        }
+        let filter = SkillFilter {
+            namespace: Some(self.namespace.clone()),
+            ..SkillFilter::default()
+        };
+        skills::list(store, &any_member, &filter).await
+    }
+}

@@ -1,0 +1,13 @@
+//! What is offered: skills, their versions, collections, marketplaces and search.
+//!
+//! Review decides, and calls `publish` to carry that out. Every route that offers a skill asks
+//! `skills`, which knows nothing but approved versions.
+
+pub mod collections;
+pub mod marketplace;
+pub(crate) mod publish;
+pub mod search;
+pub mod skills;
+mod slugs;
+pub mod versions;
+mod visible;

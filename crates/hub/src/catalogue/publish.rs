@@ -1,0 +1,202 @@
+//! Changes to skills and versions. Each carries out a decision, in that decision's transaction.
+
+use std::collections::HashMap;
+
+use headwater_protocol::Result;
+use headwater_protocol::api::SkillRef;
+use headwater_store::{Tx, row, sql};
+use itertools::Itertools;
+use serde::Deserialize;
+
+use super::slugs::{self, Applicant};
+use crate::jobs::queue::{self, Job};
+
+/// A version that is to be published, and to go live.
+pub(crate) struct NewVersion<'a> {
+    pub of: Of<'a>,
+    /// How many versions the skill has had before.
+    pub number: u64,
+    pub item: i64,
+    pub decision: i64,
+}
+
+/// Which skill a new version is of.
+pub(crate) enum Of<'a> {
+    Existing(i64),
+    New(NewSkill<'a>),
+}
+
+/// A skill that gets its first version, and with that its slug.
+pub(crate) struct NewSkill<'a> {
+    pub namespace: &'a str,
+    pub source_id: i64,
+    pub source_identity: &'a str,
+    pub path: &'a str,
+    pub name: &'a str,
+}
+
+/// A skill's path, and the one that it has moved to.
+pub(crate) struct Move<'a> {
+    pub from: &'a str,
+    pub to: &'a str,
+}
+
+/// A skill whose source is locked, so that its path and its versions stay as they are.
+#[derive(Deserialize)]
+pub(crate) struct LockedSkill {
+    pub id: i64,
+    pub source_id: i64,
+    pub path: String,
+    pub live_version: Option<String>,
+    /// Oldest first.
+    #[serde(skip)]
+    pub versions: Vec<Version>,
+}
+
+/// One version of a [`LockedSkill`].
+#[derive(Deserialize)]
+pub(crate) struct Version {
+    pub name: String,
+    pub item_id: i64,
+    pub content_id: i64,
+    pub is_yanked: bool,
+}
+
+/// Versions count up from `1.0.0`.
+pub(crate) fn version_name(number: u64) -> String {
+    format!("1.0.{number}")
+}
+
+impl LockedSkill {
+    /// The caller holds the platform's lock, without which a skill cannot change its source.
+    pub async fn lock(tx: &mut Tx, name: &SkillRef) -> Result<Self> {
+        let query = "
+            SELECT id, source_id, path, live_version FROM skills WHERE namespace = $1 AND slug = $2";
+        let unlocked: Self = tx.one(sql!(query, name.namespace, name.slug)).await?;
+        tx.lock("sources", &[unlocked.source_id]).await?;
+        let mut skill: Self = tx.one(sql!(query, name.namespace, name.slug)).await?;
+        let versions = "
+            SELECT v.version AS name, v.item_id, i.content_id,
+                   v.yank_decision IS NOT NULL AS is_yanked
+            FROM versions v
+            JOIN items i ON i.id = v.item_id
+            WHERE v.skill_id = $1
+            ORDER BY v.number";
+        skill.versions = tx.all(sql!(versions, skill.id)).await?;
+        Ok(skill)
+    }
+}
+
+/// No two of them may be of the same skill.
+pub(crate) async fn add_versions(tx: &mut Tx, versions: &[NewVersion<'_>]) -> Result<()> {
+    if versions.is_empty() {
+        return Ok(());
+    }
+    let created = create_skills(tx, versions).await?;
+    let mut rows = Vec::new();
+    let mut updated = Vec::new();
+    for new in versions {
+        let name = version_name(new.number);
+        let skill = match new.of {
+            Of::Existing(skill) => {
+                updated.push(row![skill, name, new.item]);
+                Some(skill)
+            }
+            Of::New(_) => created.get(&new.item).copied(),
+        };
+        rows.push(row![skill, name, new.number, new.item, new.decision]);
+    }
+    let insert = "
+        INSERT INTO versions (skill_id, version, number, item_id, publish_decision) VALUES {rows}";
+    tx.execute(sql!(insert).rows(rows)).await?;
+    let go_live = "
+        WITH new (skill, version, item) AS (VALUES {rows})
+        UPDATE skills SET live_version = new.version, live_item = new.item
+        FROM new
+        WHERE skills.id = new.skill";
+    tx.execute(sql!(go_live).rows(updated)).await?;
+    queue::add(tx, Job::Index).await
+}
+
+/// Returns each new skill's id, by its first item's.
+async fn create_skills(tx: &mut Tx, versions: &[NewVersion<'_>]) -> Result<HashMap<i64, i64>> {
+    #[derive(Deserialize)]
+    struct Created {
+        id: i64,
+        live_item: i64,
+    }
+    let firsts = versions.iter().filter_map(|version| match &version.of {
+        Of::New(skill) => Some((version.item, skill)),
+        Of::Existing(_) => None,
+    });
+    let mut rows = Vec::new();
+    for (namespace, firsts) in firsts.into_group_map_by(|(_, skill)| skill.namespace) {
+        let applicants = firsts.iter().map(|(_, skill)| Applicant {
+            name: skill.name,
+            source_identity: skill.source_identity,
+            path: skill.path,
+        });
+        let slugs = slugs::assign(tx, namespace, &applicants.collect_vec()).await?;
+        for ((item, skill), slug) in firsts.into_iter().zip(slugs) {
+            let version = version_name(0);
+            rows.push(row![
+                namespace,
+                slug,
+                skill.source_id,
+                skill.path,
+                version,
+                item
+            ]);
+        }
+    }
+    let insert = "
+        INSERT INTO skills (namespace, slug, source_id, path, live_version, live_item)
+        VALUES {rows}
+        RETURNING id, live_item";
+    let created: Vec<Created> = tx.all(sql!(insert).rows(rows)).await?;
+    Ok(created.iter().map(|one| (one.live_item, one.id)).collect())
+}
+
+/// Follow it with [`offer_newest`].
+pub(crate) async fn mark_yanked(
+    tx: &mut Tx,
+    skill: i64,
+    version: &str,
+    decision: i64,
+) -> Result<()> {
+    let update = "UPDATE versions SET yank_decision = $3 WHERE skill_id = $1 AND version = $2";
+    Ok(tx.execute(sql!(update, skill, version, decision)).await?)
+}
+
+/// Makes the newest version that is not yanked the live one. If there is none, none is live.
+pub(crate) async fn offer_newest(tx: &mut Tx, skill: i64) -> Result<()> {
+    let update = "
+        UPDATE skills SET (live_version, live_item) = (
+            SELECT version, item_id FROM versions
+            WHERE skill_id = $1 AND yank_decision IS NULL
+            ORDER BY number DESC
+            LIMIT 1
+        )
+        WHERE id = $1";
+    tx.execute(sql!(update, skill)).await?;
+    queue::add(tx, Job::Index).await
+}
+
+/// Gives each new path, of the source `to`, the skill at an old path of the source `from`.
+pub(crate) async fn relocate(tx: &mut Tx, from: i64, to: i64, moves: &[Move<'_>]) -> Result<()> {
+    // A skill is indexed under its source too.
+    let update = "
+        WITH moves (old_path, new_path) AS (VALUES {rows})
+        UPDATE skills
+        SET source_id = $2,
+            path = new_path,
+            indexed_item = CASE WHEN source_id = $2 THEN indexed_item ELSE 0 END
+        FROM moves
+        WHERE source_id = $1 AND path = old_path";
+    let rows = moves.iter().map(|one| row![one.from, one.to]);
+    tx.execute(sql!(update, from, to).rows(rows)).await?;
+    if from != to {
+        queue::add(tx, Job::Index).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! Finding a skill that is offered. Every route that serves one asks here.
+
+use headwater_access::Caller;
+use headwater_protocol::api::{Role, Skill, SkillFilter, SkillRef, namespace_name};
+use headwater_protocol::{Error, ErrorKind, NextStep, Result};
+use headwater_store::{Store, sql};
+use itertools::Itertools;
+
+use super::search::query::search;
+use super::visible::{self, filter_sql, versions_sql};
+
+/// Live versions: the best matches of a query, or else all of them by name.
+pub async fn list(store: &Store, caller: &Caller, filter: &SkillFilter) -> Result<Vec<Skill>> {
+    let filter = &SkillFilter {
+        namespace: filter
+            .namespace
+            .as_deref()
+            .map(namespace_name)
+            .map(Into::into),
+        ..filter.clone()
+    };
+    let mut db = store.db.read().await?;
+    if let Some(words) = filter.q.as_deref().filter(|words| !words.trim().is_empty()) {
+        let ranked = search(&mut db, caller, words, filter).await?;
+        return visible::live(&mut db, caller, &ranked).await;
+    }
+    let page = format!(
+        "SELECT id FROM skills k
+         WHERE (k.namespace, k.slug) > ($4, $5) AND substr(k.slug, 1, length($6)) = $6 AND {}
+         ORDER BY k.namespace, k.slug
+         LIMIT $1",
+        filter_sql(caller, filter),
+    );
+    let after = filter
+        .after
+        .as_deref()
+        .and_then(|name| name.split_once('/'));
+    let (after_namespace, after_slug) = after.unwrap_or_default();
+    let page = sql!(
+        page,
+        filter.limit.unwrap_or(u32::MAX),
+        filter.namespace,
+        filter.source,
+        after_namespace,
+        after_slug,
+        filter.prefix.as_deref().unwrap_or_default(),
+    );
+    let ids: Vec<i64> = db.all(page).await?;
+    visible::live(&mut db, caller, &ids).await
+}
+
+/// The version that is named, or else the live one. It is never one that is yanked.
+///
+/// A skill that the caller may not see gives the same error as one that does not exist.
+pub async fn get(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result<Skill> {
+    let query = format!(
+        "{} AND k.namespace = $1 AND k.slug = $2
+            AND v.version = COALESCE($3, k.live_version) AND v.yank_decision IS NULL",
+        versions_sql(caller),
+    );
+    let query = sql!(query, wanted.namespace, wanted.slug, wanted.version);
+    let found = visible::read(&mut store.db.read().await?, query)
+        .await?
+        .pop();
+    if let Some(skill) = found {
+        return Ok(skill);
+    }
+    let versions = every_version(store, caller, wanted).await?;
+    let is_meant = |one: &Skill| {
+        wanted
+            .version
+            .as_ref()
+            .is_none_or(|named| *named == one.version)
+    };
+    if versions.iter().any(is_meant) {
+        let error = ErrorKind::NotFound.error(format!("{wanted} was yanked"));
+        return Err(error.next_step(list_versions_of(wanted)));
+    }
+    Err(not_published(caller, wanted))
+}
+
+/// The namespace of the one skill with this slug.
+///
+/// If there are several none is chosen, or a stranger's skill could pass for a team's.
+pub async fn namespace_of(store: &Store, caller: &Caller, slug: &str) -> Result<String> {
+    let query = format!(
+        "SELECT k.namespace
+         FROM skills k
+         JOIN namespaces n ON n.name = k.namespace
+         WHERE k.slug = $1 AND (n.public OR {is_member})
+         ORDER BY k.namespace",
+        is_member = caller.has_in("k.namespace", Role::Member),
+    );
+    let mut namespaces: Vec<String> = store.db.read().await?.all(sql!(query, slug)).await?;
+    if namespaces.len() > 1 {
+        let names = namespaces
+            .iter()
+            .map(|one| format!("@{one}/{slug}"))
+            .join(" or ");
+        let message = format!("several skills are named {slug}; ask for {names}");
+        return Err(ErrorKind::Conflict.error(message));
+    }
+    let absent = || ErrorKind::NotFound.error(format!("no skill named {slug} is published"));
+    namespaces.pop().ok_or_else(absent)
+}
+
+/// Newest first, with those that were yanked.
+pub(crate) async fn every_version(
+    store: &Store,
+    caller: &Caller,
+    wanted: &SkillRef,
+) -> Result<Vec<Skill>> {
+    let versions = versions_sql(caller);
+    let query = format!("{versions} AND k.namespace = $1 AND k.slug = $2 ORDER BY v.number DESC");
+    let query = sql!(query, wanted.namespace, wanted.slug);
+    let versions = visible::read(&mut store.db.read().await?, query).await?;
+    if versions.is_empty() {
+        return Err(not_published(caller, wanted));
+    }
+    Ok(versions)
+}
+
+pub(crate) fn not_published(caller: &Caller, wanted: &SkillRef) -> Error {
+    let error = ErrorKind::NotFound.error(format!("{wanted} is not published"));
+    match caller.name() {
+        Some(_) => error.next_step(NextStep::ListSkills),
+        None => error
+            .hint("Check the name. A members-only skill needs a credential")
+            .next_step(NextStep::Authenticate),
+    }
+}
+
+pub(crate) fn list_versions_of(skill: &SkillRef) -> NextStep {
+    NextStep::ListVersions {
+        skill: format!("@{}/{}", skill.namespace, skill.slug).into(),
+    }
+}

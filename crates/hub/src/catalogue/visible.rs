@@ -1,0 +1,147 @@
+//! The versions that a caller may know of. No other query in the catalogue gives one out.
+
+use std::collections::HashMap;
+
+use headwater_access::Caller;
+use headwater_core::git::ObjectId;
+use headwater_core::{Digest, Time};
+use headwater_protocol::Result;
+use headwater_protocol::api::{Role, Skill, SkillFilter, Upstream};
+use headwater_store::{Connection, Query, sql, unindexed};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+struct VersionRow {
+    id: i64,
+    namespace: String,
+    slug: String,
+    path: String,
+    public: bool,
+    version: String,
+    item_id: i64,
+    is_yanked: bool,
+    is_live: bool,
+    name: String,
+    commit_id: ObjectId,
+    archive_digest: Digest,
+    licence: Option<String>,
+    flagged: bool,
+    hash: Digest,
+    description: String,
+    published_at: Time,
+    published_by: String,
+    source: String,
+    upstream: Upstream,
+}
+
+/// SQL for every version, yanked ones too, of skills `k` and versions `v`. Go on with `AND`.
+pub(super) fn versions_sql(caller: &Caller) -> String {
+    // What has one value is a subquery, as each join makes PostgreSQL's planning slower.
+    format!(
+        "SELECT k.id, k.namespace, k.slug, k.path, n.public, v.version, v.item_id,
+                v.yank_decision IS NOT NULL AS is_yanked,
+                COALESCE(v.version = k.live_version, FALSE) AS is_live,
+                i.name, i.commit_id, i.archive_digest, i.licence, i.flagged,
+                c.hash, c.description,
+                (SELECT at FROM decisions WHERE id = v.publish_decision) AS published_at,
+                (SELECT name FROM actors WHERE id = (
+                    SELECT actor_id FROM decisions WHERE id = v.publish_decision
+                )) AS published_by,
+                (SELECT CASE WHEN {may_name_source} THEN name ELSE 'local' END
+                 FROM sources WHERE id = k.source_id) AS source,
+                CASE
+                    WHEN (SELECT unreachable FROM tasks WHERE source_id = k.source_id)
+                      OR (SELECT state FROM sources WHERE id = k.source_id) = 'removed'
+                    THEN 'unreachable'
+                    WHEN (SELECT state FROM packages
+                          WHERE source_id = k.source_id AND path = k.path) = 'missing'
+                    THEN 'missing'
+                    ELSE 'present'
+                END AS upstream
+         FROM skills k
+         CROSS JOIN namespaces n
+         CROSS JOIN versions v
+         CROSS JOIN items i
+         CROSS JOIN contents c
+         WHERE n.name = k.namespace AND v.skill_id = k.id
+           AND i.id = v.item_id AND c.id = i.content_id
+           AND (n.public OR {is_member})",
+        may_name_source = may_name_source_sql(caller),
+        is_member = caller.has_in("k.namespace", Role::Member),
+    )
+}
+
+/// SQL that is true of the `sources` whose names the caller may know.
+///
+/// The name of a local one is a path on the hub's machine, which only its team may see or confirm.
+pub(super) fn may_name_source_sql(caller: &Caller) -> String {
+    let is_member = caller.has_in(&unindexed("sources.namespace"), Role::Member);
+    format!("(sources.kind IN ('github', 'git') OR {is_member})")
+}
+
+/// SQL that is true of the skills `k` that are live for the caller and pass the filter.
+///
+/// `$2` is the filter's namespace, and `$3` its source.
+pub(super) fn filter_sql(caller: &Caller, filter: &SkillFilter) -> String {
+    let namespace = unindexed("k.namespace");
+    let is_member = caller.has_in(&namespace, Role::Member);
+    let is_public = format!("{namespace} IN (SELECT name FROM namespaces WHERE public)");
+    let is_in_namespace = match filter.namespace {
+        Some(_) => "k.namespace = $2",
+        None => "$2 IS NULL",
+    };
+    let is_from_source = match filter.source {
+        Some(_) => format!(
+            "k.source_id IN (SELECT id FROM sources WHERE name = $3 AND {})",
+            may_name_source_sql(caller),
+        ),
+        None => "$3 IS NULL".into(),
+    };
+    format!(
+        "k.live_item IS NOT NULL AND ({is_member} OR {is_public})
+         AND {is_in_namespace} AND {is_from_source}"
+    )
+}
+
+/// Runs a query that begins with [`versions_sql`].
+pub(super) async fn read(db: &mut Connection, query: Query) -> Result<Vec<Skill>> {
+    let rows: Vec<VersionRow> = db.all(query).await?;
+    Ok(rows.into_iter().map(Skill::from).collect())
+}
+
+/// The live versions of these skills, in the order of `ids`.
+pub(super) async fn live(db: &mut Connection, caller: &Caller, ids: &[i64]) -> Result<Vec<Skill>> {
+    let versions = versions_sql(caller);
+    let query = format!("{versions} AND v.version = k.live_version AND k.id IN ({{rows}})");
+    let found = read(db, sql!(query).list(ids)).await?.into_iter();
+    let mut by_id: HashMap<i64, Skill> = found.map(|skill| (skill.id, skill)).collect();
+    Ok(ids.iter().filter_map(|id| by_id.remove(id)).collect())
+}
+
+impl From<VersionRow> for Skill {
+    fn from(row: VersionRow) -> Self {
+        Self {
+            id: row.id,
+            item: row.item_id,
+            namespace: row.namespace,
+            slug: row.slug,
+            version: row.version,
+            name: row.name,
+            description: row.description,
+            source: row.source,
+            path: row.path,
+            commit: row.commit_id,
+            upstream: row.upstream,
+            public: row.public,
+            content_hash: row.hash,
+            archive_digest: row.archive_digest,
+            published_at: row.published_at,
+            approved_by: row.published_by,
+            licence: row.licence,
+            flagged: row.flagged,
+            yanked: row.is_yanked,
+            live: row.is_live,
+            decisions: Vec::new(),
+        }
+    }
+}

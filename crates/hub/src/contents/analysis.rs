@@ -1,0 +1,78 @@
+//! All that is known of a package that has just been verified.
+
+use std::cmp::Reverse;
+
+use headwater_core::Digest;
+use headwater_protocol::Result;
+use headwater_skill::{File, Finding, Licence, Severity, Verified};
+use headwater_store::{Store, sql};
+
+use super::external;
+
+/// A verified package, with what belongs to its bytes apart from what belongs to this offer of them.
+pub(crate) struct Analysed {
+    pub hash: Digest,
+    pub name: Option<String>,
+    pub description: String,
+    pub files: Vec<File>,
+    /// What the built-in scanner found in the bytes.
+    pub findings: Vec<Finding>,
+    /// `None` if no external scanner has judged it just now.
+    pub external: Option<ExternalScan>,
+    /// What is true only here and now: a name that is not its folder's, or a scan that failed.
+    pub own_findings: Vec<Finding>,
+    /// It may come from the root of the source.
+    pub licence: Licence,
+}
+
+/// What the operator's own scanner found.
+pub(crate) struct ExternalScan {
+    /// A hash of its command.
+    pub scanner: Digest,
+    pub findings: Vec<Finding>,
+}
+
+impl Analysed {
+    pub fn new(verified: Verified) -> Self {
+        let findings = verified.findings.into_iter();
+        let (findings, own_findings) = findings.partition(Finding::is_of_content);
+        Self {
+            hash: verified.content_hash,
+            name: verified.name,
+            description: verified.description,
+            files: verified.files,
+            findings,
+            external: None,
+            own_findings,
+            licence: verified.licence,
+        }
+    }
+
+    /// Runs an external scanner, unless the same one has judged these bytes before.
+    pub async fn scan(&mut self, store: &Store, command: &str, archive: Digest) -> Result<()> {
+        let scanner = Digest::of(command);
+        let judged = "SELECT 1 FROM contents WHERE hash = $1 AND external_scanner = $2";
+        let judged = sql!(judged, self.hash, scanner);
+        if store.db.read().await?.any(judged).await? {
+            return Ok(());
+        }
+        let findings = external::scan(store, command, archive).await?;
+        if findings.iter().all(Finding::is_of_content) {
+            self.external = Some(ExternalScan { scanner, findings });
+        } else {
+            self.own_findings.extend(findings);
+        }
+        Ok(())
+    }
+}
+
+/// Two lists of findings as one, the gravest first.
+pub(crate) fn merged(mut findings: Vec<Finding>, more: Vec<Finding>) -> Vec<Finding> {
+    findings.extend(more);
+    findings.sort_by_key(|finding| Reverse(finding.severity));
+    findings
+}
+
+pub(crate) fn has_high(findings: &[Finding]) -> bool {
+    findings.iter().any(|one| one.severity == Severity::High)
+}

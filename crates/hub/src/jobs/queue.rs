@@ -1,0 +1,95 @@
+//! The job table, as those who queue work and those who watch it see it.
+//!
+//! Each cause adds a row of its own, and one attempt deals with all the rows that it saw. So causes
+//! never wait for each other, and one that comes during an attempt is not lost.
+
+use headwater_core::Time;
+use headwater_protocol::Result;
+use headwater_protocol::api::JobBacklog;
+use headwater_store::{Connection, Topic, Tx, row, sql, text_column};
+use serde::Deserialize;
+
+/// The kinds of job, in the order that they are run in.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Job {
+    /// Approve an item, if policy allows it.
+    ApplyPolicy,
+    /// Bring the word index up to date.
+    Index,
+    /// Overwrite what is left of deleted credentials.
+    Erase,
+    /// Clear away what has expired. It has one row, which is put off instead of deleted.
+    Sweep,
+    /// Tell the webhook of new items and of sources in trouble.
+    Announce,
+}
+
+text_column!(Job);
+
+#[derive(Deserialize)]
+struct BacklogRow {
+    kind: Job,
+    waiting: u64,
+    failing: u64,
+    due_at: Time,
+    error: Option<String>,
+}
+
+pub(crate) async fn add(tx: &mut Tx, job: Job) -> Result<()> {
+    let insert = "INSERT INTO jobs (kind, queued_at, due_at) VALUES ($1, $2, $2)";
+    let insert = sql!(insert, job, tx.now());
+    tx.wake(Topic::Jobs);
+    Ok(tx.execute(insert).await?)
+}
+
+/// One job for each item.
+pub(crate) async fn add_for_items(tx: &mut Tx, job: Job, items: &[i64]) -> Result<()> {
+    let now = tx.now();
+    let insert = sql!("INSERT INTO jobs (kind, item_id, queued_at, due_at) VALUES {rows}");
+    let rows = items.iter().map(|item| row![job, item, now, now]);
+    tx.wake(Topic::Jobs);
+    Ok(tx.execute(insert.rows(rows)).await?)
+}
+
+/// Queues nothing if no webhook is set. Setting one queues an announcement of all that waits.
+pub(crate) async fn add_announcement(tx: &mut Tx) -> Result<()> {
+    let insert = "
+        INSERT INTO jobs (kind, queued_at, due_at)
+        SELECT $1, $2, $2 FROM settings WHERE key = 'notify.webhook' AND value <> ''";
+    let insert = sql!(insert, Job::Announce, tx.now());
+    Ok(tx.execute(insert).await?)
+}
+
+/// Each kind that has jobs which are due or have failed.
+pub(crate) async fn backlog(db: &mut Connection) -> Result<Vec<JobBacklog>> {
+    let query = "
+        SELECT kind, COUNT(*) AS waiting, COUNT(error) AS failing,
+               MIN(due_at) AS due_at, MAX(error) AS error
+        FROM jobs
+        WHERE due_at <= $1 OR error IS NOT NULL
+        GROUP BY kind
+        ORDER BY kind";
+    let query = sql!(query, db.now());
+    let rows: Vec<BacklogRow> = db.all(query).await?;
+    let backlogs = rows.into_iter().map(|row| JobBacklog {
+        kind: row.kind.to_string(),
+        waiting: row.waiting,
+        failing: row.failing,
+        due_at: row.due_at,
+        error: row.error,
+    });
+    Ok(backlogs.collect())
+}

@@ -1,0 +1,80 @@
+//! Runs the jobs that are due.
+
+use std::time::Duration;
+
+use headwater_core::Time;
+use headwater_protocol::{Error, Result};
+use headwater_store::{Store, sql};
+use serde::Deserialize;
+
+use super::attempt::{DUE_AT, attempt, latest_credible};
+use super::queue::Job;
+use super::{announce, sweep};
+use crate::catalogue::search::index;
+use crate::review::automatic;
+use crate::sources::credentials;
+
+/// How long a hub that goes on running lets some jobs gather.
+const GATHERING: Duration = Duration::from_secs(15);
+
+/// How soon jobs are to be done.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// The process goes on running, and will look again.
+    Steady,
+    /// The process is about to exit.
+    Now,
+}
+
+/// What one look at the job table came to.
+#[derive(Default)]
+pub struct Pass {
+    /// How many kinds of job were due.
+    pub due: usize,
+    /// Each is recorded with its job, which will be tried again.
+    pub failures: Vec<Error>,
+}
+
+#[derive(Deserialize)]
+struct FirstDue {
+    kind: Job,
+    due_at: Time,
+}
+
+/// Makes one attempt at each kind of job that is due.
+pub async fn run_due(store: &Store, pace: Pace) -> Result<Pass> {
+    let now = store.clock.now();
+    let query = format!("SELECT kind, MIN({DUE_AT}) AS due_at FROM jobs GROUP BY kind");
+    let query = sql!(query, latest_credible(now));
+    let mut kinds: Vec<FirstDue> = store.db.read().await?.all(query).await?;
+    kinds.retain(|first| first.due_at + delay(first.kind, pace) <= now);
+    kinds.sort_by_key(|first| first.kind);
+
+    let mut pass = Pass::default();
+    for FirstDue { kind, .. } in kinds {
+        let outcome = attempt(store, kind, |items| run(store, kind, items)).await;
+        pass.due += 1;
+        pass.failures.extend(outcome.err());
+    }
+    Ok(pass)
+}
+
+fn delay(job: Job, pace: Pace) -> Duration {
+    match (job, pace) {
+        // One message should cover a whole sync.
+        (Job::Announce, Pace::Steady) => GATHERING,
+        // Whoever queues this one does it at once. The runner takes only what a crash left.
+        (Job::Index, Pace::Steady) => GATHERING,
+        _ => Duration::ZERO,
+    }
+}
+
+async fn run(store: &Store, job: Job, items: Vec<i64>) -> Result<()> {
+    match job {
+        Job::ApplyPolicy => automatic::apply_policy(store, &items).await,
+        Job::Index => index::update(store).await,
+        Job::Erase => credentials::erase(store).await,
+        Job::Sweep => sweep::sweep(store).await,
+        Job::Announce => announce::announce(store).await,
+    }
+}

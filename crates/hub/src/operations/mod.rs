@@ -1,0 +1,10 @@
+//! For whoever runs the hub: settings, the background loops, status, metrics and `check`.
+
+pub mod check;
+mod check_archives;
+pub mod health;
+mod invariants;
+pub mod loops;
+pub mod metrics;
+pub mod settings;
+pub mod status;

@@ -1,0 +1,8 @@
+//! What an operator can set. Values are stored as they were typed.
+
+mod change;
+mod keys;
+mod parse;
+pub(crate) mod values;
+
+pub use change::{get, list, set};

@@ -1,0 +1,135 @@
+//! Approval publishes an item as its skill's next version.
+
+use headwater_access::Caller;
+use headwater_protocol::api::{Action, Approved, Doubt, NewDecision, ReviewState, given_reason};
+use headwater_protocol::{ErrorKind, NextStep, Result};
+use headwater_store::{Connection, Store, Tx, platform, sql};
+use itertools::Itertools;
+use serde::Deserialize;
+
+use super::decisions::{self, Decider, Entry};
+use super::subject::{self, Subject};
+use crate::catalogue::publish::{self, NewSkill, NewVersion, Of, version_name};
+use crate::catalogue::search::index;
+
+#[derive(Deserialize)]
+struct ApprovedRow {
+    item_id: i64,
+    namespace: String,
+    slug: String,
+    version: String,
+}
+
+/// Approves all of the items or none. Approving one again changes nothing.
+pub async fn approve(
+    store: &Store,
+    caller: &Caller,
+    request: &NewDecision,
+) -> Result<Vec<Approved>> {
+    let by = Decider {
+        actor: caller.actor()?,
+        reason: given_reason(&request.reason),
+    };
+    let mut tx = platform::begin_visible_change(&store.db).await?;
+    let mut subjects = subject::lock_for(&mut tx, caller, &request.ids).await?;
+    subjects.retain(|subject| subject.state != ReviewState::Approved);
+    for subject in &subjects {
+        if subject.state != ReviewState::Pending {
+            return Err(subject.is_not(ReviewState::Pending));
+        }
+        check_base(subject, request)?;
+    }
+    if by.reason.is_none() {
+        check_no_reason_is_needed(&subjects)?;
+    }
+    publish_all(&mut tx, by, &subjects).await?;
+    let approved = describe(&mut tx, &request.ids).await?;
+    tx.commit().await?;
+    index::catch_up(store).await;
+    Ok(approved)
+}
+
+/// Records the approval of pending items against the live versions, and publishes them.
+pub(super) async fn publish_all(tx: &mut Tx, by: Decider<'_>, subjects: &[Subject]) -> Result<()> {
+    let entries = subjects.iter().map(|subject| Entry {
+        version: Some(version_name(subject.versions)),
+        ..Entry::new(subject.id, Action::Approve, subject.live_version.clone())
+    });
+    let decisions = decisions::append(tx, by, &entries.collect_vec()).await?;
+    subject::conclude(tx, by, subjects, ReviewState::Approved).await?;
+
+    let versions = subjects.iter().zip(decisions).map(|(subject, decision)| {
+        let new_skill = NewSkill {
+            namespace: &subject.namespace,
+            source_id: subject.source_id,
+            source_identity: &subject.source_identity,
+            path: &subject.path,
+            name: &subject.name,
+        };
+        NewVersion {
+            of: subject.skill_id.map_or(Of::New(new_skill), Of::Existing),
+            number: subject.versions,
+            item: subject.id,
+            decision,
+        }
+    });
+    publish::add_versions(tx, &versions.collect_vec()).await
+}
+
+/// A reviewer read a diff. Against another base, the same item can hold lines that it never showed.
+fn check_base(subject: &Subject, request: &NewDecision) -> Result<()> {
+    let shown = subject.shown_against(request);
+    if shown == subject.live_version {
+        return Ok(());
+    }
+    let message = format!(
+        "item {} was shown against {}, but {} is live now; nothing was approved",
+        subject.id,
+        shown.as_deref().unwrap_or("no version"),
+        subject.live_version.as_deref().unwrap_or("no version"),
+    );
+    let step = NextStep::ReadAgain { item: subject.id };
+    Err(ErrorKind::Conflict.error(message).next_step(step))
+}
+
+fn check_no_reason_is_needed(subjects: &[Subject]) -> Result<()> {
+    let mut doubtful = subjects.iter().filter_map(|subject| {
+        let doubt = Doubt::about(subject.flagged, subject.licence.as_deref())?;
+        Some(format!("item {} has {doubt}", subject.id))
+    });
+    let Some(first) = doubtful.next() else {
+        return Ok(());
+    };
+    let others = match doubtful.count() {
+        0 => String::new(),
+        more => format!(" ({} of these items need one)", more + 1),
+    };
+    Err(ErrorKind::Invalid
+        .error(format!("{first}, so approving it needs a reason{others}"))
+        .hint("Nothing was approved")
+        .next_step(NextStep::GiveReason))
+}
+
+/// The version that each item's approval made, by skill.
+async fn describe(db: &mut Connection, items: &[i64]) -> Result<Vec<Approved>> {
+    // A rollback can make a later version of the same item.
+    let query = "
+        SELECT v.item_id, k.namespace, k.slug, v.version
+        FROM versions v
+        JOIN skills k ON k.id = v.skill_id
+        WHERE v.item_id IN ({rows})
+        ORDER BY v.number";
+    let rows: Vec<ApprovedRow> = db.all(sql!(query).list(items.iter().unique())).await?;
+    let approved = rows
+        .into_iter()
+        .unique_by(|row| row.item_id)
+        .map(|row| Approved {
+            id: row.item_id,
+            namespace: row.namespace,
+            slug: row.slug,
+            version: row.version,
+        });
+    let by_name =
+        |a: &Approved, b: &Approved| a.namespace.cmp(&b.namespace).then(a.slug.cmp(&b.slug));
+    Ok(approved.sorted_by(by_name).collect())
+}

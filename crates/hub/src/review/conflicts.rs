@@ -1,0 +1,90 @@
+//! A conflict is a newcomer that may be a skill which is published already.
+
+use headwater_protocol::Result;
+use headwater_protocol::api::Candidate;
+use headwater_store::{Connection, sql};
+use serde::Deserialize;
+
+use crate::sources::source::{Kind, Source};
+
+const LIVE_SKILLS: &str = "SELECT k.slug, k.path, i.name, i.content_id";
+
+/// A published skill that a newcomer could turn out to be.
+#[derive(Deserialize)]
+struct Predecessor {
+    slug: String,
+    path: String,
+    name: String,
+    content_id: i64,
+}
+
+/// All that a source's newcomers could turn out to be.
+#[derive(Default)]
+pub(super) struct Predecessors(Vec<Predecessor>);
+
+impl Predecessors {
+    /// `paths` are those of the newcomers.
+    pub async fn load(db: &mut Connection, source: &Source, paths: &[&str]) -> Result<Self> {
+        if paths.is_empty() {
+            return Ok(Self::default());
+        }
+        let mut all = gone_from(db, source).await?;
+        if source.kind == Kind::Uploads {
+            all.extend(with_slugs(db, source, paths).await?);
+        } else {
+            all.extend(sent_to_the_hub(db, source).await?);
+        }
+        all.sort_by(|a, b| a.slug.cmp(&b.slug));
+        Ok(Self(all))
+    }
+
+    /// Those with a newcomer's name or its content.
+    pub fn like(&self, name: &str, content_id: i64) -> Vec<Candidate> {
+        let is_alike = |one: &&Predecessor| one.content_id == content_id || one.name == name;
+        let alike = self.0.iter().filter(is_alike).map(|one| Candidate {
+            slug: one.slug.clone(),
+            path: one.path.clone(),
+        });
+        alike.collect()
+    }
+}
+
+/// The source's own skills whose paths are missing. One of them may have moved and changed.
+async fn gone_from(db: &mut Connection, source: &Source) -> Result<Vec<Predecessor>> {
+    let query = format!(
+        "{LIVE_SKILLS}
+         FROM packages p
+         JOIN skills k ON k.source_id = p.source_id AND k.path = p.path
+         JOIN items i ON i.id = k.live_item
+         WHERE p.state = 'missing' AND p.source_id = $1"
+    );
+    Ok(db.all(sql!(query, source.id)).await?)
+}
+
+/// The team's skills that were uploaded. One of them may have been put into this source since.
+async fn sent_to_the_hub(db: &mut Connection, source: &Source) -> Result<Vec<Predecessor>> {
+    let query = format!(
+        "{LIVE_SKILLS}
+         FROM sources s
+         JOIN skills k ON k.source_id = s.id
+         JOIN items i ON i.id = k.live_item
+         WHERE s.kind IN ('folder', 'uploads') AND s.namespace = $2 AND s.id <> $1"
+    );
+    Ok(db.all(sql!(query, source.id, source.namespace)).await?)
+}
+
+/// The team's skills from other sources that have these slugs. An upload's path is its slug.
+async fn with_slugs(
+    db: &mut Connection,
+    source: &Source,
+    slugs: &[&str],
+) -> Result<Vec<Predecessor>> {
+    let query = format!(
+        "{LIVE_SKILLS}
+         FROM skills k
+         JOIN items i ON i.id = k.live_item
+         WHERE k.namespace = $2 AND k.slug IN ({{rows}}) AND k.source_id <> $1"
+    );
+    let query = sql!(query, source.id, source.namespace).list(slugs);
+    Ok(db.all(query).await?)
+}

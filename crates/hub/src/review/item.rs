@@ -1,0 +1,60 @@
+//! Changes to an item that are no decision in themselves. The caller holds its source's lock.
+
+use headwater_protocol::api::ReviewState;
+use headwater_protocol::{Error, ErrorKind, NextStep, Result};
+use headwater_store::{Tx, row, sql, unindexed};
+
+use crate::catalogue::publish::{self, Move};
+
+/// The states of an item that awaits a decision, for `state IN {OPEN}`.
+///
+/// The indexes of open items are partial, and are used only by a query that has these very words.
+pub(crate) const OPEN: &str = "('pending', 'conflict')";
+
+/// Takes the open items at `paths` out of the queue.
+pub(crate) async fn close(
+    tx: &mut Tx,
+    source: i64,
+    paths: &[&str],
+    state: ReviewState,
+) -> Result<()> {
+    let update = format!(
+        "UPDATE items SET state = $2, closed_at = $3
+         WHERE source_id = $1 AND state IN {OPEN} AND path IN ({{rows}})"
+    );
+    let update = sql!(update, source, state, tx.now()).list(paths);
+    Ok(tx.execute(update).await?)
+}
+
+/// Gives each new path the skill, the open item and the rejections of an old one.
+pub(crate) async fn carry_over(tx: &mut Tx, from: i64, to: i64, moves: &[Move<'_>]) -> Result<()> {
+    publish::relocate(tx, from, to, moves).await?;
+    let update = format!(
+        "WITH moves (old_path, new_path) AS (VALUES {{rows}})
+         UPDATE items SET source_id = $2, path = new_path
+         FROM moves
+         WHERE source_id = $1 AND path = old_path
+           AND {state} IN ('pending', 'conflict', 'rejected', 'reopened')",
+        state = unindexed("state"),
+    );
+    let rows = moves.iter().map(|one| row![one.from, one.to]);
+    Ok(tx.execute(sql!(update, from, to).rows(rows)).await?)
+}
+
+/// For items that a decision has just moved to a closed state.
+pub(super) async fn set_state(tx: &mut Tx, items: &[i64], state: ReviewState) -> Result<()> {
+    let update = "UPDATE items SET state = $1, closed_at = $2 WHERE id IN ({rows})";
+    let update = sql!(update, state, tx.now()).list(items);
+    Ok(tx.execute(update).await?)
+}
+
+pub(crate) async fn mark_announced(tx: &mut Tx, items: &[i64]) -> Result<()> {
+    let update = sql!("UPDATE items SET announced = TRUE WHERE id IN ({rows})");
+    Ok(tx.execute(update.list(items)).await?)
+}
+
+pub(super) fn no_such_item(id: i64) -> Error {
+    ErrorKind::NotFound
+        .error(format!("there is no review item {id}"))
+        .next_step(NextStep::ListItems)
+}

@@ -1,0 +1,29 @@
+//! Items, and the decisions that people and rules make about them.
+//!
+//! An item is a content, offered at a source's path. Its state says where it stands now. The
+//! decisions, which are only ever appended, say how it got there.
+//!
+//! ```text
+//!              ┌→ approved ⇄ yanked
+//! conflict → pending → rejected → reopened, and offered again as a new item
+//!              └→ superseded or withdrawn, when its source no longer holds it
+//! ```
+
+mod approve;
+pub(crate) mod automatic;
+mod conflicts;
+pub(crate) mod decisions;
+pub(crate) mod item;
+pub(crate) mod known;
+mod policy;
+pub mod queue;
+mod reject;
+mod resolve;
+mod subject;
+pub(crate) mod submit;
+mod yank;
+
+pub use approve::approve;
+pub use reject::{reject, reopen};
+pub use resolve::resolve;
+pub use yank::{roll_back, yank};

@@ -1,0 +1,113 @@
+//! Rejected content does not come back until it changes, or the rejection is lifted.
+
+use headwater_access::Caller;
+use headwater_protocol::Result;
+use headwater_protocol::api::{Action, NewDecision, ReviewItem, ReviewState, given_reason};
+use headwater_store::{Store, Tx, platform, sql};
+use itertools::Itertools;
+
+use super::decisions::{self, Decider, Entry};
+use super::item::OPEN;
+use super::queue;
+use super::subject::{self, Subject};
+use crate::jobs;
+
+/// Rejects all of the items or none. Rejecting one again changes nothing.
+pub async fn reject(
+    store: &Store,
+    caller: &Caller,
+    request: &NewDecision,
+) -> Result<Vec<ReviewItem>> {
+    let mut tx = platform::begin(&store.db).await?;
+    let mut subjects = subject::lock_for(&mut tx, caller, &request.ids).await?;
+    subjects.retain(|subject| subject.state != ReviewState::Rejected);
+    if let Some(closed) = subjects.iter().find(|subject| !subject.state.is_open()) {
+        return Err(closed.is_not(ReviewState::Pending));
+    }
+    let by = Decider {
+        actor: caller.actor()?,
+        reason: given_reason(&request.reason),
+    };
+    let entries = subjects
+        .iter()
+        .map(|one| Entry::new(one.id, Action::Reject, one.shown_against(request)));
+    decisions::append(&mut tx, by, &entries.collect_vec()).await?;
+    subject::conclude(&mut tx, by, &subjects, ReviewState::Rejected).await?;
+    let items = queue::with_ids(&mut tx, &request.ids).await?;
+    tx.commit().await?;
+    Ok(items)
+}
+
+/// Lifts rejections. Content that its source still holds is offered again at once, as a new item.
+/// Returns those.
+pub async fn reopen(
+    store: &Store,
+    caller: &Caller,
+    request: &NewDecision,
+) -> Result<Vec<ReviewItem>> {
+    let mut tx = platform::begin(&store.db).await?;
+    let mut subjects = subject::lock_for(&mut tx, caller, &request.ids).await?;
+    subjects.retain(|subject| subject.state != ReviewState::Reopened);
+    if let Some(other) = subjects
+        .iter()
+        .find(|one| one.state != ReviewState::Rejected)
+    {
+        return Err(other.is_not(ReviewState::Rejected));
+    }
+    let by = Decider {
+        actor: caller.actor()?,
+        reason: given_reason(&request.reason),
+    };
+    let entries = subjects
+        .iter()
+        .map(|one| Entry::new(one.id, Action::Reopen, one.live_version.clone()));
+    decisions::append(&mut tx, by, &entries.collect_vec()).await?;
+    subject::conclude(&mut tx, by, &subjects, ReviewState::Reopened).await?;
+
+    let mut offered = Vec::new();
+    for subject in &subjects {
+        offered.extend(offer_again(&mut tx, subject).await?);
+    }
+    jobs::queue::add_announcement(&mut tx).await?;
+    let items = queue::with_ids(&mut tx, &offered).await?;
+    tx.commit().await?;
+    Ok(items)
+}
+
+/// The new item's id. There is none if the source holds other content now, if another item is open
+/// there, or if this content has been published or yanked since.
+async fn offer_again(tx: &mut Tx, subject: &Subject) -> Result<Option<i64>> {
+    let same = "
+        content_id, source_id, path, namespace, flagged, submitted_by, candidates, commit_id,
+        fingerprint, archive_digest, name, licence, licence_from, licence_text, own_findings";
+    let insert = format!(
+        "INSERT INTO items (state, base, created_at, {same})
+         SELECT CASE WHEN candidates = '[]' THEN 'pending' ELSE 'conflict' END, $2, $3, {same}
+         FROM items i
+         WHERE id = $1
+           AND EXISTS (
+               SELECT 1 FROM packages p
+               WHERE p.source_id = i.source_id AND p.path = i.path
+                 AND p.state = 'settled' AND p.fingerprint = i.fingerprint
+           )
+           AND NOT EXISTS (
+               SELECT 1 FROM items
+               WHERE source_id = i.source_id AND path = i.path AND state IN {OPEN}
+           )
+           AND NOT EXISTS (
+               SELECT 1 FROM versions v
+               JOIN items published ON published.id = v.item_id
+               WHERE v.skill_id = $4 AND published.content_id = i.content_id
+                 AND (v.version = $2 OR v.yank_decision IS NOT NULL)
+           )
+         RETURNING id"
+    );
+    let insert = sql!(
+        insert,
+        subject.id,
+        subject.live_version,
+        tx.now(),
+        subject.skill_id
+    );
+    Ok(tx.optional(insert).await?)
+}

@@ -1,0 +1,136 @@
+//! Settling a conflict: the item continues a skill that is published, or is a skill of its own.
+
+use headwater_access::Caller;
+use headwater_access::audit::Event;
+use headwater_protocol::api::{
+    Action, Candidate, Resolution, ReviewItem, ReviewState, given_reason,
+};
+use headwater_protocol::{ErrorKind, NextStep, Result};
+use headwater_store::{Store, Tx, platform, sql};
+use itertools::Itertools;
+use serde::Deserialize;
+
+use super::decisions::{self, Decider, Entry};
+use super::item::{self, no_such_item};
+use super::{known, queue, subject};
+use crate::catalogue::publish::Move;
+use crate::catalogue::search::index;
+use crate::collect::package;
+
+/// A skill that no source keeps in step any more.
+#[derive(Deserialize)]
+struct FreeSkill {
+    source_id: i64,
+    path: String,
+    live_version: Option<String>,
+}
+
+/// The item is pending afterwards, unless the skill that it continues has had its content already.
+pub async fn resolve(
+    store: &Store,
+    caller: &Caller,
+    id: i64,
+    resolution: &Resolution,
+) -> Result<ReviewItem> {
+    let mut tx = platform::begin_visible_change(&store.db).await?;
+    subject::lock_for(&mut tx, caller, &[id]).await?;
+    let item = read(&mut tx, id).await?;
+    if item.state != ReviewState::Conflict {
+        return Err(ErrorKind::Conflict
+            .error(format!(
+                "review item {id} is {}, not a conflict",
+                item.state
+            ))
+            .next_step(NextStep::ListItems));
+    }
+
+    let mut base = None;
+    let mut outcome = format!("item {id} is a skill of its own");
+    if let Some(wanted) = &resolution.same_as {
+        let chosen = choose(&item, wanted)?;
+        base = take_over(&mut tx, &item, chosen).await?;
+        outcome = format!("item {id} continues {}", chosen.slug);
+    }
+    let update = "UPDATE items SET state = 'pending', candidates = '[]', base = $2 WHERE id = $1";
+    tx.execute(sql!(update, id, base)).await?;
+    withdraw_if_known(&mut tx, &item).await?;
+    package::end_conflict(&mut tx, item.source_id, &item.path).await?;
+
+    let by = Decider {
+        actor: caller.actor()?,
+        reason: given_reason(&resolution.reason),
+    };
+    decisions::append(&mut tx, by, &[Entry::new(id, Action::Resolve, base)]).await?;
+    Event::new("review.resolve", outcome)
+        .in_namespace(&*item.namespace)
+        .because(by.reason)
+        .record(&mut tx, by.actor)
+        .await?;
+    let resolved = read(&mut tx, id).await?;
+    tx.commit().await?;
+    index::catch_up(store).await;
+    Ok(resolved)
+}
+
+async fn read(tx: &mut Tx, id: i64) -> Result<ReviewItem> {
+    let item = queue::with_ids(tx, &[id]).await?.pop();
+    item.ok_or_else(|| no_such_item(id))
+}
+
+/// `wanted` is a slug, with or without its namespace, or an old path.
+fn choose<'a>(item: &'a ReviewItem, wanted: &str) -> Result<&'a Candidate> {
+    let namespace = format!("@{}/", item.namespace);
+    let slug = wanted.strip_prefix(&namespace).unwrap_or(wanted);
+    let mut candidates = item.candidates.iter();
+    let chosen = candidates.find(|one| one.slug == slug || one.path == wanted);
+    chosen.ok_or_else(|| {
+        let slugs = item.candidates.iter().map(|one| &one.slug).join(", ");
+        ErrorKind::Invalid
+            .error(format!(
+                "`{wanted}` is not a skill that item {} may be",
+                item.id
+            ))
+            .hint(format!("Give one of: {slugs}"))
+    })
+}
+
+/// Moves the chosen skill to the item's path, and returns its live version.
+async fn take_over(tx: &mut Tx, item: &ReviewItem, chosen: &Candidate) -> Result<Option<String>> {
+    let source = "SELECT source_id FROM skills WHERE namespace = $1 AND slug = $2";
+    let source: Vec<i64> = tx.all(sql!(source, item.namespace, chosen.slug)).await?;
+    tx.lock("sources", &source).await?;
+    let query = "
+        SELECT k.source_id, k.path, k.live_version
+        FROM skills k
+        JOIN sources s ON s.id = k.source_id
+        JOIN packages p ON p.source_id = k.source_id AND p.path = k.path
+        WHERE k.namespace = $1 AND k.slug = $2
+          AND (p.state = 'missing' OR s.kind IN ('folder', 'uploads'))";
+    let query = sql!(query, item.namespace, chosen.slug);
+    let Some(skill) = tx.optional::<FreeSkill>(query).await? else {
+        let message = format!(
+            "`{}` is kept in step with a source that still holds it",
+            chosen.slug
+        );
+        return Err(ErrorKind::Conflict.error(message).hint("Keep both instead"));
+    };
+
+    item::close(tx, skill.source_id, &[&skill.path], ReviewState::Superseded).await?;
+    let moved = Move {
+        from: &skill.path,
+        to: &item.path,
+    };
+    item::carry_over(tx, skill.source_id, item.source_id, &[moved]).await?;
+    package::delete(tx, skill.source_id, &[&skill.path]).await?;
+    Ok(skill.live_version)
+}
+
+/// Content that is live, yanked or rejected needs no review, whichever path it comes by.
+async fn withdraw_if_known(tx: &mut Tx, item: &ReviewItem) -> Result<()> {
+    let known = known::at(tx, item.source_id, &[&item.path]).await?;
+    let mut others = known.at(&item.path).iter().filter(|one| one.id != item.id);
+    if others.any(|other| other.content_hash == item.content_hash) {
+        item::close(tx, item.source_id, &[&item.path], ReviewState::Withdrawn).await?;
+    }
+    Ok(())
+}

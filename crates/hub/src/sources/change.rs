@@ -1,0 +1,193 @@
+//! What an owner can change about a source or a rule.
+
+use headwater_access::audit::Event;
+use headwater_access::{ActorId, Caller};
+use headwater_protocol::api::{self, ReviewState, Role, SourceChange, SourceState};
+use headwater_protocol::{Error, ErrorKind, NextStep, Result};
+use headwater_skill::InvalidIgnorePath;
+use headwater_store::{Store, Tx, sql};
+use itertools::Itertools;
+
+use super::locked::LockedSource;
+use super::source::{Kind, no_such_source};
+use super::view;
+use crate::collect::interrupt;
+use crate::collect::package::{self, State};
+use crate::review::item;
+use crate::waiting::HOUR;
+
+pub async fn change(
+    store: &Store,
+    caller: &Caller,
+    id: i64,
+    change: &SourceChange,
+) -> Result<api::Source> {
+    caller.require_sign_in()?;
+    let mut tx = store.db.begin().await?;
+    let mut source = LockedSource::lock(&mut tx, id).await?;
+    caller.require_on(&source.namespace, Role::Owner, || no_such_source(id))?;
+    if changes_the_terms(change) {
+        interrupt::cancel(&mut tx, &mut source.task).await?;
+    }
+    if let Some(repository) = &mut source.repository {
+        repository.on_trial = false;
+    }
+    apply(&mut tx, &mut source, change).await?;
+    source.task.request(tx.now());
+    source.save(&mut tx).await?;
+    record(&mut tx, caller.actor()?, &source, change).await?;
+
+    let changed = view::with_id(&mut tx, id).await?;
+    if source.state == SourceState::Removed && !must_be_remembered(&source) {
+        source.delete_if_unused(&mut tx).await?;
+    }
+    tx.commit().await?;
+    Ok(changed)
+}
+
+/// Removes a source that a sync added, and that its first run could not read at all.
+///
+/// Its row stays for a while, as the sync's report is made from it.
+pub(crate) async fn give_up_trial(tx: &mut Tx, source: &mut LockedSource) -> Result<()> {
+    source.remove(tx).await?;
+    source.require_repository()?.note = Some("it was not added as a source".into());
+    record(tx, ActorId::AUTOMATIC, source, &SourceChange::Remove).await
+}
+
+/// Deletes the sources that were given up. The caller holds the platform's lock.
+pub(crate) async fn expire_trials(tx: &mut Tx) -> Result<()> {
+    let given_up = "
+        SELECT s.id
+        FROM repositories r
+        CROSS JOIN sources s
+        WHERE r.on_trial AND s.id = r.source_id AND s.state = 'removed'
+          AND NOT EXISTS (SELECT 1 FROM syncs WHERE source_id = s.id AND started_at > $1)";
+    let given_up = sql!(given_up, tx.now().before(HOUR));
+    let ids: Vec<i64> = tx.all(given_up).await?;
+    for mut source in LockedSource::lock_all(tx, &ids).await? {
+        source.require_repository()?.on_trial = false;
+        source.save(tx).await?;
+        if source.state == SourceState::Removed && !must_be_remembered(&source) {
+            source.delete_if_unused(tx).await?;
+        }
+    }
+    Ok(())
+}
+
+/// A run under way was leased on the old terms. A mere request merges with it.
+fn changes_the_terms(change: &SourceChange) -> bool {
+    !matches!(
+        change,
+        SourceChange::Enable
+            | SourceChange::Rescan { adopt: false }
+            | SourceChange::Retry { .. }
+            | SourceChange::AutoApprove { .. }
+    )
+}
+
+/// A repository on GitHub that may exist is remembered, or the next hit would bring it back.
+fn must_be_remembered(source: &LockedSource) -> bool {
+    let may_exist = source.identity.is_some() || source.task.fault.is_none();
+    source.kind == Kind::Github && may_exist
+}
+
+async fn apply(tx: &mut Tx, source: &mut LockedSource, change: &SourceChange) -> Result<()> {
+    match change {
+        SourceChange::Enable => source.state = SourceState::Enabled,
+        SourceChange::Disable => source.state = SourceState::Disabled,
+        SourceChange::Remove => {
+            source.remove(tx).await?;
+            set_aside(tx, source.id, |_| Some("its source was removed".into())).await?;
+        }
+        SourceChange::Rescan { adopt } => {
+            if *adopt {
+                forget_history(source);
+            }
+            source.listed_under = None;
+            source.task.blocked_on = None;
+            package::forget_verdicts(tx, source.id).await?;
+        }
+        SourceChange::AutoApprove { on } => source.auto_approve = *on,
+        SourceChange::Retry { paths } => retry(tx, source, paths).await?,
+        SourceChange::Ignore { paths } => {
+            for path in paths {
+                source.ignored.add(path).map_err(invalid)?;
+            }
+            source.listed_under = None;
+            set_aside(tx, source.id, |path| source.ignored.reason_to_skip(path)).await?;
+        }
+        SourceChange::Unignore { paths } => {
+            for path in paths {
+                if !source.ignored.remove(path).map_err(invalid)? {
+                    return Err(lacks(source, &format!("does not ignore `{path}`")));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The next run takes whichever repository and branch it finds.
+fn forget_history(source: &mut LockedSource) {
+    source.listed_commit = None;
+    if let Some(repository) = &mut source.repository {
+        repository.branch = None;
+        repository.root_commit = None;
+    }
+}
+
+async fn retry(tx: &mut Tx, source: &LockedSource, typed: &[String]) -> Result<()> {
+    let paths: Vec<&str> = typed
+        .iter()
+        .map(|path| path.trim_start_matches("./").trim_end_matches('/'))
+        .unique()
+        .collect();
+    let mut packages = package::at(tx, source.id, &paths).await?;
+    packages.retain(|one| matches!(one.state, State::Failed | State::Retry | State::Blocked));
+    let is_absent = |path: &&&str| packages.iter().all(|one| one.path != **path);
+    if let Some(path) = paths.iter().find(is_absent) {
+        return Err(lacks(source, &format!("has no failed package at `{path}`")));
+    }
+    for package in &mut packages {
+        package.want();
+    }
+    package::save(tx, &packages).await
+}
+
+/// Skips packages now, not at the next listing, so that nobody approves them in between.
+async fn set_aside(tx: &mut Tx, source: i64, why: impl Fn(&str) -> Option<String>) -> Result<()> {
+    let mut skipped = Vec::new();
+    for mut package in package::all_of(tx, source).await? {
+        if package.state != State::Missing
+            && let Some(reason) = why(&package.path)
+        {
+            package.skip(reason);
+            skipped.push(package);
+        }
+    }
+    let paths = package::paths_of(&skipped);
+    item::close(tx, source, &paths, ReviewState::Withdrawn).await?;
+    package::save(tx, &skipped).await
+}
+
+async fn record(
+    tx: &mut Tx,
+    actor: ActorId,
+    source: &LockedSource,
+    change: &SourceChange,
+) -> Result<()> {
+    Event::new(&format!("source.{change}"), &source.name)
+        .in_namespace(&*source.namespace)
+        .record(tx, actor)
+        .await
+}
+
+fn invalid(error: InvalidIgnorePath) -> Error {
+    ErrorKind::Invalid.error(error)
+}
+
+fn lacks(source: &LockedSource, what: &str) -> Error {
+    ErrorKind::NotFound
+        .error(format!("{} {what}", source.name))
+        .next_step(NextStep::ShowSource { source: source.id })
+}

@@ -1,0 +1,19 @@
+//! Where skills come from: repositories, the rules that discover them, and what people upload.
+
+pub(crate) mod add;
+pub(crate) mod change;
+pub(crate) mod credentials;
+pub(crate) mod leads;
+pub(crate) mod locked;
+mod preview;
+pub(crate) mod repository;
+pub mod rules;
+pub(crate) mod source;
+pub(crate) mod unpack;
+pub mod uploads;
+mod view;
+
+pub use add::add;
+pub use change::change;
+pub use preview::preview;
+pub use view::{get, list};

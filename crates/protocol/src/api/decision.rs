@@ -1,0 +1,89 @@
+//! What people and rules decide about items and versions.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use headwater_core::Time;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A request to approve, reject or reopen items. It takes all of them or none.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDecision {
+    pub ids: Vec<i64>,
+    pub reason: Option<String>,
+    /// For each item's id, the version that it was shown against, or `null` for none. An item that
+    /// is left out counts as shown against the version that was live when it arrived. If another
+    /// version is live by now, an approval is refused.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub bases: BTreeMap<i64, Option<String>>,
+}
+
+/// A request to offer an earlier version's content again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rollback {
+    pub reason: Option<String>,
+    /// Refuse if the version is yanked, as it was not when it was shown.
+    pub unless_yanked: bool,
+}
+
+/// One entry in the history of an item or a version. It is never changed or removed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Decision {
+    pub id: i64,
+    pub item: i64,
+    pub action: Action,
+    /// A user's name, `operator` or `automatic`.
+    pub by: String,
+    pub at: Time,
+    /// Only the team's members see it.
+    pub reason: Option<String>,
+    /// The version that it was made against.
+    pub base: Option<String>,
+    /// The version that it published or yanked.
+    pub version: Option<String>,
+    /// For a rollback, the version whose content it offered again.
+    pub restores: Option<String>,
+}
+
+/// What a [`Decision`] did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Action {
+    Approve,
+    Reject,
+    Reopen,
+    /// Said which skill a conflict is.
+    Resolve,
+    Yank,
+    Rollback,
+}
+
+/// The reason that someone gave, unless it is blank.
+pub fn given_reason(typed: &Option<String>) -> Option<&str> {
+    typed.as_deref().filter(|reason| !reason.trim().is_empty())
+}
+
+/// What was done, as words that follow the actor's name: `approved item 3 as 1.0.1`.
+impl fmt::Display for Decision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let item = self.item;
+        let version = self.version.as_deref().unwrap_or_default();
+        let restores = self.restores.as_deref().unwrap_or_default();
+        match self.action {
+            Action::Approve => write!(f, "approved item {item} as {version}")?,
+            Action::Reject => write!(f, "rejected item {item}")?,
+            Action::Reopen => return write!(f, "reopened item {item}"),
+            Action::Resolve => return write!(f, "settled the conflict of item {item}"),
+            Action::Yank => return write!(f, "yanked {version}"),
+            Action::Rollback => return write!(f, "rolled back to {restores}, as {version}"),
+        }
+        match &self.base {
+            Some(base) => write!(f, ", against {base}"),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,420 @@
+-- The whole of format 2. A new database starts here.
+--
+-- Each table stands under its owner, the only folder that writes it. Its columns are explained on
+-- the struct that reads them. Times are milliseconds since 1970. Lists and structs are JSON text.
+
+-- owner: crates/store
+
+-- One row. Whoever changes a namespace, or more than one source, locks it first.
+CREATE TABLE platform (
+    id BIGINT PRIMARY KEY,
+    generation BIGINT NOT NULL DEFAULT 0,
+    objects TEXT NOT NULL DEFAULT '',
+    url TEXT NOT NULL DEFAULT 'http://127.0.0.1:7878'
+);
+INSERT INTO platform (id) VALUES (1);
+
+-- owner: crates/access
+
+-- Whoever can decide something. Those that are built in have ids below 1.
+CREATE TABLE actors (
+    id {id},
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL UNIQUE
+);
+INSERT INTO actors (id, kind, name) VALUES (0, 'operator', 'operator'), (-1, 'rule', 'automatic');
+
+CREATE TABLE users (
+    id BIGINT PRIMARY KEY REFERENCES actors,
+    password TEXT NOT NULL,
+    admin BOOLEAN NOT NULL,
+    disabled BOOLEAN NOT NULL DEFAULT FALSE,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE namespaces (
+    name TEXT PRIMARY KEY,
+    public BOOLEAN NOT NULL
+);
+INSERT INTO namespaces (name, public) VALUES ('github', TRUE), ('local', FALSE);
+
+CREATE TABLE members (
+    user_id BIGINT NOT NULL REFERENCES users,
+    namespace TEXT NOT NULL REFERENCES namespaces,
+    role TEXT NOT NULL,
+    PRIMARY KEY (user_id, namespace)
+);
+
+-- Sessions too.
+CREATE TABLE tokens (
+    id {id},
+    hash TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    actor_id BIGINT NOT NULL REFERENCES actors,
+    name TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    namespace TEXT,
+    path TEXT,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE invitations (
+    id {id},
+    hash TEXT NOT NULL UNIQUE,
+    admin BOOLEAN NOT NULL,
+    namespace TEXT,
+    role TEXT,
+    reset_user_id BIGINT REFERENCES users,
+    inviter_id BIGINT REFERENCES actors,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE sign_in_tries (
+    name TEXT PRIMARY KEY,
+    tries BIGINT NOT NULL,
+    last_at BIGINT NOT NULL
+);
+
+CREATE TABLE audit (
+    id {id},
+    at BIGINT NOT NULL,
+    actor_id BIGINT NOT NULL REFERENCES actors,
+    action TEXT NOT NULL,
+    namespace TEXT,
+    subject TEXT NOT NULL,
+    reason TEXT
+);
+CREATE INDEX audit_by_namespace ON audit (namespace, id);
+
+-- owner: crates/hub/src/operations
+
+CREATE TABLE settings (
+    key TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+);
+
+CREATE TABLE loop_faults (
+    name TEXT PRIMARY KEY,
+    error TEXT NOT NULL,
+    failed_at BIGINT NOT NULL,
+    restarts BIGINT NOT NULL,
+    recovered_at BIGINT
+);
+
+-- owner: crates/hub/src/sources
+
+-- What every origin of skills has. A repository or a rule has a second row, in its own table.
+CREATE TABLE sources (
+    id {id},
+    namespace TEXT NOT NULL REFERENCES namespaces,
+    kind TEXT NOT NULL,
+    identity TEXT,
+    name TEXT NOT NULL,
+    state TEXT NOT NULL DEFAULT 'enabled',
+    auto_approve BOOLEAN NOT NULL DEFAULT FALSE,
+    ignored TEXT NOT NULL DEFAULT '[]',
+    listed_commit TEXT,
+    listed_under TEXT,
+    unread TEXT NOT NULL DEFAULT '[]',
+    UNIQUE (identity, namespace)
+);
+CREATE INDEX sources_by_name ON sources (name);
+CREATE INDEX sources_by_namespace ON sources (namespace, id);
+CREATE INDEX sent_sources ON sources (namespace, kind) WHERE kind IN ('folder', 'uploads');
+
+CREATE TABLE repositories (
+    source_id BIGINT PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
+    locator TEXT NOT NULL,
+    url TEXT NOT NULL,
+    node_id TEXT,
+    namespace_chosen BOOLEAN NOT NULL,
+    added_by_operator BOOLEAN NOT NULL,
+    has_credentials BOOLEAN NOT NULL,
+    on_trial BOOLEAN NOT NULL,
+    found_by TEXT,
+    lead TEXT,
+    branch TEXT,
+    root_commit TEXT,
+    note TEXT
+);
+CREATE INDEX repositories_by_locator ON repositories (locator);
+CREATE INDEX pending_leads ON repositories (source_id) WHERE lead = 'pending';
+CREATE INDEX repositories_on_trial ON repositories (source_id) WHERE on_trial;
+
+CREATE TABLE credentials (
+    source_id BIGINT PRIMARY KEY REFERENCES sources,
+    secret TEXT NOT NULL
+);
+
+CREATE TABLE rules (
+    source_id BIGINT PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    namespace_chosen BOOLEAN NOT NULL,
+    page TEXT,
+    round_started_at BIGINT,
+    is_full_round BOOLEAN NOT NULL,
+    taken BIGINT NOT NULL,
+    deferred BIGINT NOT NULL,
+    succeeded_at BIGINT,
+    fully_succeeded_at BIGINT
+);
+
+-- owner: crates/hub/src/schedule
+
+-- One row.
+CREATE TABLE scheduler (
+    id BIGINT PRIMARY KEY,
+    paused BOOLEAN NOT NULL DEFAULT FALSE,
+    claims BIGINT NOT NULL DEFAULT 0
+);
+INSERT INTO scheduler (id) VALUES (1);
+
+-- The platform's own backlog has the empty name.
+CREATE TABLE closed_backlogs (
+    namespace TEXT PRIMARY KEY
+);
+
+CREATE TABLE quotas (
+    pool TEXT NOT NULL,
+    bucket TEXT NOT NULL,
+    remaining BIGINT,
+    allowance BIGINT,
+    resets_at BIGINT,
+    held_until BIGINT,
+    reason TEXT,
+    PRIMARY KEY (pool, bucket)
+);
+
+CREATE TABLE workers (
+    id TEXT PRIMARY KEY,
+    seen_at BIGINT NOT NULL,
+    reads_local_paths BOOLEAN NOT NULL,
+    pool TEXT NOT NULL,
+    room BIGINT NOT NULL,
+    has_left BOOLEAN NOT NULL DEFAULT FALSE
+);
+
+CREATE TABLE tasks (
+    source_id BIGINT PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
+    work TEXT NOT NULL,
+    is_platform BOOLEAN NOT NULL,
+    host TEXT,
+    due_at BIGINT,
+    check_at BIGINT NOT NULL,
+    requested BIGINT NOT NULL DEFAULT 0,
+    answered BIGINT NOT NULL DEFAULT 0,
+    requested_by_name BIGINT NOT NULL DEFAULT 0,
+    run_id BIGINT,
+    attempts BIGINT NOT NULL DEFAULT 0,
+    waiting_in TEXT,
+    needs_room BIGINT,
+    blocked_on TEXT,
+    fault TEXT,
+    failed_packages BIGINT NOT NULL DEFAULT 0,
+    unreadable_since BIGINT,
+    unreachable BOOLEAN NOT NULL DEFAULT FALSE,
+    announced BOOLEAN NOT NULL DEFAULT FALSE,
+    reason TEXT
+);
+CREATE INDEX tasks_by_lane ON tasks (work, is_platform, due_at);
+CREATE INDEX tasks_behind_a_backlog ON tasks (waiting_in) WHERE waiting_in IS NOT NULL;
+CREATE INDEX tasks_short_of_room ON tasks (needs_room) WHERE needs_room IS NOT NULL;
+CREATE INDEX troubled_tasks ON tasks (source_id) WHERE reason IS NOT NULL OR failed_packages > 0;
+
+CREATE TABLE syncs (
+    id TEXT NOT NULL,
+    source_id BIGINT NOT NULL REFERENCES sources ON DELETE CASCADE,
+    ticket BIGINT NOT NULL,
+    by_name BOOLEAN NOT NULL,
+    paths TEXT,
+    started_at BIGINT NOT NULL,
+    PRIMARY KEY (id, source_id)
+);
+CREATE INDEX syncs_by_source ON syncs (source_id);
+
+-- owner: crates/hub/src/collect
+
+CREATE TABLE runs (
+    id {id},
+    source_id BIGINT NOT NULL REFERENCES sources ON DELETE CASCADE,
+    worker TEXT NOT NULL,
+    claim_key TEXT NOT NULL,
+    claim_number BIGINT NOT NULL DEFAULT 0,
+    pool TEXT NOT NULL,
+    room BIGINT NOT NULL,
+    refused_for TEXT,
+    taken BIGINT NOT NULL DEFAULT 0,
+    uploaded BIGINT NOT NULL DEFAULT 0,
+    failed BIGINT NOT NULL DEFAULT 0,
+    unconfirmed BOOLEAN NOT NULL DEFAULT FALSE,
+    terms TEXT NOT NULL,
+    answers BIGINT,
+    pins BIGINT NOT NULL DEFAULT 0,
+    pinned TEXT,
+    status TEXT NOT NULL DEFAULT 'running',
+    reason TEXT,
+    started_at BIGINT NOT NULL,
+    finished_at BIGINT
+);
+CREATE INDEX runs_by_source ON runs (source_id, id);
+CREATE INDEX runs_by_end ON runs (finished_at);
+CREATE INDEX running_by_claim ON runs (claim_key) WHERE status = 'running';
+CREATE INDEX unconfirmed_by_worker ON runs (worker) WHERE unconfirmed;
+
+CREATE TABLE packages (
+    source_id BIGINT NOT NULL REFERENCES sources ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    state TEXT NOT NULL,
+    fingerprint TEXT,
+    judged_under TEXT,
+    ever_verified BOOLEAN NOT NULL,
+    stands_alone BOOLEAN NOT NULL,
+    upload_id TEXT,
+    upload_size BIGINT,
+    upload_digest TEXT,
+    upload_commit TEXT,
+    upload_licence TEXT,
+    upload_run BIGINT,
+    upload_by BIGINT,
+    attempts BIGINT NOT NULL,
+    retry_at BIGINT,
+    outcome TEXT NOT NULL,
+    ticket BIGINT NOT NULL,
+    reason TEXT,
+    PRIMARY KEY (source_id, path)
+);
+CREATE INDEX packages_by_state ON packages (state, source_id);
+CREATE UNIQUE INDEX packages_by_upload ON packages (upload_id) WHERE upload_id IS NOT NULL;
+
+-- owner: crates/hub/src/contents
+
+CREATE TABLE licences (
+    digest TEXT PRIMARY KEY,
+    text TEXT NOT NULL
+);
+
+-- One row for each set of paths, bytes and execute bits, wherever it was found.
+CREATE TABLE contents (
+    id {id},
+    hash TEXT NOT NULL UNIQUE,
+    description TEXT NOT NULL,
+    external_scanner TEXT,
+    findings TEXT NOT NULL,
+    files TEXT NOT NULL
+);
+
+-- owner: crates/hub/src/review
+
+-- A content, offered at a source's path.
+CREATE TABLE items (
+    id {id},
+    content_id BIGINT NOT NULL REFERENCES contents,
+    source_id BIGINT NOT NULL REFERENCES sources,
+    path TEXT NOT NULL,
+    namespace TEXT NOT NULL,
+    state TEXT NOT NULL,
+    flagged BOOLEAN NOT NULL,
+    announced BOOLEAN NOT NULL DEFAULT FALSE,
+    submitted_by BIGINT REFERENCES actors,
+    run_id BIGINT,
+    base TEXT,
+    candidates TEXT NOT NULL DEFAULT '[]',
+    commit_id TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    archive_digest TEXT NOT NULL,
+    name TEXT NOT NULL,
+    licence TEXT,
+    licence_from TEXT,
+    licence_text TEXT REFERENCES licences,
+    own_findings TEXT NOT NULL DEFAULT '[]',
+    created_at BIGINT NOT NULL,
+    closed_at BIGINT
+);
+CREATE INDEX items_by_place ON items (source_id, path);
+CREATE INDEX items_by_content ON items (content_id);
+CREATE INDEX items_by_state ON items (state, namespace);
+CREATE INDEX items_by_run ON items (run_id, state);
+CREATE INDEX open_items ON items (id, state, namespace, source_id, path, flagged, name)
+    WHERE state IN ('pending', 'conflict');
+CREATE UNIQUE INDEX one_open_item_a_place ON items (source_id, path)
+    WHERE state IN ('pending', 'conflict');
+
+-- Only ever appended to.
+CREATE TABLE decisions (
+    id {id},
+    item_id BIGINT NOT NULL REFERENCES items,
+    action TEXT NOT NULL,
+    actor_id BIGINT NOT NULL REFERENCES actors,
+    at BIGINT NOT NULL,
+    reason TEXT,
+    base TEXT,
+    version TEXT,
+    restores TEXT
+);
+CREATE INDEX decisions_by_item ON decisions (item_id);
+
+-- owner: crates/hub/src/catalogue
+
+CREATE TABLE skills (
+    id {id},
+    namespace TEXT NOT NULL REFERENCES namespaces,
+    slug TEXT NOT NULL,
+    source_id BIGINT NOT NULL REFERENCES sources,
+    path TEXT NOT NULL,
+    live_version TEXT,
+    live_item BIGINT REFERENCES items,
+    indexed_item BIGINT NOT NULL DEFAULT 0,
+    UNIQUE (namespace, slug),
+    UNIQUE (source_id, path)
+);
+CREATE INDEX skills_by_slug ON skills (slug);
+CREATE INDEX skills_to_index ON skills (id) WHERE live_item <> indexed_item;
+
+CREATE TABLE versions (
+    skill_id BIGINT NOT NULL REFERENCES skills,
+    version TEXT NOT NULL,
+    number BIGINT NOT NULL,
+    item_id BIGINT NOT NULL REFERENCES items,
+    publish_decision BIGINT NOT NULL REFERENCES decisions,
+    yank_decision BIGINT REFERENCES decisions,
+    PRIMARY KEY (skill_id, version)
+);
+CREATE INDEX versions_by_item ON versions (item_id);
+
+{search};
+
+CREATE TABLE collections (
+    id {id},
+    namespace TEXT NOT NULL REFERENCES namespaces,
+    name TEXT NOT NULL,
+    description TEXT NOT NULL,
+    UNIQUE (namespace, name)
+);
+
+CREATE TABLE collected (
+    collection_id BIGINT NOT NULL REFERENCES collections ON DELETE CASCADE,
+    skill_id BIGINT NOT NULL REFERENCES skills,
+    PRIMARY KEY (collection_id, skill_id)
+);
+
+-- owner: crates/hub/src/jobs
+
+CREATE TABLE jobs (
+    id {id},
+    kind TEXT NOT NULL,
+    item_id BIGINT,
+    queued_at BIGINT NOT NULL,
+    due_at BIGINT NOT NULL,
+    leased_until BIGINT,
+    attempts BIGINT NOT NULL DEFAULT 0,
+    error TEXT
+);
+CREATE INDEX jobs_by_kind ON jobs (kind, due_at);
+INSERT INTO jobs (kind, queued_at, due_at) VALUES ('sweep', 0, 0);
+
+-- One row: what the last sweep found.
+CREATE TABLE last_sweep (
+    id BIGINT PRIMARY KEY,
+    staging_bytes BIGINT NOT NULL DEFAULT 0
+);
+INSERT INTO last_sweep (id) VALUES (1);

@@ -1,0 +1,68 @@
+//! The tables that a backup holds, in each format. Each comes after those that it refers to.
+//!
+//! The word index is made again, and what is running just now is not kept.
+
+/// The tables of a backup in the newest format.
+pub const TABLES: [&str; 29] = [
+    "platform",
+    "actors",
+    "users",
+    "namespaces",
+    "members",
+    "tokens",
+    "invitations",
+    "audit",
+    "settings",
+    "sources",
+    "repositories",
+    "credentials",
+    "rules",
+    "scheduler",
+    "closed_backlogs",
+    "quotas",
+    "tasks",
+    "runs",
+    "packages",
+    "licences",
+    "contents",
+    "items",
+    "decisions",
+    "skills",
+    "versions",
+    "collections",
+    "collected",
+    "jobs",
+    "last_sweep",
+];
+
+pub(crate) const FORMAT_1: [&str; 20] = [
+    "settings",
+    "users",
+    "tokens",
+    "invitations",
+    "audit",
+    "platform",
+    "quotas",
+    "namespaces",
+    "members",
+    "sources",
+    "rounds",
+    "tasks",
+    "runs",
+    "packages",
+    "licences",
+    "review_items",
+    "skills",
+    "collections",
+    "collected",
+    "versions",
+];
+
+pub(crate) const NOT_BACKED_UP_IN_FORMAT_1: [&str; 3] = ["sign_in_tries", "workers", "syncs"];
+
+pub(crate) fn in_format(format: u32) -> &'static [&'static str] {
+    match format {
+        1 => &FORMAT_1,
+        _ => &TABLES,
+    }
+}
