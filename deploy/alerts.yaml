@@ -24,6 +24,14 @@ groups:
         expr: max(min_over_time(headwater_unverified_packages[30m])) > 0 and max(changes(headwater_unverified_packages[30m])) == 0
         for: 15m
         annotations: { summary: Uploads are not being verified. See the hub's log. }
+      - alert: HeadwaterLoopDown
+        expr: max(headwater_loop_down) == 1
+        for: 5m
+        annotations: { summary: A background loop is not working. See `headwater status`. }
+      - alert: HeadwaterJobsFailing
+        expr: max(headwater_failing_jobs) > 0
+        for: 1h
+        annotations: { summary: Follow-up work keeps failing. See `headwater status`. }
       - alert: HeadwaterBacklogClosed
         expr: max(headwater_waiting_tasks{reason="backlog"}) > 0
         for: 1d

@@ -13,6 +13,7 @@ use url::Url;
 use crate::context::Context;
 use crate::output::{self, Exit, Failure, Result};
 
+/// The options of `install`, `update` and `uninstall`.
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(value_name = "@NS/SLUG[@VERSION]")]

@@ -16,6 +16,7 @@ use super::{summary, sync};
 use crate::context::Context;
 use crate::output::{self, Exit, Failure, Result, Text};
 
+/// The options of `serve`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

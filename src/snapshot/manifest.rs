@@ -11,6 +11,7 @@ use serde_json::json;
 use super::{Rows, now, warn};
 use crate::output::{self, Exit, Result, remark};
 
+/// The commands under `manifest`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Hash rows into a manifest, and print its summary

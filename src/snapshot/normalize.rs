@@ -12,6 +12,7 @@ use crate::context::{Context, github};
 use crate::output::{Exit, Failure, Result, count, remark};
 use crate::runtime::on_one_thread;
 
+/// The commands under `normalize`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// One channel of a Discrawl archive

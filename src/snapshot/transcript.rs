@@ -7,6 +7,7 @@ use headwater_snapshot::transcript;
 use crate::context::Context;
 use crate::output::{Exit, Result, count};
 
+/// The options of `transcript`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Chat rows; give it again for more. Of a repeated id, the last counts

@@ -17,6 +17,7 @@ use serde_json::json;
 use crate::context::{Context, github, secret};
 use crate::output::{self, Exit, Failure, Result, count, warn};
 
+/// The options of `watch`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -20,6 +20,7 @@ const AFTER_HELP: &str = "\
     Exits with 0 if every item was acked, 1 if none was, \
     and 4 if some were or the tree was not read.";
 
+/// The options of `watch run`.
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Args {

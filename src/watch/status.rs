@@ -15,6 +15,7 @@ const AFTER_HELP: &str = "\
     Prints `idle`, or a line for each item: path, kind, source, time, title, version, consumer.\n\
     WARN means that one source failed. ERROR means that there is no answer, and exits with 3.";
 
+/// The options of `watch status`.
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Args {

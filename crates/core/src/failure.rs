@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
+/// The result of a command, or of a step of one.
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 /// Why a command failed, and the next step.

@@ -1,4 +1,6 @@
-//! Requests and replies under `/internal/v1`, in the order that a run uses them. Each is safe to replay.
+//! Requests and replies under `/internal/v1`, in the order that a run uses them.
+//!
+//! Each is safe to replay.
 
 use headwater_core::git::ObjectId;
 use headwater_core::{Credentials, Digest, Time};
@@ -13,6 +15,7 @@ pub const VERSION: &str = "1";
 /// How often a live worker sends a heartbeat.
 pub const HEARTBEAT: std::time::Duration = std::time::Duration::from_secs(10);
 
+/// Who a worker is, and what it can take on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkerInfo {
     pub id: String,
@@ -27,16 +30,18 @@ pub struct WorkerInfo {
 /// The pool of workers that have no GitHub token.
 pub const ANONYMOUS: &str = "anonymous";
 
+/// A worker's word that it is there, and of what it is still doing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Heartbeat {
     pub worker: WorkerInfo,
     /// The keys of the claims that it is waiting for or working on. It has stopped all others.
     pub claims: Vec<String>,
-    /// The number of its latest claim. A heartbeat that arrives late says nothing of those made since.
+    /// The number of its latest claim. A late heartbeat says nothing of those made since.
     pub last_claim: u64,
     pub quotas: Vec<Quota>,
 }
 
+/// A worker's word that it has stopped.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Leave {
     pub worker: String,
@@ -57,6 +62,7 @@ pub struct Quota {
     pub reason: Option<String>,
 }
 
+/// A worker's request for work.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Claim {
     pub worker: WorkerInfo,
@@ -89,6 +95,7 @@ pub struct Lease {
     pub terms: Terms,
 }
 
+/// Where a leased source is to be read.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Location {
@@ -149,6 +156,7 @@ pub struct Identity {
     pub private: bool,
 }
 
+/// The commit that a run is to read.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pin {
     /// Counts the pins of this run, so that a delayed call cannot undo a later one.
@@ -180,6 +188,7 @@ pub struct Found {
     pub has_gaps: bool,
 }
 
+/// Whether a worker is to go on with a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Next {
@@ -188,6 +197,7 @@ pub enum Next {
     Stop,
 }
 
+/// Every package of a commit.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listing {
     pub commit: ObjectId,
@@ -199,6 +209,7 @@ pub struct Listing {
     pub incomplete: Vec<String>,
 }
 
+/// One package, as its tree shows it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listed {
     pub path: String,
@@ -223,6 +234,7 @@ pub struct Admission {
     pub url: Option<headwater_core::Secret>,
 }
 
+/// What became of the packages that a worker was admitted for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     pub commit: ObjectId,
@@ -231,12 +243,14 @@ pub struct Report {
     pub licence: Option<String>,
 }
 
+/// What became of one of them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reported {
     pub path: String,
     pub result: Collected,
 }
 
+/// How the collecting of one package ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Collected {
@@ -264,6 +278,7 @@ pub struct Fault {
     pub bucket: Option<String>,
 }
 
+/// What sort of fault ended a run, which decides when it is tried again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

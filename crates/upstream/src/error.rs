@@ -5,6 +5,7 @@ use std::time::Duration;
 use headwater_core::Time;
 use headwater_core::git::ObjectId;
 
+/// The result of asking a host.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a read failed. The kinds matter: only some of them say anything about the source.

@@ -12,6 +12,7 @@ use super::{Rows, now};
 use crate::context::Context;
 use crate::output::{Exit, Result, count};
 
+/// The options of `journal`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -71,7 +71,8 @@ impl LockedSkill {
     /// The caller holds the platform's lock, without which a skill cannot change its source.
     pub async fn lock(tx: &mut Tx, name: &SkillRef) -> Result<Self> {
         let query = "
-            SELECT id, source_id, path, live_version FROM skills WHERE namespace = $1 AND slug = $2";
+            SELECT id, source_id, path, live_version FROM skills
+            WHERE namespace = $1 AND slug = $2";
         let unlocked: Self = tx.one(sql!(query, name.namespace, name.slug)).await?;
         tx.lock("sources", &[unlocked.source_id]).await?;
         let mut skill: Self = tx.one(sql!(query, name.namespace, name.slug)).await?;

@@ -1,7 +1,7 @@
 //! Skills that are published by hand.
 //!
 //! A repository's listing says what upstream holds now, and so withdraws what it no longer does. An
-//! upload says nothing of the kind. Whatever becomes of it, a submission that waits goes on waiting,
+//! upload says nothing of the kind. Whatever becomes of it, a waiting submission stays,
 //! unless its own sender replaces it with one that is valid.
 
 use std::collections::HashMap;

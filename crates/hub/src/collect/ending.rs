@@ -172,7 +172,7 @@ impl LeasedRun<'_> {
         let bucket = fault.bucket.as_deref();
         let is_own_quota = bucket.is_some() && bucket == self.source.work().bucket();
         Ok(match fault.kind {
-            // It stays due, for a worker with another token. The gate keeps this one's workers away.
+            // It stays due, for a worker with another token. The gate keeps this token's away.
             FaultKind::RateLimited if is_own_quota => now,
             FaultKind::RateLimited => allowed_at,
             _ if bucket.is_some() => allowed_at,

@@ -31,7 +31,7 @@ pub(super) async fn stop(tx: &mut Tx, task: &Task, status: RunStatus, reason: &s
     package::end_admissions(tx, task.source_id).await
 }
 
-/// Records that a run has stopped for certain. If it was still its task's, the next goes on from it.
+/// Records that a run has stopped for certain. If it held its task, the next goes on from it.
 pub(crate) async fn confirm_stopped(
     tx: &mut Tx,
     source: i64,

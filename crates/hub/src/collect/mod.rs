@@ -5,7 +5,7 @@
 //!                                                     └→ verify → submit     the intake
 //! ```
 //!
-//! Each of a worker's calls is safe to replay, and checks its lease in the transaction it writes in.
+//! A worker's call is safe to replay, and checks its lease in the transaction it writes in.
 
 mod admit;
 mod by_hand;

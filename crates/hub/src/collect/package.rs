@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! wanted → admitted → received → settled      content that is known, or now awaits review
-//!    ↑         └──────────┴────→ failed       a verdict, which holds until content or limits change
+//!    ↑         └──────────┴────→ failed       a verdict, until content or limits change
 //!    └── retry ←──────────┘                   a fault that says nothing about the package
 //! ```
 //!

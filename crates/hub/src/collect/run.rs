@@ -135,7 +135,9 @@ pub(crate) async fn expire(tx: &mut Tx, retention: Duration) -> Result<()> {
     let delete = "
         DELETE FROM runs
         WHERE finished_at < $1 AND NOT unconfirmed
-          AND NOT EXISTS (SELECT 1 FROM tasks WHERE source_id = runs.source_id AND run_id = runs.id)";
+          AND NOT EXISTS (
+              SELECT 1 FROM tasks WHERE source_id = runs.source_id AND run_id = runs.id
+          )";
     let delete = sql!(delete, tx.now().before(retention));
     Ok(tx.execute(delete).await?)
 }

@@ -9,7 +9,7 @@ use headwater_store::{Store, sql};
 
 use super::external;
 
-/// A verified package, with what belongs to its bytes apart from what belongs to this offer of them.
+/// A verified package. What is true of its bytes is kept apart from what is true of this offer.
 pub(crate) struct Analysed {
     pub hash: Digest,
     pub name: Option<String>,

@@ -1,7 +1,7 @@
 //! Work that follows from a change: applying policy, indexing, announcing, erasing and sweeping.
 //!
 //! A job is a row that commits with its cause, so no crash can lose it. It is safe to repeat, backs
-//! off when it fails, and says why. `serve` runs jobs all the time, and any other command runs those
+//! off when it fails, and says why. `serve` runs jobs all the time, and other commands run those
 //! that are due before it exits.
 
 mod announce;

@@ -115,7 +115,7 @@ async fn open_runs(db: &mut Connection) -> Result<Vec<RunRow>> {
 }
 
 async fn lanes(db: &mut Connection) -> Result<Vec<LaneRow>> {
-    // Only lanes with something due are counted, as PostgreSQL may read the whole table for a count.
+    // Only lanes with something due are counted, as PostgreSQL may read the whole table for each.
     let query = "
         WITH lanes (work, is_platform) AS (VALUES {rows})
         SELECT work, is_platform, oldest_due_at,

@@ -1,4 +1,4 @@
-//! Content that needs no new review at a path: the live version, the open item, and what was refused.
+//! Content that needs no new review at a path: the live version, the open item, the refused.
 
 use std::collections::HashMap;
 

@@ -45,8 +45,8 @@ pub(super) fn approves(facts: &Facts) -> bool {
         && !adds_something_that_runs(facts)
 }
 
-/// Upstream goes on from what was refused, so its later content may still hold that. Only a person
-/// who approves a later item ends the doubt. A rollback does not, as it reads nothing of upstream's.
+/// Upstream goes on from what was refused, so its later content may still hold that. Only a
+/// person who approves a later item ends the doubt. A rollback reads nothing of upstream's.
 fn descends_from_a_refusal(history: &[PastDecision]) -> bool {
     for decision in history.iter().rev() {
         match decision.action {

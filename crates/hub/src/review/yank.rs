@@ -152,7 +152,7 @@ async fn record(
     audit::record_all(tx, by.actor, &events.collect_vec()).await
 }
 
-/// An open item whose bytes are now live or yanked leaves the queue, as it would never have entered.
+/// An open item whose bytes are now live or yanked leaves the queue, as it needs no review.
 async fn finish(store: &Store, mut tx: Tx, skill: &LockedSkill) -> Result<()> {
     let is_moot = format!(
         "SELECT 1

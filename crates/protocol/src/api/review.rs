@@ -166,7 +166,7 @@ impl ReviewItem {
 #[strum(serialize_all = "snake_case")]
 pub enum ReviewState {
     Pending,
-    /// It may be a skill that is published already. Someone must say which, before it can be approved.
+    /// It may be a skill that is published already. Someone must say which.
     Conflict,
     Approved,
     /// Approved, and no longer offered.

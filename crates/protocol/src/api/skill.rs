@@ -168,7 +168,9 @@ impl FromStr for SkillRef {
                 })
         };
         parse().ok_or_else(|| {
-            "write it as @NAMESPACE/NAME, such as @github/pdf, or with a version: @github/pdf@1.0.0".into()
+            "write it as @NAMESPACE/NAME, such as @github/pdf, \
+             or with a version: @github/pdf@1.0.0"
+                .into()
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The forms that decide one item. Each names it and its base, so a decision binds to what was shown.
+//! The forms that decide one item. Each names the item and the base that were shown.
 
 use headwater_protocol::api::{ReviewItem, ReviewState};
 use maud::{Markup, html};
