@@ -318,6 +318,7 @@ CREATE TABLE items (
     submitted_by BIGINT REFERENCES actors,
     run_id BIGINT,
     base TEXT,
+    base_changed BOOLEAN NOT NULL DEFAULT FALSE,
     candidates TEXT NOT NULL DEFAULT '[]',
     commit_id TEXT NOT NULL,
     fingerprint TEXT NOT NULL,

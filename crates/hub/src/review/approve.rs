@@ -79,15 +79,22 @@ pub(super) async fn publish_all(tx: &mut Tx, by: Decider<'_>, subjects: &[Subjec
 /// A reviewer read a diff. Against another base, the same item can hold lines that it never showed.
 fn check_base(subject: &Subject, request: &NewDecision) -> Result<()> {
     let shown = subject.shown_against(request);
-    if shown == subject.live_version {
+    let message = if shown != subject.live_version {
+        format!(
+            "item {} was shown against {}, but {} is live now; nothing was approved",
+            subject.id,
+            shown.as_deref().unwrap_or("no version"),
+            subject.live_version.as_deref().unwrap_or("no version"),
+        )
+    } else if subject.base_changed && !request.bases.contains_key(&subject.id) {
+        format!(
+            "item {} has had several bases, and the request does not say which was shown; \
+             nothing was approved",
+            subject.id,
+        )
+    } else {
         return Ok(());
-    }
-    let message = format!(
-        "item {} was shown against {}, but {} is live now; nothing was approved",
-        subject.id,
-        shown.as_deref().unwrap_or("no version"),
-        subject.live_version.as_deref().unwrap_or("no version"),
-    );
+    };
     let step = NextStep::ReadAgain { item: subject.id };
     Err(ErrorKind::Conflict.error(message).next_step(step))
 }

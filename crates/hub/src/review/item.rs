@@ -41,6 +41,19 @@ pub(crate) async fn carry_over(tx: &mut Tx, from: i64, to: i64, moves: &[Move<'_
     Ok(tx.execute(sql!(update, from, to).rows(rows)).await?)
 }
 
+/// Marks the skill's pending item if the live version is not the one that it arrived against.
+///
+/// The mark stays if that one comes back, as someone may have read the item in between.
+pub(super) async fn note_new_base(tx: &mut Tx, skill: i64) -> Result<()> {
+    let update = format!(
+        "UPDATE items SET base_changed = TRUE
+         FROM skills k
+         WHERE k.id = $1 AND items.source_id = k.source_id AND items.path = k.path
+           AND state IN {OPEN} AND COALESCE(base, '') <> COALESCE(k.live_version, '')"
+    );
+    Ok(tx.execute(sql!(update, skill)).await?)
+}
+
 /// For items that a decision has just moved to a closed state.
 pub(super) async fn set_state(tx: &mut Tx, items: &[i64], state: ReviewState) -> Result<()> {
     let update = "UPDATE items SET state = $1, closed_at = $2 WHERE id IN ({rows})";

@@ -41,6 +41,7 @@ struct ItemRow {
     submitter: Option<String>,
     created_at: Time,
     first_base: Option<String>,
+    base_changed: bool,
     live_version: Option<String>,
     live_findings: Vec<Finding>,
     live_own_findings: Vec<Finding>,
@@ -156,7 +157,8 @@ pub(super) async fn with_ids(db: &mut Connection, ids: &[i64]) -> Result<Vec<Rev
     let query = format!(
         "SELECT i.id, i.state, i.namespace, i.source_id, i.path, i.commit_id, i.name,
                 i.own_findings, i.candidates, i.licence, i.licence_from, i.created_at,
-                i.base AS first_base, c.description, c.hash, c.findings, k.live_version,
+                i.base AS first_base, i.base_changed,
+                c.description, c.hash, c.findings, k.live_version,
                 (SELECT name FROM sources WHERE id = i.source_id) AS source,
                 (SELECT name FROM actors WHERE id = i.submitted_by) AS submitter,
                 COALESCE(live.own_findings, '[]') AS live_own_findings,
@@ -196,7 +198,8 @@ impl From<ItemRow> for ReviewItem {
             findings,
             licence: row.licence,
             licence_from: row.licence_from,
-            base_changed: row.state == ReviewState::Pending && row.first_base != row.live_version,
+            base_changed: row.state == ReviewState::Pending
+                && (row.base_changed || row.first_base != row.live_version),
             updates: row.live_version,
             submitted_by: row.submitter,
             candidates: row.candidates,

@@ -78,11 +78,17 @@ pub async fn reopen(
 /// there, or if this content has been published or yanked since.
 async fn offer_again(tx: &mut Tx, subject: &Subject) -> Result<Option<i64>> {
     let same = "
-        content_id, source_id, path, namespace, flagged, submitted_by, candidates, commit_id,
+        content_id, source_id, path, namespace, flagged, submitted_by, commit_id,
         fingerprint, archive_digest, name, licence, licence_from, licence_text, own_findings";
+    // Once its path has a skill, it is an update of that one and can be no other.
+    let candidates = match subject.skill_id {
+        Some(_) => "'[]'",
+        None => "candidates",
+    };
     let insert = format!(
-        "INSERT INTO items (state, base, created_at, {same})
-         SELECT CASE WHEN candidates = '[]' THEN 'pending' ELSE 'conflict' END, $2, $3, {same}
+        "INSERT INTO items (state, candidates, base, created_at, {same})
+         SELECT CASE WHEN {candidates} = '[]' THEN 'pending' ELSE 'conflict' END,
+                {candidates}, $2, $3, {same}
          FROM items i
          WHERE id = $1
            AND EXISTS (

@@ -115,7 +115,7 @@ async fn take_over(tx: &mut Tx, item: &ReviewItem, chosen: &Candidate) -> Result
         return Err(ErrorKind::Conflict.error(message).hint("Keep both instead"));
     };
 
-    item::close(tx, skill.source_id, &[&skill.path], ReviewState::Superseded).await?;
+    check_nothing_waits(tx, &skill, &chosen.slug).await?;
     let moved = Move {
         from: &skill.path,
         to: &item.path,
@@ -123,6 +123,18 @@ async fn take_over(tx: &mut Tx, item: &ReviewItem, chosen: &Candidate) -> Result
     item::carry_over(tx, skill.source_id, item.source_id, &[moved]).await?;
     package::delete(tx, skill.source_id, &[&skill.path]).await?;
     Ok(skill.live_version)
+}
+
+/// An upload that waits would have no skill left to update, and its sender would never learn why.
+async fn check_nothing_waits(tx: &mut Tx, skill: &FreeSkill, slug: &str) -> Result<()> {
+    let known = known::at(tx, skill.source_id, &[&skill.path]).await?;
+    let Some(waiting) = known.at(&skill.path).iter().find(|one| one.is_open()) else {
+        return Ok(());
+    };
+    let message = format!("an upload of `{slug}` awaits review as item {}", waiting.id);
+    Err(ErrorKind::Conflict
+        .error(message)
+        .hint("Approve or reject that first"))
 }
 
 /// Content that is live, yanked or rejected needs no review, whichever path it comes by.

@@ -25,6 +25,8 @@ pub(super) struct Subject {
     pub licence: Option<String>,
     /// The version that was live when it arrived.
     pub first_base: Option<String>,
+    /// Whether another has been live since, even if that one is live again.
+    pub base_changed: bool,
     pub skill_id: Option<i64>,
     pub live_version: Option<String>,
     /// How many versions that skill has.
@@ -61,7 +63,7 @@ pub(super) async fn lock(tx: &mut Tx, ids: &[i64]) -> Result<Vec<Subject>> {
 
     let query = "
         SELECT i.id, i.state, i.namespace, i.source_id, i.path, i.name, i.flagged, i.licence,
-               i.base AS first_base, s.identity AS source_identity,
+               i.base AS first_base, i.base_changed, s.identity AS source_identity,
                k.id AS skill_id, k.live_version,
                (SELECT COUNT(*) FROM versions WHERE skill_id = k.id) AS versions
         FROM items i

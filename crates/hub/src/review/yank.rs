@@ -172,6 +172,7 @@ async fn finish(store: &Store, mut tx: Tx, skill: &LockedSkill) -> Result<()> {
         )
         .await?;
     }
+    item::note_new_base(&mut tx, skill.id).await?;
     tx.commit().await?;
     index::catch_up(store).await;
     Ok(())

@@ -14,8 +14,8 @@ pub struct NewDecision {
     pub ids: Vec<i64>,
     pub reason: Option<String>,
     /// For each item's id, the version that it was shown against, or `null` for none. An item that
-    /// is left out counts as shown against the version that was live when it arrived. If another
-    /// version is live by now, an approval is refused.
+    /// is left out counts as shown against the version that was live when it arrived, if no other
+    /// has been live since. An approval against any version but the live one is refused.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub bases: BTreeMap<i64, Option<String>>,
 }

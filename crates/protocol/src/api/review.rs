@@ -26,7 +26,7 @@ pub struct ReviewItem {
     pub licence_from: Option<LicenceOrigin>,
     /// Its base: the live version, which this would follow and is shown against.
     pub updates: Option<String>,
-    /// Whether the base was another when it arrived. Approving it must then name the base.
+    /// Whether its base has changed since it arrived. Approving it must then name the base.
     pub base_changed: bool,
     /// Who uploaded it. `None` if it was collected from a repository.
     pub submitted_by: Option<String>,

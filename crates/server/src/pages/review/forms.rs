@@ -38,8 +38,8 @@ fn approve_or_reject(item: &ReviewItem, base: Option<&str>) -> Markup {
         (base_field(item.id, base))
         @if item.base_changed {
             p.problem {
-                "Another version is live than when this item arrived, so its changes are not "
-                "those that it showed then. Read them again."
+                "The live version has changed since this item arrived, so its changes may not "
+                "be those that it showed before. Read them again."
             }
         }
         @if let Some(doubt) = item.doubt() {
