@@ -4,7 +4,9 @@ use axum::Router;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::http::{HeaderMap, Request};
 use headwater_access::join;
+use headwater_core::Secret;
 use headwater_protocol::api::{NewInvitation, NewToken, Role};
+use headwater_server::App;
 use serde_json::Value;
 use tower::ServiceExt;
 
@@ -24,10 +26,7 @@ pub struct Reply {
 
 impl World {
     pub fn visitor(&self) -> Visitor {
-        Visitor {
-            router: self.app.public_router(),
-            credential: None,
-        }
+        Visitor::anonymous(&self.app)
     }
 
     /// Signed in, with a cookie.
@@ -51,13 +50,7 @@ impl World {
         let session = join::accept(&self.app.store, key, name, &password)
             .await
             .unwrap();
-        Visitor {
-            credential: Some((
-                "cookie",
-                format!("other=1; headwater_session={}", session.expose()),
-            )),
-            ..self.visitor()
-        }
+        Visitor::signed_in(&self.app, &session)
     }
 
     pub async fn admin(&self) -> Visitor {
@@ -66,6 +59,21 @@ impl World {
 }
 
 impl Visitor {
+    pub fn anonymous(app: &App) -> Self {
+        Self {
+            router: app.public_router(),
+            credential: None,
+        }
+    }
+
+    pub fn signed_in(app: &App, session: &Secret) -> Self {
+        let cookies = format!("other=1; headwater_session={}", session.expose());
+        Self {
+            credential: Some(("cookie", cookies)),
+            ..Self::anonymous(app)
+        }
+    }
+
     /// As from the hub's own page, unless `headers` say otherwise.
     pub async fn send(&self, line: &str, headers: &[(&str, &str)], body: &str) -> Reply {
         self.send_body(line, headers, body.to_owned().into()).await

@@ -29,5 +29,6 @@ mod quotas;
 mod review;
 mod scanning;
 mod schedule;
+mod simulation;
 mod upkeep;
 mod world;

@@ -11,13 +11,21 @@ use headwater_skill::{Package, bundle};
 use headwater_testkit::skill_md;
 
 /// Few, so that changes are taken back, and paths are used again.
-const PATHS: [&str; 7] = ["a", "b", "c", "d", "e", "f", "g"];
+pub const PATHS: [&str; 7] = ["a", "b", "c", "d", "e", "f", "g"];
+
+/// Each package's `SKILL.md`, by its path.
+pub type Packages = BTreeMap<String, String>;
+
+pub struct Commit {
+    pub id: ObjectId,
+    pub packages: Packages,
+}
 
 pub struct Upstream {
     pub id: u64,
     pub name: String,
     /// Oldest first. A force push takes them away.
-    commits: Vec<(ObjectId, BTreeMap<String, String>)>,
+    commits: Vec<Commit>,
     pub trouble: Option<FaultKind>,
     /// A folder that cannot be listed.
     unread: Option<String>,
@@ -37,19 +45,14 @@ pub fn fingerprint(manifest: &str) -> Digest {
 }
 
 pub fn zip(manifest: &str) -> Vec<u8> {
-    let (size, crc32, deflated) = (
-        manifest.len() as u64,
-        crc32fast::hash(manifest.as_bytes()),
-        bundle::deflate(manifest.as_bytes()).into(),
-    );
-    archive::write(&[Entry {
+    let manifest = Entry {
         path: "SKILL.md",
         executable: false,
-        size,
-        crc32,
-        deflated,
-    }])
-    .unwrap()
+        size: manifest.len() as u64,
+        crc32: crc32fast::hash(manifest.as_bytes()),
+        deflated: bundle::deflate(manifest.as_bytes()).into(),
+    };
+    archive::write(&[manifest]).unwrap()
 }
 
 impl Upstream {
@@ -61,48 +64,50 @@ impl Upstream {
             trouble: None,
             unread: None,
         };
-        upstream.commit(
-            PATHS[..rng.usize(2..6)]
-                .iter()
-                .map(|path| (path.to_string(), skill_md(path, "0")))
-                .collect(),
-            rng,
-        );
+        let paths = PATHS[..rng.usize(2..6)].iter();
+        let packages = paths.map(|path| (path.to_string(), skill_md(path, "0")));
+        upstream.commit(packages.collect(), rng);
         upstream
     }
 
-    fn commit(&mut self, packages: BTreeMap<String, String>, rng: &mut Rng) {
-        self.commits.push((
-            ObjectFormat::Sha1.id_of(b"commit", &rng.u64(..).to_le_bytes()),
-            packages,
-        ));
+    pub fn commit(&mut self, packages: Packages, rng: &mut Rng) {
+        let id = ObjectFormat::Sha1.id_of(b"commit", &rng.u64(..).to_le_bytes());
+        self.commits.push(Commit { id, packages });
     }
 
-    pub fn head(&self) -> &(ObjectId, BTreeMap<String, String>) {
+    pub fn head(&self) -> &Commit {
         self.commits.last().unwrap()
     }
 
-    pub fn packages_at(&self, commit: ObjectId) -> Option<&BTreeMap<String, String>> {
-        self.commits
-            .iter()
-            .find(|(id, _)| *id == commit)
-            .map(|(_, packages)| packages)
+    pub fn packages_at(&self, id: ObjectId) -> Option<&Packages> {
+        let commit = self.commits.iter().find(|commit| commit.id == id)?;
+        Some(&commit.packages)
+    }
+
+    /// What any commit but the first held.
+    pub fn any_commit(&self, rng: &mut Rng) -> Packages {
+        rng.choice(&self.commits[1..]).unwrap().packages.clone()
     }
 
     pub fn change(&mut self, rng: &mut Rng) {
-        let (mut packages, [path, other]) = (
-            self.head().1.clone(),
-            [(); 2].map(|()| rng.choice(PATHS).unwrap()),
-        );
+        let mut packages = self.head().packages.clone();
+        let path = rng.choice(PATHS).unwrap();
+        let other = rng.choice(PATHS).unwrap();
         self.heal();
         match rng.u8(..16) {
-            0..6 => _ = packages.insert(path.into(), skill_md(path, &rng.u8(..3).to_string())),
-            6 => _ = packages.insert(path.into(), "no front matter".into()),
-            7..9 => _ = packages.remove(path),
+            0..6 => {
+                packages.insert(path.into(), skill_md(path, &rng.u8(..3).to_string()));
+            }
+            6 => {
+                packages.insert(path.into(), "no front matter".into());
+            }
+            7..9 => {
+                packages.remove(path);
+            }
             9..11 => {
-                _ = packages
-                    .remove(path)
-                    .map(|moved| packages.insert(other.into(), moved))
+                if let Some(moved) = packages.remove(path) {
+                    packages.insert(other.into(), moved);
+                }
             }
             11 => self.commits.clear(),
             12 => self.name = format!("acme/r{}-{}", self.id, rng.u8(..)),
@@ -119,7 +124,8 @@ impl Upstream {
     }
 
     pub fn heal(&mut self) {
-        (self.trouble, self.unread) = (None, None);
+        self.trouble = None;
+        self.unread = None;
     }
 
     pub fn listing(&self, commit: ObjectId) -> Option<Listing> {

@@ -5,10 +5,12 @@ use std::collections::VecDeque;
 use futures_util::stream;
 use headwater_core::Digest;
 use headwater_core::git::ObjectId;
+use headwater_hub::collect;
 use headwater_protocol::work::*;
 use headwater_protocol::{ErrorKind, Result};
 
-use super::{Simulation, upstream};
+use super::Simulation;
+use super::upstream::{self, Packages, Upstream};
 
 #[derive(Clone, Debug)]
 pub enum Message {
@@ -100,11 +102,12 @@ impl Worker {
 }
 
 impl Simulation {
-    pub async fn turn_of(&mut self, number: usize, is_faulty: bool) {
+    pub async fn turn_of(&mut self, number: usize) {
         let worker = &mut self.workers[number];
         if worker.outbox.is_empty() {
             let heartbeat = worker.heartbeat();
-            (worker.job, worker.claims) = (None, worker.claims + 1);
+            worker.job = None;
+            worker.claims += 1;
             let claim = Claim {
                 worker: worker.info.clone(),
                 key: worker.key(),
@@ -114,13 +117,13 @@ impl Simulation {
                 full_hosts: Vec::new(),
             };
             worker.outbox.push_back(Message::Claim(claim));
-            self.send(heartbeat, is_faulty).await;
+            self.send(heartbeat).await;
         } else if let Some(job) = worker.job.as_ref().filter(|_| self.rng.u8(..8) == 0) {
             let renewal = Message::InRun(job.run, Call::Renew);
-            self.send(renewal, is_faulty).await;
+            self.send(renewal).await;
         }
         let message = self.workers[number].outbox[0].clone();
-        match self.send(message.clone(), is_faulty).await {
+        match self.send(message.clone()).await {
             None => {}
             Some(Ok(reply)) => {
                 self.workers[number].outbox.pop_front();
@@ -134,14 +137,16 @@ impl Simulation {
     }
 
     /// `None` if no reply comes back.
-    pub async fn send(&mut self, message: Message, is_faulty: bool) -> Option<Result<Reply>> {
-        match if is_faulty {
-            self.rng.u8(..24)
-        } else {
-            u8::MAX
-        } {
+    pub async fn send(&mut self, message: Message) -> Option<Result<Reply>> {
+        if !self.is_wire_faulty {
+            return Some(self.deliver(&message).await);
+        }
+        match self.rng.u8(..24) {
             0 => None,
-            1 => self.deliver(&message).await.ok().and(None),
+            1 => {
+                let _ = self.deliver(&message).await;
+                None
+            }
             2 | 3 => {
                 self.delayed.push(message);
                 None
@@ -155,81 +160,87 @@ impl Simulation {
     }
 
     pub async fn call_hub(&self, message: &Message) -> Result<Reply> {
-        let (hub, done) = (&self.hub, |()| Reply::Done);
+        let store = &self.store;
+        let done = |()| Reply::Done;
         match message.clone() {
-            Message::Heartbeat(heartbeat) => hub.heartbeat(&heartbeat).await.map(done),
-            Message::Claim(claim) => hub.claim(&claim).await.map(Reply::Leases),
-            Message::InRun(run, Call::Renew) => hub.renew(run).await.map(done),
-            Message::InRun(run, Call::Identify(seen)) => {
-                hub.identify(run, &seen).await.map(Reply::Next)
-            }
-            Message::InRun(run, Call::Pin(pin)) => hub.pin(run, &pin).await.map(Reply::Next),
-            Message::InRun(run, Call::List(listing)) => {
-                hub.list(run, listing).await.map(Reply::Wanted)
-            }
-            Message::InRun(run, Call::Admit(paths)) => {
-                hub.admit(run, &paths).await.map(Reply::Admitted)
-            }
-            Message::InRun(run, Call::Upload(id, zip)) => hub
-                .upload(
-                    run,
-                    &id.try_into().unwrap(),
-                    stream::iter([Ok::<_, String>(zip.into())]),
-                )
+            Message::Heartbeat(heartbeat) => collect::heartbeat(store, &heartbeat).await.map(done),
+            Message::Claim(claim) => collect::claim(store, &self.app.github, &claim)
                 .await
-                .map(done),
-            Message::InRun(run, Call::Report(report)) => hub.report(run, report).await.map(done),
-            Message::InRun(run, Call::Complete) => hub.complete(run).await.map(done),
-            Message::InRun(run, Call::Fail(fault)) => hub.fail(run, &fault).await.map(done),
+                .map(Reply::Leases),
+            Message::InRun(run, call) => match call {
+                Call::Renew => collect::renew(store, run).await.map(done),
+                Call::Identify(seen) => {
+                    let next = collect::identify(store, &self.app.github, run, &seen).await;
+                    next.map(Reply::Next)
+                }
+                Call::Pin(pin) => collect::pin(store, run, &pin).await.map(Reply::Next),
+                Call::List(listing) => collect::list(store, run, listing).await.map(Reply::Wanted),
+                Call::Admit(paths) => {
+                    let admitted = collect::admit(store, run, &paths).await;
+                    admitted.map(Reply::Admitted)
+                }
+                Call::Upload(id, zip) => {
+                    let id = id.try_into().unwrap();
+                    let zip = stream::iter([Ok::<_, String>(zip.into())]);
+                    collect::upload(store, run, &id, zip).await.map(done)
+                }
+                Call::Report(report) => collect::report(store, run, report).await.map(done),
+                Call::Complete => collect::complete(store, run).await.map(done),
+                Call::Fail(fault) => collect::fail(store, run, &fault).await.map(done),
+            },
         }
     }
 
+    /// Puts the calls that follow from a reply at the front of the worker's outbox.
     fn go_on(&mut self, number: usize, sent: Message, reply: Reply) {
         let worker = &mut self.workers[number];
         if let Reply::Leases(leases) = &reply {
             worker.idle_claims += u32::from(leases.is_empty());
-            worker.job = leases.first().map(|lease| {
-                let Location::Github { name, .. } = &lease.location else {
-                    panic!("{lease:?}")
-                };
-                Job {
-                    run: lease.run,
-                    upstream: name[6..7].parse::<usize>().unwrap() - 1,
-                    resume: lease.resume,
-                    pins: 0,
-                }
-            });
+            worker.job = leases.first().map(Job::new);
         }
         let Some(job) = &mut worker.job else { return };
-        let upstream = &self.upstreams[job.upstream];
-        let resume = job.resume;
-        let mut pin = || {
-            job.pins += 1;
-            vec![Call::Pin(Pin {
-                number: job.pins,
-                commit: upstream.head().0,
-                branch: Some("main".into()),
-                root_commit: None,
-                note: None,
-            })]
+        let next = job.calls_after(sent, reply, &self.upstreams[job.upstream]);
+        if matches!(next.first(), Some(Call::Pin(_) | Call::Fail(_))) {
+            worker.outbox.clear();
+        }
+        for call in next.into_iter().rev() {
+            worker.outbox.push_front(Message::InRun(job.run, call));
+        }
+    }
+}
+
+impl Job {
+    fn new(lease: &Lease) -> Self {
+        let Location::Github { name, .. } = &lease.location else {
+            panic!("{lease:?}")
         };
-        let list = |commit| {
-            upstream
-                .listing(commit)
-                .map(|listing| vec![Call::List(listing)])
-        };
-        let next = match (sent, reply, upstream.trouble) {
-            (_, Reply::Next(Next::Stop) | Reply::Done, _) => return,
-            (_, _, Some(trouble)) => vec![Call::Fail(trouble.fault("upstream has trouble"))],
-            (_, Reply::Leases(_), _) => vec![Call::Identify(Identity {
+        // Whatever a repository is renamed to, the digit after `acme/r` is its id.
+        let id: usize = name["acme/r".len()..][..1].parse().unwrap();
+        Self {
+            run: lease.run,
+            upstream: id - 1,
+            resume: lease.resume,
+            pins: 0,
+        }
+    }
+
+    fn calls_after(&mut self, sent: Message, reply: Reply, upstream: &Upstream) -> Vec<Call> {
+        if matches!(reply, Reply::Next(Next::Stop) | Reply::Done) {
+            return Vec::new();
+        }
+        if let Some(trouble) = upstream.trouble {
+            return vec![Call::Fail(trouble.fault("upstream has trouble"))];
+        }
+        match (sent, reply) {
+            (_, Reply::Leases(_)) => vec![Call::Identify(Identity {
                 id: upstream.id,
                 node_id: None,
                 name: upstream.name.clone(),
                 private: false,
             })],
-            (Message::InRun(_, Call::Pin(pinned)), ..) => list(pinned.commit).unwrap_or_else(pin),
-            (_, Reply::Next(Next::Continue), _) => resume.and_then(list).unwrap_or_else(pin),
-            (_, Reply::Wanted(Paths { commit, paths }), _) => {
+            (Message::InRun(_, Call::Pin(pin)), _) => self.list(Some(pin.commit), upstream),
+            (_, Reply::Next(Next::Continue)) => self.list(self.resume, upstream),
+            (_, Reply::Wanted(Paths { commit, paths })) => {
                 let batches = paths.chunks(2).map(|paths| {
                     Call::Admit(Paths {
                         commit,
@@ -238,44 +249,56 @@ impl Simulation {
                 });
                 batches.chain([Call::Complete]).collect()
             }
-            (
-                Message::InRun(_, Call::Admit(Paths { commit, .. })),
-                Reply::Admitted(admissions),
-                _,
-            ) => match upstream.packages_at(commit) {
-                None => pin(),
-                Some(packages) => {
-                    let (mut calls, mut report) = (
-                        Vec::new(),
-                        Report {
-                            commit,
-                            packages: Vec::new(),
-                            licence: None,
-                        },
-                    );
-                    for Admission {
-                        path, upload_id, ..
-                    } in admissions
-                    {
-                        let zip = upstream::zip(&packages[&path]);
-                        let result = Collected::Uploaded {
-                            upload_id: upload_id.clone(),
-                            size: zip.len() as u64,
-                            digest: Digest::of(&zip),
-                        };
-                        report.packages.push(Reported { path, result });
-                        calls.push(Call::Upload(upload_id, zip));
-                    }
-                    calls.into_iter().chain([Call::Report(report)]).collect()
+            (Message::InRun(_, Call::Admit(asked)), Reply::Admitted(admissions)) => {
+                match upstream.packages_at(asked.commit) {
+                    Some(packages) => upload_and_report(asked.commit, packages, admissions),
+                    None => self.pin(upstream),
                 }
-            },
-            (sent, ..) => panic!("an odd reply to {sent:?}"),
-        };
-        if matches!(next[0], Call::Pin(_) | Call::Fail(_)) {
-            worker.outbox.clear();
+            }
+            (sent, _) => panic!("an odd reply to {sent:?}"),
         }
-        next.into_iter()
-            .rev()
-            .for_each(|call| worker.outbox.push_front(Message::InRun(job.run, call)));
     }
+
+    /// If there is no such commit, it pins the head.
+    fn list(&mut self, commit: Option<ObjectId>, upstream: &Upstream) -> Vec<Call> {
+        match commit.and_then(|commit| upstream.listing(commit)) {
+            Some(listing) => vec![Call::List(listing)],
+            None => self.pin(upstream),
+        }
+    }
+
+    fn pin(&mut self, upstream: &Upstream) -> Vec<Call> {
+        self.pins += 1;
+        vec![Call::Pin(Pin {
+            number: self.pins,
+            commit: upstream.head().id,
+            branch: Some("main".into()),
+            root_commit: None,
+            note: None,
+        })]
+    }
+}
+
+fn upload_and_report(commit: ObjectId, packages: &Packages, admitted: Vec<Admission>) -> Vec<Call> {
+    let mut calls = Vec::new();
+    let mut reported = Vec::new();
+    for admission in admitted {
+        let zip = upstream::zip(&packages[&admission.path]);
+        let result = Collected::Uploaded {
+            upload_id: admission.upload_id.clone(),
+            size: zip.len() as u64,
+            digest: Digest::of(&zip),
+        };
+        reported.push(Reported {
+            path: admission.path,
+            result,
+        });
+        calls.push(Call::Upload(admission.upload_id, zip));
+    }
+    calls.push(Call::Report(Report {
+        commit,
+        packages: reported,
+        licence: None,
+    }));
+    calls
 }

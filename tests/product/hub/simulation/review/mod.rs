@@ -1,0 +1,194 @@
+//! Authors, two reviewers, the job runner and strangers take random turns on a real hub.
+//!
+//! People use the API and the pages' forms, and keep pages open while things change. After every
+//! step, what the hub serves and the history that it tells are held against the [`Ledger`].
+
+mod authors;
+mod history;
+mod items;
+mod ledger;
+mod marketplace;
+mod people;
+mod routes;
+mod sabotage;
+mod served;
+mod text;
+mod uploads;
+mod versions;
+
+use std::collections::BTreeMap;
+
+use headwater_hub::jobs::runner::{self, Pace};
+use headwater_hub::operations::check::broken_invariants;
+use headwater_protocol::api::{ReviewFilter, ReviewItem, Skill, SkillFilter, SourceChange};
+use itertools::Itertools;
+
+use self::items::ItemPage;
+use self::ledger::{AUTOMATIC, Item, Ledger, Name};
+use self::people::People;
+pub use self::sabotage::Sabotage;
+use self::served::Focus;
+use self::text::{Mark, Text};
+use self::versions::VersionsPage;
+use super::Simulation;
+
+const STEPS: usize = 80;
+/// The public team that has a repository and takes the uploads.
+const TEAM: &str = "team";
+const NAMESPACES: [&str; 2] = ["github", TEAM];
+
+struct Review {
+    /// The hub, its workers and upstream.
+    sim: Simulation,
+    people: People,
+    ledger: Ledger,
+    sabotage: Option<Sabotage>,
+    /// The open items after the last step.
+    queue: Vec<ReviewItem>,
+    item_pages: Vec<ItemPage>,
+    versions_pages: Vec<VersionsPage>,
+    /// All that authors have written, oldest first.
+    texts: Vec<Text>,
+    last_mark: Mark,
+    /// The versions that this step published or yanked.
+    changed: Vec<Focus>,
+    /// The uploads whose senders were told that they had replaced them.
+    replaced: Vec<i64>,
+    /// Each decision as the hub first told it, by its id.
+    told: BTreeMap<i64, serde_json::Value>,
+}
+
+pub async fn simulate(seed: u64, sabotage: Option<Sabotage>) {
+    let mut review = Review::new(seed, sabotage).await;
+    for _ in 0..STEPS {
+        let deeds_before = review.ledger.deeds.len();
+        review.step().await;
+        review.check_what_is_served().await;
+        review.read_queue().await;
+        review.check_recent_history(deeds_before).await;
+        let broken = broken_invariants(&review.sim.store).await.unwrap();
+        assert_eq!(broken, [""; 0]);
+    }
+    review.check_every_version().await;
+    review.check_whole_history().await;
+}
+
+impl Review {
+    async fn new(seed: u64, sabotage: Option<Sabotage>) -> Self {
+        let sim = Simulation::new(seed, &NAMESPACES).await;
+        let mut review = Self {
+            people: People::join(&sim).await,
+            sim,
+            ledger: Ledger::default(),
+            sabotage,
+            queue: Vec::new(),
+            item_pages: Vec::new(),
+            versions_pages: Vec::new(),
+            texts: Vec::new(),
+            last_mark: 0,
+            changed: Vec::new(),
+            replaced: Vec::new(),
+            told: BTreeMap::new(),
+        };
+        review.write_first_commits();
+        review.sim.collect_everything().await;
+        review.read_queue().await;
+        for source in review.sources() {
+            review.switch_automatic_approval(source).await;
+        }
+        review
+    }
+
+    async fn step(&mut self) {
+        match self.sim.rng.u8(..100) {
+            0..22 => self.push_upstream().await,
+            22..24 => self.sim.collect_everything().await,
+            24..32 => self.upload().await,
+            32..44 => self.open_item().await,
+            44..58 => self.decide_on_an_open_page().await,
+            58..68 => {
+                self.open_item().await;
+                self.decide_on_the_newest_page().await;
+            }
+            68..71 => self.reopen().await,
+            71..74 => self.open_versions().await,
+            74..78 => self.act_on_an_open_versions_page().await,
+            78..88 => {
+                self.open_versions().await;
+                self.act_on_the_newest_versions_page().await;
+            }
+            88..91 => {
+                let sources = self.sources();
+                let source = self.sim.rng.choice(sources).unwrap();
+                self.switch_automatic_approval(source).await;
+            }
+            _ => self.run_jobs().await,
+        }
+    }
+
+    fn one_in(&mut self, times: u8) -> bool {
+        self.sim.rng.u8(..times) == 0
+    }
+
+    /// Those that have offered something.
+    fn sources(&self) -> Vec<i64> {
+        let items = self.ledger.items.values();
+        items.map(|item| item.listed.source_id).unique().collect()
+    }
+
+    async fn switch_automatic_approval(&mut self, source: i64) {
+        let was_on = self.ledger.trusted_sources.remove(&source);
+        if !was_on {
+            self.ledger.trusted_sources.insert(source);
+        }
+        let change = SourceChange::AutoApprove { on: !was_on };
+        let operator = &self.sim.operator;
+        operator.change_source(source, &change).await.unwrap();
+    }
+
+    async fn run_jobs(&mut self) {
+        self.hide_refusals().await;
+        let pass = runner::run_due(&self.sim.store, Pace::Now).await.unwrap();
+        assert!(pass.failures.is_empty(), "{:?}", pass.failures);
+        self.restore_refusals().await;
+
+        for skill in self.live_skills().await {
+            if skill.approved_by == AUTOMATIC && !self.ledger.was_approved(skill.item) {
+                let name = Name::of(&skill);
+                self.ledger.approve_automatically(&name, skill.item);
+                self.note_change(&name, &skill.version);
+            }
+        }
+    }
+
+    async fn live_skills(&self) -> Vec<Skill> {
+        let everything = SkillFilter::default();
+        self.sim.operator.skills(&everything).await.unwrap()
+    }
+
+    /// Learns what the new items hold, and misses the uploads that are gone.
+    async fn read_queue(&mut self) {
+        let operator = &self.sim.operator;
+        let queue = operator.pending(&ReviewFilter::default()).await.unwrap();
+        for listed in queue.iter().cloned() {
+            if let Some(known) = self.ledger.items.get_mut(&listed.id) {
+                assert_eq!(known.listed.content_hash, listed.content_hash);
+                known.listed = listed;
+                continue;
+            }
+            let manifest = operator.review_item(listed.id).await.unwrap().manifest;
+            let text = Text::parse(&manifest).filter(|text| self.texts.contains(text));
+            let text = text.unwrap_or_else(|| panic!("nobody wrote {manifest}"));
+            self.ledger.items.insert(listed.id, Item { listed, text });
+        }
+        let earlier = std::mem::replace(&mut self.queue, queue);
+        self.check_no_upload_vanished(&earlier);
+    }
+
+    fn note_change(&mut self, skill: &Name, version: &str) {
+        self.changed.push(Focus {
+            skill: skill.clone(),
+            version: version.into(),
+        });
+    }
+}
