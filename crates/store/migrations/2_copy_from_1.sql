@@ -70,19 +70,24 @@ SELECT id, namespace,
        identity, name, state, auto_approve, ignored, listed_commit, listed_under, unread
 FROM old_sources;
 
--- Format 1 marked the operator's sources only on GitHub. For the others the audit log says.
 INSERT INTO repositories (
     source_id, locator, url, node_id, namespace_chosen, added_by_operator, has_credentials,
     on_trial, found_by, lead, branch, root_commit, note
 )
-SELECT id, locator, url, node_id, namespace_chosen,
-       may_be_private OR kind = 'local' OR (kind = 'git' AND (namespace || ' ' || name) IN (
-           SELECT namespace || ' ' || subject FROM old_audit
-           WHERE action = 'source.add' AND actor = 'operator'
-       )),
+SELECT id, locator, url, node_id, namespace_chosen, may_be_private OR kind = 'local',
        credentials IS NOT NULL, FALSE, found_by, lead, branch, root_commit, note
 FROM old_sources
 WHERE kind IN ('github', 'git', 'local');
+
+-- Format 1 marked the operator's sources only on GitHub. For the others the audit log says.
+UPDATE repositories SET added_by_operator = TRUE
+WHERE source_id IN (
+    SELECT s.id
+    FROM old_audit a
+    CROSS JOIN sources s
+    WHERE a.action = 'source.add' AND a.actor = 'operator'
+      AND s.name = a.subject AND s.namespace || '' = a.namespace AND s.kind = 'git'
+);
 
 INSERT INTO credentials (source_id, secret)
 SELECT id, credentials FROM old_sources WHERE credentials IS NOT NULL;

@@ -49,14 +49,15 @@ async fn empty_log(db: &Db) -> Result<()> {
 /// After a migration: gives back the room of the old tables, and tells the planner of the new.
 pub(crate) async fn tidy(db: &Db) -> Result<()> {
     let mut link = db.for_upkeep().await?;
-    let statements = if link.is_sqlite() {
-        "PRAGMA temp_store = file;
-         VACUUM;
-         PRAGMA temp_store = memory;
-         PRAGMA wal_checkpoint(TRUNCATE)"
-    } else {
-        "ANALYZE sources, repositories, tasks, runs, packages,
-                 contents, items, decisions, skills, versions, audit"
-    };
-    script::run(&mut link, statements).await
+    if !link.is_sqlite() {
+        let analyze = "
+            ANALYZE sources, repositories, tasks, runs, packages,
+                    contents, items, decisions, skills, versions, audit";
+        return script::run(&mut link, analyze).await;
+    }
+    let vacuumed = script::run(&mut link, "PRAGMA temp_store = file; VACUUM").await;
+    script::run(&mut link, "PRAGMA temp_store = memory").await?;
+    drop(link);
+    vacuumed?;
+    empty_log(db).await
 }

@@ -2,6 +2,8 @@
 
 mod from_format_1;
 
+use serde::Deserialize;
+
 use crate::connection::Tx;
 use crate::db::Db;
 use crate::error::{Error, Result};
@@ -16,23 +18,49 @@ const SCHEMAS: [&str; FORMAT as usize] = [
     include_str!("../../migrations/2_schema.sql"),
 ];
 
+/// The formats that the table `migrations` names, or 0 in a new database.
+#[derive(Deserialize)]
+struct Steps {
+    /// An earlier format's row stays until what its tables left behind has been cleared.
+    oldest: u32,
+    newest: u32,
+}
+
 /// Creates or migrates the database, in one transaction, so that a kill loses nothing.
 pub(crate) async fn migrate(db: &Db) -> Result<()> {
     let mut tx = begin(db).await?;
-    let found: u32 = tx
-        .one(sql!("SELECT COALESCE(MAX(step), 0) FROM migrations"))
-        .await?;
-    match found {
-        FORMAT => return tx.commit().await,
-        0 => script::run(&mut tx, schema_of(FORMAT)?).await?,
-        1 => from_format_1::migrate(&mut tx, schema_of(2)?).await?,
-        _ => return Err(Error::NewerFormat { found }),
+    let query = "
+        SELECT COALESCE(MIN(step), 0) AS oldest, COALESCE(MAX(step), 0) AS newest
+        FROM migrations";
+    let steps: Steps = tx.one(sql!(query)).await?;
+    match steps.newest {
+        FORMAT => tx.commit().await?,
+        0 => {
+            script::run(&mut tx, schema_of(FORMAT)?).await?;
+            return finish(tx, FORMAT).await;
+        }
+        1 => {
+            from_format_1::migrate(&mut tx, schema_of(2)?).await?;
+            finish(tx, FORMAT).await?;
+        }
+        found => return Err(Error::NewerFormat { found }),
     }
-    finish(tx, FORMAT).await?;
-    if found > 0 {
-        upkeep::tidy(db).await?;
+    // The data is whole without it, so a disk that is nearly full must not keep the hub shut.
+    if steps.oldest < FORMAT
+        && let Err(error) = tidy(db).await
+    {
+        tracing::warn!("the next start will tidy the migrated database, as {error}");
     }
     Ok(())
+}
+
+/// Each start does this until one has finished it, as free pages may hold deleted credentials.
+async fn tidy(db: &Db) -> Result<()> {
+    upkeep::tidy(db).await?;
+    let mut tx = db.begin().await?;
+    tx.execute(sql!("DELETE FROM migrations WHERE step < $1", FORMAT))
+        .await?;
+    tx.commit().await
 }
 
 /// Gives an empty database the tables of an older format.

@@ -77,6 +77,6 @@ async fn separate_among(tx: &mut Tx, items: Vec<OldItem>) -> Result<()> {
         .await?;
     let flag = "
         UPDATE items SET flagged = TRUE
-        WHERE content_id IN ({rows}) AND closed_at IS NULL AND NOT flagged";
+        WHERE content_id IN ({rows}) AND state IN ('pending', 'conflict') AND NOT flagged";
     tx.execute(sql!(flag).list(flagged_contents)).await
 }

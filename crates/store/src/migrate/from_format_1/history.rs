@@ -46,6 +46,7 @@ struct OldVersion {
     number: i64,
     version: String,
     item_id: i64,
+    published_at: Time,
     #[serde(default)]
     publish_decision: Option<i64>,
     #[serde(default)]
@@ -101,8 +102,10 @@ async fn old_items(tx: &mut Tx) -> Result<Vec<OldItem>> {
 
 async fn old_versions(tx: &mut Tx) -> Result<Vec<OldVersion>> {
     let query = "
-        SELECT v.skill_id, k.namespace, k.slug, v.number, v.version, v.item_id
+        SELECT v.skill_id, k.namespace, k.slug, v.number, v.version, v.item_id,
+               COALESCE(i.decided_at, i.created_at) AS published_at
         FROM old_versions v
+        JOIN old_review_items i ON i.id = v.item_id
         JOIN old_skills k ON k.id = v.skill_id
         ORDER BY v.number";
     tx.all(sql!(query)).await
@@ -222,7 +225,11 @@ impl Replay {
                 Some(_) => Action::Rollback,
                 None => Action::Approve,
             },
-            deed,
+            // A rollback's audit entry is a moment older than the time that clients were given.
+            deed: Deed {
+                at: version.published_at,
+                ..deed
+            },
             base,
             version: Some(version.version.clone()),
             restores,
@@ -287,7 +294,9 @@ impl Replay {
 
     async fn save(self, tx: &mut Tx) -> Result<()> {
         let insert = "
-            INSERT INTO decisions (id, item_id, action, actor_id, at, reason, base, version, restores)
+            INSERT INTO decisions (
+                id, item_id, action, actor_id, at, reason, base, version, restores
+            )
             VALUES {rows}";
         let rows = self.decisions.into_iter().zip(1i64..).map(|(one, id)| {
             row![
@@ -305,7 +314,9 @@ impl Replay {
         tx.execute(sql!(insert).rows(rows).reusable()).await?;
 
         let insert = "
-            INSERT INTO versions (skill_id, version, number, item_id, publish_decision, yank_decision)
+            INSERT INTO versions (
+                skill_id, version, number, item_id, publish_decision, yank_decision
+            )
             VALUES {rows}";
         let versions = self.versions.into_values().flatten();
         let rows = versions.sorted_by_key(|one| one.item_id).map(|one| {

@@ -63,7 +63,7 @@ pub(super) async fn migrate(tx: &mut Tx, schema: &str) -> Result<()> {
         script::run(tx, &format!("DROP INDEX {index}")).await?;
     }
     for table in &old_tables {
-        script::run(tx, &format!("ALTER TABLE {table} RENAME TO old_{table}")).await?;
+        set_aside(tx, table).await?;
     }
     shorten_paths(tx).await?;
 
@@ -86,6 +86,25 @@ pub(super) async fn migrate(tx: &mut Tx, schema: &str) -> Result<()> {
         script::run(tx, &format!("DROP TABLE old_{table}")).await?;
     }
     Ok(())
+}
+
+/// Renames a table. On PostgreSQL its constraints and sequences must give up their names too, or
+/// those of the new table would be numbered, and a later migration could not name them.
+async fn set_aside(tx: &mut Tx, table: &str) -> Result<()> {
+    if !tx.is_sqlite() {
+        let renames = "
+            SELECT format('ALTER TABLE %I RENAME CONSTRAINT %I TO old_%2$s', $1, conname)
+            FROM pg_constraint
+            WHERE conrelid = to_regclass($1)
+            UNION ALL
+            SELECT format('ALTER SEQUENCE %I RENAME TO old_%1$s', relname)
+            FROM pg_class
+            WHERE oid = to_regclass($1 || '_id_seq')";
+        for rename in tx.all::<String>(sql!(renames, table)).await? {
+            script::run(tx, &rename).await?;
+        }
+    }
+    script::run(tx, &format!("ALTER TABLE {table} RENAME TO old_{table}")).await
 }
 
 /// Format 1 on SQLite took paths that PostgreSQL cannot index.
