@@ -11,7 +11,23 @@ use headwater_store::{Connection, sql, unindexed};
 use itertools::Itertools;
 use serde::Deserialize;
 
-/// An item whose content is known at a path. If it is approved, it is the live version.
+/// Whether the version's item `i` is what the package of the skill `k` last settled on.
+///
+/// New limits or a new parser judge every package again, which must not offer what a rollback
+/// replaced. A rescan does offer it, as it clears `judged_under`.
+const STILL_UPSTREAM: &str = "EXISTS (
+    SELECT 1 FROM packages p
+    WHERE p.source_id = k.source_id AND p.path = k.path AND p.fingerprint = i.fingerprint
+      AND (p.state || '') = 'settled' AND p.judged_under IS NOT NULL
+      AND NOT EXISTS (
+          SELECT 1 FROM items later
+          WHERE later.source_id = k.source_id AND later.path = k.path
+            AND later.fingerprint = i.fingerprint AND later.id > i.id
+      )
+)";
+
+/// An item whose content is known at a path. If it is approved, it is the live version, or one
+/// that a rollback replaced and that upstream still holds.
 #[derive(Debug, Deserialize)]
 pub(crate) struct Known {
     pub id: i64,
@@ -78,7 +94,7 @@ pub(crate) async fn at(db: &mut Connection, source: i64, paths: &[&str]) -> Resu
          CROSS JOIN contents c
          WHERE k.source_id = $1 AND k.path IN ({{rows}})
            AND v.skill_id = k.id AND i.id = v.item_id AND c.id = i.content_id
-           AND (v.version = k.live_version OR v.yank_decision IS NOT NULL)",
+           AND (v.version = k.live_version OR v.yank_decision IS NOT NULL OR {STILL_UPSTREAM})",
         state = unindexed("i.state"),
     );
     let mut known: Vec<Known> = db.all(sql!(query, source).list(paths)).await?;
