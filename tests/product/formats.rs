@@ -1,4 +1,5 @@
-//! What a release stored must open in every later one. Never remake these files; add new ones beside them.
+//! What a release stored must open in every later one. Never remake these files; add new ones
+//! beside them. Whole hubs are opened in `hub::formats`.
 
 use std::path::Path;
 
@@ -57,7 +58,7 @@ fn a_journal_of_format_1_opens_and_a_newer_one_is_left_alone() {
     ] {
         shell.write(
             file,
-            shell.read(file).replace("\"format\": 1", "\"format\": 2"),
+            shell.read(file).replace("\"format\": 1", "\"format\": 999"),
         );
         let before = files_in(&shell.path("journal"));
         let line = if file.starts_with("backup") {
