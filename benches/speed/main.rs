@@ -11,6 +11,7 @@ mod estate;
 mod growth;
 mod hub;
 mod load;
+mod migration;
 mod pages;
 mod readers;
 mod scale;
@@ -26,9 +27,20 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-const JOBS: [&str; 12] = [
-    "growth", "hub", "load", "pages", "readers", "starts", "scale", "scan", "serving", "snapshot",
-    "soak", "watch",
+const JOBS: [&str; 13] = [
+    "growth",
+    "hub",
+    "load",
+    "migration",
+    "pages",
+    "readers",
+    "starts",
+    "scale",
+    "scan",
+    "serving",
+    "snapshot",
+    "soak",
+    "watch",
 ];
 
 #[derive(Parser)]
@@ -48,6 +60,9 @@ struct Args {
     /// How many times smaller the large skill and the uploads of `load` are
     #[arg(long, default_value = "1")]
     shrink: std::num::NonZeroUsize,
+    /// How many skills the hub of `migration` has
+    #[arg(long, default_value_t = 100_000)]
+    skills: u32,
     /// Passed by cargo
     #[arg(long, hide = true)]
     bench: bool,
@@ -82,6 +97,9 @@ fn main() -> ExitCode {
     }
     if chosen("scan") {
         scan::run(args.repositories.as_deref());
+    }
+    if chosen("migration") {
+        runtime.block_on(migration::run(args.postgres.as_deref(), args.skills));
     }
     if chosen("pages") {
         runtime.block_on(pages::run(args.postgres.as_deref()));
