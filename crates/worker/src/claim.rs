@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use headwater_core::one_line;
 use headwater_protocol::work::{Claim, HEARTBEAT, Lease};
-use headwater_protocol::{Error, ErrorKind, Result};
+use headwater_protocol::{Error, ErrorKind};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
@@ -41,18 +41,9 @@ impl Worker {
         }
     }
 
-    /// Runs what is due now, one source after another.
-    pub async fn work_until_idle(self: &Arc<Self>) -> Result<()> {
-        loop {
-            let key = self.new_claim_key();
-            let leases = self.hub.claim(&self.claim(&key)).await?;
-            if leases.is_empty() {
-                return Ok(());
-            }
-            for assignment in check::check_together(self, leases).await {
-                self.start(assignment, &key).await;
-            }
-        }
+    /// Waits until the work that the claims so far have brought has stopped.
+    pub async fn runs_ended(&self) {
+        self.in_use.closed().await;
     }
 
     async fn claim_forever(self: &Arc<Self>, sync: Option<String>) -> Error {
@@ -63,11 +54,13 @@ impl Worker {
             while tasks.try_join_next().is_some() {}
             let key = self.new_claim_key();
             let claim = Claim {
+                worker: self.info(),
+                key: key.text.to_string(),
+                number: key.number,
                 sync: sync.clone(),
                 // A claim that the hub held would go on passing over a host that has room again.
                 wait: full_hosts.is_empty(),
                 full_hosts,
-                ..self.claim(&key)
             };
             match self.hub.claim(&claim).await {
                 Ok(leases) if leases.is_empty() => {
@@ -78,11 +71,11 @@ impl Worker {
                 }
                 Ok(leases) if check::is_batch(&leases) => {
                     let check = self.slots.start_head_check();
-                    tasks.spawn(self.clone().run_batch(leases, key, check));
+                    tasks.spawn(self.counted(self.clone().run_batch(leases, key, check)));
                 }
                 Ok(leases) => {
                     for lease in leases {
-                        tasks.spawn(self.start(lease.into(), &key));
+                        tasks.spawn(self.counted(self.start(lease.into(), &key)));
                     }
                 }
                 Err(error) if error.kind == ErrorKind::Unavailable => {
@@ -107,15 +100,12 @@ impl Worker {
         self.slots.wait_to_claim(|_| true).await
     }
 
-    /// A claim for any source that is due now.
-    fn claim(&self, key: &ClaimKey) -> Claim {
-        Claim {
-            worker: self.info(),
-            key: key.text.to_string(),
-            number: key.number,
-            sync: None,
-            wait: false,
-            full_hosts: Vec::new(),
+    /// Makes [`Self::runs_ended`] wait for `work`.
+    fn counted<F: Future<Output = ()>>(&self, work: F) -> impl Future<Output = ()> + use<F> {
+        let in_use = self.in_use.subscribe();
+        async move {
+            work.await;
+            drop(in_use);
         }
     }
 

@@ -8,7 +8,7 @@ use headwater_core::{Clock, random_id};
 use headwater_protocol::work::{Heartbeat, Leave, Quota, WorkerInfo};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_upstream::github::Github;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 
 use crate::batch;
 use crate::disk::{Capacity, Disk};
@@ -32,6 +32,8 @@ pub struct Worker {
     /// Packages that are known to be that large are also fetched one at a time. Only GitHub tells
     /// sizes ahead, so this holds up no other host.
     pub(crate) large_download: Semaphore,
+    /// Each piece of work that is under way holds one of its receivers.
+    pub(crate) in_use: watch::Sender<()>,
     claims: Mutex<Claims>,
 }
 
@@ -79,6 +81,7 @@ impl Worker {
             zipping: Semaphore::new(batch::IN_FLIGHT),
             large_upload: Semaphore::new(1),
             large_download: Semaphore::new(1),
+            in_use: watch::Sender::new(()),
             claims: Mutex::default(),
         };
         if let Err(error) = worker.check_in().await {

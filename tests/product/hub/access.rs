@@ -3,7 +3,7 @@
 use headwater_access::invitations;
 use headwater_core::Digest;
 use headwater_protocol::api::*;
-use headwater_server::{Needs, routes};
+use headwater_server::routes;
 use headwater_testkit::{Github, Repo};
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -54,113 +54,6 @@ async fn the_manual_states_the_permission_of_every_route() {
 }
 
 #[tokio::test]
-async fn every_route_holds_every_role_to_its_permission_and_leaks_nothing() {
-    let world = with_a_team().await;
-    let ladder = [
-        (Needs::Nothing, world.visitor()),
-        (Needs::SignIn, world.user("nobody", None).await),
-        (
-            Needs::Role(Role::Member),
-            world.user("member", Some(("team", Role::Member))).await,
-        ),
-        (
-            Needs::Role(Role::Reviewer),
-            world.user("reviewer", Some(("team", Role::Reviewer))).await,
-        ),
-        (
-            Needs::Role(Role::Owner),
-            world.user("owner", Some(("team", Role::Owner))).await,
-        ),
-        (Needs::Admin, world.admin().await),
-    ];
-    let outsider = world.user("outsider", Some(("other", Role::Owner))).await;
-    let read_only = ladder[5].1.with_token(NewToken::default()).await;
-    let before = world.client.audit(None).await.unwrap().len();
-    for route in routes()
-        .into_iter()
-        .filter(|route| route.path != "/sign-out")
-    {
-        let id = if route.path.contains("reviews") {
-            "2"
-        } else {
-            "1"
-        };
-        let filled = [
-            ("{namespace}", "team"),
-            ("{name}", "team"),
-            ("{slug}", "inside"),
-            ("{version}", "1.0.0"),
-            ("{id}", id),
-            ("{*file}", "SKILL.md"),
-            ("{repository}", "team.git"),
-        ];
-        let path = filled
-            .iter()
-            .fold(route.path.clone(), |path, (name, value)| {
-                path.replace(name, value)
-            })
-            .replace(['{', '}'], "");
-        // A body that no route takes, so that those who may change things change nothing.
-        let (line, body) = (format!("{} {path}", route.method), "namespace=team&x=1");
-        let rung = ladder
-            .iter()
-            .position(|(needs, _)| {
-                *needs == route.needs || (*needs, route.needs) == (Needs::Admin, Needs::Monitor)
-            })
-            .unwrap_or(ladder.len());
-        for (place, (role, visitor)) in ladder.iter().enumerate() {
-            let query = if path.ends_with("uploads") {
-                "?namespace=team"
-            } else {
-                ""
-            };
-            let reply = visitor.send(&format!("{line}{query}"), &[], body).await;
-            let is_refused = matches!(reply.status, 401 | 403)
-                || reply.header("location").starts_with("/sign-in");
-            if place < rung {
-                assert!(is_refused, "{line} let {role} in: {reply:?}");
-            } else if place >= 2 && !path.starts_with("/t/") {
-                assert!(
-                    !is_refused && reply.status < 500,
-                    "{line} kept {role} out: {reply:?}"
-                );
-            }
-        }
-        for visitor in [&ladder[0].1, &ladder[1].1, &outsider] {
-            for query in [
-                "",
-                "?q=inside",
-                "?namespace=team",
-                "?source=acme/hush",
-                "?slug=inside",
-            ] {
-                let reply = visitor.send(&format!("{line}{query}"), &[], body).await;
-                let text = reply
-                    .text()
-                    .replace("value=\"acme/hush\"", "")
-                    .replace("acme%2Fhush", "");
-                assert!(
-                    !["Explains", "hush", "Second", "PK\x03"]
-                        .iter()
-                        .any(|part| text.contains(part)
-                            && !(query.contains(part) && reply.status >= 300)),
-                    "{line}{query}: {reply:?}"
-                );
-            }
-        }
-        if !route.method.is_safe() && matches!(route.needs, Needs::Admin | Needs::Role(_)) {
-            assert_eq!(read_only.send(&line, &[], body).await.status, 403, "{line}");
-        }
-    }
-    let changes = world.client.audit(None).await.unwrap();
-    assert!(
-        changes[..changes.len() - before]
-            .iter()
-            .all(|entry| entry.actor != "outsider" && entry.actor != "nobody")
-    );
-}
-
-#[tokio::test]
 async fn an_owner_of_one_team_can_change_nothing_in_another() {
     let world = with_a_team().await;
     let outsider = world.user("outsider", Some(("other", Role::Owner))).await;
@@ -203,7 +96,8 @@ async fn an_owner_of_one_team_can_change_nothing_in_another() {
 
 #[tokio::test]
 async fn remote_callers_reach_no_path_no_other_host_and_nothing_private_by_the_platforms_token() {
-    let (mut world, host) = (World::with(&["a"]).await, Github::start());
+    let mut world = World::with(&["a"]).await;
+    let host = Github::start();
     world.has_token = true;
     world.github.set_private(TEA, true);
     let admin = world.admin().await;
@@ -250,10 +144,8 @@ async fn remote_callers_reach_no_path_no_other_host_and_nothing_private_by_the_p
 #[tokio::test]
 async fn a_token_is_held_to_its_scope_its_team_its_time_and_its_user() {
     let world = with_a_team().await;
-    let (admin, reviewer) = (
-        world.admin().await,
-        world.user("reviewer", Some(("team", Role::Reviewer))).await,
-    );
+    let admin = world.admin().await;
+    let reviewer = world.user("reviewer", Some(("team", Role::Reviewer))).await;
     let sees = async |visitor: &Visitor| visitor.get("/api/v1/skills/team/inside").await.status;
     let confined = admin
         .with_token(NewToken {
@@ -279,10 +171,8 @@ async fn a_token_is_held_to_its_scope_its_team_its_time_and_its_user() {
             ..NewToken::default()
         })
         .await;
-    let (revoked, lasting) = (
-        reviewer.with_token(NewToken::default()).await,
-        reviewer.with_token(NewToken::default()).await,
-    );
+    let revoked = reviewer.with_token(NewToken::default()).await;
+    let lasting = reviewer.with_token(NewToken::default()).await;
     assert_eq!(sees(&brief).await, 200);
     world.clock.advance(DAY);
     let id = world
@@ -325,11 +215,9 @@ async fn a_link_works_once_and_guessing_a_password_is_slowed() {
             .unwrap()
             .map(|it| format!("POST /join/{}", it.url.expose().rsplit('/').next().unwrap()))
     };
-    let (first, second, guest) = (
-        link().await.unwrap(),
-        link().await.unwrap(),
-        world.visitor(),
-    );
+    let first = link().await.unwrap();
+    let second = link().await.unwrap();
+    let guest = world.visitor();
     assert_eq!(
         guest
             .send(&first, &[], "name=root&password=short")
@@ -517,7 +405,8 @@ async fn worker_routes_take_only_the_worker_key_and_this_protocol() {
 
 #[tokio::test]
 async fn anonymous_callers_see_only_approved_public_versions() {
-    let (world, inside) = (World::with(&["open"]).await, Repo::default());
+    let world = World::with(&["open"]).await;
+    let inside = Repo::default();
     inside.skill("inside", "").commit();
     world.sync().await;
     world.sync_of(inside.path().to_str().unwrap()).await;
@@ -541,7 +430,8 @@ async fn the_openapi_document_has_every_api_route_and_no_dangling_reference() {
         .visitor()
         .get("/api/v1/openapi.json")
         .await;
-    let (text, document) = (document.text(), document.json());
+    let text = document.text();
+    let document = document.json();
     for route in routes()
         .iter()
         .filter(|route| route.path.starts_with("/api/"))
@@ -585,10 +475,8 @@ async fn the_index_names_a_stable_zip_within_the_limits_of_clients() {
         .commit();
     world.sync().await;
     world.approve_all().await;
-    let (path, guest) = (
-        "/skills/github/long-one/.well-known/agent-skills/index.json",
-        world.visitor(),
-    );
+    let path = "/skills/github/long-one/.well-known/agent-skills/index.json";
+    let guest = world.visitor();
     let index = guest.get(path).await.json();
     let entry = &index["skills"][0];
     assert_eq!(

@@ -21,16 +21,15 @@ pub fn prefix() -> String {
 /// Lets a worker upload and report `a`, and returns the address that it was given for that.
 async fn received(world: &World) -> String {
     world.request(&[TEA]).await;
-    let (client, url) = (world.client.clone(), Arc::new(Mutex::new(None)));
-    let (seen, run) = (
-        url.clone(),
-        world
-            .source()
-            .await
-            .runs
-            .first()
-            .map_or(1, |run| run.id + 1),
-    );
+    let client = world.client.clone();
+    let url = Arc::new(Mutex::new(None));
+    let seen = url.clone();
+    let run = world
+        .source()
+        .await
+        .runs
+        .first()
+        .map_or(1, |run| run.id + 1);
     let commit = world.repo.git(&["rev-parse", "HEAD"]).parse().unwrap();
     let tap = move |call: &str, _: &mut Vec<u8>| {
         assert_ne!(call, "upload");
@@ -104,10 +103,11 @@ async fn only_verified_bytes_are_published_whatever_is_put_in_staging() {
 #[test]
 #[ignore = "needs S3, named by HEADWATER_TEST_BUCKET"]
 fn a_hub_moves_to_a_bucket_and_back_by_backup() {
-    let (desk, mut other) = (super::desk::desk(), super::desk::desk());
+    let desk = super::desk::desk();
+    let mut other = super::desk::desk();
     desk.publish("Moved");
     desk.shell.ok("backup first");
-    other.shell.use_bucket(prefix());
+    other.use_bucket(prefix());
     other
         .shell
         .ok(&format!("restore {}", desk.shell.path("first").display()));

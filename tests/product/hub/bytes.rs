@@ -20,7 +20,7 @@ use crate::program::{Shell, assert_has, files_in};
 
 const MIB: usize = 1 << 20;
 
-fn zip_of(files: &[(&str, &str)]) -> Vec<u8> {
+pub fn zip_of(files: &[(&str, &str)]) -> Vec<u8> {
     let entries = files.iter().map(|(path, text)| Entry {
         path,
         executable: false,
@@ -72,6 +72,7 @@ async fn background_work_leaves_room_for_requests() {
 #[tokio::test]
 async fn a_file_is_read_without_the_rest_of_its_archive() {
     let world = World::with(&["a"]).await;
+    world.expect_damage();
     let large = noise(1, 2 * MIB);
     world.repo.file("a/large.png", &large).commit();
     world.sync().await;

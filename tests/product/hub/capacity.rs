@@ -1,15 +1,16 @@
 use std::path::Path;
 
-use headwater_hub::collect::intake;
 use headwater_testkit::Github;
 
-use super::world::{DAY, MINUTE, TEA, World, gist, noise, reason};
+use super::world::{DAY, MINUTE, TEA, Wire, World, gist, noise, reason};
 use crate::program::assert_has;
 
 /// Six packages of 300 kB, and one of 3 MB.
 async fn heavy() -> World {
     let world = World::with(&["0", "1", "2", "3", "4", "5", "huge"]).await;
-    (0..6).for_each(|n| _ = world.repo.file(format!("{n}/data"), noise(n, 300_000)));
+    for n in 0..6 {
+        world.repo.file(format!("{n}/data"), noise(n, 300_000));
+    }
     world.repo.file("huge/data", noise(9, 3_000_000)).commit();
     world
 }
@@ -74,7 +75,8 @@ async fn a_block_outlasts_a_passing_fault_and_strands_no_sibling() {
 
 #[tokio::test]
 async fn where_sizes_are_unknown_the_budget_is_kept_while_writing() {
-    let (mut world, host) = (heavy().await, Github::start());
+    let mut world = heavy().await;
+    let host = Github::start();
     host.host(TEA, &world.repo);
     world.capacity.total = 700_000;
     let url = format!("{}/{TEA}", host.url());
@@ -88,7 +90,9 @@ async fn a_tree_that_cannot_fit_is_no_scan_and_no_deletion() {
     let mut world = World::with(&["a"]).await;
     world.sync().await;
     world.approve_all().await;
-    (0..200).for_each(|n| _ = world.repo.file(format!("src/{n}"), n.to_string()));
+    for n in 0..200 {
+        world.repo.file(format!("src/{n}"), n.to_string());
+    }
     world.repo.remove("a").commit();
     world.capacity.total = 2000;
     assert_has(
@@ -110,15 +114,15 @@ async fn a_tree_that_cannot_fit_is_no_scan_and_no_deletion() {
 #[tokio::test]
 #[ignore = "needs a file system of 2 MiB, named by HEADWATER_TEST_SMALL_DISK"]
 async fn a_really_small_file_system_is_never_filled() {
-    let (mut world, disk) = (
-        heavy().await,
-        std::env::var("HEADWATER_TEST_SMALL_DISK").unwrap(),
-    );
+    let mut world = heavy().await;
+    let disk = std::env::var("HEADWATER_TEST_SMALL_DISK").unwrap();
     world.capacity.min_free = 1 << 20;
     let sync = world.request(&[TEA]).await;
-    let worker = world.worker(world.client.clone(), Path::new(&disk)).await;
-    worker.work_until_idle().await.unwrap();
-    while intake::take_in(&world.app.store).await.unwrap() > 0 {}
+    let wired = world
+        .wired_worker(Path::new(&disk), |_, _| Wire::Pass)
+        .await;
+    wired.work().await;
+    world.run_loops().await;
     assert_eq!(
         gist(&world.client.sync_report(&sync).await.unwrap().sources[0]),
         SIBLINGS_ARRIVE

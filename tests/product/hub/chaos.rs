@@ -1,4 +1,5 @@
-//! Real processes, killed at random while packages keep coming. `HEADWATER_TEST_KILLS` says how often.
+//! Real processes, killed at random while packages keep coming. `HEADWATER_TEST_KILLS` says how
+//! often.
 
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
@@ -100,7 +101,8 @@ impl<'a> Fleet<'a> {
     }
 
     fn finish(&mut self, kills: usize) {
-        let (shell, began) = (&self.desk.shell, Instant::now());
+        let shell = &self.desk.shell;
+        let began = Instant::now();
         let items = || {
             shell
                 .json("review list")
@@ -132,7 +134,8 @@ impl<'a> Fleet<'a> {
             (items().len(), items().iter().unique().count()),
             (self.packages, self.packages)
         );
-        // An item that was made twice and superseded would no longer be listed, but is still counted here.
+        // An item that was made twice and superseded would no longer be listed, but is still
+        // counted here.
         assert_eq!(shell.json("check")["items"], self.packages);
         assert_eq!(
             shell
@@ -181,9 +184,10 @@ fn proxy(target: String, is_down: Arc<AtomicBool>) -> String {
 #[test]
 #[ignore = "needs PostgreSQL, S3, and a command in HEADWATER_TEST_RESTART_POSTGRES"]
 fn two_hubs_and_four_workers_lose_nothing() {
-    let (mut desk, is_down) = (desk(), Arc::new(AtomicBool::new(false)));
+    let mut desk = desk();
+    let is_down = Arc::new(AtomicBool::new(false));
     assert!(desk.shell.variables.contains_key("HEADWATER_DATABASE_URL"));
-    desk.shell.use_bucket(super::bucket::prefix());
+    desk.use_bucket(super::bucket::prefix());
     let endpoint = proxy(
         env::var("AWS_ENDPOINT_URL").unwrap().replace("http://", ""),
         is_down.clone(),
@@ -230,10 +234,8 @@ fn two_hubs_and_four_workers_lose_nothing() {
 #[test]
 #[ignore = "needs a file system of about 100 MiB, named by HEADWATER_TEST_DATA_DISK"]
 fn the_embedded_hub_loses_nothing_to_kills_or_a_full_disk() {
-    let (mut desk, disk) = (
-        desk_on(None),
-        tempfile::tempdir_in(env::var("HEADWATER_TEST_DATA_DISK").unwrap()).unwrap(),
-    );
+    let mut desk = desk_on(None);
+    let disk = tempfile::tempdir_in(env::var("HEADWATER_TEST_DATA_DISK").unwrap()).unwrap();
     desk.shell.variables.insert(
         "HEADWATER_DATA",
         disk.path().join("data").display().to_string(),

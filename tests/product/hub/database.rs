@@ -30,24 +30,21 @@ impl Schema {
         )
     }
 
-    /// On a thread of its own, as the caller may be inside a runtime or outside one.
     fn execute(&self, statement: String) {
-        let run = async {
-            PgConnection::connect(&self.server)
-                .await?
-                .execute(AssertSqlSafe(statement))
-                .await
-        };
-        let runtime = || {
-            tokio::runtime::Builder::new_current_thread()
-                .enable_all()
-                .build()
-                .unwrap()
-        };
-        std::thread::scope(|scope| scope.spawn(|| runtime().block_on(run)).join())
-            .unwrap()
-            .unwrap();
+        block_on(async {
+            let mut connection = PgConnection::connect(&self.server).await.unwrap();
+            connection.execute(AssertSqlSafe(statement)).await.unwrap();
+        });
     }
+}
+
+/// On a thread of its own, as the caller may be inside a runtime or outside one.
+pub fn block_on<T: Send>(work: impl Future<Output = T> + Send) -> T {
+    let run = || {
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        runtime.enable_all().build().unwrap().block_on(work)
+    };
+    std::thread::scope(|scope| scope.spawn(run).join()).unwrap()
 }
 
 impl Drop for Schema {
@@ -63,6 +60,7 @@ impl Drop for Schema {
 #[tokio::test]
 async fn a_newer_format_is_refused() {
     let world = World::new().await;
+    world.expect_damage();
     let mut tx = world.store.db.begin().await.unwrap();
     tx.execute(sql!("INSERT INTO migrations (step) VALUES (999)"))
         .await
@@ -76,7 +74,8 @@ async fn a_newer_format_is_refused() {
 
 #[tokio::test]
 async fn first_starts_at_the_same_time_all_succeed() {
-    let (data, schema) = (tempfile::tempdir().unwrap(), Schema::if_on_postgres());
+    let data = tempfile::tempdir().unwrap();
+    let schema = Schema::if_on_postgres();
     let elsewhere = StorageUrls {
         database: schema.as_ref().map(|schema| schema.url().into()),
         objects: None,

@@ -7,16 +7,22 @@ use headwater_access::join;
 use headwater_core::Secret;
 use headwater_protocol::api::{NewInvitation, NewToken, Role};
 use headwater_server::App;
+use itertools::Itertools;
+use regex::Regex;
 use serde_json::Value;
 use tower::ServiceExt;
 
 use super::world::World;
 
+pub const PASSWORD: &str = "long enough now";
+
+/// Someone who calls the hub from the network, with or without a cookie or a token.
 pub struct Visitor {
     router: Router,
     credential: Option<(&'static str, String)>,
 }
 
+/// A response, read to its end.
 #[derive(Debug)]
 pub struct Reply {
     pub status: u16,
@@ -43,10 +49,8 @@ impl World {
             .await
             .unwrap()
             .url;
-        let (key, password) = (
-            link.expose().rsplit('/').next().unwrap(),
-            "long enough now".to_owned().into(),
-        );
+        let key = link.expose().rsplit('/').next().unwrap();
+        let password = PASSWORD.to_owned().into();
         let session = join::accept(&self.app.store, key, name, &password)
             .await
             .unwrap();
@@ -140,6 +144,33 @@ impl Visitor {
 impl Reply {
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.body).into()
+    }
+
+    /// The text of a page's main part, with a line for each block and bars between cells.
+    pub fn words(&self) -> String {
+        let markup = [
+            (r"(?s)^.*<main[^>]*>|</main>.*$", ""),
+            (r"</t[dh]>", " | "),
+            (
+                r"</?(h[0-9]|p|div|li|tr|dt|pre|form|summary|section|nav|label)(?-u:\b)[^>]*>",
+                "\n",
+            ),
+            (r"</?(code|strong|em|time)(?-u:\b)[^>]*>", ""),
+            (r"<[^>]*>", " "),
+            ("&lt;", "<"),
+            ("&gt;", ">"),
+            ("&quot;", "\""),
+            ("&amp;", "&"),
+        ];
+        let mut text = self.text();
+        for (pattern, plain) in markup {
+            text = Regex::new(pattern)
+                .unwrap()
+                .replace_all(&text, plain)
+                .into();
+        }
+        let lines = text.lines().map(|line| line.split_whitespace().join(" "));
+        lines.filter(|line| !line.is_empty()).join("\n")
     }
 
     #[track_caller]

@@ -53,8 +53,10 @@ async fn a_running_task_stops_at_its_next_checkpoint_and_goes_on_from_there() {
     let paths = (0..600).map(|n| n.to_string()).collect_vec();
     let world = World::with(&paths.iter().map(String::as_str).collect_vec()).await;
     let pinned = world.repo.git(&["rev-parse", "HEAD"]);
-    let (fetching, (go_on, gate)) = (Arc::new(Notify::new()), std::sync::mpsc::channel::<()>());
-    let (signal, gate) = (fetching.clone(), std::sync::Mutex::new(gate));
+    let fetching = Arc::new(Notify::new());
+    let (go_on, gate) = std::sync::mpsc::channel::<()>();
+    let signal = fetching.clone();
+    let gate = std::sync::Mutex::new(gate);
     world.github.intercept(move |request| {
         if !request.wanted_blobs().is_empty() {
             signal.notify_one();
@@ -133,21 +135,23 @@ async fn silence_is_no_evidence_until_an_admin_closes_the_run_with_a_reason() {
 async fn a_worker_that_comes_back_confirms_its_expired_run() {
     let world = World::with(&["a"]).await;
     world.request(&[TEA]).await;
-    let (workspace, clock) = (tempfile::tempdir().unwrap(), world.clock.clone());
+    let workspace = tempfile::tempdir().unwrap();
+    let clock = world.clock.clone();
     world.github.intercept(move |request| {
         request
             .mentions("deepen")
             .then(|| clock.advance(6 * MINUTE));
         None
     });
-    let worker = world.worker(world.client.clone(), workspace.path()).await;
+    let wired = world
+        .wired_worker(workspace.path(), |_, _| Wire::Pass)
+        .await;
     let pause_once_claimed = async {
         while world.source().await.runs.is_empty() {}
         set_paused(&world, true).await
     };
-    let (idle, _) = tokio::join!(worker.work_until_idle(), pause_once_claimed);
-    idle.unwrap();
-    worker.check_in().await.unwrap();
+    tokio::join!(wired.work(), pause_once_claimed);
+    wired.worker.check_in().await.unwrap();
     assert_eq!(
         (world.status().await.state, world.pending_paths().await),
         (PlatformState::Paused, String::new())

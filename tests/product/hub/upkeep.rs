@@ -21,7 +21,8 @@ fn a_backup_of_a_running_hub_restores_into_either_database() {
     let restore = format!("restore {}", shell.path("copy").display());
     shell.run(&restore).exits(1).says("holds data already");
 
-    let (on_sqlite, like_the_first) = (Shell::new(), super::desk::desk());
+    let on_sqlite = Shell::new();
+    let like_the_first = super::desk::desk();
     for other in [&on_sqlite, &like_the_first.shell] {
         other.run("check").exits(1).says("there is no hub in");
         other.ok(&restore);
@@ -50,7 +51,8 @@ fn a_backup_of_a_running_hub_restores_into_either_database() {
 
 #[tokio::test]
 async fn a_backup_has_every_table_and_keeps_uploads_that_are_not_verified_yet() {
-    let (world, mut other) = (World::with(&["a"]).await, World::new().await);
+    let world = World::with(&["a"]).await;
+    let mut other = World::new().await;
     let schema = include_str!("../../../crates/store/migrations/2_schema.sql");
     let tables = schema
         .lines()
@@ -75,6 +77,7 @@ async fn a_backup_has_every_table_and_keeps_uploads_that_are_not_verified_yet() 
 #[tokio::test]
 async fn check_finds_a_changed_archive_a_lost_one_and_a_broken_rule() {
     let world = World::with(&["a", "b", "c"]).await;
+    world.expect_damage();
     world.sync().await;
     world.approve_all().await;
     assert!(
@@ -167,11 +170,9 @@ fn the_log_can_be_json() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL, named by HEADWATER_TEST_POSTGRES"]
 async fn the_databases_clock_overrules_a_hubs_own() {
-    let (data, schema, clock) = (
-        tempfile::tempdir().unwrap(),
-        super::database::Schema::if_on_postgres().unwrap(),
-        Clock::system(),
-    );
+    let data = tempfile::tempdir().unwrap();
+    let schema = super::database::Schema::if_on_postgres().unwrap();
+    let clock = Clock::system();
     clock.set(Time::from_millis(0));
     let store = Store::open(
         data.path(),

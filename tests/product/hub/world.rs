@@ -1,36 +1,36 @@
 //! A hub, a worker and a GitHub, on a clock that only the test moves.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-
-use axum::body::{Body, to_bytes};
-use axum::extract::Request;
-use axum::middleware::{self, Next};
 
 use headwater_client::Client;
 use headwater_client::install::{Installed, Lock};
 use headwater_core::{Clock, random_id};
-use headwater_hub::collect::intake;
-
 use headwater_hub::jobs::runner::{self, Pace};
+use headwater_hub::operations::loops;
 use headwater_protocol::api::*;
 use headwater_protocol::work::{Claim, Heartbeat, Lease, WorkerInfo};
 use headwater_server::{App, Config};
-use headwater_store::{StorageUrls, Store};
+use headwater_store::{StorageUrls, Store, sql};
 use headwater_testkit::{Github, Repo};
 use headwater_worker::{Capacity, Worker};
 use itertools::Itertools;
 use tempfile::TempDir;
-use tokio::sync::Notify;
 
 use super::database::Schema;
+use super::inspector::Inspector;
+use super::wire::Ending;
+pub use super::wire::Wire;
 
 pub const MINUTE: Duration = Duration::from_secs(60);
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
 pub const TEA: &str = "acme/tea";
 
+/// When it is dropped, it fails the test if the hub is damaged. See [`World::expect_damage`].
 pub struct World {
+    /// The first field, so that it looks before the data is deleted.
+    inspector: Inspector,
     pub github: Github,
     /// Hosted as [`TEA`].
     pub repo: Repo,
@@ -42,16 +42,8 @@ pub struct World {
     pub has_token: bool,
     pub capacity: Capacity,
     data: TempDir,
-    elsewhere: StorageUrls,
+    urls: StorageUrls,
     _schema: Option<Schema>,
-}
-
-/// What happens to one call from a worker to the hub.
-pub enum Wire {
-    Pass,
-    Twice,
-    /// The worker is never heard from again.
-    Die,
 }
 
 impl World {
@@ -60,22 +52,21 @@ impl World {
     }
 
     pub async fn with_objects_in(objects: Option<String>) -> Self {
-        let (github, data, schema) = (
-            Github::start(),
-            TempDir::new().unwrap(),
-            Schema::if_on_postgres(),
-        );
+        let github = Github::start();
+        let data = TempDir::new().unwrap();
+        let schema = Schema::if_on_postgres();
         let clock = Clock::stopped_at(Clock::system().now());
-        let elsewhere = StorageUrls {
+        let urls = StorageUrls {
             database: schema.as_ref().map(|schema| schema.url().into()),
             objects,
         };
-        let store = Store::open(data.path(), &elsewhere, clock.clone())
+        let store = Store::open(data.path(), &urls, clock.clone())
             .await
             .unwrap();
         let app = app_on(&store, &github);
         let client = Client::in_process(app.in_process_router());
         Self {
+            inspector: Inspector::of_hub_in_this_process(data.path(), &urls, &clock).await,
             repo: github.create(TEA),
             github,
             clock,
@@ -85,7 +76,7 @@ impl World {
             has_token: false,
             capacity: Capacity::default(),
             data,
-            elsewhere,
+            urls,
             _schema: schema,
         }
     }
@@ -93,17 +84,20 @@ impl World {
     /// With these packages committed.
     pub async fn with(skills: &[&str]) -> Self {
         let world = Self::new().await;
-        skills
-            .iter()
-            .fold(&world.repo, |repo, path| {
-                repo.skill(path, &format!("First of {path}"))
-            })
-            .commit();
+        for path in skills {
+            world.repo.skill(path, &format!("First of {path}"));
+        }
+        world.repo.commit();
         world
     }
 
+    /// Lets the test end with a broken invariant or archive, a failing job or a loop that died.
+    pub fn expect_damage(&self) {
+        self.inspector.expect_damage();
+    }
+
     pub async fn open_store(&self) -> headwater_store::Result<Store> {
-        Store::open(self.data.path(), &self.elsewhere, self.clock.clone()).await
+        Store::open(self.data.path(), &self.urls, self.clock.clone()).await
     }
 
     /// Forgets all that is not stored.
@@ -167,13 +161,31 @@ impl World {
             .unwrap()
     }
 
-    /// Runs all that is due.
+    /// Runs a worker and the hub's loops until none of them has anything to do.
+    ///
+    /// They take turns, so that items get the same ids each time.
     pub async fn drain(&self) {
-        self.collect().await;
-        while intake::take_in(&self.app.store).await.unwrap() > 0 {
+        loop {
             self.collect().await;
+            let had_uploads = self.has_uploads().await;
+            self.run_loops().await;
+            // What the intake takes in may make room for more.
+            if !had_uploads {
+                return;
+            }
         }
-        runner::run_due(&self.store, Pace::Steady).await.unwrap();
+    }
+
+    /// Runs the intake and the job runner until they are idle. Nothing is collected.
+    pub async fn run_loops(&self) {
+        let loops = loops::start(&self.app.store, &self.app.loop_health);
+        loops.finish().await.unwrap();
+    }
+
+    async fn has_uploads(&self) -> bool {
+        let mut db = self.store.db.read().await.unwrap();
+        let received = sql!("SELECT 1 FROM packages WHERE state = 'received' LIMIT 1");
+        db.any(received).await.unwrap()
     }
 
     /// Lets a worker do what is due. Nothing is verified.
@@ -181,48 +193,20 @@ impl World {
         self.collect_through(|_, _| Wire::Pass).await;
     }
 
-    /// The same, with `wire` between worker and hub. It is given each call's name, and may alter its body.
+    /// The same, with `wire` between worker and hub. It is given each call's name, and may alter
+    /// its body.
     pub async fn collect_through(
         &self,
         wire: impl Fn(&str, &mut Vec<u8>) -> Wire + Send + Sync + 'static,
     ) {
-        let (wire, died) = (Arc::new(wire), Arc::new(Notify::new()));
-        let death = died.clone();
-        let tap = move |request: Request, next: Next| {
-            let (wire, death) = (wire.clone(), death.clone());
-            async move {
-                let (parts, body) = request.into_parts();
-                let mut body = to_bytes(body, usize::MAX).await.unwrap().into();
-                let call = if parts.method == "PUT" {
-                    "upload"
-                } else {
-                    parts.uri.path().rsplit('/').next().unwrap()
-                };
-                match wire(call, &mut body) {
-                    Wire::Pass => {}
-                    Wire::Twice => drop(
-                        next.clone()
-                            .run(Request::from_parts(parts.clone(), body.clone().into()))
-                            .await,
-                    ),
-                    Wire::Die => {
-                        death.notify_one();
-                        return std::future::pending().await;
-                    }
-                }
-                next.run(Request::from_parts(parts, Body::from(body))).await
-            }
-        };
-        let hub = Client::in_process(self.app.in_process_router().layer(middleware::from_fn(tap)));
         let workspace = TempDir::new().unwrap();
-        let worker = self.worker(hub, workspace.path()).await;
-        tokio::select! {
-            idle = worker.work_until_idle() => idle.and(worker.leave().await).unwrap(),
-            () = died.notified() => {}
+        let wired = self.wired_worker(workspace.path(), wire).await;
+        if wired.work().await == Ending::Idle {
+            wired.worker.leave().await.unwrap();
         }
     }
 
-    pub async fn worker(&self, hub: Client, workspace: &std::path::Path) -> Arc<Worker> {
+    pub async fn worker(&self, hub: Client, workspace: &Path) -> Arc<Worker> {
         let mut github = github_at(&self.github);
         github.token = self.has_token.then(|| Github::TOKEN.to_owned().into());
         Worker::join(hub, github, self.clock.clone(), workspace, self.capacity)
@@ -287,10 +271,10 @@ impl World {
     /// Hosts a repository with these skills, and follows it.
     pub async fn follow(&self, name: &str, namespace: Option<&str>, skills: &[&str]) -> Repo {
         let repo = self.github.create(name);
-        skills
-            .iter()
-            .fold(&repo, |repo, path| repo.skill(path, name))
-            .commit();
+        for path in skills {
+            repo.skill(path, name);
+        }
+        repo.commit();
         let request = AddSources {
             sources: vec![name.to_owned().into()],
             namespace: namespace.map(Into::into),
