@@ -8,7 +8,8 @@ use itertools::Itertools;
 use crate::program::{Shell, case};
 use crate::snapshot::vectors::discrawl_archive;
 
-/// These never end, or need a fault to act on. Here they are only parsed, and their own tests run them.
+/// These never end, or need a fault to act on. Here they are only parsed, and their own tests run
+/// them.
 const ONLY_PARSED: [&str; 4] = ["serve", "worker", "review resolve", "pause --close"];
 const OTHER_PROGRAMS: &str = "cargo() { :; }; claude() { :; }; npx() { :; }; pip() { :; }";
 
@@ -20,7 +21,8 @@ struct Reader {
 
 impl Reader {
     fn new() -> Self {
-        let (mut shell, github) = (Shell::new(), Github::start());
+        let mut shell = Shell::new();
+        let github = Github::start();
         shell.variables.extend([
             ("GITHUB_SERVER_URL", github.url()),
             ("GITHUB_TOKEN", Github::TOKEN.into()),
@@ -136,12 +138,12 @@ fn the_hubs_pages_work() {
         .skill("humanizer", "Prose")
         .commit();
     reader.shell.ok("sync acme/many");
-    let sign_up =
-        "INSERT INTO users (name, password, admin, created_at) VALUES ('reader', '', FALSE, 0)";
-    rusqlite::Connection::open(reader.shell.path("data/hub.db"))
-        .unwrap()
-        .execute(sign_up, [])
-        .unwrap();
+    let sign_up = "
+        INSERT INTO actors (kind, name) VALUES ('user', 'reader');
+        INSERT INTO users (id, password, admin, created_at)
+        VALUES (last_insert_rowid(), '', FALSE, 0)";
+    let database = rusqlite::Connection::open(reader.shell.path("data/hub.db")).unwrap();
+    database.execute_batch(sign_up).unwrap();
     reader.follow("docs/teams.md");
     reader.follow("docs/hub.md");
     reader
@@ -183,7 +185,8 @@ fn section<'a>(help: &'a str, heading: &str) -> impl Iterator<Item = &'a str> {
 
 #[test]
 fn every_command_has_examples_that_parse() {
-    let (reader, mut commands) = (Reader::new(), vec![String::new()]);
+    let reader = Reader::new();
+    let mut commands = vec![String::new()];
     while let Some(command) = commands.pop() {
         let help = reader
             .shell
@@ -212,7 +215,9 @@ fn every_command_has_examples_that_parse() {
 fn bash_completes_commands_and_options() {
     let complete = |words: &str| {
         let script = format!(
-            "source <(headwater completions bash); COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            "source <(headwater completions bash)
+             COMP_WORDS=({words})
+             COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
              _headwater headwater ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[@]}}"
         );
         Shell::new().bash(&script).exits(0).stdout

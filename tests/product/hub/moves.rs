@@ -2,7 +2,7 @@ use headwater_protocol::api::{Resolution, ReviewItem, ReviewState};
 use itertools::Itertools;
 
 use super::world::{MINUTE, World, decision, gist};
-use crate::program::{assert_has, case};
+use crate::program::case;
 
 async fn with_tea_published() -> World {
     let world = World::new().await;
@@ -96,10 +96,9 @@ async fn two_identical_destinations_are_a_conflict_and_nothing_is_removed() {
         "complete: a/tea new, b/tea new, tea missing"
     );
     let items = world.pending().await;
-    assert_has(
-        world.client.approve(&decision(&items)).await.unwrap_err(),
-        "review resolve",
-    );
+    let refusal = world.client.approve(&decision(&items)).await.unwrap_err();
+    let resolve_first = headwater_protocol::NextStep::ResolveItem { item: items[0].id };
+    assert_eq!(refusal.next_step, Some(resolve_first));
     assert_eq!(
         (skills(&world).await, world.status().await.backlog[0].count),
         ("tea@1.0.0 tea missing".into(), 2)

@@ -164,7 +164,11 @@ async fn automatic_approval_takes_only_updates_that_add_nothing_of_note() {
 #[tokio::test]
 async fn an_external_scanner_adds_findings_and_its_failure_is_never_clean() {
     let world = World::new().await;
-    let result = r#"{"ruleId": "R1", "level": "error", "message": {"text": "%s"}, "locations": [{"physicalLocation": {"artifactLocation": {"uri": "skill/SKILL.md"}, "region": {"startLine": 2}}}]}"#;
+    let result = concat!(
+        r#"{"ruleId": "R1", "level": "error", "message": {"text": "%s"}, "#,
+        r#""locations": [{"physicalLocation": {"#,
+        r#""artifactLocation": {"uri": "skill/SKILL.md"}, "region": {"startLine": 2}}}]}"#,
+    );
     for (command, expected) in [
         (
             format!(r#"printf '{{"runs": [{{"results": [{result}]}}]}}' "$(ls "$1")"; exit 1"#),
@@ -201,7 +205,8 @@ async fn an_external_scanner_adds_findings_and_its_failure_is_never_clean() {
 
 #[tokio::test]
 async fn the_webhook_hears_once_of_work_and_trouble_even_after_it_was_down() {
-    let (world, channel) = (World::with(&["a", "b"]).await, Github::start());
+    let world = World::with(&["a", "b"]).await;
+    let channel = Github::start();
     world
         .set(&[(
             "notify.webhook",
@@ -231,8 +236,9 @@ async fn the_webhook_hears_once_of_work_and_trouble_even_after_it_was_down() {
             .map(|request| String::from_utf8_lossy(&request.body))
             .join("")
     };
+    // The first back-off is a minute, and up to a quarter more.
     assert_has(
-        heard(MINUTE).await,
+        heard(2 * MINUTE).await,
         &format!("2 to review in github, from `{TEA}`"),
     );
     world

@@ -87,12 +87,10 @@ async fn the_worker_of_a_small_or_a_large_sync_takes_only_its_sources() {
         let names = (0..size)
             .map(|number| format!("of{size}/r{number:02}"))
             .collect_vec();
-        let (sync, mut taken) = (
-            world
-                .request(&names.iter().map(String::as_str).collect_vec())
-                .await,
-            vec![],
-        );
+        let sync = world
+            .request(&names.iter().map(String::as_str).collect_vec())
+            .await;
+        let mut taken = vec![];
         while let Some(lease) = world.claim_for(Some(sync.clone())).await {
             let Location::Github { name, .. } = lease.location else {
                 panic!("{:?}", lease.location)
@@ -209,7 +207,8 @@ async fn only_a_signed_push_to_the_default_branch_makes_a_source_due() {
         ("secret", "main", (200, "a b")),
     ] {
         let body = format!(
-            r#"{{"ref": "refs/heads/{branch}", "repository": {{"id": 1001, "default_branch": "main", "pushed_at": 1}}}}"#
+            r#"{{"ref": "refs/heads/{branch}",
+                "repository": {{"id": 1001, "default_branch": "main", "pushed_at": 1}}}}"#
         );
         let mac = Hmac::<sha2::Sha256>::new_from_slice(key.as_bytes())
             .unwrap()
@@ -250,7 +249,8 @@ async fn finished_runs_expire_and_checkpoints_versions_and_audit_do_not() {
         gist(&world.client.sync_report(&sync).await.unwrap().sources[0]),
         "deferred: b deferred"
     );
-    for (wait, runs) in [(90 * DAY - MINUTE, 2), (Duration::from_secs(120), 1)] {
+    // Each sweep comes five minutes on: one a minute before the ninety days end, and one after.
+    for (wait, runs) in [(90 * DAY - 6 * MINUTE, 2), (Duration::ZERO, 1)] {
         world.clock.advance(wait);
         world.sweep().await;
         assert_eq!(world.source().await.runs.len(), runs);

@@ -48,6 +48,10 @@ impl Subject {
             ReviewState::Conflict => NextStep::ResolveItem { item: id },
             _ => NextStep::ListItems,
         };
+        let state = match state {
+            ReviewState::Conflict => "in conflict".to_owned(),
+            _ => state.to_string(),
+        };
         let message = format!("review item {id} is {state}, not {expected}; nothing was changed");
         ErrorKind::Conflict.error(message).next_step(step)
     }
