@@ -8,16 +8,19 @@ use headwater_skill::bundle::{Bundle, deflate};
 use headwater_skill::{IgnoreRules, Limits, find_packages, read_front_matter, scan_file};
 use headwater_snapshot::canonical::Canonicalizer;
 
-/// Calls `parse`, which says whether it accepted its input. Some must get through, or nothing deep was tried.
+/// Calls `parse`, which says whether it accepted its input. Some must get through, or nothing deep
+/// was tried.
 fn mutate(good: &[u8], share: usize, mut parse: impl FnMut(&[u8]) -> bool) {
     let rounds = std::env::var("HEADWATER_TEST_MUTATIONS")
         .map_or(2000, |rounds| rounds.parse().unwrap())
         / share;
     let mut accepted = 0;
     for seed in 0..rounds as u64 {
-        let (mut rng, mut input) = (Rng::with_seed(seed), good.to_vec());
+        let mut rng = Rng::with_seed(seed);
+        let mut input = good.to_vec();
         for _ in 0..rng.usize(1..5) {
-            let (at, from) = (rng.usize(..=input.len()), rng.usize(..good.len()));
+            let at = rng.usize(..=input.len());
+            let from = rng.usize(..good.len());
             let end = input.len().min(at + rng.usize(..6));
             let odd: [&[u8]; 8] = [
                 b"\n",
@@ -49,10 +52,8 @@ const MANIFEST: &str = "---\nname: 茶\ndescription: >-\n  For: tea\nallowed-too
 #[test]
 fn front_matter_and_the_scanner() {
     mutate(MANIFEST.as_bytes(), 1, |input| {
-        let (findings, lines) = (
-            scan_file("SKILL.md", false, input),
-            input.split(|byte| *byte == b'\n').count(),
-        );
+        let findings = scan_file("SKILL.md", false, input);
+        let lines = input.split(|byte| *byte == b'\n').count();
         assert!(findings.iter().all(|finding| finding.line <= lines));
         read_front_matter(&String::from_utf8_lossy(input), ["name", "description"]).0[1].is_some()
     });
@@ -136,10 +137,8 @@ fn times_names_and_addresses() {
 
 #[test]
 fn mailboxes() {
-    let (file, mail) = (
-        tempfile::NamedTempFile::new().unwrap(),
-        "From a@example.com Thu Jan  1 00:00:00 2026\nMessage-ID: <1@example.com>\nDate: Thu, 1 Jan 2026 00:00:00 +0000\nSubject: =?utf-8?b?6Iy2?=\n\n>From here\n\n",
-    );
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mail = "From a@example.com Thu Jan  1 00:00:00 2026\nMessage-ID: <1@example.com>\nDate: Thu, 1 Jan 2026 00:00:00 +0000\nSubject: =?utf-8?b?6Iy2?=\n\n>From here\n\n";
     mutate(mail.repeat(2).as_bytes(), 10, |input| {
         std::fs::write(file.path(), input).unwrap();
         headwater_readers::mail::read(
@@ -161,10 +160,8 @@ fn a_git_hosts_reply() {
     use axum::response::IntoResponse;
     use headwater_upstream::git::Room;
 
-    let (host, folder) = (
-        headwater_testkit::Github::start(),
-        tempfile::tempdir().unwrap(),
-    );
+    let host = headwater_testkit::Github::start();
+    let folder = tempfile::tempdir().unwrap();
     let repo = host.create("acme/tea");
     let commit = repo.skill("a/b", "").skill("a/c", "").commit();
     let pack = headwater_testkit::git(

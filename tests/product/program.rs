@@ -184,7 +184,8 @@ impl Drop for Running {
 
 /// Each file beneath `folder`, with its execute bit and its bytes.
 pub fn files_in(folder: &Path) -> BTreeMap<String, (bool, Vec<u8>)> {
-    let (mut files, mut pending) = (BTreeMap::new(), vec![folder.to_owned()]);
+    let mut files = BTreeMap::new();
+    let mut pending = vec![folder.to_owned()];
     while let Some(path) = pending.pop() {
         if path.is_symlink() {
             continue;

@@ -163,7 +163,8 @@ async fn a_yanked_version_is_not_offered_or_reviewed_again_and_a_rollback_is_a_n
 
 #[tokio::test]
 async fn a_zip_as_people_make_it_is_the_same_skill_as_its_folder() {
-    let (world, shell) = (World::new().await, Shell::new());
+    let world = World::new().await;
+    let shell = Shell::new();
     shell.write("Tea v2/SKILL.md", skill_md("tea", "Steep."));
     shell.write("Tea v2/notes/绿茶.md", "Green.");
     shell.write("Tea v2/.DS_Store", "");
@@ -220,7 +221,8 @@ async fn a_zip_as_people_make_it_is_the_same_skill_as_its_folder() {
 
 #[tokio::test]
 async fn a_plain_folder_is_a_source_with_moves_and_missing_paths() {
-    let (world, shell) = (World::new().await, Shell::new());
+    let world = World::new().await;
+    let shell = Shell::new();
     ["a", "b"]
         .iter()
         .for_each(|name| shell.write(&format!("{name}/SKILL.md"), skill_md(name, "")));
@@ -248,7 +250,8 @@ async fn a_plain_folder_is_a_source_with_moves_and_missing_paths() {
 
 #[tokio::test]
 async fn a_synced_skill_named_like_one_published_by_hand_is_bound_or_kept_apart() {
-    let (world, shell) = (World::with(&["a", "b"]).await, Shell::new());
+    let world = World::with(&["a", "b"]).await;
+    let shell = Shell::new();
     ["a", "b"]
         .iter()
         .for_each(|name| shell.write(&format!("{name}/SKILL.md"), skill_md(name, "By hand")));

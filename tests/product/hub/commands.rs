@@ -151,7 +151,8 @@ fn exit_codes_tell_done_from_partial_from_failed() {
 
 #[test]
 fn a_plain_folder_is_sent_and_uncommitted_edits_are_explained() {
-    let (Desk { shell, .. }, repo) = (&desk(), Repo::init(&[]));
+    let Desk { shell, .. } = &desk();
+    let repo = Repo::init(&[]);
     fs::create_dir(shell.path("plain")).unwrap();
     shell.run("sync plain").exits(2).says("no `SKILL.md`");
     shell.write("plain/b/SKILL.md", headwater_testkit::skill_md("b", ""));
@@ -174,7 +175,8 @@ fn a_plain_folder_is_sent_and_uncommitted_edits_are_explained() {
 fn after_ctrl_c_or_a_kill_the_next_sync_goes_on_at_once() {
     for (signal, exit) in [("INT", Some(130)), ("KILL", None)] {
         let Desk { shell, github, .. } = &desk();
-        let ((arrived, arrival), (_release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+        let (arrived, arrival) = mpsc::channel();
+        let (_release, released) = mpsc::channel::<()>();
         let released = Mutex::new(released);
         github.intercept(move |request| {
             if !request.wanted_blobs().is_empty() {

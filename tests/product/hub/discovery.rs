@@ -44,10 +44,8 @@ async fn with_many_hits(count: usize) -> World {
 #[tokio::test]
 async fn a_lead_becomes_a_source_only_when_a_package_validates() {
     let world = World::with(&["a"]).await;
-    let (barren, broken) = (
-        world.github.create("acme/barren"),
-        world.github.create("acme/broken"),
-    );
+    let barren = world.github.create("acme/barren");
+    let broken = world.github.create("acme/broken");
     barren.commit();
     broken.file("SKILL.md", "no front matter").commit();
     world.github.create("acme/empty");

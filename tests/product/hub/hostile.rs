@@ -14,14 +14,13 @@ use super::desk::{Desk, desk};
 use super::world::World;
 use crate::program::{Shell, assert_has};
 
-/// Returns all that it says. The time is far more than any of these takes, and far less than obeying would.
+/// Returns all that it says. The time is far more than any of these takes, and far less than
+/// obeying would.
 #[track_caller]
 fn within_bounds(shell: &Shell, line: &str) -> String {
-    let (began, mut child, mut said) = (
-        Instant::now(),
-        shell.command(line).spawn().unwrap(),
-        String::new(),
-    );
+    let began = Instant::now();
+    let mut child = shell.command(line).spawn().unwrap();
+    let mut said = String::new();
     let process = child.id();
     let peak = thread::spawn(move || {
         let samples = iter::from_fn(|| peak_mib(process))
@@ -35,7 +34,8 @@ fn within_bounds(shell: &Shell, line: &str) -> String {
         .chain(child.stderr.take().unwrap())
         .read_to_string(&mut said)
         .unwrap();
-    let (peak, status) = (peak.join().unwrap(), child.wait().unwrap());
+    let peak = peak.join().unwrap();
+    let status = child.wait().unwrap();
     assert!(matches!(status.code(), Some(0..=4)), "{line}: {said}");
     assert!(
         peak < 400 && began.elapsed() < Duration::from_secs(60),
@@ -44,7 +44,8 @@ fn within_bounds(shell: &Shell, line: &str) -> String {
     said
 }
 
-/// Only on Linux, and until the process ends. The figure from `wait4` would include the tests' own memory.
+/// Only on Linux, and until the process ends. The figure from `wait4` would include the tests' own
+/// memory.
 fn peak_mib(process: u32) -> Option<u64> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     Some(
@@ -87,15 +88,13 @@ fn nested(repo: &Repo, names: &[&str], depth: usize) {
 
 #[test]
 fn bad_repositories_stop_no_good_one() {
-    let (
-        Desk {
-            shell,
-            github,
-            repo,
-            ..
-        },
-        host,
-    ) = (&desk(), Github::start());
+    let Desk {
+        shell,
+        github,
+        repo,
+        ..
+    } = &desk();
+    let host = Github::start();
     nested(&github.create("bad/doubling"), &["a", "b"], 40);
     github
         .create("bad/deep")
@@ -182,7 +181,8 @@ async fn a_stalled_reply_is_given_up() {
 
 #[test]
 fn a_bad_zip_writes_nothing_and_names_its_fault() {
-    let (shell, manifest) = (Shell::new(), headwater_testkit::skill_md("x", ""));
+    let shell = Shell::new();
+    let manifest = headwater_testkit::skill_md("x", "");
     let entry = |path, content: &[u8]| Entry {
         path,
         executable: false,
@@ -231,13 +231,11 @@ fn a_huge_line_or_deep_nesting_in_rows_is_refused() {
 #[tokio::test]
 async fn an_oversize_request_is_refused_unread() {
     let world = World::new().await;
-    let (admin, headers) = (
-        world.admin().await,
-        [
-            ("content-length", "9999999999"),
-            ("sec-fetch-site", "same-origin"),
-        ],
-    );
+    let admin = world.admin().await;
+    let headers = [
+        ("content-length", "9999999999"),
+        ("sec-fetch-site", "same-origin"),
+    ];
     for line in [
         "POST /sign-in",
         "POST /api/v1/sources",

@@ -9,7 +9,8 @@ use crate::program::assert_has;
 #[tokio::test]
 async fn any_git_host_works_with_filters_or_without() {
     for (filters, format) in [(true, "sha1"), (false, "sha1"), (true, "sha256")] {
-        let (world, host) = (World::new().await, Github::start());
+        let world = World::new().await;
+        let host = Github::start();
         let repo = Repo::init(&["--bare", &format!("--object-format={format}")]);
         host.host("team/skills", &repo);
         if !filters {
@@ -33,7 +34,8 @@ async fn any_git_host_works_with_filters_or_without() {
 
 #[tokio::test]
 async fn a_download_past_the_cap_is_halved_until_one_package_fails_alone() {
-    let (world, host) = (World::new().await, Github::start());
+    let world = World::new().await;
+    let host = Github::start();
     for (key, value) in [
         ("limits.file_size", "10kB"),
         ("limits.files", "3"),
@@ -55,7 +57,8 @@ async fn a_download_past_the_cap_is_halved_until_one_package_fails_alone() {
 
 #[tokio::test]
 async fn a_damaged_folder_of_a_local_repository_holds_back_no_sibling() {
-    let (world, repo) = (World::new().await, Repo::default());
+    let world = World::new().await;
+    let repo = Repo::default();
     repo.skill("skills/a", "").skill("skills/b", "").commit();
     let _repair = repo.damage("skills/a");
     assert_eq!(
@@ -66,7 +69,8 @@ async fn a_damaged_folder_of_a_local_repository_holds_back_no_sibling() {
 
 #[tokio::test]
 async fn credentials_in_a_url_are_used_and_never_shown() {
-    let (mut world, host) = (World::new().await, Github::start());
+    let mut world = World::new().await;
+    let host = Github::start();
     host.create("team/skills").skill("a", "").commit();
     host.set_private("team/skills", true);
     let plain = format!("{}/team/skills", host.url());
@@ -93,7 +97,8 @@ async fn credentials_in_a_url_are_used_and_never_shown() {
 
 #[tokio::test]
 async fn a_local_source_first_seen_detached_adopts_no_branch_unasked() {
-    let (world, repo) = (World::new().await, Repo::default());
+    let world = World::new().await;
+    let repo = Repo::default();
     repo.git(&[
         "update-ref",
         "--no-deref",
@@ -111,7 +116,9 @@ async fn a_local_source_first_seen_detached_adopts_no_branch_unasked() {
 
 #[tokio::test]
 async fn a_local_source_refuses_another_branch_or_repository_until_told() {
-    let (world, repo, stranger) = (World::new().await, Repo::default(), Repo::default());
+    let world = World::new().await;
+    let repo = Repo::default();
+    let stranger = Repo::default();
     let path = repo.path().display().to_string();
     repo.skill("a", "").commit();
     world.sync_of(&path).await;

@@ -47,10 +47,8 @@ async fn every_call_can_be_replayed() {
 async fn after_a_lease_expires_another_worker_goes_on_at_the_same_commit() {
     for call in ["list", "admit", "upload", "report", "complete"] {
         let world = World::with(&["a"]).await;
-        let (pinned, blob) = (
-            world.repo.git(&["rev-parse", "HEAD"]),
-            world.repo.id_of("a/SKILL.md"),
-        );
+        let pinned = world.repo.git(&["rev-parse", "HEAD"]);
+        let blob = world.repo.id_of("a/SKILL.md");
         let sync = world.request(&[TEA]).await;
         world.collect_through(die_at(call)).await;
         world.repo.skill("a", "Second").commit();
@@ -80,7 +78,8 @@ async fn an_expired_lease_can_write_nothing() {
     world.request(&[TEA]).await;
     world.collect_through(die_at("report")).await;
     let run = world.source().await.runs.remove(0);
-    let (client, commit) = (&world.client, run.commit.unwrap());
+    let client = &world.client;
+    let commit = run.commit.unwrap();
     let paths = Paths {
         commit,
         paths: vec!["a".into()],
@@ -147,7 +146,8 @@ async fn one_source_has_one_lease_for_as_long_as_it_is_renewed() {
 #[tokio::test]
 async fn a_push_during_a_scan_changes_nothing_in_it() {
     let world = World::with(&["a", "b"]).await;
-    let (repo, pinned) = (world.repo.clone(), world.repo.git(&["rev-parse", "HEAD"]));
+    let repo = world.repo.clone();
+    let pinned = world.repo.git(&["rev-parse", "HEAD"]);
     world.github.intercept(move |request| {
         request
             .mentions("deepen")
@@ -169,10 +169,8 @@ async fn a_push_during_a_scan_changes_nothing_in_it() {
 #[tokio::test]
 async fn a_retry_fetches_only_its_path_at_the_pinned_commit() {
     let world = World::with(&["a", "b", "c"]).await;
-    let (pinned, blob) = (
-        world.repo.git(&["rev-parse", "HEAD"]),
-        world.repo.id_of("b/SKILL.md"),
-    );
+    let pinned = world.repo.git(&["rev-parse", "HEAD"]);
+    let blob = world.repo.id_of("b/SKILL.md");
     let repair = world.repo.damage("b/SKILL.md");
     let result = world.sync().await;
     assert_eq!(gist(&result), "partial: a new, b failed, c new");
@@ -227,7 +225,8 @@ async fn when_a_force_push_removes_the_commit_every_path_is_compared_again() {
 #[tokio::test]
 async fn a_force_push_between_listing_and_fetching_pins_again() {
     let world = World::with(&["a"]).await;
-    let (repo, old) = (world.repo.clone(), world.repo.id_of("a/SKILL.md"));
+    let repo = world.repo.clone();
+    let old = world.repo.id_of("a/SKILL.md");
     world.github.intercept(move |request| {
         request
             .wanted_blobs()

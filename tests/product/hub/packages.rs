@@ -86,8 +86,12 @@ async fn limits_are_checked_before_any_download_and_name_their_setting() {
     ] {
         world.set(&[(key, value)]).await;
     }
-    (0..4).for_each(|n| _ = world.repo.file(format!("many/{n}"), ""));
-    (0..3).for_each(|n| _ = world.repo.file(format!("heavy/{n}"), noise(n, 1000)));
+    for n in 0..4 {
+        world.repo.file(format!("many/{n}"), "");
+    }
+    for n in 0..3 {
+        world.repo.file(format!("heavy/{n}"), noise(n, 1000));
+    }
     world.repo.file("wide/big.bin", noise(9, 1025)).commit();
     // The sizes must then be gathered subtree by subtree.
     world.github.truncate_trees_at(5);

@@ -151,7 +151,8 @@ async fn a_gap_in_a_graphql_answer_is_asked_again_and_a_private_repository_is_un
 
 #[tokio::test]
 async fn the_token_does_not_follow_a_redirect_to_another_host() {
-    let (world, elsewhere) = (with_three_published().await, Github::start());
+    let world = with_three_published().await;
+    let elsewhere = Github::start();
     let location = format!("{}/api/v3/repos/acme/a", elsewhere.url());
     world.github.intercept(move |_| {
         Some(([("location", location.clone())], status(302, "")).into_response())
