@@ -160,7 +160,17 @@ impl Command {
                     reason,
                     unless_yanked: false,
                 };
-                print_versions(&context.client().await?.roll_back(&skill, &request).await?)
+                let versions = context.client().await?.roll_back(&skill, &request).await?;
+                context.print(&versions, |text| {
+                    if let Some(live) = versions.iter().find(|one| one.live) {
+                        text.line(format!(
+                            "{} is live now, with the content of {skill}.",
+                            live.pinned()
+                        ));
+                        text.line("");
+                    }
+                    describe::versions(text, &versions);
+                })
             }
         }
     }

@@ -25,6 +25,7 @@ mod leases;
 mod limits;
 mod lists;
 mod moves;
+mod output;
 mod packages;
 mod pages;
 mod pause;

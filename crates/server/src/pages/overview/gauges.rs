@@ -26,20 +26,20 @@ pub(super) fn staging_alarm(status: &Status) -> Markup {
 }
 
 pub(super) fn figures(call: &Call, status: &Status) -> Markup {
-    let figure = |number: u64, label: &str| {
+    let figure = |number: u64, one: &str, many: &str| {
         html! {
             .panel {
                 b { (number) }
-                (label)
+                (if number == 1 { one } else { many })
             }
         }
     };
     let backlog = status.backlog.first().map_or(0, |platform| platform.count);
     html! {
         .figures {
-            (figure(status.sources, "sources"))
-            (figure(backlog, "in the backlog"))
-            (figure(status.pending_leads, "unread leads"))
+            (figure(status.sources, "source", "sources"))
+            (figure(backlog, "item in the backlog", "items in the backlog"))
+            (figure(status.pending_leads, "unread lead", "unread leads"))
             (workers(call, status))
         }
     }
