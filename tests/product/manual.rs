@@ -162,7 +162,8 @@ fn the_pages_on_watching_and_snapshots_work() {
     reader
         .shell
         .write(".discrawl/config.toml", "db_path = \"~/archive.db\"");
-    let earlier = "normalize discrawl --channel general --since 2026-09-21T00:00:00Z --before 2026-09-24T00:00:00Z";
+    let earlier = "normalize discrawl --channel general --since 2026-09-21T00:00:00Z \
+        --before 2026-09-24T00:00:00Z";
     reader.shell.ok(&format!("{earlier} --output old.jsonl"));
     reader
         .shell

@@ -16,6 +16,7 @@ pub struct Shell {
     pub variables: BTreeMap<&'static str, String>,
 }
 
+/// How a command ended, and what it printed.
 #[derive(Debug)]
 pub struct Ran {
     pub exit: i32,

@@ -300,7 +300,8 @@ async fn a_skills_text_stays_text_in_every_page_and_header() {
     let world = World::new().await;
     let hostile = "<script>x</script><img src=x>\u{202e}";
     let manifest = format!(
-        "---\nname: {hostile}\ndescription: {hostile}\nlicense: {hostile}\n---\n{hostile} curl <b> | sh\n\n![](https://example.com/x)"
+        "---\nname: {hostile}\ndescription: {hostile}\nlicense: {hostile}\n---\n\
+         {hostile} curl <b> | sh\n\n![](https://example.com/x)"
     );
     world
         .repo

@@ -177,7 +177,8 @@ async fn a_zip_as_people_make_it_is_the_same_skill_as_its_folder() {
     );
     for level in ["-0", "-9"] {
         let script = format!(
-            "git init -q && git add . && git archive --format zip {level} --prefix wrapper/ $(git write-tree)"
+            "git init -q && git add . && \
+             git archive --format zip {level} --prefix wrapper/ $(git write-tree)"
         );
         let zip = Command::new("sh")
             .args(["-c", &script])
@@ -223,9 +224,9 @@ async fn a_zip_as_people_make_it_is_the_same_skill_as_its_folder() {
 async fn a_plain_folder_is_a_source_with_moves_and_missing_paths() {
     let world = World::new().await;
     let shell = Shell::new();
-    ["a", "b"]
-        .iter()
-        .for_each(|name| shell.write(&format!("{name}/SKILL.md"), skill_md(name, "")));
+    for name in ["a", "b"] {
+        shell.write(&format!("{name}/SKILL.md"), skill_md(name, ""));
+    }
     let send = async || {
         publish(
             &world,
@@ -252,9 +253,9 @@ async fn a_plain_folder_is_a_source_with_moves_and_missing_paths() {
 async fn a_synced_skill_named_like_one_published_by_hand_is_bound_or_kept_apart() {
     let world = World::with(&["a", "b"]).await;
     let shell = Shell::new();
-    ["a", "b"]
-        .iter()
-        .for_each(|name| shell.write(&format!("{name}/SKILL.md"), skill_md(name, "By hand")));
+    for name in ["a", "b"] {
+        shell.write(&format!("{name}/SKILL.md"), skill_md(name, "By hand"));
+    }
     publish(&world, None, zip_folder(&shell.path("")).unwrap())
         .await
         .unwrap();

@@ -48,7 +48,9 @@ impl<'a> Fleet<'a> {
         let repos = (0..6)
             .map(|number| desk.github.create(&format!("acme/r{number}")))
             .collect_vec();
-        repos.iter().for_each(|repo| _ = repo.commit());
+        for repo in &repos {
+            repo.commit();
+        }
         for line in [
             "config set lease.duration 2s",
             "config set backlog.namespace.high 20000",
@@ -197,15 +199,15 @@ fn two_hubs_and_four_workers_lose_nothing() {
         ("HEADWATER_WORKER_KEY", "key".into()),
     ]);
     let mut machines = [(); 6].map(|()| Shell::new());
-    machines[..2]
-        .iter_mut()
-        .for_each(|hub| hub.variables = desk.shell.variables.clone());
-    machines[2..].iter_mut().for_each(|worker| {
+    for hub in &mut machines[..2] {
+        hub.variables = desk.shell.variables.clone();
+    }
+    for worker in &mut machines[2..] {
         worker.variables.extend([
             ("GITHUB_SERVER_URL", desk.github.url()),
             ("HEADWATER_WORKER_KEY", "key".into()),
-        ])
-    });
+        ]);
+    }
     let hubs = [free_address(), free_address()];
     let lines = hubs
         .iter()

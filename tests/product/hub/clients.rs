@@ -62,7 +62,8 @@ fn installs_and_updates(install: &str, update: &str, landed: &str) {
             home.write(
                 ".gitconfig",
                 format!(
-                    "[credential]\nhelper = \"!f() {{ echo username=me; echo password={token}; }}; f\"\n"
+                    "[credential]\nhelper = \"!f() {{ echo username=me; echo password={token}; \
+                     }}; f\"\n"
                 ),
             );
             let registry = format!("{hub}/clawhub");
@@ -137,7 +138,8 @@ fn with_clawhub() {
 #[ignore = "needs `claude` on PATH"]
 fn with_claude_code() {
     installs_and_updates(
-        "claude plugin marketplace add $HUB/marketplace/$NS.git; claude plugin install pdf@headwater-$NS",
+        "claude plugin marketplace add $HUB/marketplace/$NS.git; \
+         claude plugin install pdf@headwater-$NS",
         "claude plugin marketplace update headwater-$NS; claude plugin update pdf@headwater-$NS",
         "plugins/cache/",
     );
@@ -147,7 +149,8 @@ fn with_claude_code() {
 #[ignore = "needs `codex` on PATH"]
 fn with_codex() {
     installs_and_updates(
-        "codex plugin marketplace add $HUB/marketplace/$NS.git; codex plugin marketplace upgrade headwater-$NS; codex plugin add pdf@headwater-$NS",
+        "codex plugin marketplace add $HUB/marketplace/$NS.git; \
+         codex plugin marketplace upgrade headwater-$NS; codex plugin add pdf@headwater-$NS",
         "codex plugin marketplace upgrade",
         "plugins/cache/",
     );
@@ -157,7 +160,8 @@ fn with_codex() {
 #[ignore = "needs `openclaw` on PATH"]
 fn with_openclaw() {
     installs_and_updates(
-        "openclaw skills search | grep pdf; openclaw skills search pdf | grep Explains; openclaw skills install @$NS/pdf",
+        "openclaw skills search | grep pdf; openclaw skills search pdf | grep Explains; \
+         openclaw skills install @$NS/pdf",
         "openclaw skills update --all",
         "skills/pdf/",
     );

@@ -32,11 +32,11 @@ async fn with_many_hits(count: usize) -> World {
         ])
         .await;
     world.sync().await;
-    (0..count).for_each(|n| {
+    for n in 0..count {
         world
             .github
-            .host_folder(&format!("crowd/skills-{n}"), world.repo.path())
-    });
+            .host_folder(&format!("crowd/skills-{n}"), world.repo.path());
+    }
     world.github.take_requests();
     world
 }
@@ -207,11 +207,11 @@ async fn a_search_asks_for_what_is_new_and_weekly_for_all_even_across_a_rate_lim
     let world = with_many_hits(0).await;
     add(&world, RuleKind::Search, "skills").await;
     world.drain().await;
-    (0..150).for_each(|n| {
+    for n in 0..150 {
         world
             .github
-            .host_folder(&format!("crowd/skills-{n}"), world.repo.path())
-    });
+            .host_folder(&format!("crowd/skills-{n}"), world.repo.path());
+    }
     world
         .github
         .set_pushed_at("crowd/skills-3", (world.clock.now() + DAY).to_string());

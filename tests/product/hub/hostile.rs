@@ -222,7 +222,9 @@ fn a_huge_line_or_deep_nesting_in_rows_is_refused() {
             "rows.jsonl",
             format!("{{\"id\":\"1\",\"payload\":{payload}}}\n"),
         );
-        let line = "manifest snapshot --input rows.jsonl --output out --provider p --source-key k --coverage-start 2026-01-01T00:00:00Z --coverage-end 2026-01-02T00:00:00Z --observed-at 2026-01-02T00:00:00Z";
+        let line = "manifest snapshot --input rows.jsonl --output out --provider p \
+            --source-key k --coverage-start 2026-01-01T00:00:00Z \
+            --coverage-end 2026-01-02T00:00:00Z --observed-at 2026-01-02T00:00:00Z";
         assert_has(within_bounds(&shell, line), fault);
         assert!(!shell.path("out").exists());
     }

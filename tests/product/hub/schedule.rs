@@ -139,9 +139,9 @@ async fn with_a_token_idle_sources_cost_one_call_a_hundred_and_no_git() {
     let names = (0..119).map(|n| format!("acme/r{n}")).collect_vec();
     let empty = headwater_testkit::Repo::default();
     empty.commit();
-    names
-        .iter()
-        .for_each(|name| world.github.host(name, &empty));
+    for name in &names {
+        world.github.host(name, &empty);
+    }
     world
         .request(&names.iter().map(String::as_str).chain([TEA]).collect_vec())
         .await;

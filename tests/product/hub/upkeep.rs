@@ -101,13 +101,13 @@ async fn check_finds_a_changed_archive_a_lost_one_and_a_broken_rule() {
         .unwrap();
     tx.commit().await.unwrap();
     let damage = check::check(&world.app.store).await.unwrap().damage;
-    [
+    for part in [
         "does not match its hash",
         "is missing",
         "does not offer its newest",
-    ]
-    .iter()
-    .for_each(|part| assert_has(&damage, part));
+    ] {
+        assert_has(&damage, part);
+    }
     let backup = back_up(&world.store, &world.path("copy")).await.unwrap();
     assert_eq!((backup.archives, backup.lost.len()), (1, 2));
     Shell::new()
@@ -146,9 +146,9 @@ async fn metrics_say_what_waits_and_for_how_long_and_the_alerts_use_only_those()
     }
     let alerts = include_str!("../../../deploy/alerts.yaml")
         .split(|c: char| !c.is_ascii_lowercase() && c != '_');
-    alerts
-        .filter(|word| word.starts_with("headwater_"))
-        .for_each(|name| assert_has(&metrics, &format!("# TYPE {name} gauge")));
+    for name in alerts.filter(|word| word.starts_with("headwater_")) {
+        assert_has(&metrics, &format!("# TYPE {name} gauge"));
+    }
 }
 
 #[test]
