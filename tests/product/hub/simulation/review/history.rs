@@ -12,11 +12,11 @@ impl Review {
     pub(super) async fn check_recent_history(&mut self, deeds_before: usize) {
         let decided = self.ledger.deeds[deeds_before..].iter();
         let mut items = decided.map(|deed| deed.item).unique().collect_vec();
-        items.extend(self.sim.rng.choice(self.ledger.items.keys()));
+        items.extend(self.sampler.choice(self.ledger.items.keys()));
         for item in items {
             self.check_history_of_item(item).await;
         }
-        if let Some(skill) = self.sim.rng.choice(self.ledger.skills.keys()).cloned() {
+        if let Some(skill) = self.sampler.choice(self.ledger.skills.keys()).cloned() {
             self.check_history_of_skill(&skill).await;
         }
     }

@@ -144,13 +144,17 @@ impl Review {
         if !was_done(&reply) || !self.note_once(page.item, Action::Reject, &signature) {
             return;
         }
-        let item = &self.ledger.items[&page.item].listed;
-        for skill in self.live_skills().await {
-            if skill.source == item.source && skill.path == item.path {
-                let updated = self.ledger.skills.get_mut(&Name::of(&skill));
-                updated.unwrap().is_in_doubt = true;
-            }
+        if let Some(skill) = self.skill_updated_by(page.item).await {
+            self.ledger.skills.get_mut(&skill).unwrap().is_in_doubt = true;
         }
+    }
+
+    /// The live skill at the item's path.
+    pub(super) async fn skill_updated_by(&self, item: i64) -> Option<Name> {
+        let item = &self.ledger.items[&item].listed;
+        let mut live = self.live_skills().await.into_iter();
+        let skill = live.find(|skill| skill.source == item.source && skill.path == item.path)?;
+        Some(Name::of(&skill))
     }
 
     pub(super) async fn reopen(&mut self) {

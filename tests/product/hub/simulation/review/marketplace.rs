@@ -11,7 +11,7 @@ use super::text::{Mark, Text, marks_in};
 impl Review {
     /// The namespace's own, or its collection's.
     pub(super) async fn check_marketplace(&mut self, namespace: &str) {
-        let address = if self.sim.rng.bool() {
+        let address = if self.sampler.bool() {
             format!("/marketplace/{namespace}.git")
         } else {
             format!("/marketplace/{namespace}/{COLLECTION}.git")

@@ -18,6 +18,7 @@ mod versions;
 
 use std::collections::BTreeMap;
 
+use fastrand::Rng;
 use headwater_hub::jobs::runner::{self, Pace};
 use headwater_hub::operations::check::broken_invariants;
 use headwater_protocol::api::{ReviewFilter, ReviewItem, Skill, SkillFilter, SourceChange};
@@ -40,6 +41,8 @@ const NAMESPACES: [&str; 2] = ["github", TEAM];
 struct Review {
     /// The hub, its workers and upstream.
     sim: Simulation,
+    /// Chooses what the checks ask for. It is apart, so a new route leaves a seed's steps alone.
+    sampler: Rng,
     people: People,
     ledger: Ledger,
     sabotage: Option<Sabotage>,
@@ -79,6 +82,7 @@ impl Review {
         let mut review = Self {
             people: People::join(&sim).await,
             sim,
+            sampler: Rng::with_seed(!seed),
             ledger: Ledger::default(),
             sabotage,
             queue: Vec::new(),

@@ -36,13 +36,13 @@ impl Review {
         let mut focuses = std::mem::take(&mut self.changed);
         if focuses.is_empty() {
             let all = self.every_version();
-            focuses.extend(self.sim.rng.choice(all));
+            focuses.extend(self.sampler.choice(all));
         }
         for focus in &focuses {
             for door in DOORS.iter() {
                 self.knock(door, focus).await;
             }
-            if self.one_in(30) {
+            if self.sampler.u8(..30) == 0 {
                 self.check_marketplace(&focus.skill.namespace).await;
             }
         }
@@ -79,9 +79,10 @@ impl Review {
         }
         let mut address = self.address_of(door, focus);
         let is_cached = address.ends_with("index.json");
-        if self.one_in(if is_cached { 2 } else { 8 }) {
+        let odds = if is_cached { 2 } else { 8 };
+        if self.sampler.u8(..odds) == 0 {
             let versions = &self.ledger.skills[&focus.skill].versions;
-            let version = &self.sim.rng.choice(versions).unwrap().name;
+            let version = &self.sampler.choice(versions).unwrap().name;
             let strayed = self.fetch(with_stray_parameters(&address, version)).await;
             if strayed.reply.status != 400 {
                 self.judge(&strayed, door.gives, focus).await;

@@ -17,7 +17,7 @@ pub struct VersionsPage {
 
 impl Review {
     pub(super) async fn open_versions(&mut self) {
-        let Some(skill) = self.skill_of_interest() else {
+        let Some(skill) = self.skill_of_interest().await else {
             return;
         };
         let seat = Seat::random(&mut self.sim.rng);
@@ -32,15 +32,14 @@ impl Review {
     }
 
     /// Often one of which somebody is reading an update, as that is where reviewers cross.
-    fn skill_of_interest(&mut self) -> Option<Name> {
-        let pages = self.item_pages.iter();
-        let read = pages.map(|page| &self.ledger.items[&page.item].listed);
-        let read: Vec<_> = read.filter(|item| item.updates.is_some()).collect();
-        let mut skills: Vec<&Name> = self.ledger.skills.keys().collect();
-        if let Some(item) = self.sim.rng.choice(read) {
-            skills.retain(|skill| skill.namespace == item.namespace);
+    async fn skill_of_interest(&mut self) -> Option<Name> {
+        let read = self.sim.rng.choice(&self.item_pages).map(|page| page.item);
+        if let Some(item) = read.filter(|_| !self.one_in(4))
+            && let Some(skill) = self.skill_updated_by(item).await
+        {
+            return Some(skill);
         }
-        self.sim.rng.choice(skills).cloned()
+        self.sim.rng.choice(self.ledger.skills.keys()).cloned()
     }
 
     pub(super) async fn act_on_an_open_versions_page(&mut self) {
