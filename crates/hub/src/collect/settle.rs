@@ -108,7 +108,12 @@ async fn settle_all(
     let conflicts = submit::submit(tx, &source, &submissions).await?;
     for package in &mut packages {
         if conflicts.contains(&package.path) {
-            package.reason = Some("it may be a skill that is published already".into());
+            // The reason so far says which waiting upload it replaces.
+            let conflict = "it may be a skill that is published already";
+            package.reason = Some(match package.reason.take() {
+                Some(replaces) => format!("{conflict}; {replaces}"),
+                None => conflict.into(),
+            });
         } else if matches!(package.outcome, Outcome::New | Outcome::Changed) {
             package.stands_alone = true;
         }

@@ -1,9 +1,8 @@
 //! Sequences of ordinary steps that a random run meets only now and then.
 
-use headwater_hub::collect::intake;
 use headwater_protocol::ErrorKind;
 use headwater_protocol::api::{
-    NewDecision, Resolution, ReviewItem, ReviewState, Rollback, SkillRef, UploadTo,
+    NewDecision, PackageResult, Resolution, ReviewItem, ReviewState, Rollback, SkillRef, UploadTo,
 };
 use headwater_testkit::skill_md;
 
@@ -25,13 +24,14 @@ fn about(item: &ReviewItem) -> NewDecision {
     decision(std::slice::from_ref(item))
 }
 
-async fn upload(world: &World, manifest: &str) {
+/// Returns what the sender is told.
+async fn upload(world: &World, manifest: &str) -> PackageResult {
     let to = UploadTo {
         namespace: Some("local".into()),
         folder: None,
     };
-    world.client.publish(&to, zip(manifest)).await.unwrap();
-    intake::take_in(&world.store).await.unwrap();
+    let sync = world.client.publish(&to, zip(manifest)).await.unwrap();
+    world.finish(&sync.id).await.packages.remove(0)
 }
 
 #[tokio::test]
@@ -115,4 +115,21 @@ async fn a_rejected_conflict_is_reopened_as_an_update_once_its_path_has_a_skill(
     assert_eq!(reopened.state, ReviewState::Pending);
     assert_eq!(reopened.updates.as_deref(), Some("1.0.0"));
     assert_eq!(reopened.candidates, []);
+}
+
+#[tokio::test]
+async fn an_upload_in_conflict_says_which_upload_it_replaces() {
+    let world = World::new().await;
+    world.follow("acme/kettle", Some("local"), &["a"]).await;
+    world.drain().await;
+    world.approve_all().await;
+    upload(&world, &skill_md("a", "first")).await;
+    let waiting = world.item().await;
+
+    let told = upload(&world, &skill_md("a", "second")).await;
+    let expected = format!(
+        "it may be a skill that is published already; it replaces item {}, which awaited review",
+        waiting.id
+    );
+    assert_eq!(told.reason, Some(expected));
 }
