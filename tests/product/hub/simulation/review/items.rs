@@ -90,7 +90,7 @@ impl Review {
         let Some(page) = self.item_pages.pop() else {
             return;
         };
-        if self.one_in(6) {
+        if self.one_in(7) {
             self.reject(&page).await;
         } else if page.candidates.is_empty() {
             self.approve(&page).await;

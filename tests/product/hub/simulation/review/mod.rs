@@ -99,34 +99,42 @@ impl Review {
         review.read_queue().await;
         for source in review.sources() {
             review.switch_automatic_approval(source).await;
+            review.open_item().await;
+            review.decide_on_the_newest_page().await;
+            review.read_queue().await;
         }
         review
     }
 
     async fn step(&mut self) {
+        // Reading changes nothing, so it takes no step of its own.
+        if self.one_in(3) {
+            self.open_item().await;
+        }
+        if self.one_in(8) {
+            self.open_versions().await;
+        }
         match self.sim.rng.u8(..100) {
-            0..22 => self.push_upstream().await,
-            22..24 => self.sim.collect_everything().await,
-            24..32 => self.upload().await,
-            32..44 => self.open_item().await,
-            44..58 => self.decide_on_an_open_page().await,
-            58..68 => {
+            0..16 if !self.item_pages.is_empty() => self.decide_on_an_open_page().await,
+            16..32 if !self.queue.is_empty() => {
                 self.open_item().await;
                 self.decide_on_the_newest_page().await;
             }
-            68..71 => self.reopen().await,
-            71..74 => self.open_versions().await,
-            74..78 => self.act_on_an_open_versions_page().await,
-            78..88 => {
+            32..36 => self.reopen().await,
+            36..42 if !self.versions_pages.is_empty() => self.act_on_an_open_versions_page().await,
+            42..56 => {
                 self.open_versions().await;
                 self.act_on_the_newest_versions_page().await;
             }
-            88..91 => {
+            56..59 => {
                 let sources = self.sources();
                 let source = self.sim.rng.choice(sources).unwrap();
                 self.switch_automatic_approval(source).await;
             }
-            _ => self.run_jobs().await,
+            59..65 => self.run_jobs().await,
+            65..67 => self.sim.collect_everything().await,
+            67..78 => self.upload().await,
+            _ => self.push_upstream().await,
         }
     }
 

@@ -17,7 +17,12 @@ const BOUNDARY: &str = "end-of-a-field";
 
 impl Review {
     pub(super) async fn upload(&mut self) {
-        let seat = Seat::random(&mut self.sim.rng);
+        // A sender is told the result only once the jobs about the source's items are done.
+        self.run_jobs().await;
+        self.read_queue().await;
+        let mut seat = Seat::random(&mut self.sim.rng);
+        // The form would wait for the job that this upload queues, so it is sent by the API.
+        seat.is_browser &= !self.are_uploads_trusted();
         let name = self.sim.rng.choice(NAMES).unwrap();
         let mut text = self.earlier_text(name);
         if !self.one_in(3) {
@@ -52,6 +57,12 @@ impl Review {
         );
     }
 
+    fn are_uploads_trusted(&self) -> bool {
+        let items = self.ledger.items.values().map(|item| &item.listed);
+        let mut uploads = items.filter(|item| is_upload(item));
+        uploads.any(|item| self.ledger.trusted_sources.contains(&item.source_id))
+    }
+
     /// Returns what the sender is told once it has been verified.
     async fn send(&mut self, seat: Seat, manifest: &str) -> String {
         if seat.is_browser {
@@ -77,7 +88,7 @@ impl Review {
                 reviewer: self.sim.rng.usize(..2),
                 ..seat
             };
-            // Before the intake has run, the same again must wait or fail as the first did.
+            // Before the intake has run, the same again must wait, or fail as the first did.
             let repeated = self.put(hasty, manifest).await;
             assert!(matches!(repeated.status, 200 | 429), "{repeated:?}");
         }
