@@ -3,7 +3,6 @@
 use std::process::Command;
 
 use headwater_client::zip_folder;
-use headwater_hub::collect::intake;
 use headwater_protocol::api::*;
 use headwater_testkit::skill_md;
 use itertools::Itertools;
@@ -26,7 +25,7 @@ async fn publish(
             zip,
         )
         .await?;
-    while intake::take_in(&world.app.store).await.unwrap() > 0 {}
+    world.run_loops().await;
     Ok(gist(
         &world.client.sync_report(&started.id).await.unwrap().sources[0],
     ))

@@ -13,6 +13,7 @@ mod commands;
 mod database;
 mod desk;
 mod discovery;
+mod driving;
 mod formats;
 mod github;
 mod hostile;
