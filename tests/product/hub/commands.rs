@@ -72,7 +72,9 @@ fn sync_review_and_install() {
 
 #[test]
 fn only_a_command_that_adds_something_creates_a_hub() {
-    let Desk { shell, .. } = &desk();
+    let desk @ Desk { shell, .. } = &desk();
+    // The archives go to `typo`, where the desk does not look. The last line checks them there.
+    desk.expect_damage();
     let place = if shell.variables.contains_key("HEADWATER_DATABASE_URL") {
         "the database"
     } else {
@@ -113,6 +115,7 @@ fn only_a_command_that_adds_something_creates_a_hub() {
     assert_has(first.stderr, &format!("Created a new hub in {place}"));
     assert_eq!(shell.run("sync acme/tea --data typo").exits(0).stderr, "");
     shell.ok("sync --data typo");
+    shell.ok("check --data typo");
 }
 
 #[test]
