@@ -2,11 +2,13 @@
 
 pub mod archive;
 pub mod bundle;
+mod file;
 mod finding;
 mod front_matter;
 pub mod gitignore;
 mod identity;
 mod ignore;
+mod lengths;
 mod licence;
 mod limits;
 mod problem;
@@ -18,17 +20,19 @@ mod specification;
 mod tree;
 mod verify;
 
+pub use file::File;
 pub use finding::{Finding, Findings, Severity};
 pub use front_matter::read_front_matter;
 pub use identity::content_hash;
 pub use ignore::{IgnoreRules, InvalidIgnorePath};
+pub use lengths::{LONGEST_DESCRIPTION, LONGEST_FRONT_MATTER, LONGEST_NAME, LONGEST_PATH};
 pub use licence::{LONGEST_LICENCE, Licence, LicenceOrigin, is_licence_file};
-pub use limits::{LONGEST_DESCRIPTION, LONGEST_FRONT_MATTER, LONGEST_NAME, LONGEST_PATH, Limits};
+pub use limits::Limits;
 pub use problem::Problem;
 pub use safe_path::{are_portable, check_paths, is_git_folder, is_portable};
 pub use scan::{is_hidden, prepare_scanner, reveal, scan_file};
 pub use tree::{Candidates, Package, Skipped, find_packages};
-pub use verify::{Expected, File, Rejection, Verified, verify};
+pub use verify::{Expected, Rejection, Verified, verify};
 
 /// The file that makes its folder a package.
 pub const MANIFEST: &str = "SKILL.md";

@@ -2,14 +2,13 @@
 
 use headwater_core::git::{Leaf, Mode, ObjectFormat};
 use headwater_core::{Digest, path};
-use serde::{Deserialize, Serialize};
 
 use crate::archive::{self, Archive, Inflater, ReaderAt};
 use crate::front_matter::FrontMatter;
 use crate::licence::{LONGEST_LICENCE, Licence, is_licence_file};
 use crate::{
-    Finding, Findings, IgnoreRules, Limits, MANIFEST, Problem, identity, safe_path, scan_file,
-    specification, tree,
+    File, Finding, Findings, IgnoreRules, Limits, MANIFEST, Problem, identity, safe_path,
+    scan_file, specification, tree,
 };
 
 /// What an archive must turn out to be.
@@ -22,26 +21,6 @@ pub struct Expected<'a> {
     pub ignore: &'a IgnoreRules,
     /// The licence at its repository's root.
     pub licence: Option<&'a Licence>,
-}
-
-/// One file of a package.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-pub struct File {
-    pub path: String,
-    pub size: u64,
-    pub executable: bool,
-    pub sha256: Digest,
-}
-
-impl File {
-    /// Agents run a script through its interpreter, so it needs no execute bit.
-    pub fn can_run(&self) -> bool {
-        const SCRIPTS: [&str; 17] = [
-            "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "bat",
-            "cmd", "vbs", "lua", "r",
-        ];
-        self.executable || path::has_extension(&self.path, &SCRIPTS)
-    }
 }
 
 /// What an archive turned out to hold.

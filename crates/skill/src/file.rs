@@ -1,0 +1,24 @@
+//! What is recorded of each file in a package.
+
+use headwater_core::{Digest, path};
+use serde::{Deserialize, Serialize};
+
+/// One file of a package.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct File {
+    pub path: String,
+    pub size: u64,
+    pub executable: bool,
+    pub sha256: Digest,
+}
+
+impl File {
+    /// Agents run a script through its interpreter, so it needs no execute bit.
+    pub fn can_run(&self) -> bool {
+        const SCRIPTS: [&str; 17] = [
+            "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "bat",
+            "cmd", "vbs", "lua", "r",
+        ];
+        self.executable || path::has_extension(&self.path, &SCRIPTS)
+    }
+}
