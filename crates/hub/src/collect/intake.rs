@@ -15,7 +15,7 @@ use itertools::Itertools;
 
 use super::settle::{self, Judged, Judgement, Upload};
 use super::verify::{Claimed, Verification, verify_and_keep};
-use crate::contents::analysis::Analysed;
+use crate::contents::analysis::{Analysed, Scanner};
 use crate::contents::licences;
 use crate::operations::health::without_panic;
 use crate::operations::settings::values::Settings;
@@ -29,7 +29,7 @@ const MOST_BYTES: u64 = 64 << 20;
 /// What every upload of a batch is judged by.
 struct Criteria {
     limits: Limits,
-    scanner: Option<String>,
+    scanner: Option<Scanner>,
     /// The licences at the roots of their sources.
     licences: HashMap<Digest, Arc<Licence>>,
 }
@@ -54,7 +54,7 @@ pub async fn take_in(store: &Store) -> Result<usize> {
     uploads.truncate(batch_size(&uploads, &settings));
     let criteria = Criteria {
         limits: settings.limits,
-        scanner: settings.scanner,
+        scanner: settings.scanner.map(Scanner::new),
         licences: root_licences(&mut db, &uploads).await?,
     };
     drop(db);
@@ -138,8 +138,8 @@ async fn judge(store: &Store, uploads: &[Upload], criteria: &Criteria) -> Result
             Verification::Rejected(rejection) => Judgement::Rejected(rejection),
             Verification::Passed(verified) => {
                 let mut analysed = Analysed::new(*verified);
-                if let Some(command) = &criteria.scanner {
-                    analysed.scan(store, command, upload.upload_digest).await?;
+                if let Some(scanner) = &criteria.scanner {
+                    analysed.scan(store, scanner, upload.upload_digest).await?;
                 }
                 Judgement::Passed(Box::new(analysed))
             }

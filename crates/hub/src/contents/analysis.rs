@@ -1,11 +1,14 @@
 //! All that is known of a package that has just been verified.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use headwater_core::Digest;
 use headwater_protocol::Result;
 use headwater_skill::{File, Finding, Licence, Severity, Verified};
 use headwater_store::{Store, sql};
+use tokio::sync::{Mutex, OnceCell};
 
 use super::external;
 
@@ -32,6 +35,27 @@ pub(crate) struct ExternalScan {
     pub findings: Vec<Finding>,
 }
 
+/// The operator's own scanner, for one batch. Copies of a content in that batch share one scan.
+pub(crate) struct Scanner {
+    command: String,
+    scans: Mutex<HashMap<Digest, Arc<OnceCell<Vec<Finding>>>>>,
+}
+
+impl Scanner {
+    pub fn new(command: String) -> Self {
+        Self {
+            command,
+            scans: Mutex::default(),
+        }
+    }
+
+    async fn scan(&self, store: &Store, content: Digest, archive: Digest) -> Result<Vec<Finding>> {
+        let scan = self.scans.lock().await.entry(content).or_default().clone();
+        let run = || external::scan(store, &self.command, archive);
+        scan.get_or_try_init(run).await.cloned()
+    }
+}
+
 impl Analysed {
     pub fn new(verified: Verified) -> Self {
         let findings = verified.findings.into_iter();
@@ -49,14 +73,14 @@ impl Analysed {
     }
 
     /// Runs an external scanner, unless the same one has judged these bytes before.
-    pub async fn scan(&mut self, store: &Store, command: &str, archive: Digest) -> Result<()> {
-        let scanner = Digest::of(command);
+    pub async fn scan(&mut self, store: &Store, with: &Scanner, archive: Digest) -> Result<()> {
+        let scanner = Digest::of(&with.command);
         let judged = "SELECT 1 FROM contents WHERE hash = $1 AND external_scanner = $2";
         let judged = sql!(judged, self.hash, scanner);
         if store.db.read().await?.any(judged).await? {
             return Ok(());
         }
-        let findings = external::scan(store, command, archive).await?;
+        let findings = with.scan(store, self.hash, archive).await?;
         if findings.iter().all(Finding::is_of_content) {
             self.external = Some(ExternalScan { scanner, findings });
         } else {
