@@ -85,17 +85,24 @@ async fn offer_again(tx: &mut Tx, subject: &Subject) -> Result<Option<i64>> {
         Some(_) => "'[]'",
         None => "candidates",
     };
+    let is_still_held = "EXISTS (
+        SELECT 1 FROM packages p
+        WHERE p.source_id = i.source_id AND p.path = i.path
+          AND p.state = 'settled' AND p.fingerprint = i.fingerprint
+    )";
+    // A later upload that made no item has taken nothing back.
+    let is_latest_upload = "EXISTS (
+        SELECT 1 FROM sources s
+        WHERE s.id = i.source_id AND s.kind = 'uploads' AND s.state = 'enabled'
+          AND i.id = (SELECT MAX(id) FROM items WHERE source_id = s.id AND path = i.path)
+    )";
     let insert = format!(
         "INSERT INTO items (state, candidates, base, created_at, {same})
          SELECT CASE WHEN {candidates} = '[]' THEN 'pending' ELSE 'conflict' END,
                 {candidates}, $2, $3, {same}
          FROM items i
          WHERE id = $1
-           AND EXISTS (
-               SELECT 1 FROM packages p
-               WHERE p.source_id = i.source_id AND p.path = i.path
-                 AND p.state = 'settled' AND p.fingerprint = i.fingerprint
-           )
+           AND ({is_still_held} OR {is_latest_upload})
            AND NOT EXISTS (
                SELECT 1 FROM items
                WHERE source_id = i.source_id AND path = i.path AND state IN {OPEN}
