@@ -74,7 +74,13 @@ impl Objects {
 
     pub async fn is_ready(&self) -> Result<()> {
         let objects = self.clone();
-        blocking(move || objects.fetch_key(&kept(Digest::of("")), 0).map(drop)).await
+        let nothing = Digest::of("");
+        blocking(move || {
+            // Either part can fail by itself, as each may have its own disk or permissions.
+            objects.fetch_key(&kept(nothing), 0)?;
+            objects.fetch_key(&staged(&nothing), 0).map(drop)
+        })
+        .await
     }
 
     /// Where a worker can put an upload with no credentials, if that is not the hub.
