@@ -37,13 +37,17 @@ fn product() -> Sources {
 
 fn code_of(text: &str) -> String {
     let product = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-    let mut code = product.lines().filter(|line| !line.trim().starts_with("//"));
+    let mut code = product
+        .lines()
+        .filter(|line| !line.trim().starts_with("//"));
     code.join("\n")
 }
 
 fn sample(files: &[(&str, &str)]) -> Sources {
     let files = files.iter();
-    files.map(|(path, text)| (path.to_string(), code_of(text))).collect()
+    files
+        .map(|(path, text)| (path.to_string(), code_of(text)))
+        .collect()
 }
 
 /// The folder that owns each table.
@@ -73,15 +77,23 @@ fn writes(code: &str) -> Vec<Write<'_>> {
     for start in 0..words.len() {
         let write = match words[start..] {
             ["INSERT", "INTO", table, ..] | ["OR", "IGNORE", "INTO", table, ..] => {
-                let mut statement = words[start + 1..].iter().take_while(|word| **word != "INSERT");
+                let mut statement = words[start + 1..]
+                    .iter()
+                    .take_while(|word| **word != "INSERT");
                 let only_appends = !statement.contains(&&"CONFLICT");
-                Write { table, only_appends }
+                Write {
+                    table,
+                    only_appends,
+                }
             }
             ["UPDATE", "OR", _, table, ..]
             | ["UPDATE" | "TRUNCATE", table, ..]
             | ["DELETE", "FROM", table, ..]
             | ["REPLACE" | "MERGE", "INTO", table, ..]
-            | ["struct", _, "in", table, ..] => Write { table, only_appends: false },
+            | ["struct", _, "in", table, ..] => Write {
+                table,
+                only_appends: false,
+            },
             _ => continue,
         };
         writes.push(write);
@@ -96,7 +108,11 @@ fn trespasses(sources: &Sources) -> Vec<String> {
         if WRITERS_OF_ALL.iter().any(|start| path.starts_with(start)) {
             continue;
         }
-        for Write { table, only_appends } in writes(code) {
+        for Write {
+            table,
+            only_appends,
+        } in writes(code)
+        {
             let owner = owners.get(table);
             if let Some(owner) = owner.filter(|owner| !Path::new(path).starts_with(owner)) {
                 found.push(format!("{path} writes {table}, which is owned by {owner}"));
@@ -107,7 +123,9 @@ fn trespasses(sources: &Sources) -> Vec<String> {
             }
         }
         let saves = code.split_whitespace().join("");
-        let saves = ["tx.save(", ".save_changes("].iter().any(|call| saves.contains(call));
+        let saves = ["tx.save(", ".save_changes("]
+            .iter()
+            .any(|call| saves.contains(call));
         if saves && !code.contains("record!") && !Path::new(path).starts_with(STORE) {
             found.push(format!("{path} saves a record that it does not declare"));
         }
@@ -123,7 +141,9 @@ fn only_its_owner_writes_a_table() {
     // A scan that saw nothing would pass as well.
     let written = sources.values().flat_map(|code| writes(code));
     let written: BTreeSet<&str> = written.map(|write| write.table).collect();
-    let unseen = owners().into_keys().filter(|table| !written.contains(table));
+    let unseen = owners()
+        .into_keys()
+        .filter(|table| !written.contains(table));
     assert_eq!(unseen.collect_vec(), [""; 0]);
 }
 
@@ -134,18 +154,37 @@ fn the_scan_finds_each_kind_of_trespass() {
     for (path, code, complaint) in [
         (jobs, "\"INSERT INTO\n    items (id)\"", "writes items"),
         (jobs, "\"INSERT OR REPLACE INTO search\"", "writes search"),
-        (jobs, "\"UPDATE \\\n    skills SET slug = $1\"", "writes skills"),
+        (
+            jobs,
+            "\"UPDATE \\\n    skills SET slug = $1\"",
+            "writes skills",
+        ),
         (jobs, "\"DELETE\n    FROM tokens\"", "writes tokens"),
-        (jobs, "record! { struct Row in tasks(id) {} }", "writes tasks"),
+        (
+            jobs,
+            "record! { struct Row in tasks(id) {} }",
+            "writes tasks",
+        ),
         (jobs, "format!(\"DELETE FROM {table}\")", "does not name"),
         (jobs, "tx\n    .save(&rows)", "does not declare"),
         (jobs, "tx.save_changes(row)", "does not declare"),
-        (review, "\"UPDATE decisions SET at = 0\"", "rewrites decisions"),
+        (
+            review,
+            "\"UPDATE decisions SET at = 0\"",
+            "rewrites decisions",
+        ),
         (review, "\"DELETE FROM decisions\"", "rewrites decisions"),
-        (review, "\"INSERT INTO decisions ON CONFLICT\"", "rewrites decisions"),
+        (
+            review,
+            "\"INSERT INTO decisions ON CONFLICT\"",
+            "rewrites decisions",
+        ),
     ] {
         let found = trespasses(&sample(&[(path, code)]));
-        assert!(found.len() == 1 && found[0].contains(complaint), "{code}: {found:?}");
+        assert!(
+            found.len() == 1 && found[0].contains(complaint),
+            "{code}: {found:?}"
+        );
     }
     let lawful = "// UPDATE jobs\n\"INSERT INTO decisions SELECT * FROM jobs\"";
     assert_eq!(trespasses(&sample(&[(review, lawful)])), [""; 0]);
@@ -154,32 +193,57 @@ fn the_scan_finds_each_kind_of_trespass() {
 /// A file as a module: `crates/hub/src/jobs/mod.rs` is `crates/hub/src/jobs`.
 fn module_of(path: &str) -> &str {
     let mut endings = ["/mod.rs", "/lib.rs", "/main.rs", ".rs"].into_iter();
-    endings.find_map(|ending| path.strip_suffix(ending)).unwrap()
+    endings
+        .find_map(|ending| path.strip_suffix(ending))
+        .unwrap()
 }
 
-/// Each path that a module's `use` statements name, in the form that [`module_of`] gives.
-fn imports(module: &str, code: &str) -> Vec<String> {
-    let mut paths = Vec::new();
+/// One path that a `use` statement names.
+struct Import {
+    /// In the form that [`module_of`] gives.
+    path: String,
+    /// A `pub use` only passes a name on, so it makes the module depend on nothing.
+    is_passed_on: bool,
+}
+
+struct Module<'a> {
+    code: &'a str,
+    imports: Vec<Import>,
+}
+
+fn imports(module: &str, code: &str) -> Vec<Import> {
+    let mut imports = Vec::new();
     for statement in code.split(';') {
         let is_use = |line: &&str| line.split_whitespace().take(2).contains(&"use");
         let statement = statement.lines().skip_while(|line| !is_use(line)).join(" ");
-        let Some((_, tree)) = statement.split_once("use ") else {
+        let Some((visibility, tree)) = statement.split_once("use ") else {
             continue;
         };
-        let mut prefixes = vec![String::new()];
-        for piece in tree.split_inclusive(['{', '}', ',']) {
-            let name = piece.trim_end_matches(['{', '}', ',']).split_whitespace().next();
-            let path = format!("{}{}", prefixes.last().unwrap(), name.unwrap_or_default());
-            if piece.ends_with('{') {
-                prefixes.push(path);
-                continue;
-            }
-            if name.is_some() {
-                paths.push(absolute(module, &path));
-            }
-            if piece.ends_with('}') && prefixes.len() > 1 {
-                prefixes.pop();
-            }
+        imports.extend(paths_in(tree).iter().map(|path| Import {
+            path: absolute(module, path),
+            is_passed_on: visibility.contains("pub"),
+        }));
+    }
+    imports
+}
+
+/// `a::{b, c as d}` holds `a::b` and `a::c`.
+fn paths_in(tree: &str) -> Vec<String> {
+    let mut paths = Vec::new();
+    let mut prefixes = vec![String::new()];
+    for piece in tree.split_inclusive(['{', '}', ',']) {
+        let name = piece
+            .trim_end_matches(['{', '}', ','])
+            .split_whitespace()
+            .next();
+        let path = format!("{}{}", prefixes.last().unwrap(), name.unwrap_or_default());
+        if piece.ends_with('{') {
+            prefixes.push(path);
+        } else if name.is_some() {
+            paths.push(path);
+        }
+        if piece.ends_with('}') && prefixes.len() > 1 {
+            prefixes.pop();
         }
     }
     paths
@@ -199,34 +263,52 @@ fn absolute(module: &str, path: &str) -> String {
 }
 
 /// The module that defines what `path` names, past any that only pass it on.
-fn definer<'a>(path: &str, modules: &'a BTreeMap<&str, Vec<String>>) -> Option<&'a str> {
+fn definer<'a>(path: &str, modules: &BTreeMap<&'a str, Module>) -> Option<&'a str> {
     let mut ancestors = Path::new(path).ancestors();
-    let (module, imports) = ancestors.find_map(|one| modules.get_key_value(one.to_str()?))?;
-    let Some(name) = path[module.len()..].split('/').nth(1) else {
-        return Some(module);
+    let (&place, module) = ancestors.find_map(|one| modules.get_key_value(one.to_str()?))?;
+    let Some(name) = path[place.len()..].split('/').nth(1) else {
+        return Some(place);
     };
-    let is_passed_on = |import: &&String| import.ends_with(&format!("/{name}"));
-    match imports.iter().find(is_passed_on) {
-        Some(import) if *import != path && !import.starts_with(path) => definer(import, modules),
-        _ => Some(module),
+    for import in &module.imports {
+        if import.path.ends_with(&format!("/{name}")) && !import.path.starts_with(path) {
+            return definer(&import.path, modules);
+        }
+        let globbed = import.path.strip_suffix("/*");
+        if let Some((&inner, globbed)) = globbed.and_then(|inner| modules.get_key_value(inner))
+            && defines(globbed.code, name)
+        {
+            return Some(inner);
+        }
     }
+    Some(place)
+}
+
+fn defines(code: &str, name: &str) -> bool {
+    let words = code.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let mut phrases = words.tuple_windows();
+    phrases.any(|(visibility, _kind, defined)| visibility == "pub" && defined == name)
 }
 
 /// Each import that is part of a circle, of any length.
 fn circles(sources: &Sources) -> Vec<String> {
-    let modules: BTreeMap<&str, Vec<String>> = sources
-        .iter()
-        .map(|(path, code)| (module_of(path), imports(module_of(path), code)))
-        .collect();
+    let mut modules = BTreeMap::new();
+    for (path, code) in sources {
+        let imports = imports(module_of(path), code);
+        modules.insert(module_of(path), Module { code, imports });
+    }
     let mut edges = BTreeMap::new();
-    for (module, imports) in &modules {
-        let targets = imports.iter().filter_map(|path| definer(path, &modules));
-        let targets: BTreeSet<&str> = targets.filter(|target| target != module).collect();
-        edges.insert(*module, targets);
+    for (place, module) in &modules {
+        let used = module.imports.iter().filter(|import| !import.is_passed_on);
+        let targets = used.filter_map(|import| definer(&import.path, &modules));
+        let targets: BTreeSet<&str> = targets.filter(|target| target != place).collect();
+        edges.insert(*place, targets);
     }
     let mut found = Vec::new();
     for (module, targets) in &edges {
-        for target in targets.iter().filter(|target| reaches(&edges, target, module)) {
+        for target in targets
+            .iter()
+            .filter(|target| reaches(&edges, target, module))
+        {
             found.push(format!("{module} imports {target}"));
         }
     }
@@ -254,10 +336,16 @@ fn no_files_import_each_other_in_a_circle() {
 fn the_scan_finds_a_circle_through_groups_and_re_exports() {
     let mut sources = sample(&[
         ("src/main.rs", "mod a; mod b;"),
-        ("src/a.rs", "use std::fmt;\nuse crate::b::{\n    Thing as Other,\n};"),
-        ("src/b/mod.rs", "mod c;\nmod d;\npub use c::Thing;"),
-        ("src/b/c.rs", "use super::d::{self, help};"),
-        ("src/b/d.rs", "use crate::{a::Start, b};"),
+        (
+            "src/a.rs",
+            "use std::fmt;\nuse crate::b::{\n    Thing as Other,\n};",
+        ),
+        (
+            "src/b/mod.rs",
+            "mod c;\nmod d;\npub use c::Thing;\npub use d::*;",
+        ),
+        ("src/b/c.rs", "use super::{help, Unknown};"),
+        ("src/b/d.rs", "use crate::{a::Start, b};\npub fn help() {}"),
     ]);
     assert!(circles(&sources).contains(&"src/a imports src/b/c".into()));
     sources.insert("src/b/d.rs".into(), String::new());

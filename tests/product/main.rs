@@ -4,6 +4,7 @@
 
 mod formats;
 mod fuzz;
+mod house;
 mod hub;
 mod manual;
 mod program;

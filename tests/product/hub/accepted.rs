@@ -39,9 +39,15 @@ async fn an_approval_through_the_api_holds_only_against_its_base() {
     assert!(world.item().await.base_changed);
     let diff = world.client.item_diff(3, None).await.unwrap();
     let added = diff[0].lines.iter().filter(|line| line.sign() == '+');
-    assert_eq!(added.map(|line| line.text.trim()).join(" "), "Harmful Harmless");
+    assert_eq!(
+        added.map(|line| line.text.trim()).join(" "),
+        "Harmful Harmless"
+    );
     for _ in 0..2 {
-        assert_eq!(approve(json!({"3": "1.0.0"})).await.json()[0]["version"], "1.0.2");
+        assert_eq!(
+            approve(json!({"3": "1.0.0"})).await.json()[0]["version"],
+            "1.0.2"
+        );
     }
     assert_eq!(versions(&world).await, "1.0.0, 1.0.1 yanked, 1.0.2 live");
 }
@@ -70,7 +76,10 @@ async fn both_forms_carry_the_base_that_their_page_showed() {
         for _ in 0..2 {
             assert_eq!(submit(&ann, path, &fresh).await.status, 303, "{path}");
         }
-        assert_eq!(versions(&world).await, "1.0.0, 1.0.1 yanked, 1.0.2, 1.0.3 live");
+        assert_eq!(
+            versions(&world).await,
+            "1.0.0, 1.0.1 yanked, 1.0.2, 1.0.3 live"
+        );
     }
 }
 
@@ -98,7 +107,9 @@ fn the_command_line_names_the_base_to_approve_against() {
     shell
         .run("skill yank @github/pdf@1.0.0 --reason harmful")
         .says("No version is live now");
-    shell.run("review approve 3 --reason read --base 1.0.0").exits(1);
+    shell
+        .run("review approve 3 --reason read --base 1.0.0")
+        .exits(1);
     assert_has(shell.ok("review show 3"), "review approve 3 --base none");
     shell
         .run("review approve 3 --reason read --base none")
@@ -132,7 +143,10 @@ async fn an_approval_beside_a_yank_is_against_the_base_that_was_read_or_is_refus
     let read = decision(&world.pending().await);
     let (approval, ()) = tokio::join!(world.client.approve(&read), yank(&world, "1.0.1"));
     let decisions = world.client.review_item(3).await.unwrap().decisions;
-    let bases = decisions.iter().map(|one| one.base.as_deref()).collect_vec();
+    let bases = decisions
+        .iter()
+        .map(|one| one.base.as_deref())
+        .collect_vec();
     match approval {
         Ok(_) => assert_eq!(bases, [Some("1.0.1")]),
         Err(_) => assert_eq!(bases, []),
@@ -148,9 +162,15 @@ async fn a_yank_covers_every_version_with_the_same_bytes_and_says_what_is_live()
         for _ in 0..2 {
             let reply = submit(&ann, &version(named).path(), "action=yank&reason=harmful").await;
             let notice = page_after(&ann, &reply).await;
-            assert_has(&notice, &format!("the same bytes as {twin}. 1.0.1 is live now"));
+            assert_has(
+                &notice,
+                &format!("the same bytes as {twin}. 1.0.1 is live now"),
+            );
         }
-        assert_eq!(versions(&world).await, "1.0.0 yanked, 1.0.1 live, 1.0.2 yanked");
+        assert_eq!(
+            versions(&world).await,
+            "1.0.0 yanked, 1.0.1 live, 1.0.2 yanked"
+        );
         for number in [named, twin] {
             let archive = format!("{}/skill.zip", version(number).path());
             assert_eq!(world.visitor().get(&archive).await.status, 404);
@@ -162,7 +182,10 @@ async fn a_yank_covers_every_version_with_the_same_bytes_and_says_what_is_live()
 async fn a_yank_covers_bytes_that_were_approved_twice() {
     let world = with_versions(&["First", "Second", "First"]).await;
     yank(&world, "1.0.0").await;
-    assert_eq!(versions(&world).await, "1.0.0 yanked, 1.0.1 live, 1.0.2 yanked");
+    assert_eq!(
+        versions(&world).await,
+        "1.0.0 yanked, 1.0.1 live, 1.0.2 yanked"
+    );
 }
 
 #[tokio::test]

@@ -124,7 +124,10 @@ async fn bytes_that_another_team_has_refused_wait_for_a_person() {
 async fn a_yank_between_an_update_and_its_automatic_approval_stops_it() {
     let world = with_versions(&["Good", "Harmful"]).await;
     world.change(SourceChange::AutoApprove { on: true }).await;
-    world.repo.skill("a", "Harmful, with a typo mended").commit();
+    world
+        .repo
+        .skill("a", "Harmful, with a typo mended")
+        .commit();
     world.request(&[TEA]).await;
     world.collect().await;
     intake::take_in(&world.store).await.unwrap();

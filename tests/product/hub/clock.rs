@@ -3,6 +3,7 @@
 use headwater_protocol::api::*;
 use headwater_testkit::{Github, status};
 
+use super::steps::{refuse, stop_refusing};
 use super::world::{DAY, MINUTE, TEA, World};
 
 /// Does `step` with the clock a year ahead, and then sets the clock right.
@@ -53,9 +54,9 @@ async fn a_lease_that_was_taken_a_year_ahead_ends() {
 #[tokio::test]
 async fn a_package_that_was_put_off_a_year_ahead_is_tried_again() {
     let world = World::with(&["a", "b"]).await;
-    super::steps::refuse(&world.store, "items", "NEW.path = 'b'").await;
+    refuse(&world.store, "items", "NEW.path = 'b'").await;
     a_year_ahead(&world, async || drop(world.sync().await)).await;
-    super::steps::stop_refusing(&world.store, "items").await;
+    stop_refusing(&world.store, "items").await;
     world.after(DAY).await;
     assert_eq!(world.pending_paths().await, "a b");
     assert_eq!(world.source().await.source.health, Health::UpToDate);

@@ -29,7 +29,11 @@ async fn the_same_bytes_are_stored_once_and_scanned_once() {
     let report = r#"{"runs": [{"results": [{"ruleId": "R1", "message": {"text": "odd"}}]}]}"#;
     let scanner = format!("echo >> '{}'; echo '{report}'", log.display());
     world.set(&[("scanner.command", &scanner)]).await;
-    world.repo.skill("one/a", "Same").skill("two/a", "Same").commit();
+    world
+        .repo
+        .skill("one/a", "Same")
+        .skill("two/a", "Same")
+        .commit();
     world.sync().await;
     let fork = world.follow("acme/fork", Some("team"), &["a"]).await;
     fork.skill("a", "Same").commit();
@@ -38,7 +42,10 @@ async fn the_same_bytes_are_stored_once_and_scanned_once() {
     let pending = world.pending().await;
     assert_eq!(pending.len(), 3);
     for item in &pending {
-        assert_eq!(item.findings.iter().map(|one| &one.rule).join(" "), "external/R1");
+        assert_eq!(
+            item.findings.iter().map(|one| &one.rule).join(" "),
+            "external/R1"
+        );
     }
     let mut db = world.store.db.read().await.unwrap();
     let stored: u64 = db.one(sql!("SELECT COUNT(*) FROM contents")).await.unwrap();
@@ -49,7 +56,11 @@ async fn the_same_bytes_are_stored_once_and_scanned_once() {
 #[tokio::test]
 async fn a_very_long_name_or_path_holds_back_no_other_package() {
     let world = World::with(&["a", "z"]).await;
-    let deep = letters(3600).as_bytes().chunks(200).map(String::from_utf8_lossy).join("/");
+    let deep = letters(3600)
+        .as_bytes()
+        .chunks(200)
+        .map(String::from_utf8_lossy)
+        .join("/");
     world
         .repo
         .file("named/SKILL.md", skill_md(&letters(4000), ""))
@@ -69,9 +80,16 @@ async fn a_very_long_name_or_path_holds_back_no_other_package() {
 #[tokio::test]
 async fn a_name_and_a_path_at_their_limits_are_published() {
     let world = World::new().await;
-    let deep = letters(1000).as_bytes().chunks(200).map(String::from_utf8_lossy).join("/");
+    let deep = letters(1000)
+        .as_bytes()
+        .chunks(200)
+        .map(String::from_utf8_lossy)
+        .join("/");
     let manifest = skill_md(&letters(256), "");
-    world.repo.file(format!("{deep}/SKILL.md"), manifest).commit();
+    world
+        .repo
+        .file(format!("{deep}/SKILL.md"), manifest)
+        .commit();
     assert_eq!(world.sync().await.status, SyncStatus::Complete);
     assert_has(world.approve_all().await, "@1.0.0");
 }
@@ -101,7 +119,10 @@ async fn with_uploads() -> (World, String) {
 
 async fn assert_nothing_was_blamed(world: &World, sync: &str) {
     assert_eq!(intake::take_in(&world.store).await.unwrap(), 3);
-    assert_eq!(gist(&world.finish(sync).await), "complete: a new, b new, c new");
+    assert_eq!(
+        gist(&world.finish(sync).await),
+        "complete: a new, b new, c new"
+    );
 }
 
 #[tokio::test]
@@ -117,7 +138,7 @@ async fn an_outage_of_the_database_blames_no_package() {
 
 #[tokio::test]
 async fn an_outage_of_the_object_store_blames_no_package() {
-    for folder in ["staging", "archives"] {
+    for folder in ["staging", "objects"] {
         let (world, sync) = with_uploads().await;
         fs::rename(world.path(folder), world.path("away")).unwrap();
         fs::write(world.path(folder), "").unwrap();

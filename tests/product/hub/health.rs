@@ -4,6 +4,7 @@ use std::io::Write;
 use std::net::TcpStream;
 use std::time::Duration;
 
+use headwater_hub::collect::intake;
 use headwater_protocol::api::*;
 use headwater_testkit::{Github, status};
 use tempfile::TempDir;
@@ -12,11 +13,12 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use super::desk::{desk, serve};
+use super::http::Visitor;
 use super::steps::{eventually, page, submit, with_versions};
 use super::world::{DAY, MINUTE, TEA, World};
 use crate::program::assert_has;
 
-async fn assert_is_shown_in_trouble(world: &World, admin: &super::http::Visitor) {
+async fn assert_is_shown_in_trouble(world: &World, admin: &Visitor) {
     assert_ne!(world.source().await.source.health, Health::UpToDate);
     assert_has(world.status().await.waiting, TEA);
     for path in ["/overview", "/sources?troubled=true", "/sources/1"] {
@@ -53,7 +55,10 @@ async fn a_source_that_is_gone_is_never_up_to_date_around_a_rescan() {
     world.github.delete(TEA);
     world.sync().await;
     for _ in 0..3 {
-        assert_eq!(submit(&admin, "/sources/1", "action=rescan").await.status, 303);
+        assert_eq!(
+            submit(&admin, "/sources/1", "action=rescan").await.status,
+            303
+        );
         assert_ne!(world.source().await.source.health, Health::UpToDate);
         world.drain().await;
         assert_is_shown_in_trouble(&world, &admin).await;
@@ -128,20 +133,28 @@ async fn seventy_sources_on_a_host_that_trickles_hold_back_no_other() {
     let workspace = TempDir::new().unwrap();
     let worker = world.worker(world.client.clone(), workspace.path()).await;
     background.spawn(async move { drop(worker.work(None).await) });
-    let running = async || world.status().await.running.len();
-    eventually("the slow host was busy", async || running().await >= 12).await;
+    let running = async || {
+        let runs = world.status().await.running;
+        runs.iter()
+            .filter(|run| run.source.contains("/slow/"))
+            .count()
+    };
+    let share = world.capacity.workspaces * 3 / 4;
+    eventually("the slow host was busy", async || running().await >= share).await;
 
     // These are due after all of the slow ones, and one of them is in the same lane.
     world.clock.advance(MINUTE / 60);
     let healthy = Github::start();
     healthy.create("team/skills").skill("b", "").commit();
-    world.request(&[TEA, &format!("{}/team/skills", healthy.url())]).await;
+    world
+        .request(&[TEA, &format!("{}/team/skills", healthy.url())])
+        .await;
     let have_arrived = async || {
-        headwater_hub::collect::intake::take_in(&world.store).await.unwrap();
+        intake::take_in(&world.store).await.unwrap();
         world.pending().await.len() == 2
     };
     eventually("the healthy sources were read", have_arrived).await;
-    assert!(running().await < 24, "the hub leased more than the host's share");
+    assert_eq!(running().await, share);
     background.shutdown().await;
 }
 
@@ -171,7 +184,10 @@ fn abandoned_sign_ins_do_not_pile_up_in_memory() {
     assert_has(reply, "the password is wrong");
 
     let status = std::fs::read_to_string(format!("/proc/{}/status", hub.0.id())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))
+        .unwrap();
     let kibibytes: u64 = peak.trim_end_matches("kB").trim().parse().unwrap();
     assert!(kibibytes < 256 << 10, "{peak}");
 }

@@ -61,11 +61,14 @@ async fn the_api_tells_each_decision_once() {
         told(&versions[2].decisions),
         ["ann approved item 1 as 1.0.0: because-sound"]
     );
+    // An item tells of its content, which was offered again as item 3.
     assert_eq!(
         told(&world.client.review_item(2).await.unwrap().decisions),
         [
             "bob rejected item 2, against 1.0.0: because-odd",
             "ann reopened item 2: because-unsure",
+            "ann approved item 3 as 1.0.1, against 1.0.0: because-fine",
+            "bob yanked 1.0.1: because-harmful",
         ]
     );
     let yanked = world.client.review_item(3).await.unwrap();
@@ -133,11 +136,16 @@ fn the_command_line_tells_the_story_in_order() {
     desk.publish("First");
     desk.publish("Second");
     shell.ok("skill yank @github/pdf@1.0.1 --reason harmful");
-    shell.run("skill rollback @github/pdf@1.0.1").exits(2).says("--reason");
+    shell
+        .run("skill rollback @github/pdf@1.0.1")
+        .exits(2)
+        .says("--reason");
     shell.ok("skill rollback @github/pdf@1.0.1 --reason mistaken");
     let story = |command| {
         let said = shell.ok(command);
-        let deeds = said.lines().filter_map(|line| line.split_once("  operator "));
+        let deeds = said
+            .lines()
+            .filter_map(|line| line.split_once("  operator "));
         let deeds = deeds.map(|(_, deed)| deed.to_owned());
         deeds.filter(|deed| deed.contains(": ")).collect_vec()
     };

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::desk::desk;
 use super::http::Visitor;
-use super::steps::{create_team, page, submit};
+use super::steps::{create_team, fields, page, submit};
 use super::world::{DAY, World};
 use crate::program::assert_has;
 
@@ -151,12 +151,18 @@ async fn a_promotion_keeps_a_persons_invitations_and_a_demotion_ends_them() {
     let admin = world.admin().await;
     let teams = Link::made_by(&owner, json!({"team": "team"})).await;
     for _ in 0..2 {
-        admin.post("users/owner", &json!({"admin": true})).await.json();
+        admin
+            .post("users/owner", &json!({"admin": true}))
+            .await
+            .json();
         submit(&admin, "/teams/team", "user=owner&role=owner").await;
         assert!(teams.works(&world).await);
     }
     let admins = Link::made_by(&owner, json!({"admin": true})).await;
-    admin.post("users/owner", &json!({"admin": false})).await.json();
+    admin
+        .post("users/owner", &json!({"admin": false}))
+        .await
+        .json();
     assert!(!admins.works(&world).await);
     assert!(teams.works(&world).await);
     submit(&admin, "/teams/team", "user=owner&role=reviewer").await;
@@ -168,7 +174,7 @@ async fn adding_a_member_who_is_there_does_not_demote_them() {
     let (world, owner) = with_an_owner().await;
     world.user("ann", Some(("team", Role::Reviewer))).await;
     let shown = page(&owner, "/teams/team").await;
-    let hidden = super::steps::fields(&shown, "only_if_new").join("&");
+    let hidden = fields(&shown, "only_if_new").join("&");
     let form = format!("user=ann&role=member&{hidden}");
     let reply = submit(&owner, "/teams/team", &form).await;
     assert_eq!(reply.status, 409);

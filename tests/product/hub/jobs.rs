@@ -57,7 +57,8 @@ fn a_job_survives_a_kill_and_the_next_command_does_it_before_it_exits() {
     let desk = desk();
     let channel = Github::start();
     channel.intercept(|_| Some(status(200, "")));
-    desk.shell.ok(&format!("config set notify.webhook {}/hook", channel.url()));
+    desk.shell
+        .ok(&format!("config set notify.webhook {}/hook", channel.url()));
     let (hub, remote) = serve(&desk.shell, "");
     remote.ok("sync acme/tea");
     hub.signal("KILL");
@@ -114,7 +115,10 @@ async fn a_sync_ends_though_its_job_fails_and_status_says_why() {
     desk.shell.ok("source auto-approve acme/tea");
     refuse(&store_of(&desk.shell).await, "decisions", "NEW.item_id = 2").await;
     desk.repo.skill("skills/pdf", "Second").commit();
-    desk.shell.run("sync").exits(0).says("Awaiting review: 1 item");
+    desk.shell
+        .run("sync")
+        .exits(0)
+        .says("Awaiting review: 1 item");
     desk.shell
         .run("status")
         .says("apply_policy: 1 waiting, 1 failing")

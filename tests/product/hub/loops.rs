@@ -55,15 +55,29 @@ async fn a_loop_that_panics_shows_everywhere_and_is_started_again() {
     world.request(&[TEA]).await;
     world.collect().await;
     let intake = BrokenIntake::start(&world.store, &world.app.loop_health);
-    let has_died_twice = async || world.status().await.loops.iter().any(|one| one.restarts >= 2);
+    let has_died_twice = async || {
+        world
+            .status()
+            .await
+            .loops
+            .iter()
+            .any(|one| one.restarts >= 2)
+    };
     eventually("it was started again", has_died_twice).await;
 
     let probe = world.visitor().get("/readyz").await;
     assert_eq!(probe.status, 503);
     assert_eq!(probe.text(), "the intake loop is not working\n");
     assert_eq!(world.visitor().get("/healthz").await.status, 200);
-    assert_has(page(&admin, "/overview").await, "The intake loop is not working");
-    assert!(page(&admin, "/metrics").await.contains("loop_down{loop=\"intake\"} 1"));
+    assert_has(
+        page(&admin, "/overview").await,
+        "The intake loop is not working",
+    );
+    assert!(
+        page(&admin, "/metrics")
+            .await
+            .contains("loop_down{loop=\"intake\"} 1")
+    );
 
     intake.mend();
     eventually("the hub was ready", async || is_ready(&world).await).await;
@@ -77,10 +91,16 @@ async fn status_in_another_process_shows_a_dead_loop() {
     let store = store_of(&desk.shell).await;
     let intake = BrokenIntake::start(&store, &LoopHealth::default());
     let status_says = |text| desk.shell.ok("status").contains(text);
-    eventually("it showed", async || status_says("intake: not working since")).await;
+    eventually("it showed", async || {
+        status_says("intake: not working since")
+    })
+    .await;
     assert!(status_says("the step broke"));
     intake.mend();
-    eventually("it recovered", async || status_says("intake: working again")).await;
+    eventually("it recovered", async || {
+        status_says("intake: working again")
+    })
+    .await;
 }
 
 #[tokio::test]

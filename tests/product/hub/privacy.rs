@@ -13,7 +13,10 @@ use crate::program::{Shell, assert_has, files_in};
 
 async fn waiting_in_the_team(world: &World) -> usize {
     let pending = world.pending().await;
-    pending.iter().filter(|item| item.namespace == "team").count()
+    pending
+        .iter()
+        .filter(|item| item.namespace == "team")
+        .count()
 }
 
 #[tokio::test]
@@ -51,7 +54,9 @@ async fn the_operators_credentials_do_not_go_to_a_teams_source() {
     host.create("corp/secret").skill("a", "").commit();
     host.set_private("corp/secret", true);
     let plain = format!("{}/corp/secret", host.url());
-    world.set(&[("sources.hosts", host.url().trim_start_matches("http://"))]).await;
+    world
+        .set(&[("sources.hosts", host.url().trim_start_matches("http://"))])
+        .await;
     create_team(&world, "team").await;
     let owner = world.user("owner", Some(("team", Role::Owner))).await;
     let request = json!({"sources": [plain], "namespace": "team"});
@@ -78,12 +83,11 @@ async fn a_replaced_or_removed_credential_is_in_no_file() {
         let desk = desk_on(None);
         let shell = &desk.shell;
         let host = Github::start();
-        host.create("team/skills").skill("a", "").commit();
         let address = |password: &str| {
             let url = host.url().replace("://", &format!("://bot:{password}@"));
             format!("{url}/team/skills")
         };
-        shell.ok(&format!("sync {}", address("first-password")));
+        shell.ok(&format!("source add {}", address("first-password")));
         assert!(!files_with(shell, "first-password").is_empty());
         let hub = is_serving.then(|| serve(shell, "--no-worker"));
 
@@ -107,7 +111,7 @@ async fn a_visitor_cannot_confirm_a_path_on_the_server() {
     shell.write("skills/a/SKILL.md", skill_md("a", ""));
     let folder = "/srv/private/skills";
     let to = UploadTo {
-        namespace: None,
+        namespace: Some("open".into()),
         folder: Some(folder.into()),
     };
     let zip = zip_folder(&shell.path("skills")).unwrap();
@@ -115,9 +119,14 @@ async fn a_visitor_cannot_confirm_a_path_on_the_server() {
     let repo = Repo::default();
     repo.skill("b", "").commit();
     let repository = repo.path().display().to_string();
-    world.sync_of(&repository).await;
+    let request = AddSources {
+        sources: vec![repository.clone().into()],
+        namespace: Some("open".into()),
+    };
+    world.client.add_sources(&request).await.unwrap();
+    world.drain().await;
     world.approve_all().await;
-    world.client.set_visibility("local", true).await.unwrap();
+    world.client.set_visibility("open", true).await.unwrap();
 
     let visitor = world.visitor();
     let admin = world.admin().await;
@@ -128,9 +137,15 @@ async fn a_visitor_cannot_confirm_a_path_on_the_server() {
             assert!(!everything.contains(path));
             let guess = format!("{list}?source={path}");
             assert_has(page(&admin, &guess).await, "Explains");
-            assert!(!page(&visitor, &guess).await.contains("Explains"), "{guess}");
+            assert!(
+                !page(&visitor, &guess).await.contains("Explains"),
+                "{guess}"
+            );
             let search = format!("{list}?q={path}");
-            assert!(!page(&visitor, &search).await.contains("Explains"), "{search}");
+            assert!(
+                !page(&visitor, &search).await.contains("Explains"),
+                "{search}"
+            );
         }
     }
 }

@@ -93,10 +93,14 @@ pub async fn create_team(world: &World, name: &str) {
     world.client.create_team(&team).await.unwrap();
 }
 
+fn is_on_sqlite() -> bool {
+    std::env::var("HEADWATER_TEST_POSTGRES").is_err()
+}
+
 /// Makes the database refuse to write the rows of `table` that meet a condition on `NEW`.
 pub async fn refuse(store: &Store, table: &str, condition: &str) {
     let mut tx = store.db.begin().await.unwrap();
-    if tx.is_sqlite() {
+    if is_on_sqlite() {
         for event in ["INSERT", "UPDATE"] {
             let trigger = format!(
                 "CREATE TRIGGER refuse_{event}_{table} BEFORE {event} ON {table} WHEN {condition}
@@ -116,7 +120,7 @@ pub async fn refuse(store: &Store, table: &str, condition: &str) {
 
 pub async fn stop_refusing(store: &Store, table: &str) {
     let mut tx = store.db.begin().await.unwrap();
-    if tx.is_sqlite() {
+    if is_on_sqlite() {
         for event in ["INSERT", "UPDATE"] {
             let removal = format!("DROP TRIGGER refuse_{event}_{table}");
             tx.execute(sql!(removal)).await.unwrap();

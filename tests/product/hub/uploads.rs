@@ -92,7 +92,7 @@ async fn a_sender_who_replaces_a_submission_is_told_and_other_names_are_left_alo
     world.finish(&send(&ann, "b", "Other").await).await;
     let result = upload(&world, &ann, "Second").await;
     assert_has(reason(&result, "a"), "it replaces item 1");
-    assert_eq!(world.pending_paths().await, "b a");
+    assert_eq!(world.pending_paths().await, "a b");
 }
 
 #[tokio::test]

@@ -90,3 +90,52 @@ fn advice(step: &NextStep) -> Markup {
         NextStep::ShowStatus => link("/overview", "See what runs and what waits"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use headwater_core::Failure;
+    use serde_json::json;
+
+    use super::*;
+
+    /// An error with each next step that the API describes, so that a new one cannot be left out.
+    fn one_for_each_step() -> Vec<Error> {
+        let schema = schemars::schema_for!(NextStep).to_value();
+        let error = |variant: &serde_json::Value| {
+            let step = json!({
+                "action": variant["properties"]["action"]["const"],
+                "item": 7,
+                "source": 7,
+                "skill": "@team/pdf",
+                "team": "team",
+            });
+            let step = serde_json::from_value(step).unwrap();
+            ErrorKind::Conflict.error("no").next_step(step)
+        };
+        schema["oneOf"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(error)
+            .collect()
+    }
+
+    #[test]
+    fn every_next_step_has_words_for_the_command_line_and_others_for_pages() {
+        let without_a_step = problem(&ErrorKind::Conflict.error("no")).into_string();
+        let errors = one_for_each_step();
+        assert!(errors.len() > 10);
+        for error in errors {
+            let shown = problem(&error).into_string();
+            assert!(shown.len() > without_a_step.len() + 10, "{shown}");
+            assert!(
+                !shown.contains("--") && !shown.contains("HEADWATER_"),
+                "{shown}"
+            );
+
+            let hint = Failure::from(error).hint.unwrap();
+            let names = ["`headwater ", "--", "HEADWATER_"];
+            assert!(names.iter().any(|name| hint.contains(name)), "{hint}");
+        }
+    }
+}
