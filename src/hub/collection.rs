@@ -13,15 +13,9 @@ pub enum Command {
     /// List a collection's skills
     Show(Named),
     /// Add skills to a collection, which is created if it is new
-    #[command(visible_alias = "create")]
-    Add {
-        #[command(flatten)]
-        named: Named,
-        #[arg(value_name = "@NS/SLUG")]
-        skills: Vec<String>,
-        #[arg(long, value_name = "TEXT")]
-        description: Option<String>,
-    },
+    Add(Addition),
+    /// The same, but it never replaces the description of a collection that exists
+    Create(Addition),
     /// Take skills out of a collection
     Remove {
         #[command(flatten)]
@@ -40,10 +34,31 @@ pub struct Named {
     name: SkillRef,
 }
 
+/// What to put into a collection.
+#[derive(clap::Args)]
+pub struct Addition {
+    #[command(flatten)]
+    named: Named,
+    #[arg(value_name = "@NS/SLUG")]
+    skills: Vec<String>,
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+}
+
+impl Addition {
+    fn change(&self) -> CollectionChange {
+        CollectionChange {
+            description: self.description.clone(),
+            add: self.skills.clone(),
+            ..CollectionChange::default()
+        }
+    }
+}
+
 impl Command {
     pub fn if_absent(&self) -> IfAbsent {
         match self {
-            Self::Add { .. } => IfAbsent::Create,
+            Self::Add(_) | Self::Create(_) => IfAbsent::Create,
             Self::List | Self::Show(_) | Self::Remove { .. } | Self::Delete(_) => IfAbsent::Fail,
         }
     }
@@ -61,17 +76,18 @@ impl Command {
                 return context.print(&deleted, |text| text.line(format!("Deleted {name}.")));
             }
             Self::Show(Named { name }) => client.collection(&name).await?,
-            Self::Add {
-                named,
-                skills,
-                description,
-            } => {
+            Self::Add(addition) => {
+                let name = &addition.named.name;
+                client.change_collection(name, &addition.change()).await?
+            }
+            Self::Create(addition) => {
                 let change = CollectionChange {
-                    description,
-                    add: skills,
-                    ..CollectionChange::default()
+                    only_if_new: addition.description.is_some(),
+                    ..addition.change()
                 };
-                client.change_collection(&named.name, &change).await?
+                client
+                    .change_collection(&addition.named.name, &change)
+                    .await?
             }
             Self::Remove { named, skills } => {
                 let change = CollectionChange {

@@ -196,3 +196,18 @@ async fn creating_a_collection_under_a_name_in_use_changes_nothing() {
     let collections = world.client.collections().await.unwrap();
     assert_eq!(collections[0].description, "First");
 }
+
+#[test]
+fn the_command_line_creates_no_collection_over_another() {
+    let desk = desk();
+    let shell = &desk.shell;
+    shell.ok("collection create @github/kit --description First");
+    shell
+        .run("collection create @github/kit --description Second")
+        .exits(1)
+        .says("already");
+    shell.ok("collection create @github/kit");
+    assert_has(shell.ok("collection list"), "First");
+    shell.ok("collection add @github/kit --description Third");
+    assert_has(shell.ok("collection list"), "Third");
+}
