@@ -77,7 +77,7 @@ impl From<Error> for headwater_protocol::Error {
             }
             Error::Backup { next_step, .. } => next_step,
             Error::Disk { .. } | Error::Unreadable(_) => {
-                "Check its permissions and free space, or set --data"
+                "Check its permissions and free space, or choose another data directory"
             }
         };
         unavailable.hint(hint)
