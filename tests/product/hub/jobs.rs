@@ -111,6 +111,7 @@ async fn a_bad_item_fails_alone_backs_off_and_shows_until_it_succeeds() {
 #[tokio::test]
 async fn a_sync_ends_though_its_job_fails_and_status_says_why() {
     let desk = desk();
+    desk.expect_damage();
     desk.publish("First");
     desk.shell.ok("source auto-approve acme/tea");
     refuse(&store_of(&desk.shell).await, "decisions", "NEW.item_id = 2").await;

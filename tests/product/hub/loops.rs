@@ -51,6 +51,7 @@ async fn is_ready(world: &World) -> bool {
 #[tokio::test]
 async fn a_loop_that_panics_shows_everywhere_and_is_started_again() {
     let world = World::with(&["a"]).await;
+    world.expect_damage();
     let admin = world.admin().await;
     world.request(&[TEA]).await;
     world.collect().await;
@@ -88,6 +89,7 @@ async fn a_loop_that_panics_shows_everywhere_and_is_started_again() {
 #[tokio::test]
 async fn status_in_another_process_shows_a_dead_loop() {
     let desk = desk();
+    desk.expect_damage();
     let store = store_of(&desk.shell).await;
     let intake = BrokenIntake::start(&store, &LoopHealth::default());
     let status_says = |text| desk.shell.ok("status").contains(text);
@@ -106,6 +108,7 @@ async fn status_in_another_process_shows_a_dead_loop() {
 #[tokio::test]
 async fn an_intake_that_keeps_failing_is_not_ready() {
     let world = World::with(&["a"]).await;
+    world.expect_damage();
     world.request(&[TEA]).await;
     world.collect().await;
     refuse(&world.store, "packages", "1 = 1").await;

@@ -6,8 +6,8 @@ use headwater_store::sql;
 use headwater_testkit::{Github, Repo, skill_md};
 use serde_json::json;
 
-use super::desk::{desk_on, serve};
-use super::steps::{DATA, create_team, eventually, page};
+use super::desk::{DATA, desk_on, serve};
+use super::steps::{create_team, eventually, page};
 use super::world::{DAY, World};
 use crate::program::{Shell, assert_has, files_in};
 

@@ -7,12 +7,10 @@ use headwater_protocol::api::*;
 use headwater_store::{StorageUrls, Store, sql};
 use itertools::Itertools;
 
+use super::desk::DATA;
 use super::http::{Reply, Visitor};
 use super::world::World;
 use crate::program::Shell;
-
-/// Where a shell's hub keeps its data when nothing says otherwise.
-pub const DATA: &str = ".local/share/headwater";
 
 /// What both databases say of a row that [`refuse`] keeps out.
 pub const REFUSAL: &str = "refused_by_the_test";
