@@ -14,7 +14,7 @@ pub enum Command {
     Show(Named),
     /// Add skills to a collection, which is created if it is new
     Add(Addition),
-    /// The same, but it never replaces the description of a collection that exists
+    /// Create a collection; if it exists, its description is never replaced
     Create(Addition),
     /// Take skills out of a collection
     Remove {
