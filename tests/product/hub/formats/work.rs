@@ -114,6 +114,16 @@ async fn open_items_can_be_decided() {
 }
 
 #[tokio::test]
+async fn an_item_that_waited_while_versions_came_and_went_needs_its_base() {
+    let hub = Fixture::format_1().await;
+    // Item 11 arrived before the first version of `coffee`, and every version is yanked.
+    hub.execute("UPDATE review_items SET path = 'coffee' WHERE id = 11")
+        .await;
+    hub.shell.run("review approve 11").exits(1).says("--base");
+    hub.shell.ok("review approve 11 --base none");
+}
+
+#[tokio::test]
 async fn the_ids_of_deleted_rows_are_not_given_out_again() {
     let hub = Fixture::format_1().await;
     hub.shell.ok("token create another");

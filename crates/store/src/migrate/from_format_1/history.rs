@@ -135,7 +135,20 @@ async fn note_bases_of_open_items(tx: &mut Tx) -> Result<()> {
             LIMIT 1
         )
         WHERE state = 'pending'";
-    tx.execute(sql!(update)).await
+    tx.execute(sql!(update)).await?;
+
+    // Another version may have been live in between, even if the first one is again.
+    let mark = "
+        UPDATE items SET base_changed = TRUE
+        WHERE state = 'pending' AND 0 < (
+            SELECT COUNT(*)
+            FROM skills k
+            JOIN versions v ON v.skill_id = k.id
+            JOIN decisions d ON d.id = v.yank_decision
+            WHERE k.source_id = items.source_id AND k.path = items.path
+              AND d.at >= items.created_at AND COALESCE(d.base, '') <> COALESCE(items.base, '')
+        )";
+    tx.execute(sql!(mark)).await
 }
 
 /// The id in a subject such as `item 12, pdf`.
