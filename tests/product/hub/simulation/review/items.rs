@@ -28,7 +28,10 @@ pub struct ItemPage {
 
 impl Review {
     pub(super) async fn open_item(&mut self) {
-        let Some(item) = self.sim.rng.choice(&self.queue).map(|item| item.id) else {
+        // An update's page can go stale in more ways than a new skill's, so it is read more often.
+        let updates = self.queue.iter().filter(|item| item.updates.is_some());
+        let items: Vec<_> = self.queue.iter().chain(updates).collect();
+        let Some(item) = self.sim.rng.choice(items).map(|item| item.id) else {
             return;
         };
         let seat = Seat::random(&mut self.sim.rng);
@@ -87,9 +90,20 @@ impl Review {
     }
 
     pub(super) async fn decide_on_the_newest_page(&mut self) {
-        let Some(page) = self.item_pages.pop() else {
-            return;
-        };
+        if let Some(page) = self.item_pages.pop() {
+            self.decide(page).await;
+        }
+    }
+
+    /// The place of an open page whose item still waits, but against another base by now.
+    pub(super) fn page_with_a_stale_base(&self) -> Option<usize> {
+        self.item_pages.iter().position(|page| {
+            let mut queue = self.queue.iter();
+            queue.any(|item| item.id == page.item && item.updates != page.base)
+        })
+    }
+
+    pub(super) async fn decide(&mut self, page: ItemPage) {
         if self.one_in(7) {
             self.reject(&page).await;
         } else if page.candidates.is_empty() {

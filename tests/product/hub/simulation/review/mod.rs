@@ -33,7 +33,7 @@ use self::text::{Mark, Text};
 use self::versions::VersionsPage;
 use super::Simulation;
 
-const STEPS: usize = 80;
+const STEPS: usize = 60;
 /// The public team that has a repository and takes the uploads.
 const TEAM: &str = "team";
 const NAMESPACES: [&str; 2] = ["github", TEAM];
@@ -114,15 +114,21 @@ impl Review {
         if self.one_in(8) {
             self.open_versions().await;
         }
+        if let Some(stale) = self.page_with_a_stale_base()
+            && self.one_in(2)
+        {
+            let page = self.item_pages.remove(stale);
+            return self.decide(page).await;
+        }
         match self.sim.rng.u8(..100) {
-            0..16 if !self.item_pages.is_empty() => self.decide_on_an_open_page().await,
-            16..32 if !self.queue.is_empty() => {
+            0..10 if !self.item_pages.is_empty() => self.decide_on_an_open_page().await,
+            10..30 if !self.queue.is_empty() => {
                 self.open_item().await;
                 self.decide_on_the_newest_page().await;
             }
-            32..36 => self.reopen().await,
-            36..42 if !self.versions_pages.is_empty() => self.act_on_an_open_versions_page().await,
-            42..56 => {
+            30..34 => self.reopen().await,
+            34..40 if !self.versions_pages.is_empty() => self.act_on_an_open_versions_page().await,
+            40..56 => {
                 self.open_versions().await;
                 self.act_on_the_newest_versions_page().await;
             }

@@ -48,6 +48,12 @@ pub struct Door {
     pub gives: Gives,
 }
 
+impl Door {
+    pub fn names_a_version(&self) -> bool {
+        matches!(self.gives, Gives::Version(_) | Gives::CollectedArchive)
+    }
+}
+
 /// Every way to content that the route table has.
 pub fn doors() -> Vec<Door> {
     let mut doors = Vec::new();

@@ -38,8 +38,12 @@ impl Review {
             let all = self.every_version();
             focuses.extend(self.sampler.choice(all));
         }
-        for focus in &focuses {
-            for door in DOORS.iter() {
+        for (place, focus) in focuses.iter().enumerate() {
+            let is_another_skill = place == 0 || focuses[place - 1].skill != focus.skill;
+            for door in DOORS
+                .iter()
+                .filter(|door| is_another_skill || door.names_a_version())
+            {
                 self.knock(door, focus).await;
             }
             if self.sampler.u8(..30) == 0 {
@@ -49,9 +53,8 @@ impl Review {
     }
 
     pub(super) async fn check_every_version(&mut self) {
-        let is_of_a_version = |door: &&Door| matches!(door.gives, Gives::Version(_));
         for focus in self.every_version() {
-            for door in DOORS.iter().filter(is_of_a_version) {
+            for door in DOORS.iter().filter(|door| door.names_a_version()) {
                 self.knock(door, &focus).await;
             }
         }

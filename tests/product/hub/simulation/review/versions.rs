@@ -33,8 +33,13 @@ impl Review {
 
     /// Often one of which somebody is reading an update, as that is where reviewers cross.
     async fn skill_of_interest(&mut self) -> Option<Name> {
-        let read = self.sim.rng.choice(&self.item_pages).map(|page| page.item);
-        if let Some(item) = read.filter(|_| !self.one_in(4))
+        let is_waiting = |id| self.queue.iter().any(|item| item.id == id);
+        let pages = self.item_pages.iter();
+        let read = pages
+            .rev()
+            .find(|page| page.base.is_some() && is_waiting(page.item));
+        let read = read.map(|page| page.item);
+        if let Some(item) = read.filter(|_| !self.one_in(6))
             && let Some(skill) = self.skill_updated_by(item).await
         {
             return Some(skill);
