@@ -85,6 +85,7 @@ pub enum Command {
     },
 }
 
+/// The options that every reader takes.
 #[derive(clap::Args)]
 pub struct Common {
     /// The start of the interval, with an offset

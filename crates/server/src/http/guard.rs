@@ -54,15 +54,13 @@ async fn identify(call: &Call, route: &Route) -> Result<Caller> {
     let Some(session) = session else {
         return Ok(Caller::default());
     };
-    Ok(holder(call, session, None).await?.unwrap_or_default())
-}
-
-async fn holder(call: &Call, key: &str, path: Option<&str>) -> Result<Option<Caller>> {
-    tokens::holder_of(&call.store, key, path).await
+    let holder = tokens::holder_of(&call.store, session, None).await?;
+    Ok(holder.unwrap_or_default())
 }
 
 async fn token_holder(call: &Call, token: &str, path: Option<&str>) -> Result<Caller> {
-    holder(call, token, path).await?.ok_or_else(|| {
+    let holder = tokens::holder_of(&call.store, token, path).await?;
+    holder.ok_or_else(|| {
         ErrorKind::Unauthorized
             .error("the token is unknown, or has expired")
             .next_step(NextStep::Authenticate)
