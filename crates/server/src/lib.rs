@@ -6,7 +6,7 @@ mod api;
 mod clients;
 mod http;
 mod pages;
-mod table;
+mod routes;
 
 pub use http::{App, Config, Limits, Needs, Route};
-pub use table::routes;
+pub use routes::routes;

@@ -68,7 +68,9 @@ pub fn detail(text: &mut Text, detail: &SourceDetail) {
     text.field("next due", source.due_at);
     text.field("waiting", detail.waits_for.as_ref());
     if source.auto_approve {
-        text.row(&[&"updates", &"approved automatically, if plain"]);
+        let how =
+            "approved automatically, if they add no finding or executable and keep their licence";
+        text.row(&[&"updates", &how]);
     }
     text.field("trouble", source.reason.as_ref());
     text.line("");

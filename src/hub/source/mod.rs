@@ -46,7 +46,7 @@ pub enum Command {
         #[arg(long)]
         remove: bool,
     },
-    /// Approve its updates unseen, if they add no finding and no executable
+    /// Approve its updates unseen, if they add no finding or executable, and keep their licence
     AutoApprove {
         #[command(flatten)]
         source: Named,

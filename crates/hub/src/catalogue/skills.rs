@@ -1,4 +1,4 @@
-//! Finding a skill that is offered. Every route that serves one asks here.
+//! Finding a skill that is offered, by its name or by a search.
 
 use headwater_access::Caller;
 use headwater_protocol::api::{Role, Skill, SkillFilter, SkillRef, namespace_name};

@@ -37,7 +37,7 @@ pub async fn heartbeat(store: &Store, beat: &Heartbeat) -> Result<()> {
             confirm_stopped(&mut tx, run.source_id, run.id, LEASE_RAN_OUT).await?;
         }
     }
-    quotas::note(&mut tx, &beat.quotas).await?;
+    quotas::record(&mut tx, &beat.quotas).await?;
     Ok(tx.commit().await?)
 }
 
@@ -52,7 +52,7 @@ pub async fn leave(store: &Store, leave: &Leave) -> Result<()> {
     for run in tx.all::<OpenRun>(sql!(open, leave.worker)).await? {
         confirm_stopped(&mut tx, run.source_id, run.id, "its worker stopped").await?;
     }
-    quotas::note(&mut tx, &leave.quotas).await?;
+    quotas::record(&mut tx, &leave.quotas).await?;
     Ok(tx.commit().await?)
 }
 

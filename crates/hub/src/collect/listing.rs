@@ -102,7 +102,7 @@ async fn apply(leased: &mut LeasedRun<'_>, effects: Effects) -> Result<()> {
         let known = known.at(&unjudged.package.path);
         let mut package = judge(leased, unjudged, known);
         relate_to_moves(&mut package, &moves, effects.has_unseen);
-        outdated.note(&package, known);
+        outdated.add(&package, known);
         changed.push(package);
     }
 
@@ -167,7 +167,7 @@ fn relate_to_moves(package: &mut Package, moves: &HashMap<String, Package>, has_
 }
 
 impl Outdated {
-    fn note(&mut self, package: &Package, known: &[Known]) {
+    fn add(&mut self, package: &Package, known: &[Known]) {
         let Some(open) = known.iter().find(|one| one.is_open()) else {
             return;
         };

@@ -9,22 +9,22 @@ use serde::Deserialize;
 
 use super::approve;
 use super::decisions::Decider;
-use super::policy::{self, Facts, Offer, PastDecision};
+use super::policy::{self, Facts, PastDecision, Side};
 use super::subject::{self, Subject};
 use crate::catalogue::search::index;
 use crate::contents::analysis::merged;
 
 #[derive(Deserialize)]
-struct OfferRow {
+struct SideRow {
     files: Vec<File>,
     findings: Vec<Finding>,
     own_findings: Vec<Finding>,
     licence: Option<String>,
 }
 
-/// What stands around an update.
+/// What the database says of an update, apart from its two sides.
 #[derive(Deserialize)]
-struct Surroundings {
+struct UpdateRow {
     auto_approve: bool,
     live_item: Option<i64>,
     is_refused_anywhere: bool,
@@ -72,27 +72,27 @@ async fn gather(tx: &mut Tx, subject: &Subject) -> Result<Option<Facts>> {
          WHERE i.id = $1",
         state = unindexed("state"),
     );
-    let around: Surroundings = tx.one(sql!(query, subject.id, subject.skill_id)).await?;
-    let Some(live_item) = around.live_item else {
+    let row: UpdateRow = tx.one(sql!(query, subject.id, subject.skill_id)).await?;
+    let Some(live_item) = row.live_item else {
         return Ok(None);
     };
     Ok(Some(Facts {
-        source_allows_it: around.auto_approve,
-        live: offer(tx, live_item).await?,
-        update: offer(tx, subject.id).await?,
+        source_allows_it: row.auto_approve,
+        live: side(tx, live_item).await?,
+        update: side(tx, subject.id).await?,
         history: history(tx, subject).await?,
-        is_refused_anywhere: around.is_refused_anywhere,
+        is_refused_anywhere: row.is_refused_anywhere,
     }))
 }
 
-async fn offer(tx: &mut Tx, item: i64) -> Result<Offer> {
+async fn side(tx: &mut Tx, item: i64) -> Result<Side> {
     let query = "
         SELECT c.files, c.findings, i.own_findings, COALESCE(i.licence, i.licence_text) AS licence
         FROM items i
         JOIN contents c ON c.id = i.content_id
         WHERE i.id = $1";
-    let row: OfferRow = tx.one(sql!(query, item)).await?;
-    Ok(Offer {
+    let row: SideRow = tx.one(sql!(query, item)).await?;
+    Ok(Side {
         files: row.files,
         findings: merged(row.findings, row.own_findings),
         licence: row.licence,

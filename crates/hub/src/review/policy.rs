@@ -8,14 +8,14 @@ use headwater_skill::{File, Finding};
 use serde::Deserialize;
 
 /// What the history says of every automatic approval.
-pub(super) const REASON: &str = "it adds no finding and no executable";
+pub(super) const REASON: &str = "it adds no finding or executable, and keeps its licence";
 
 /// All that a rule may know about an update.
 pub(super) struct Facts {
     /// Whether its source's owner has turned automatic approval on.
     pub source_allows_it: bool,
-    pub live: Offer,
-    pub update: Offer,
+    pub live: Side,
+    pub update: Side,
     /// Every decision about the skill's versions and the items at its path, oldest first.
     pub history: Vec<PastDecision>,
     /// Whether the update's very bytes stand rejected or yanked, at any path in any team.
@@ -23,7 +23,7 @@ pub(super) struct Facts {
 }
 
 /// One side of an update.
-pub(super) struct Offer {
+pub(super) struct Side {
     pub files: Vec<File>,
     pub findings: Vec<Finding>,
     /// An SPDX expression, or the hash of terms that have none.
@@ -46,7 +46,8 @@ pub(super) fn approves(facts: &Facts) -> bool {
 }
 
 /// Upstream goes on from what was refused, so its later content may still hold that. Only a
-/// person who approves a later item ends the doubt. A rollback reads nothing of upstream's.
+/// person who approves a later item ends the doubt. A rollback counts as a refusal of the version
+/// that it replaces.
 fn descends_from_a_refusal(history: &[PastDecision]) -> bool {
     for decision in history.iter().rev() {
         match decision.action {

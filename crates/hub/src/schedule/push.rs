@@ -8,7 +8,7 @@ use crate::sources::locked::LockedSource;
 use crate::sources::repository::github_identity;
 
 /// Makes every source and lead with this repository id due, and says how many there are.
-pub async fn note(store: &Store, github: &Github, repository: u64) -> Result<usize> {
+pub async fn make_due(store: &Store, github: &Github, repository: u64) -> Result<usize> {
     let query = "SELECT id FROM sources WHERE identity = $1 AND state = 'enabled'";
     let query = sql!(query, github_identity(github, repository));
     let sources: Vec<i64> = store.db.read().await?.all(query).await?;

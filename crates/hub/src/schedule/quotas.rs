@@ -54,11 +54,11 @@ pub(crate) async fn hold(
         held_until: Some(until),
         reason: Some(reason.into()),
     };
-    note(tx, &[quota]).await
+    record(tx, &[quota]).await
 }
 
 /// Counters jump about, so a higher reading never lifts a hold. Only time does.
-pub(crate) async fn note(tx: &mut Tx, quotas: &[Quota]) -> Result<()> {
+pub(crate) async fn record(tx: &mut Tx, quotas: &[Quota]) -> Result<()> {
     let upsert = "
         INSERT INTO quotas (pool, bucket, remaining, allowance, resets_at, held_until, reason)
         VALUES {rows}

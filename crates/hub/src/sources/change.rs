@@ -26,7 +26,7 @@ pub async fn change(
     let mut tx = store.db.begin().await?;
     let mut source = LockedSource::lock(&mut tx, id).await?;
     caller.require_on(&source.namespace, Role::Owner, || no_such_source(id))?;
-    if changes_the_terms(change) {
+    if outdates_a_run(change) {
         interrupt::cancel(&mut tx, &mut source.task).await?;
     }
     if let Some(repository) = &mut source.repository {
@@ -38,9 +38,7 @@ pub async fn change(
     record(&mut tx, caller.actor()?, &source, change).await?;
 
     let changed = view::with_id(&mut tx, id).await?;
-    if source.state == SourceState::Removed && !must_be_remembered(&source) {
-        source.delete_if_unused(&mut tx).await?;
-    }
+    forget_if_removed(&mut tx, source).await?;
     tx.commit().await?;
     Ok(changed)
 }
@@ -67,22 +65,31 @@ pub(crate) async fn expire_trials(tx: &mut Tx) -> Result<()> {
     for mut source in LockedSource::lock_all(tx, &ids).await? {
         source.require_repository()?.on_trial = false;
         source.save(tx).await?;
-        if source.state == SourceState::Removed && !must_be_remembered(&source) {
-            source.delete_if_unused(tx).await?;
-        }
+        forget_if_removed(tx, source).await?;
     }
     Ok(())
 }
 
-/// A run under way was leased on the old terms. A mere request merges with it.
-fn changes_the_terms(change: &SourceChange) -> bool {
-    !matches!(
-        change,
+/// A run under way was told what to read when it was leased. A mere request merges with it.
+fn outdates_a_run(change: &SourceChange) -> bool {
+    match change {
+        SourceChange::Disable
+        | SourceChange::Remove
+        | SourceChange::Rescan { adopt: true }
+        | SourceChange::Ignore { .. }
+        | SourceChange::Unignore { .. } => true,
         SourceChange::Enable
-            | SourceChange::Rescan { adopt: false }
-            | SourceChange::Retry { .. }
-            | SourceChange::AutoApprove { .. }
-    )
+        | SourceChange::Rescan { adopt: false }
+        | SourceChange::Retry { .. }
+        | SourceChange::AutoApprove { .. } => false,
+    }
+}
+
+async fn forget_if_removed(tx: &mut Tx, source: LockedSource) -> Result<()> {
+    if source.state == SourceState::Removed && !must_be_remembered(&source) {
+        source.delete_if_unused(tx).await?;
+    }
+    Ok(())
 }
 
 /// A repository on GitHub that may exist is remembered, or the next hit would bring it back.

@@ -41,7 +41,7 @@ record! {
         branch: Option<String>,
         /// The first commit of a local repository.
         root_commit: Option<ObjectId>,
-        /// Worth knowing, though nothing went wrong.
+        /// What the last run found worth saying, though nothing went wrong. Each run replaces it.
         note: Option<String>,
     }
 }

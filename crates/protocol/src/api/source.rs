@@ -168,7 +168,7 @@ pub enum SourceChange {
         #[serde(default)]
         adopt: bool,
     },
-    /// Approve updates that add no finding and no executable, and keep their licence.
+    /// Approve updates that add no finding or executable, and keep their licence.
     #[strum(to_string = "auto_approve.{on}")]
     AutoApprove {
         on: bool,

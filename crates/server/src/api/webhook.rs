@@ -51,7 +51,7 @@ async fn receive(call: Call, body: Body) -> Result<Json<Value>> {
     }
     let event = call.load(received, parse).await?.value;
     let due = match changed_repository(call.header("x-github-event"), event) {
-        Some(id) => push::note(&call.store, &call.github, id).await?,
+        Some(id) => push::make_due(&call.store, &call.github, id).await?,
         None => 0,
     };
     Ok(Json(json!({ "due": due })))

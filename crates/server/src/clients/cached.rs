@@ -7,7 +7,10 @@ use axum::response::Response;
 use headwater_access::Caller;
 use headwater_store::platform;
 
-use crate::http::{Answer, App, Call, Declaration, Nothing, Params, Queue, Shared, Stateless};
+use crate::http::{
+    ANYONE, Answer, App, Call, Declaration, Needs, Nothing, Params, Queue, Routes, Shared,
+    Stateless,
+};
 
 /// A reply from the cache takes no turn.
 const MISSES: Queue = Queue::new("indexes and archives", 64);
@@ -60,4 +63,18 @@ impl Declaration<'_> {
             }
         });
     }
+}
+
+/// Declares a cached route, and the same beneath a token for clients that send no header.
+pub(super) fn with_link<P: Params<Query = Nothing>, F: Answer<Response>>(
+    routes: &mut Routes,
+    path: &str,
+    about: &'static str,
+    handler: impl Fn(PathCall, P) -> F + Stateless,
+) {
+    routes.get(path, ANYONE).about(about).cached(handler);
+    routes
+        .get(format!("/t/{{token}}{path}"), Needs::SignIn)
+        .about("The same, through a link")
+        .cached(handler);
 }

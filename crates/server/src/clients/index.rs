@@ -13,8 +13,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::archive::{file_name, zip};
-use super::cached::PathCall;
-use crate::http::{ANYONE, Answer, Needs, Nothing, Params, Routes, Stateless, in_path};
+use super::cached::{PathCall, with_link};
+use crate::http::{Routes, in_path};
 
 /// In UTF-16 units. Clients drop an entry with more, and do not say so.
 const LONGEST_DESCRIPTION: usize = 1024;
@@ -50,20 +50,6 @@ pub(super) fn routes(routes: &mut Routes) {
 
     let path = format!("{COLLECTION}/archives/{{archive}}");
     with_link(routes, &path, "An archive in it", collection_archive);
-}
-
-/// The `skills` client sends no header, so a members-only path is also served beneath a token.
-fn with_link<P: Params<Query = Nothing>, F: Answer<Response>>(
-    routes: &mut Routes,
-    path: &str,
-    about: &'static str,
-    handler: impl Fn(PathCall, P) -> F + Stateless,
-) {
-    routes.get(path, ANYONE).about(about).cached(handler);
-    routes
-        .get(format!("/t/{{token}}{path}"), Needs::SignIn)
-        .about("The same, through a link")
-        .cached(handler);
 }
 
 async fn skill_index(call: PathCall, name: SkillRef) -> Result<Response> {

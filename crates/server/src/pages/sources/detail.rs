@@ -126,7 +126,8 @@ fn approval(call: &Call, source: &Source) -> Markup {
     html! {
         form.inline method="post" {
             @if source.auto_approve {
-                "Approved automatically, if they add no finding and no executable"
+                "Approved automatically, if they add no finding or executable, "
+                "and keep their licence"
             } @else {
                 "Each one is reviewed"
             }
