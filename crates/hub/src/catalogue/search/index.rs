@@ -1,7 +1,6 @@
 //! The job that keeps the word index level with the live versions.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use futures_util::{StreamExt, stream};
 use headwater_core::{Digest, blocking};
 use headwater_protocol::Result;
@@ -116,7 +115,7 @@ fn document(words: &mut Words, skill: &Stale, manifest: &str) -> Document {
         (Field::Summary, &skill.description),
         (Field::Text, manifest),
     ];
-    let mut seen = HashSet::<String>::new();
+    let mut seen = HashSet::<String>::default();
     for (best, text) in texts {
         words.each(text, Purpose::Index, |word| {
             if seen.contains(word) {

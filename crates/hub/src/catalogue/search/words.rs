@@ -1,7 +1,6 @@
 //! Text as words: English by stem, and Chinese, Japanese and Korean by character and by pair.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use itertools::Itertools;
 use rust_stemmers::{Algorithm, Stemmer};
 
@@ -26,7 +25,7 @@ impl Words {
     pub fn new() -> Self {
         Self {
             stemmer: Stemmer::create(Algorithm::English),
-            stems: HashMap::new(),
+            stems: HashMap::default(),
         }
     }
 
