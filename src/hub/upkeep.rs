@@ -7,7 +7,7 @@ use headwater_protocol::Error;
 use headwater_store::{Backup, back_up, restore};
 
 use crate::context::Context;
-use crate::output::{Exit, Failure, Result, count};
+use crate::output::{Exit, Failure, Result, count, warn};
 
 /// The options of `backup` and `restore`.
 #[derive(clap::Args)]
@@ -44,6 +44,7 @@ fn report(context: &Context, backup: &Backup, done: String) -> Result<Exit> {
 
 pub async fn check(context: &Context) -> Result<Exit> {
     let checked = check::check(&locally(context)?.store().await?).await?;
+    warn(&checked.warnings);
     context.print(&checked, |text| {
         for damage in &checked.damage {
             text.line(damage);

@@ -39,10 +39,9 @@ struct Unread {
 
 /// What no package is meant to hold.
 pub fn is_clutter(name: &str) -> bool {
-    matches!(
-        name,
-        ".git" | ".DS_Store" | "__MACOSX" | "__pycache__" | "Thumbs.db"
-    )
+    let is_from_a_mac =
+        name.starts_with("._") || matches!(name, ".DS_Store" | "__MACOSX" | "Icon\r");
+    is_from_a_mac || matches!(name, ".git" | "__pycache__" | "Thumbs.db")
 }
 
 pub fn deflate(content: &[u8]) -> Vec<u8> {

@@ -20,7 +20,8 @@ pub struct Approve {
     /// The version that you read the item against, or `none`. Needed only if that has changed
     #[arg(long, value_name = "VERSION", conflicts_with = "all")]
     base: Option<String>,
-    /// Every pending item that has no high finding; on a terminal, asks first
+    /// Every pending item with no high finding, changed base or yanked bytes; on a terminal, asks
+    /// first
     #[arg(long, conflicts_with = "ids")]
     all: bool,
     /// With --all, those with a high finding too
@@ -50,13 +51,8 @@ impl Approve {
                 .bases
                 .insert(id, (base != describe::NO_BASE).then_some(base));
         }
-        // By id and base, so that what changes after this look is not approved unseen.
-        for item in queue {
-            decision.ids.push(item.id);
-            if item.base_changed {
-                decision.bases.insert(item.id, item.updates);
-            }
-        }
+        // By id, so that what changes after this look is not approved unseen.
+        decision.ids.extend(queue.iter().map(|item| item.id));
         let approved = client.approve(&decision).await?;
         context.print(&approved, |text| describe::approved(text, &approved))
     }
@@ -69,9 +65,11 @@ impl Approve {
         let mut chosen = Vec::new();
         let mut conflicts = 0;
         let mut flagged = 0;
+        let mut to_read = Vec::new();
         for item in queue {
             match item.left_out_of_all() {
                 Some(LeftOut::Conflict) => conflicts += 1,
+                Some(LeftOut::MustBeRead) => to_read.push(item.id),
                 Some(LeftOut::Flagged) if !self.include_flagged => flagged += 1,
                 Some(LeftOut::Flagged) | None => chosen.push(item),
             }
@@ -86,6 +84,13 @@ impl Approve {
             let items = count(flagged, "item");
             remark(format!(
                 "Leaving out {items} with a high finding; --include-flagged takes them."
+            ));
+        }
+        if let Some(first) = to_read.first() {
+            let items = count(to_read.len(), "item");
+            remark(format!(
+                "Leaving out {items} with a changed base or yanked bytes; \
+                 start with `headwater review show {first}`."
             ));
         }
         let must_ask = !self.yes && !chosen.is_empty() && io::stdin().is_terminal();

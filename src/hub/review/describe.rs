@@ -23,11 +23,14 @@ pub fn table(text: &mut Text, items: &[ReviewItem]) {
         "ID", "NAME", "SOURCE", "PATH", "CHANGE", "LICENCE", "FINDINGS",
     ]);
     for item in items {
-        let change = match &item.updates {
+        let mut change = match &item.updates {
             _ if item.state == ReviewState::Conflict => "conflict".into(),
             Some(version) => format!("updates {version}"),
             None => "new".into(),
         };
+        if let Some(caution) = item.caution() {
+            change += &format!(", {caution}");
+        }
         let findings = item
             .findings
             .iter()
@@ -60,6 +63,10 @@ pub fn item(text: &mut Text, detail: &ReviewDetail) {
     text.row(&[&"content", &item.content_hash]);
     text.row(&[&"licence", &item.licence.as_deref().unwrap_or("unknown")]);
     text.field("updates", item.updates.as_ref());
+    text.field(
+        "shown against",
+        detail.base.as_ref().filter(|_| !item.state.is_open()),
+    );
     for candidate in &item.candidates {
         let skill = format!("{}, last seen at {}", candidate.slug, candidate.path);
         text.row(&[&"may be", &skill]);
@@ -82,6 +89,11 @@ pub fn item(text: &mut Text, detail: &ReviewDetail) {
         detail.decided_at.filter(|_| detail.decided_by.is_none()),
     );
     changes::history(text, detail.decisions.iter());
+    if !detail.refusals.is_empty() {
+        text.line("");
+        text.line("It may hold what was refused before. Automatic approval waits for a person.");
+        changes::history(text, detail.refusals.iter());
+    }
     changes::findings(text, &item.findings, item.updates.as_deref());
 }
 
@@ -115,7 +127,7 @@ pub fn resolved(text: &mut Text, item: &ReviewItem) {
 
 pub fn reopened(text: &mut Text, pending: &[ReviewItem]) {
     if pending.is_empty() {
-        text.line("The rejection is lifted. The content is up for review when upstream holds it.");
+        text.line("The rejection is lifted, and made no new item. `headwater review list` shows the queue.");
     } else {
         table(text, pending);
     }

@@ -36,7 +36,7 @@ pub enum Command {
     Approve(Approve),
     /// Refuse items; their content does not come back until it changes
     Reject(Items),
-    /// Put rejected items up for review again
+    /// Put the content of rejected items up for review again, as new items
     Reopen(Items),
     /// Say whether an item in conflict is a skill that is published already
     Resolve {
@@ -63,13 +63,15 @@ impl Command {
         let client = context.client().await?;
         match self {
             Self::List { filter, only } => {
-                let is_filtered = only.is_some() || filter.is_given();
+                let is_narrowed = filter.is_given();
                 let mut filter = filter.resolve(&client).await?;
                 filter.only = only;
                 let items = client.pending(&filter).await?;
                 context.print(&items, |text| {
-                    if items.is_empty() && is_filtered {
+                    if items.is_empty() && is_narrowed {
                         text.line(format!("{NO_MATCH} {NAMES}"));
+                    } else if items.is_empty() && only.is_some() {
+                        text.line(NO_MATCH);
                     } else {
                         describe::queue(text, &items);
                     }

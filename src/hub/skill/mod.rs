@@ -5,7 +5,9 @@ mod publish;
 
 use std::path::PathBuf;
 
-use headwater_protocol::api::{Rollback, Skill, SkillFilter, SkillRef, describe_yank};
+use headwater_protocol::api::{
+    Rollback, Skill, SkillFilter, SkillRef, describe_yank, rollback_from,
+};
 
 use super::changes;
 use crate::context::{Context, IfAbsent};
@@ -185,6 +187,7 @@ async fn list(context: &Context, filter: SkillFilter) -> Result<Exit> {
 fn suggest_a_rollback(versions: &[Skill]) {
     if versions.first().is_some_and(|newest| newest.yanked)
         && let Some(live) = versions.iter().find(|one| one.live)
+        && rollback_from(live, versions).is_none()
     {
         remark(format!(
             "Some clients ignore a lower version. `headwater skill rollback {}` moves them too.",

@@ -165,7 +165,9 @@ pub(crate) async fn mark_yanked(
     version: &str,
     decision: i64,
 ) -> Result<()> {
-    let update = "UPDATE versions SET yank_decision = $3 WHERE skill_id = $1 AND version = $2";
+    let update = "
+        UPDATE versions SET yank_decision = $3
+        WHERE skill_id = $1 AND version = $2 AND yank_decision IS NULL";
     Ok(tx.execute(sql!(update, skill, version, decision)).await?)
 }
 

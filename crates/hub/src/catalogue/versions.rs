@@ -1,35 +1,54 @@
 //! A skill's history, and what each of its versions holds.
 
+use std::collections::HashMap;
+
 use headwater_access::Caller;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Role, Skill, SkillDetail, SkillRef};
+use headwater_protocol::api::{Action, Decision, Role, Skill, SkillDetail, SkillRef};
 use headwater_skill::{File, Finding};
-use headwater_store::{Store, sql};
+use headwater_store::{Store, sql, unindexed};
 use itertools::Itertools;
 use serde::Deserialize;
 
+use super::publish::version_name;
 use super::skills;
 use crate::contents::analysis::merged;
 use crate::contents::reading::Content;
 use crate::review::decisions;
 
 /// Newest first, with those that were yanked, and each with the decisions about it.
+///
+/// The team's members also see what was rejected, with the version that it was shown against.
 pub async fn list(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result<Vec<Skill>> {
     let mut versions = skills::every_version(store, caller, wanted).await?;
-    let items = versions.iter().map(|one| one.item).unique().collect_vec();
-    let mut decisions = decisions::about(&mut store.db.read().await?, &items).await?;
-    // A reason is written for the team, and may say where a secret was.
-    if !caller.has(&wanted.namespace, Role::Member) {
-        for decision in &mut decisions {
+    let is_member = caller.has(&wanted.namespace, Role::Member);
+    let mut db = store.db.read().await?;
+    let mut items = versions.iter().map(|one| one.item).collect_vec();
+    if is_member {
+        let rejected = format!(
+            "SELECT i.id
+             FROM skills k
+             JOIN items i ON i.source_id = k.source_id AND i.path = k.path
+             WHERE k.namespace = $1 AND k.slug = $2 AND {state} IN ('rejected', 'reopened')",
+            state = unindexed("i.state"),
+        );
+        let rejected = sql!(rejected, wanted.namespace, wanted.slug);
+        items.extend(db.all::<i64>(rejected).await?);
+    }
+    let mut by_version = HashMap::<String, Vec<Decision>>::new();
+    for mut decision in decisions::about(&mut db, &items).await? {
+        // A reason is written for the team, and may say where a secret was.
+        if !is_member {
             decision.reason = None;
         }
+        if decision.action != Action::Resolve {
+            let version = decision.version.clone().or(decision.base.clone());
+            let version = version.unwrap_or_else(|| version_name(0));
+            by_version.entry(version).or_default().push(decision);
+        }
     }
-    let mut decisions = decisions
-        .into_iter()
-        .into_group_map_by(|one| one.version.clone());
     for version in &mut versions {
-        let own = decisions.remove(&Some(version.version.clone()));
-        version.decisions = own.unwrap_or_default();
+        version.decisions = by_version.remove(&version.version).unwrap_or_default();
     }
     Ok(versions)
 }

@@ -1,7 +1,7 @@
 //! Approval publishes an item as its skill's next version.
 
 use headwater_access::Caller;
-use headwater_protocol::api::{Action, Approved, Doubt, NewDecision, ReviewState, given_reason};
+use headwater_protocol::api::{Action, Approved, NewDecision, ReviewState, Standing, given_reason};
 use headwater_protocol::{ErrorKind, NextStep, Result};
 use headwater_store::{Connection, Store, Tx, platform, sql};
 use itertools::Itertools;
@@ -101,7 +101,12 @@ fn check_base(subject: &Subject, request: &NewDecision) -> Result<()> {
 
 fn check_no_reason_is_needed(subjects: &[Subject]) -> Result<()> {
     let mut doubtful = subjects.iter().filter_map(|subject| {
-        let doubt = Doubt::about(subject.flagged, subject.licence.as_deref())?;
+        let standing = Standing {
+            was_yanked: subject.was_yanked,
+            is_flagged: subject.flagged,
+            has_licence: subject.licence.is_some(),
+        };
+        let doubt = standing.doubt()?;
         Some(format!("item {} has {doubt}", subject.id))
     });
     let Some(first) = doubtful.next() else {

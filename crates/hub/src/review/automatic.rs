@@ -9,7 +9,8 @@ use serde::Deserialize;
 
 use super::approve;
 use super::decisions::Decider;
-use super::policy::{self, Facts, PastDecision, Side};
+use super::policy::{self, Facts, Side};
+use super::refusals;
 use super::subject::{self, Subject};
 use crate::catalogue::search::index;
 use crate::contents::analysis::merged;
@@ -28,6 +29,7 @@ struct UpdateRow {
     auto_approve: bool,
     live_item: Option<i64>,
     is_refused_anywhere: bool,
+    was_rolled_back: bool,
 }
 
 /// Whatever it does not approve waits for a person.
@@ -66,7 +68,19 @@ async fn gather(tx: &mut Tx, subject: &Subject) -> Result<Option<Facts>> {
                 EXISTS (
                     SELECT 1 FROM items
                     WHERE content_id = i.content_id AND {state} IN ('rejected', 'yanked')
-                ) AS is_refused_anywhere
+                ) AS is_refused_anywhere,
+                EXISTS (
+                    SELECT 1
+                    FROM versions made
+                    CROSS JOIN decisions d
+                    CROSS JOIN versions replaced
+                    CROSS JOIN items old
+                    WHERE made.skill_id = $2 AND d.id = made.publish_decision
+                      AND d.action = 'rollback'
+                      AND replaced.skill_id = $2 AND replaced.version = d.base
+                      AND old.id = replaced.item_id AND old.id <> made.item_id
+                      AND old.content_id = i.content_id
+                ) AS was_rolled_back
          FROM items i
          JOIN sources s ON s.id = i.source_id
          WHERE i.id = $1",
@@ -80,8 +94,9 @@ async fn gather(tx: &mut Tx, subject: &Subject) -> Result<Option<Facts>> {
         source_allows_it: row.auto_approve,
         live: side(tx, live_item).await?,
         update: side(tx, subject.id).await?,
-        history: history(tx, subject).await?,
+        descends_from_a_refusal: !refusals::before(tx, subject.id).await?.is_empty(),
         is_refused_anywhere: row.is_refused_anywhere,
+        was_rolled_back: row.was_rolled_back,
     }))
 }
 
@@ -97,19 +112,4 @@ async fn side(tx: &mut Tx, item: i64) -> Result<Side> {
         findings: merged(row.findings, row.own_findings),
         licence: row.licence,
     })
-}
-
-async fn history(tx: &mut Tx, subject: &Subject) -> Result<Vec<PastDecision>> {
-    let query = r#"
-        SELECT d.action, a.kind AS "by"
-        FROM decisions d
-        JOIN actors a ON a.id = d.actor_id
-        WHERE d.item_id IN (
-            SELECT item_id FROM versions WHERE skill_id = $1
-            UNION
-            SELECT id FROM items WHERE source_id = $2 AND path = $3
-        )
-        ORDER BY d.id"#;
-    let query = sql!(query, subject.skill_id, subject.source_id, subject.path);
-    Ok(tx.all(query).await?)
 }

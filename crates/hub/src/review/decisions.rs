@@ -1,12 +1,13 @@
 //! The record of who decided what. It is only ever appended to, so the history is true.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use headwater_access::ActorId;
 use headwater_core::Time;
 use headwater_protocol::api::{Action, Decision};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::{Connection, Tx, row, sql};
+use itertools::Itertools;
 use serde::Deserialize;
 
 /// Who is deciding, and why.
@@ -100,14 +101,42 @@ pub(super) async fn append(tx: &mut Tx, by: Decider<'_>, entries: &[Entry]) -> R
     entries.iter().map(id_of).collect()
 }
 
+/// Of items that have met `action` already, those for which `by` gives no new reason.
+///
+/// For the others it is recorded again, as a second person may know of a graver harm.
+pub(super) async fn say_nothing_new(
+    tx: &mut Tx,
+    by: Decider<'_>,
+    action: Action,
+    items: &[i64],
+) -> Result<HashSet<i64>> {
+    if by.reason.is_none() {
+        return Ok(items.iter().copied().collect());
+    }
+    let mut history = about(tx, items).await?;
+    history.retain(|one| one.action == action && one.reason.as_deref() == by.reason);
+    Ok(history.iter().map(|one| one.item).collect())
+}
+
 /// Every decision about these items, oldest first.
 pub(crate) async fn about(db: &mut Connection, items: &[i64]) -> Result<Vec<Decision>> {
-    let query = "
-        SELECT id, item_id, action, at, reason, base, version, restores,
-               (SELECT name FROM actors WHERE id = actor_id) AS actor
-        FROM decisions
-        WHERE item_id IN ({rows})";
-    let mut rows: Vec<DecisionRow> = db.all(sql!(query).list(items)).await?;
+    read(db, "item_id", items).await
+}
+
+/// Oldest first.
+pub(super) async fn with_ids(db: &mut Connection, ids: &[i64]) -> Result<Vec<Decision>> {
+    read(db, "id", ids).await
+}
+
+async fn read(db: &mut Connection, column: &str, values: &[i64]) -> Result<Vec<Decision>> {
+    let query = format!(
+        "SELECT id, item_id, action, at, reason, base, version, restores,
+                (SELECT name FROM actors WHERE id = actor_id) AS actor
+         FROM decisions
+         WHERE {column} IN ({{rows}})"
+    );
+    let values = values.iter().unique();
+    let mut rows: Vec<DecisionRow> = db.all(sql!(query).list(values)).await?;
     rows.sort_by_key(|row| row.id);
     Ok(rows.into_iter().map(Decision::from).collect())
 }

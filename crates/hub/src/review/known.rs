@@ -55,15 +55,9 @@ impl Known {
 
     /// Why this content is not up for review, where that is not plain.
     pub fn remark(&self) -> Option<String> {
-        let remedy = match self.state {
-            ReviewState::Rejected => "review reopen",
-            ReviewState::Yanked => "skill rollback",
-            _ => return None,
-        };
         let Self { state, id, .. } = self;
-        Some(format!(
-            "{state} as review item {id}; `headwater {remedy}` undoes that"
-        ))
+        self.was_refused()
+            .then(|| format!("{state} as review item {id}, whose history says why"))
     }
 }
 

@@ -17,6 +17,7 @@ pub(crate) mod item;
 pub(crate) mod known;
 mod policy;
 pub mod queue;
+mod refusals;
 mod reject;
 mod resolve;
 mod subject;

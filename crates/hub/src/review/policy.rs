@@ -2,10 +2,7 @@
 
 use std::collections::HashSet;
 
-use headwater_access::ActorKind;
-use headwater_protocol::api::Action;
 use headwater_skill::{File, Finding};
-use serde::Deserialize;
 
 /// What the history says of every automatic approval.
 pub(super) const REASON: &str = "it adds no finding or executable, and keeps its licence";
@@ -16,10 +13,12 @@ pub(super) struct Facts {
     pub source_allows_it: bool,
     pub live: Side,
     pub update: Side,
-    /// Every decision about the skill's versions and the items at its path, oldest first.
-    pub history: Vec<PastDecision>,
+    /// Whether the skill has had a rejection, a yank or a rollback since a person last approved it.
+    pub descends_from_a_refusal: bool,
     /// Whether the update's very bytes stand rejected or yanked, at any path in any team.
     pub is_refused_anywhere: bool,
+    /// Whether a rollback of this skill ever replaced the update's very bytes.
+    pub was_rolled_back: bool,
 }
 
 /// One side of an update.
@@ -30,33 +29,14 @@ pub(super) struct Side {
     pub licence: Option<String>,
 }
 
-#[derive(Deserialize)]
-pub(super) struct PastDecision {
-    pub action: Action,
-    pub by: ActorKind,
-}
-
 pub(super) fn approves(facts: &Facts) -> bool {
     facts.source_allows_it
         && !facts.is_refused_anywhere
-        && !descends_from_a_refusal(&facts.history)
+        && !facts.was_rolled_back
+        && !facts.descends_from_a_refusal
         && facts.update.licence == facts.live.licence
         && !adds_a_finding(facts)
         && !adds_something_that_runs(facts)
-}
-
-/// Upstream goes on from what was refused, so its later content may still hold that. Only a
-/// person who approves a later item ends the doubt. A rollback counts as a refusal of the version
-/// that it replaces.
-fn descends_from_a_refusal(history: &[PastDecision]) -> bool {
-    for decision in history.iter().rev() {
-        match decision.action {
-            Action::Reject | Action::Yank | Action::Rollback => return true,
-            Action::Approve if decision.by != ActorKind::Rule => return false,
-            Action::Approve | Action::Reopen | Action::Resolve => {}
-        }
-    }
-    false
 }
 
 fn adds_a_finding(facts: &Facts) -> bool {

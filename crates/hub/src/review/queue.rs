@@ -14,10 +14,11 @@ use serde::Deserialize;
 
 use super::decisions;
 use super::item::{OPEN, no_such_item};
+use super::refusals::{self, WAS_YANKED};
 use crate::contents::analysis::merged;
 use crate::contents::reading::{Base, Content};
 
-/// Only a pending item has a base: the live version of the skill at its path.
+/// Only a pending item updates something: the live version of the skill at its path.
 const SKILL_AT_PATH: &str = "
     skills k ON k.source_id = i.source_id AND k.path = i.path AND i.state = 'pending'";
 
@@ -42,6 +43,7 @@ struct ItemRow {
     created_at: Time,
     first_base: Option<String>,
     base_changed: bool,
+    was_yanked: bool,
     live_version: Option<String>,
     live_findings: Vec<Finding>,
     live_own_findings: Vec<Finding>,
@@ -98,27 +100,33 @@ pub async fn count(store: &Store, caller: &Caller) -> Result<u64> {
     Ok(store.db.read().await?.one(sql!(query)).await?)
 }
 
-/// An item's files. While it is pending, the live version is their base.
+/// An item's files. While it is pending, the live version is their base. After that, it is the
+/// version that the item was decided against, or else the one that it arrived with.
 pub async fn content(store: &Store, caller: &Caller, id: i64) -> Result<Content> {
-    #[derive(Deserialize)]
-    struct Place {
-        namespace: String,
-        live_version: Option<String>,
-        live_item: Option<i64>,
-    }
     caller.require_sign_in()?;
-    let query = format!(
-        "SELECT i.namespace, k.live_version, k.live_item
-         FROM items i
-         LEFT JOIN {SKILL_AT_PATH}
-         WHERE i.id = $1"
-    );
     let mut db = store.db.read().await?;
-    let place: Option<Place> = db.optional(sql!(query, id)).await?;
-    let place = place.ok_or_else(|| no_such_item(id))?;
-    caller.require_on(&place.namespace, Role::Member, || no_such_item(id))?;
-    let live = place.live_version.zip(place.live_item);
-    let base = live.map(|(version, item_id)| Base { version, item_id });
+    let namespace = sql!("SELECT namespace FROM items WHERE id = $1", id);
+    let namespace: Option<String> = db.optional(namespace).await?;
+    let namespace = namespace.ok_or_else(|| no_such_item(id))?;
+    caller.require_on(&namespace, Role::Member, || no_such_item(id))?;
+
+    // A published item is found by its version, as its skill may have moved since.
+    let base = "
+        SELECT v.version, v.item_id
+        FROM items i
+        LEFT JOIN skills k ON k.source_id = i.source_id AND k.path = i.path
+        LEFT JOIN decisions d ON d.id = (
+            SELECT MIN(id) FROM decisions WHERE item_id = i.id AND action IN ('approve', 'reject')
+        )
+        CROSS JOIN versions v
+        WHERE i.id = $1
+          AND v.skill_id = COALESCE((SELECT MIN(skill_id) FROM versions WHERE item_id = i.id), k.id)
+          AND v.version = CASE
+              WHEN i.state = 'pending' THEN k.live_version
+              WHEN d.id IS NULL THEN i.base
+              ELSE d.base
+          END";
+    let base: Option<Base> = db.optional(sql!(base, id)).await?;
     Content::of_item(&mut db, id, base).await
 }
 
@@ -141,8 +149,16 @@ pub async fn get(store: &Store, caller: &Caller, id: i64) -> Result<ReviewDetail
     let decisions = decisions::about(&mut db, &same_offers).await?;
     let is_decided = item.state.is_decided();
     let last = decisions.iter().rfind(|one| one.item == id && is_decided);
+    let mut refusals = Vec::new();
+    if item.state.is_open() {
+        refusals.extend(refusals::before(&mut db, id).await?);
+        refusals.extend(refusals::of_copies(&mut db, caller, id).await?);
+        refusals.retain(|id| decisions.iter().all(|told| told.id != *id));
+    }
     Ok(ReviewDetail {
         item,
+        base: content.base().map(Into::into),
+        refusals: decisions::with_ids(&mut db, &refusals).await?,
         files: content.files().to_vec(),
         manifest,
         decided_at: last.map(|decision| decision.at).or(closed_at),
@@ -157,7 +173,7 @@ pub(super) async fn with_ids(db: &mut Connection, ids: &[i64]) -> Result<Vec<Rev
     let query = format!(
         "SELECT i.id, i.state, i.namespace, i.source_id, i.path, i.commit_id, i.name,
                 i.own_findings, i.candidates, i.licence, i.licence_from, i.created_at,
-                i.base AS first_base, i.base_changed,
+                i.base AS first_base, i.base_changed, {WAS_YANKED} AS was_yanked,
                 c.description, c.hash, c.findings, k.live_version,
                 (SELECT name FROM sources WHERE id = i.source_id) AS source,
                 (SELECT name FROM actors WHERE id = i.submitted_by) AS submitter,
@@ -200,6 +216,7 @@ impl From<ItemRow> for ReviewItem {
             licence_from: row.licence_from,
             base_changed: row.state == ReviewState::Pending
                 && (row.base_changed || row.first_base != row.live_version),
+            was_yanked: row.was_yanked && row.state.is_open(),
             updates: row.live_version,
             submitted_by: row.submitter,
             candidates: row.candidates,

@@ -12,7 +12,7 @@ use super::queue;
 use super::subject::{self, Subject};
 use crate::jobs;
 
-/// Rejects all of the items or none. Rejecting one again changes nothing.
+/// Rejects all of the items or none. Rejecting one again changes nothing, but keeps a new reason.
 pub async fn reject(
     store: &Store,
     caller: &Caller,
@@ -20,14 +20,20 @@ pub async fn reject(
 ) -> Result<Vec<ReviewItem>> {
     let mut tx = platform::begin(&store.db).await?;
     let mut subjects = subject::lock_for(&mut tx, caller, &request.ids).await?;
-    subjects.retain(|subject| subject.state != ReviewState::Rejected);
-    if let Some(closed) = subjects.iter().find(|subject| !subject.state.is_open()) {
+    let is_rejected = |subject: &Subject| subject.state == ReviewState::Rejected;
+    let is_too_late = |subject: &&Subject| !subject.state.is_open() && !is_rejected(subject);
+    if let Some(closed) = subjects.iter().find(is_too_late) {
         return Err(closed.is_not(ReviewState::Pending));
     }
     let by = Decider {
         actor: caller.actor()?,
         reason: given_reason(&request.reason),
     };
+    let rejected = subjects.iter().filter(|one| is_rejected(one));
+    let rejected = rejected.map(|one| one.id).collect_vec();
+    let repeated = decisions::say_nothing_new(&mut tx, by, Action::Reject, &rejected).await?;
+    subjects.retain(|subject| !repeated.contains(&subject.id));
+
     let entries = subjects
         .iter()
         .map(|one| Entry::new(one.id, Action::Reject, one.shown_against(request)));

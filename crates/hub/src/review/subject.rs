@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::decisions::Decider;
 use super::item::{self, no_such_item};
+use super::refusals::WAS_YANKED;
 
 /// An item, with the skill at its path.
 #[derive(Deserialize)]
@@ -22,6 +23,8 @@ pub(super) struct Subject {
     pub path: String,
     pub name: String,
     pub flagged: bool,
+    /// Whether its bytes stand yanked in its team.
+    pub was_yanked: bool,
     pub licence: Option<String>,
     /// The version that was live when it arrived.
     pub first_base: Option<String>,
@@ -65,16 +68,17 @@ pub(super) async fn lock(tx: &mut Tx, ids: &[i64]) -> Result<Vec<Subject>> {
     let sources = sources.into_iter().sorted().dedup().collect_vec();
     tx.lock("sources", &sources).await?;
 
-    let query = "
-        SELECT i.id, i.state, i.namespace, i.source_id, i.path, i.name, i.flagged, i.licence,
-               i.base AS first_base, i.base_changed, s.identity AS source_identity,
-               k.id AS skill_id, k.live_version,
-               (SELECT COUNT(*) FROM versions WHERE skill_id = k.id) AS versions
-        FROM items i
-        JOIN sources s ON s.id = i.source_id
-        LEFT JOIN skills k ON k.source_id = i.source_id AND k.path = i.path
-        WHERE i.id IN ({rows})
-        ORDER BY i.id";
+    let query = format!(
+        "SELECT i.id, i.state, i.namespace, i.source_id, i.path, i.name, i.flagged, i.licence,
+                i.base AS first_base, i.base_changed, s.identity AS source_identity,
+                k.id AS skill_id, k.live_version, {WAS_YANKED} AS was_yanked,
+                (SELECT COUNT(*) FROM versions WHERE skill_id = k.id) AS versions
+         FROM items i
+         JOIN sources s ON s.id = i.source_id
+         LEFT JOIN skills k ON k.source_id = i.source_id AND k.path = i.path
+         WHERE i.id IN ({{rows}})
+         ORDER BY i.id"
+    );
     Ok(tx.all(sql!(query).list(ids)).await?)
 }
 

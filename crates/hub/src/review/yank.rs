@@ -14,7 +14,7 @@ use crate::catalogue::search::index;
 use crate::catalogue::{skills, versions};
 
 /// Stops offering a version, and every other version of that skill with the same bytes. The newest
-/// that is left goes live. Returns the skill's versions.
+/// that is left goes live. Yanking again only keeps a new reason. Returns the skill's versions.
 pub async fn yank(
     store: &Store,
     caller: &Caller,
@@ -24,9 +24,14 @@ pub async fn yank(
     let by = authorise(store, caller, wanted, reason).await?;
     let mut tx = platform::begin_visible_change(&store.db).await?;
     let skill = LockedSkill::lock(&mut tx, wanted).await?;
-    let content = find(&skill, caller, wanted)?.content_id;
-    let has_the_bytes = |one: &&Version| one.content_id == content && !one.is_yanked;
-    let yanked = skill.versions.iter().filter(has_the_bytes).collect_vec();
+    let named = find(&skill, caller, wanted)?;
+    let has_the_bytes = |one: &&Version| one.content_id == named.content_id && !one.is_yanked;
+    let mut yanked = skill.versions.iter().filter(has_the_bytes).collect_vec();
+    if yanked.is_empty() {
+        let items = [named.item_id];
+        let repeated = decisions::say_nothing_new(&mut tx, by, Action::Yank, &items).await?;
+        yanked.extend(repeated.is_empty().then_some(named));
+    }
 
     let entries = yanked.iter().map(|version| Entry {
         version: Some(version.name.clone()),
@@ -36,7 +41,8 @@ pub async fn yank(
     for (version, decision) in yanked.iter().zip(decisions) {
         publish::mark_yanked(&mut tx, skill.id, &version.name, decision).await?;
     }
-    let items = yanked.iter().map(|version| version.item_id).collect_vec();
+    let newly_yanked = yanked.iter().filter(|version| !version.is_yanked);
+    let items = newly_yanked.map(|version| version.item_id).collect_vec();
     item::set_state(&mut tx, &items, ReviewState::Yanked).await?;
     publish::offer_newest(&mut tx, skill.id).await?;
 

@@ -28,6 +28,8 @@ pub struct ReviewItem {
     pub updates: Option<String>,
     /// Whether its base has changed since it arrived. Approving it must then name the base.
     pub base_changed: bool,
+    /// Whether it is open, and its bytes stand yanked in its team under another name.
+    pub was_yanked: bool,
     /// Who uploaded it. `None` if it was collected from a repository.
     pub submitted_by: Option<String>,
     /// For a conflict, the published skills that it may be.
@@ -95,6 +97,8 @@ pub enum Only {
 /// What makes approving an item need a reason.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Doubt {
+    #[strum(to_string = "bytes that were yanked")]
+    Yanked,
     #[strum(to_string = "a high finding")]
     HighFinding,
     #[strum(to_string = "no known licence")]
@@ -108,15 +112,26 @@ pub enum LeftOut {
     Conflict,
     /// It has a high finding, so the reviewer must ask for it.
     Flagged,
+    /// Its base has changed, or its bytes were yanked, so someone must open it.
+    MustBeRead,
 }
 
-impl Doubt {
-    /// The doubt about an item, given whether it has a high finding, and its licence.
-    pub fn about(is_flagged: bool, licence: Option<&str>) -> Option<Self> {
-        if is_flagged {
-            Some(Self::HighFinding)
-        } else if licence.is_none() {
-            Some(Self::UnknownLicence)
+/// What decides whether there is a [`Doubt`] about an item.
+pub struct Standing {
+    pub was_yanked: bool,
+    pub is_flagged: bool,
+    pub has_licence: bool,
+}
+
+impl Standing {
+    /// The gravest, if there are several.
+    pub fn doubt(&self) -> Option<Doubt> {
+        if self.was_yanked {
+            Some(Doubt::Yanked)
+        } else if self.is_flagged {
+            Some(Doubt::HighFinding)
+        } else if !self.has_licence {
+            Some(Doubt::UnknownLicence)
         } else {
             None
         }
@@ -145,13 +160,31 @@ impl ReviewItem {
 
     /// Why approving it needs a reason, if it does.
     pub fn doubt(&self) -> Option<Doubt> {
-        Doubt::about(self.is_flagged(), self.licence.as_deref())
+        let standing = Standing {
+            was_yanked: self.was_yanked,
+            is_flagged: self.is_flagged(),
+            has_licence: self.licence.is_some(),
+        };
+        standing.doubt()
+    }
+
+    /// A few words for a list, if someone must open it before it is approved.
+    pub fn caution(&self) -> Option<&'static str> {
+        if self.was_yanked {
+            Some("yanked before")
+        } else if self.base_changed {
+            Some("base changed")
+        } else {
+            None
+        }
     }
 
     /// Why `approve --all` and the queue's "Select unflagged" leave it out, if they do.
     pub fn left_out_of_all(&self) -> Option<LeftOut> {
         if self.state == ReviewState::Conflict {
             Some(LeftOut::Conflict)
+        } else if self.caution().is_some() {
+            Some(LeftOut::MustBeRead)
         } else if self.is_flagged() {
             Some(LeftOut::Flagged)
         } else {
@@ -190,6 +223,11 @@ pub struct ReviewDetail {
     pub manifest: String,
     /// Every decision about this content at this path, oldest first.
     pub decisions: Vec<Decision>,
+    /// While it is open: the rejections, yanks and rollbacks of its skill since a person last
+    /// approved that, and those of the same bytes elsewhere in the caller's teams.
+    pub refusals: Vec<Decision>,
+    /// The version that its diff is against. For a closed item, that is the one it had then.
+    pub base: Option<String>,
     /// When it reached its present state. The next two say by whose decision, and why.
     pub decided_at: Option<Time>,
     pub decided_by: Option<String>,

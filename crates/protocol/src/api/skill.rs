@@ -7,7 +7,7 @@ use headwater_skill::{File, Finding, slug};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::decision::Decision;
+use super::decision::{Action, Decision};
 
 /// A published version of a skill.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -37,7 +37,8 @@ pub struct Skill {
     pub yanked: bool,
     /// Whether it is the version that is offered to those who name none.
     pub live: bool,
-    /// How it was published, and yanked. Only a list of a skill's versions has these.
+    /// How it was published and yanked, and for members what was rejected against it. Only a list
+    /// of a skill's versions has these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub decisions: Vec<Decision>,
 }
@@ -111,12 +112,28 @@ pub fn describe_yank(yanked: &SkillRef, versions: &[Skill]) -> String {
         .collect();
     let mut notice = format!("{yanked} is no longer offered");
     if !twins.is_empty() {
-        notice += &format!(", nor are the same bytes as {}", twins.join(" or "));
+        notice += &format!(", nor is {}, with the same bytes", twins.join(" or "));
     }
-    match versions.iter().find(|one| one.live) {
-        Some(live) => format!("{notice}. {} is live now.", live.version),
-        None => format!("{notice}. No version is live now."),
+    let Some(live) = versions.iter().find(|one| one.live) else {
+        return format!("{notice}. No version is live now.");
+    };
+    notice += &format!(". {} is live now.", live.version);
+    if let Some(rollback) = rollback_from(live, versions) {
+        notice += &format!(
+            " Earlier, {} rolled back from it, so you may want to yank it too.",
+            rollback.by
+        );
     }
+    notice
+}
+
+/// The newest rollback that replaced this version with other content.
+pub fn rollback_from<'a>(version: &Skill, versions: &'a [Skill]) -> Option<&'a Decision> {
+    versions
+        .iter()
+        .filter(|other| other.content_hash != version.content_hash)
+        .flat_map(|other| &other.decisions)
+        .find(|one| one.action == Action::Rollback && one.base.as_ref() == Some(&version.version))
 }
 
 impl SkillRef {

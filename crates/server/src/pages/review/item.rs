@@ -4,7 +4,7 @@ use axum::response::Response;
 use headwater_hub::contents::reading::Content;
 use headwater_hub::review::queue;
 use headwater_protocol::Result;
-use headwater_protocol::api::{ReviewDetail, ReviewItem, Role};
+use headwater_protocol::api::{Decision, ReviewDetail, ReviewItem, Role};
 use headwater_skill::{LicenceOrigin, Severity};
 use maud::{Markup, html};
 
@@ -39,6 +39,7 @@ async fn show(call: Call, InItem { id, file }: InItem) -> Result<Response> {
         p.lead { (text(&item.description)) }
         .columns {
             div {
+                (refusals(&call, &detail.refusals))
                 (findings(item))
                 @if file.is_some() {
                     p { (link(&links.page, "Show every file")) }
@@ -66,6 +67,20 @@ async fn show(call: Call, InItem { id, file }: InItem) -> Result<Response> {
     let diffs = content.diff(&call.store, file.as_deref()).await?;
     let diffs = changes::diffs(diffs, detail.item.findings, links);
     call.page_around(&detail.item.name, page, diffs).await
+}
+
+fn refusals(call: &Call, refusals: &[Decision]) -> Markup {
+    html! {
+        @if !refusals.is_empty() {
+            section.panel {
+                h2 { "Refused before" }
+                p.problem {
+                    "This item may hold what was refused. Automatic approval waits for a person."
+                }
+                (history::decisions(call, refusals))
+            }
+        }
+    }
 }
 
 fn findings(item: &ReviewItem) -> Markup {
@@ -99,6 +114,9 @@ fn facts(call: &Call, detail: &ReviewDetail, content: &Content) -> Markup {
         dl.panel {
             @if let Some(at) = detail.decided_at.filter(|_| detail.decided_by.is_none()) {
                 (fact("Closed", call.when(at)))
+            }
+            @if let Some(base) = detail.base.as_ref().filter(|_| !item.state.is_open()) {
+                (fact("Shown against", text(base)))
             }
             @if let Some(name) = &item.submitted_by {
                 (fact("Submitted by", text(name)))

@@ -132,8 +132,8 @@ fn row(call: &Call, item: &ReviewItem) -> Markup {
             }
             td.tight {
                 (state(item))
-                @if item.base_changed {
-                    p.trouble { "base changed" }
+                @if let Some(caution) = item.caution() {
+                    p.trouble { (caution) }
                 }
             }
             td.tight { (licence(item.licence.as_deref())) }

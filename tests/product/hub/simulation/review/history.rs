@@ -47,7 +47,9 @@ impl Review {
         assert_eq!(told.len(), versions.len(), "a false history of {skill:?}");
         for (told, version) in told.iter().rev().zip(versions) {
             assert_eq!(told.yanked, version.is_yanked, "a false {version:?}");
-            self.compare(&told.decisions, |deed| {
+            let mut decisions = told.decisions.clone();
+            decisions.retain(|decision| decision.version.is_some());
+            self.compare(&decisions, |deed| {
                 deed.item == version.item && deed.version.as_ref() == Some(&version.name)
             });
         }

@@ -155,9 +155,12 @@ impl Review {
     async fn reject(&mut self, page: &ItemPage) {
         let signature = self.people.sign(page.seat);
         let reply = self.send_verdict("reject", page, &signature).await;
-        if !was_done(&reply) || !self.note_once(page.item, Action::Reject, &signature) {
+        if !was_done(&reply) {
             return;
         }
+        // Each reason in the simulation is new, so a second rejection is recorded too.
+        let deed = Deed::new(page.item, Action::Reject, &signature);
+        self.ledger.deeds.push(deed);
         if let Some(skill) = self.skill_updated_by(page.item).await {
             self.ledger.skills.get_mut(&skill).unwrap().is_in_doubt = true;
         }

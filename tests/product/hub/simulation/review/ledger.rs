@@ -246,6 +246,15 @@ impl Ledger {
                 });
             }
         }
+        // Each reason in the simulation is new, so a second yank is recorded too.
+        if yanked.is_empty() {
+            self.deeds.push(Deed {
+                base,
+                version: Some(version.into()),
+                ..Deed::new(skill.version(version).item, Action::Yank, by)
+            });
+            skill.is_in_doubt = true;
+        }
         skill.banned.insert(text);
         yanked
     }
