@@ -167,6 +167,8 @@ async fn a_zip_as_people_make_it_is_the_same_skill_as_its_folder() {
     shell.write("Tea v2/SKILL.md", skill_md("tea", "Steep."));
     shell.write("Tea v2/notes/绿茶.md", "Green.");
     shell.write("Tea v2/.DS_Store", "");
+    shell.write("Tea v2/._SKILL.md", "");
+    shell.write("Tea v2/Icon\r", "");
     shell.write("__MACOSX/Tea v2/._SKILL.md", "");
     assert_eq!(
         publish(&world, None, zip_folder(&shell.path("Tea v2")).unwrap())

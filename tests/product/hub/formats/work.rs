@@ -107,7 +107,10 @@ async fn open_items_can_be_decided() {
             .says("@cafe/cocoa@1.0.2");
 
         // The release yanked the twin of this version alone.
+        let warning = "@cafe/mate@1.0.2 has the bytes of a yanked version, and is still offered";
+        shell.run("check").exits(0).says(warning);
         shell.ok("skill yank @cafe/mate@1.0.0");
+        assert!(!shell.ok("check --json").contains("@cafe/mate"));
         assert_eq!(shell.json("skill show @cafe/mate")["version"], "1.0.1");
         shell.ok("check");
     }

@@ -1,0 +1,172 @@
+//! What a person has refused stays in the next reviewer's sight, and out of bulk approval.
+
+use headwater_protocol::api::*;
+use headwater_testkit::skill_md;
+use itertools::Itertools;
+use serde_json::json;
+
+use super::desk::desk;
+use super::steps::{page, roll_back, version, versions, with_versions, yank};
+use super::world::{World, decision};
+use crate::program::assert_has;
+
+const REVIEWER: Option<(&str, Role)> = Some(("github", Role::Reviewer));
+
+fn told(decisions: &[Decision]) -> Vec<String> {
+    let tell = |one: &Decision| {
+        let reason = one.reason.as_deref().unwrap_or_default();
+        format!("{} {one}: {reason}", one.by)
+    };
+    decisions.iter().map(tell).collect()
+}
+
+async fn refusals_of_the_open_item(world: &World) -> Vec<String> {
+    let id = world.item().await.id;
+    told(&world.client.review_item(id).await.unwrap().refusals)
+}
+
+#[test]
+fn approving_all_leaves_out_a_changed_base_and_yanked_bytes() {
+    let desk = desk();
+    let shell = &desk.shell;
+    desk.publish("Good");
+    desk.publish("Harmful");
+    desk.repo.skill("skills/pdf", "Harmful\nHarmless").commit();
+    shell.ok("sync");
+    desk.repo.skill("copy/pdf", "Harmful").commit();
+    shell.ok("sync");
+    shell.ok("skill yank @github/pdf@1.0.1 --reason malware");
+
+    shell
+        .run("review approve --all --include-flagged --reason read")
+        .says("Leaving out 2 items with a changed base or yanked bytes")
+        .says("Nothing was approved");
+    let queue = shell.ok("review list");
+    assert_has(&queue, "updates 1.0.0, base changed");
+    assert_has(&queue, "new, yanked before");
+    for item in [3, 4] {
+        let shown = shell.ok(&format!("review show {item}"));
+        assert_has(shown, "operator yanked 1.0.1: malware");
+    }
+    shell
+        .run("review approve 4")
+        .exits(2)
+        .says("item 4 has bytes that were yanked, so approving it needs a reason");
+    shell.ok("review approve 4 --reason mistaken");
+}
+
+#[tokio::test]
+async fn an_update_shows_the_refusals_since_a_person_last_approved() {
+    let world = with_versions(&["Good", "Harmful"]).await;
+    let ann = world.user("ann", REVIEWER).await;
+    yank(&world, "1.0.1").await;
+    roll_back(&world, "1.0.0").await;
+    world.push("a", "Harmful, with a typo mended").await;
+    assert_eq!(
+        refusals_of_the_open_item(&world).await,
+        [
+            "operator yanked 1.0.1: harmful",
+            "operator rolled back to 1.0.0, as 1.0.2: it was better",
+        ]
+    );
+    assert_has(page(&ann, "/reviews/3").await, "Refused before");
+
+    world.approve_all().await;
+    world.push("a", "Later").await;
+    assert_eq!(refusals_of_the_open_item(&world).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn a_copy_tells_nothing_of_another_teams_refusal() {
+    let world = with_versions(&["Good", "Harmful"]).await;
+    yank(&world, "1.0.1").await;
+    let copy = world.follow("acme/copy", Some("other"), &["a"]).await;
+    copy.file("a/SKILL.md", skill_md("a", "Harmful")).commit();
+    world.sync_of("acme/copy").await;
+    assert_eq!(
+        refusals_of_the_open_item(&world).await,
+        ["operator yanked 1.0.1: harmful"]
+    );
+
+    let bob = world.user("bob", Some(("other", Role::Reviewer))).await;
+    let item = bob.get("/api/v1/reviews/3").await.json();
+    assert_eq!(item["refusals"], json!([]));
+    assert_eq!(item["was_yanked"], false);
+}
+
+#[tokio::test]
+async fn bytes_that_were_rolled_back_never_return_by_themselves() {
+    let world = with_versions(&["Good", "Harmful"]).await;
+    world.change(SourceChange::AutoApprove { on: true }).await;
+    roll_back(&world, "1.0.0").await;
+    world.push("a", "Mended").await;
+    world.approve_all().await;
+
+    world.push("a", "Harmful").await;
+    assert_eq!(world.pending_paths().await, "a");
+    world.push("a", "Good").await;
+    assert_has(versions(&world).await, "1.0.3, 1.0.4 live");
+}
+
+#[test]
+fn a_yank_warns_when_it_falls_back_to_what_was_rolled_back() {
+    let desk = desk();
+    desk.publish("Good");
+    desk.publish("Harmful");
+    desk.shell.ok("skill rollback @github/pdf@1.0.0");
+    let yanked = desk.shell.run("skill yank @github/pdf@1.0.2");
+    let yanked = yanked.says("1.0.1 is live now. Earlier, operator rolled back from it");
+    assert!(!yanked.stderr.contains("skill rollback"), "{yanked:?}");
+}
+
+#[tokio::test]
+async fn a_second_reason_is_kept_once() {
+    let world = with_versions(&["Good", "Harmful"]).await;
+    world.push("a", "Worse").await;
+    let ann = world.user("ann", REVIEWER).await;
+    let bob = world.user("bob", REVIEWER).await;
+    for (reviewer, reason) in [(&ann, "typo"), (&bob, "steals"), (&bob, "steals"), (&bob, "")] {
+        let rejection = json!({"ids": [3], "reason": reason, "bases": {"3": "1.0.1"}});
+        let reply = reviewer.post("reviews/reject", &rejection).await;
+        assert_eq!(reply.status, 200, "{reply:?}");
+        let path = "skills/github/a/versions/1.0.1/yank";
+        let reply = reviewer.post(path, &json!({"reason": reason})).await;
+        assert_eq!(reply.status, 200, "{reply:?}");
+    }
+    let versions = world.client.versions(&version("1.0.0")).await.unwrap();
+    assert_eq!(
+        told(&versions[0].decisions)[1..],
+        [
+            "ann rejected item 3, against 1.0.1: typo",
+            "ann yanked 1.0.1: typo",
+            "bob rejected item 3, against 1.0.1: steals",
+            "bob yanked 1.0.1: steals",
+        ]
+    );
+    let public = world.visitor().get("/skills/github/a/versions").await;
+    assert!(!public.text().contains("rejected"), "{public:?}");
+}
+
+#[tokio::test]
+async fn a_closed_item_keeps_the_diff_that_it_had() {
+    let world = with_versions(&["One", "One\nYanked"]).await;
+    world.push("a", "One\nYanked\nRejected").await;
+    let rejected = decision(&world.pending().await);
+    world.client.reject(&rejected).await.unwrap();
+    world.push("a", "One\nYanked\nSuperseded").await;
+    world.push("a", "Newest").await;
+    yank(&world, "1.0.1").await;
+
+    for (item, base, line) in [
+        (2, "1.0.0", "Yanked"),
+        (3, "1.0.1", "Rejected"),
+        (4, "1.0.1", "Superseded"),
+    ] {
+        let detail = world.client.review_item(item).await.unwrap();
+        assert_eq!(detail.base.as_deref(), Some(base));
+        let diff = world.client.item_diff(item, None).await.unwrap();
+        let added = diff[0].lines.iter().filter(|line| line.sign() == '+');
+        assert_eq!(added.map(|line| line.text.trim()).join(" "), line);
+    }
+    assert_eq!(world.client.review_item(1).await.unwrap().base, None);
+}
