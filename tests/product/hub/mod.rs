@@ -42,6 +42,7 @@ mod pause;
 mod permissions;
 mod privacy;
 mod quotas;
+mod refusals;
 mod review;
 mod scanning;
 mod schedule;

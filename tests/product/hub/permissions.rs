@@ -71,7 +71,7 @@ impl Scene {
 
         let mut ladder = vec![
             Rung {
-                has: Needs::Nothing,
+                has: Needs::Anyone,
                 visitor: world.visitor(),
             },
             Rung {

@@ -116,7 +116,11 @@ fn a_yank_warns_when_it_falls_back_to_what_was_rolled_back() {
     desk.shell.ok("skill rollback @github/pdf@1.0.0");
     let yanked = desk.shell.run("skill yank @github/pdf@1.0.2");
     let yanked = yanked.says("1.0.1 is live now. Earlier, operator rolled back from it");
-    assert!(!yanked.stderr.contains("skill rollback"), "{yanked:?}");
+    assert!(
+        !yanked.stderr.contains("skill rollback"),
+        "{}",
+        yanked.stderr
+    );
 }
 
 #[tokio::test]
@@ -125,7 +129,12 @@ async fn a_second_reason_is_kept_once() {
     world.push("a", "Worse").await;
     let ann = world.user("ann", REVIEWER).await;
     let bob = world.user("bob", REVIEWER).await;
-    for (reviewer, reason) in [(&ann, "typo"), (&bob, "steals"), (&bob, "steals"), (&bob, "")] {
+    for (reviewer, reason) in [
+        (&ann, "typo"),
+        (&bob, "steals"),
+        (&bob, "steals"),
+        (&bob, ""),
+    ] {
         let rejection = json!({"ids": [3], "reason": reason, "bases": {"3": "1.0.1"}});
         let reply = reviewer.post("reviews/reject", &rejection).await;
         assert_eq!(reply.status, 200, "{reply:?}");

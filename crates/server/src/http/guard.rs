@@ -31,7 +31,7 @@ pub(super) async fn admit(call: &mut Call, route: &Route) -> Result<()> {
         _ => call.who = Arc::new(identify(call, route).await?),
     }
     match route.needs {
-        Needs::Nothing | Needs::WorkerKey | Needs::Signature => Ok(()),
+        Needs::Anyone | Needs::WorkerKey | Needs::Signature => Ok(()),
         Needs::SignIn => call.who.require_sign_in(),
         Needs::Role(role) => call.who.require_anywhere(role),
         Needs::Monitor => call.who.require_overview(),

@@ -9,8 +9,7 @@ use headwater_protocol::api::Role;
 #[strum(serialize_all = "snake_case")]
 pub enum Needs {
     /// What it shows still depends on who asks.
-    #[strum(to_string = "anyone")]
-    Nothing,
+    Anyone,
     #[strum(to_string = "user")]
     SignIn,
     #[strum(to_string = "{0}")]
@@ -25,7 +24,7 @@ pub enum Needs {
     Signature,
 }
 
-pub(crate) const ANYONE: Needs = Needs::Nothing;
+pub(crate) const ANYONE: Needs = Needs::Anyone;
 pub(crate) const MEMBER: Needs = Needs::Role(Role::Member);
 pub(crate) const REVIEWER: Needs = Needs::Role(Role::Reviewer);
 pub(crate) const OWNER: Needs = Needs::Role(Role::Owner);

@@ -23,8 +23,8 @@ struct CreateForm {
 
 pub(super) fn routes(routes: &mut Routes) {
     let one = "/collections/{namespace}/{slug}";
-    routes.page("/collections", Needs::Nothing, "Collections", list);
-    routes.page(one, Needs::Nothing, "A collection", show);
+    routes.page("/collections", Needs::Anyone, "Collections", list);
+    routes.page(one, Needs::Anyone, "A collection", show);
     routes.form("/collections", REVIEWER, "Create one", create);
     routes.form(one, REVIEWER, "Add or remove a skill", change);
     routes.form(&format!("{one}/delete"), REVIEWER, "Delete it", delete);

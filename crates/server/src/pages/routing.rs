@@ -38,7 +38,7 @@ impl Routes {
 
     pub(super) fn asset(&mut self, name: &str, kind: &'static str, text: &'static str) {
         let headers = move || [(CONTENT_TYPE, kind), (CACHE_CONTROL, "max-age=3600")];
-        self.get(format!("/assets/{name}"), Needs::Nothing)
+        self.get(format!("/assets/{name}"), Needs::Anyone)
             .about("An asset")
             .raw(move |_, _| async move { Ok((headers(), text)) });
     }

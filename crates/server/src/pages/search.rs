@@ -12,7 +12,7 @@ use super::parts::{PAGE, badge, beginning, empty, link, more, text, with_query};
 use crate::http::{Call, Needs, Routes};
 
 pub(super) fn routes(routes: &mut Routes) {
-    routes.page("/", Needs::Nothing, "Browse and search skills", catalogue);
+    routes.page("/", Needs::Anyone, "Browse and search skills", catalogue);
 }
 
 async fn catalogue(call: Call, filter: SkillFilter) -> Result<Response> {

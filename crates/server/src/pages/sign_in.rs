@@ -38,10 +38,10 @@ struct Credentials {
 }
 
 pub(super) fn routes(routes: &mut Routes) {
-    routes.page("/sign-in", Needs::Nothing, "Sign in", ask_to_sign_in);
-    routes.form("/sign-in", Needs::Nothing, "Check a password", sign_in);
-    routes.page("/join/{key}", Needs::Nothing, "An invitation", ask_to_join);
-    routes.form("/join/{key}", Needs::Nothing, "Accept it", join);
+    routes.page("/sign-in", Needs::Anyone, "Sign in", ask_to_sign_in);
+    routes.form("/sign-in", Needs::Anyone, "Check a password", sign_in);
+    routes.page("/join/{key}", Needs::Anyone, "An invitation", ask_to_join);
+    routes.form("/join/{key}", Needs::Anyone, "Accept it", join);
     routes.form("/sign-out", Needs::SignIn, "End the session", sign_out);
 }
 

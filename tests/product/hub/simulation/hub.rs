@@ -84,7 +84,9 @@ impl Simulation {
 
     pub async fn announce_push(&self, upstream: usize) {
         let id = self.upstreams[upstream].id;
-        push::make_due(&self.store, &self.app.github, id).await.unwrap();
+        push::make_due(&self.store, &self.app.github, id)
+            .await
+            .unwrap();
     }
 
     /// One worker does all that is due, and the intake verifies it.

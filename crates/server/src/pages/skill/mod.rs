@@ -12,10 +12,10 @@ pub(super) fn routes(routes: &mut Routes) {
     let versions = format!("{skill}/versions");
     let version = format!("{versions}/{{version}}");
     let diff = format!("{version}/diff");
-    routes.page(skill, Needs::Nothing, "A skill", about::show);
-    routes.page(&versions, Needs::Nothing, "Its versions", versions::list);
-    routes.page(&version, Needs::Nothing, "One version", about::show);
-    routes.page(&diff, Needs::Nothing, "What changed in it", diff::show);
+    routes.page(skill, Needs::Anyone, "A skill", about::show);
+    routes.page(&versions, Needs::Anyone, "Its versions", versions::list);
+    routes.page(&version, Needs::Anyone, "One version", about::show);
+    routes.page(&diff, Needs::Anyone, "What changed in it", diff::show);
     routes.form(
         &version,
         REVIEWER,

@@ -92,7 +92,7 @@ pub fn doors() -> Vec<Door> {
 
 /// Any other route changes something for a caller who has signed in.
 fn can_give(route: &Route) -> bool {
-    route.method == Method::GET || route.needs == Needs::Nothing
+    route.method == Method::GET || route.needs == Needs::Anyone
 }
 
 fn classify(path: &str) -> Option<Gives> {
