@@ -88,13 +88,13 @@ pub fn item(text: &mut Text, detail: &ReviewDetail) {
         "closed",
         detail.decided_at.filter(|_| detail.decided_by.is_none()),
     );
+    changes::findings(text, &item.findings, item.updates.as_deref());
     changes::history(text, detail.decisions.iter());
     if !detail.refusals.is_empty() {
         text.line("");
         text.line("It may hold what was refused before. Automatic approval waits for a person.");
         changes::history(text, detail.refusals.iter());
     }
-    changes::findings(text, &item.findings, item.updates.as_deref());
 }
 
 pub fn approved(text: &mut Text, approved: &[Approved]) {

@@ -164,7 +164,7 @@ async fn a_yank_covers_every_version_with_the_same_bytes_and_says_what_is_live()
             let notice = page_after(&ann, &reply).await;
             assert_has(
                 &notice,
-                &format!("the same bytes as {twin}. 1.0.1 is live now"),
+                &format!("nor is {twin}, with the same bytes. 1.0.1 is live now"),
             );
         }
         assert_eq!(

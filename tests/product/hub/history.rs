@@ -59,7 +59,11 @@ async fn the_api_tells_each_decision_once() {
     );
     assert_eq!(
         told(&versions[2].decisions),
-        ["ann approved item 1 as 1.0.0: because-sound"]
+        [
+            "ann approved item 1 as 1.0.0: because-sound",
+            "bob rejected item 2, against 1.0.0: because-odd",
+            "ann reopened item 2: because-unsure"
+        ]
     );
     // An item tells of its content, which was offered again as item 3.
     assert_eq!(

@@ -29,6 +29,7 @@ async fn refusals_of_the_open_item(world: &World) -> Vec<String> {
 fn approving_all_leaves_out_a_changed_base_and_yanked_bytes() {
     let desk = desk();
     let shell = &desk.shell;
+    desk.repo.remove("skills/pdf/scripts/fill");
     desk.publish("Good");
     desk.publish("Harmful");
     desk.repo.skill("skills/pdf", "Harmful\nHarmless").commit();

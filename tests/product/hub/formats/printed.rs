@@ -17,6 +17,7 @@ use super::fixture::Fixture;
 
 /// The items of format 1 that were yanked. The release named their approval as the last decision.
 const YANKED_ITEMS: [i64; 6] = [5, 7, 13, 14, 19, 22];
+const CLOSED_UPDATES: [i64; 8] = [13, 14, 16, 18, 19, 21, 23, 26];
 
 /// A request, and the answer that it got.
 #[derive(Debug, Default, Deserialize)]
@@ -153,6 +154,11 @@ async fn format_1_prints_and_answers_as_the_release_did() {
                 .unwrap();
             assert_eq!(shown["state"], "yanked");
             shown.retain(|key, _| !["decided_at", "decided_by", "reason"].contains(&key.as_str()));
+        }
+        // The release showed a closed update whole, and not against its base.
+        for item in CLOSED_UPDATES {
+            let shown = commands[format!("review show {item}")].as_object_mut();
+            shown.unwrap().remove("diff");
         }
         // The release was silent about a source's failed packages.
         commands["source list"][0]["reason"] = "1 of its packages failed".into();
