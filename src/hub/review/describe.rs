@@ -127,7 +127,8 @@ pub fn resolved(text: &mut Text, item: &ReviewItem) {
 
 pub fn reopened(text: &mut Text, pending: &[ReviewItem]) {
     if pending.is_empty() {
-        text.line("The rejection is lifted, and made no new item. `headwater review list` shows the queue.");
+        text.line("The rejection is lifted, and made no new item.");
+        text.line("`headwater review list` shows the queue.");
     } else {
         table(text, pending);
     }
