@@ -92,11 +92,9 @@ pub fn run() {
 
 pub fn starts() {
     let data = scratch();
-    time(
-        headwater()
-            .current_dir(data.path())
-            .args(["journal", "init"]),
-    );
+    for line in ["journal init", "team create tea --data hub"] {
+        time(headwater().current_dir(data.path()).args(line.split(' ')));
+    }
     for line in [
         "--version",
         "journal show",

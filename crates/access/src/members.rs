@@ -1,6 +1,6 @@
 //! Who has which role in a team.
 
-use headwater_protocol::api::{Member, Membership, Role};
+use headwater_protocol::api::{Member, Membership, Role, given_reason};
 use headwater_protocol::{ErrorKind, NextStep, Result};
 use headwater_store::{Store, Tx, platform, sql};
 use serde::Deserialize;
@@ -72,7 +72,7 @@ pub async fn change(
     };
     Event::new("team.role", subject)
         .in_namespace(team)
-        .because(change.reason.as_deref())
+        .because(given_reason(&change.reason)?)
         .record(&mut tx, caller.actor()?)
         .await?;
     tx.commit().await?;

@@ -1,7 +1,7 @@
 //! People's accounts.
 
 use headwater_core::Time;
-use headwater_protocol::api::{User, UserChange};
+use headwater_protocol::api::{User, UserChange, given_reason};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::{Store, platform, sql};
 use serde::Deserialize;
@@ -64,7 +64,7 @@ pub async fn change(
     };
     let disabled = if user.disabled { ", disabled" } else { "" };
     Event::new("user.change", format!("{} is {rank}{disabled}", user.name))
-        .because(change.reason.as_deref())
+        .because(given_reason(&change.reason)?)
         .record(&mut tx, caller.actor()?)
         .await?;
     tx.commit().await?;

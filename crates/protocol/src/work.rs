@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::api::RuleKind;
 
 pub const VERSION_HEADER: &str = "headwater-protocol";
-pub const VERSION: &str = "1";
+pub const VERSION: &str = "2";
 
 /// How often a live worker sends a heartbeat.
 pub const HEARTBEAT: std::time::Duration = std::time::Duration::from_secs(10);
@@ -75,7 +75,6 @@ pub struct Claim {
     /// Hold the call for a while if nothing is due.
     pub wait: bool,
     /// Pass over the sources on these hosts, as [`Location::host`] names them.
-    #[serde(default)]
     pub full_hosts: Vec<String>,
 }
 
@@ -91,7 +90,7 @@ pub struct Lease {
     pub credentials: Option<Credentials>,
     /// Go on at this commit, without looking at the head.
     pub resume: Option<ObjectId>,
-    #[serde(rename = "rules")]
+
     pub terms: Terms,
 }
 

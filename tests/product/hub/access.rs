@@ -378,18 +378,21 @@ async fn worker_routes_take_only_the_worker_key_and_this_protocol() {
             .send(
                 "POST /internal/v1/claim",
                 &headers,
-                &json!({ "worker": worker, "key": "k", "number": 1, "wait": false }).to_string(),
+                &json!({
+                    "worker": worker, "key": "k", "number": 1, "wait": false, "full_hosts": [],
+                })
+                .to_string(),
             )
             .await;
         (reply.status, reply.text().contains(TEA))
     };
-    assert_eq!(claim(&world, "", "1").await, (401, false));
+    assert_eq!(claim(&world, "", "2").await, (401, false));
     world.configure(|config| config.worker_key = Some("key".to_owned().into()));
     for token in ["", "ke", operator.expose(), Github::TOKEN] {
-        assert_eq!(claim(&world, token, "1").await, (401, false));
+        assert_eq!(claim(&world, token, "2").await, (401, false));
     }
-    assert_eq!(claim(&world, "key", "2").await, (400, false));
-    assert_eq!(claim(&world, "key", "1").await, (200, true));
+    assert_eq!(claim(&world, "key", "1").await, (400, false));
+    assert_eq!(claim(&world, "key", "2").await, (200, true));
     assert_eq!(
         world
             .visitor()

@@ -116,8 +116,22 @@ async fn bytes_that_another_team_has_refused_wait_for_a_person() {
         }
         world.push("a", "Harmful").await;
         assert_eq!(world.item().await.namespace, "github");
-        assert_eq!(versions(&world).await, "1.0.0 live");
+        assert_waits_until_a_person_approves(&world, "a", Refusal::Rejection).await;
     }
+}
+
+#[tokio::test]
+async fn a_rejected_conflict_counts_against_the_skill_that_it_may_be() {
+    let world = with_versions(&["Good"]).await;
+    world.change(SourceChange::AutoApprove { on: true }).await;
+    world.repo.remove("a");
+    world.push("moved/a", "Harmful").await;
+    assert_eq!(world.item().await.state, ReviewState::Conflict);
+    let conflict = decision(&world.pending().await);
+    world.client.reject(&conflict).await.unwrap();
+
+    world.repo.remove("moved");
+    assert_waits_until_a_person_approves(&world, "a", Refusal::Rejection).await;
 }
 
 #[tokio::test]

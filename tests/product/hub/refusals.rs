@@ -1,6 +1,8 @@
 //! What a person has refused stays in the next reviewer's sight, and out of bulk approval.
 
+use headwater_hub::operations::check::check;
 use headwater_protocol::api::*;
+use headwater_store::sql;
 use headwater_testkit::skill_md;
 use itertools::Itertools;
 use serde_json::json;
@@ -179,4 +181,64 @@ async fn a_closed_item_keeps_the_diff_that_it_had() {
         assert_eq!(added.map(|line| line.text.trim()).join(" "), line);
     }
     assert_eq!(world.client.review_item(1).await.unwrap().base, None);
+}
+
+#[tokio::test]
+async fn a_rejection_records_a_base_that_the_item_was_shown_against() {
+    let world = with_versions(&["Good", "Harmful"]).await;
+    world.push("a", "Harmful, with a typo mended").await;
+    yank(&world, "1.0.1").await;
+    let mut rejection = decision(&world.pending().await);
+    rejection.bases = [(3, Some("9.9.9".into()))].into();
+    let refused = world.client.reject(&rejection).await;
+    assert_has(refused, "the base of item 3 is no version of its skill");
+
+    rejection.bases.clear();
+    world.client.reject(&rejection).await.unwrap();
+    let detail = world.client.review_item(3).await.unwrap();
+    assert_eq!(detail.base.as_deref(), Some("1.0.0"));
+}
+
+#[tokio::test]
+async fn a_reason_or_a_description_has_a_limit() {
+    let world = with_versions(&["Good"]).await;
+    world.push("a", "Better").await;
+    let ann = world.user("ann", Some(("github", Role::Owner))).await;
+    let long = "é".repeat(LONGEST_REMARK + 1);
+    let about_the_item = json!({"ids": [2], "reason": long});
+    let about_a_version = json!({"reason": long});
+    for (path, request) in [
+        ("reviews/approve", &about_the_item),
+        ("reviews/reject", &about_the_item),
+        ("skills/github/a/versions/1.0.0/yank", &about_a_version),
+        ("skills/github/a/versions/1.0.0/rollback", &about_a_version),
+        ("collections/github/all", &json!({"description": long})),
+    ] {
+        let reply = ann.post(path, request).await;
+        assert_eq!(reply.status, 400, "{path}: {reply:?}");
+        assert_has(reply.text(), "is over 2000 characters");
+    }
+    let longest = json!({"ids": [2], "reason": "é".repeat(LONGEST_REMARK)});
+    assert_eq!(ann.post("reviews/approve", &longest).await.status, 200);
+}
+
+#[tokio::test]
+async fn check_names_what_format_1_approved_automatically_after_a_refusal() {
+    let world = with_versions(&["Good", "Harmful"]).await;
+    world.change(SourceChange::AutoApprove { on: true }).await;
+    world.push("a", "Harmful, and more").await;
+    yank(&world, "1.0.1").await;
+    world.push("a", "Harmful, with a typo mended").await;
+    world.approve_all().await;
+    assert_eq!(check(&world.store).await.unwrap().warnings, [""; 0]);
+
+    let as_format_1_decided = "
+        UPDATE decisions SET actor_id = (SELECT id FROM actors WHERE kind = 'rule')
+        WHERE version = '1.0.3'";
+    let mut tx = world.store.db.begin().await.unwrap();
+    tx.execute(sql!(as_format_1_decided)).await.unwrap();
+    tx.commit().await.unwrap();
+    let warnings = check(&world.store).await.unwrap().warnings;
+    let warning = warnings.iter().exactly_one().unwrap();
+    assert_has(warning, "@github/a@1.0.3 was approved automatically after");
 }

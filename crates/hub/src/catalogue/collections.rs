@@ -2,7 +2,9 @@
 
 use headwater_access::audit::Event;
 use headwater_access::{Caller, teams};
-use headwater_protocol::api::{Collection, CollectionChange, CollectionDetail, Role, SkillRef};
+use headwater_protocol::api::{
+    Collection, CollectionChange, CollectionDetail, Role, SkillRef, check_remark,
+};
 use headwater_protocol::{Error, ErrorKind, NextStep, Result};
 use headwater_skill::slug;
 use headwater_store::{Store, Tx, platform, row, sql};
@@ -136,6 +138,7 @@ async fn addable_skill(
 
 /// Returns its id.
 async fn save(tx: &mut Tx, name: &SkillRef, change: &CollectionChange) -> Result<i64> {
+    check_remark("description", &change.description)?;
     let upsert = "
         INSERT INTO collections (namespace, name, description) VALUES ($1, $2, COALESCE($3, ''))
         ON CONFLICT (namespace, name) DO UPDATE

@@ -8,6 +8,8 @@ use headwater_protocol::api::{Role, Run, RunFilter, RunStatus};
 use headwater_store::{Store, sql, unindexed};
 use serde::Deserialize;
 
+use crate::review::item::OPEN;
+
 const DEFAULT_LIMIT: u32 = 50;
 const HIGHEST_LIMIT: u32 = 1000;
 
@@ -36,7 +38,7 @@ pub async fn list(store: &Store, caller: &Caller, filter: &RunFilter) -> Result<
         "SELECT r.id, r.source_id, s.name AS source, s.namespace, r.pinned,
                 r.started_at, r.finished_at, r.status, r.reason, r.uploaded, r.failed,
                 (SELECT COUNT(*) FROM items
-                 WHERE run_id = r.id AND {state} IN ('pending', 'conflict')) AS pending,
+                 WHERE run_id = r.id AND {state} IN {OPEN}) AS pending,
                 (SELECT COUNT(*) FROM items
                  WHERE run_id = r.id AND {state} IN ('approved', 'yanked')) AS approved,
                 (SELECT COUNT(*) FROM items

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use headwater_core::Digest;
 use headwater_protocol::Result;
-use headwater_store::{Connection, Store, sql};
+use headwater_store::{Store, sql};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::check_archives::{DamagedArchive, find_damaged};
 use super::invariants::INVARIANTS;
+use super::leftovers;
 
 /// What a check looked at, and what it found wrong.
 #[derive(Debug, Serialize)]
@@ -37,7 +38,7 @@ pub async fn check(store: &Store) -> Result<Checked> {
         SELECT archive_digest AS digest, MAX(id) AS newest_item FROM items GROUP BY archive_digest";
     let archives = db.all::<ArchiveRow>(sql!(archives)).await?.into_iter();
     let archives: BTreeMap<_, _> = archives.map(|row| (row.digest, row.newest_item)).collect();
-    let warnings = yanked_bytes_on_offer(&mut db).await?;
+    let warnings = leftovers::find(&mut db).await?;
     drop(db);
 
     damage.extend(broken_invariants(store).await?);
@@ -54,22 +55,6 @@ pub async fn check(store: &Store) -> Result<Checked> {
         damage,
         warnings,
     })
-}
-
-/// Format 1 yanked one number at a time, so a migrated hub may offer the same bytes as another.
-async fn yanked_bytes_on_offer(db: &mut Connection) -> Result<Vec<String>> {
-    let query = "
-        SELECT DISTINCT '@' || k.namespace || '/' || k.slug || '@' || offered.version AS name
-        FROM versions yanked
-        JOIN versions offered ON offered.skill_id = yanked.skill_id
-        JOIN skills k ON k.id = yanked.skill_id
-        WHERE offered.yank_decision IS NULL AND offered.publish_decision < yanked.yank_decision
-          AND (SELECT content_id FROM items WHERE id = offered.item_id)
-            = (SELECT content_id FROM items WHERE id = yanked.item_id)
-        ORDER BY name";
-    let names: Vec<String> = db.all(sql!(query)).await?;
-    let warning = |name| format!("{name} has the bytes of a yanked version, and is still offered");
-    Ok(names.into_iter().map(warning).collect())
 }
 
 /// A sentence for each row that breaks a rule.

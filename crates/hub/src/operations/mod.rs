@@ -4,6 +4,7 @@ pub mod check;
 mod check_archives;
 pub mod health;
 mod invariants;
+mod leftovers;
 pub mod loops;
 pub mod metrics;
 pub mod settings;

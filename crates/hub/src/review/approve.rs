@@ -1,7 +1,7 @@
 //! Approval publishes an item as its skill's next version.
 
 use headwater_access::Caller;
-use headwater_protocol::api::{Action, Approved, NewDecision, ReviewState, Standing, given_reason};
+use headwater_protocol::api::{Action, Approved, NewDecision, ReviewState, Standing};
 use headwater_protocol::{ErrorKind, NextStep, Result};
 use headwater_store::{Connection, Store, Tx, platform, sql};
 use itertools::Itertools;
@@ -26,10 +26,7 @@ pub async fn approve(
     caller: &Caller,
     request: &NewDecision,
 ) -> Result<Vec<Approved>> {
-    let by = Decider {
-        actor: caller.actor()?,
-        reason: given_reason(&request.reason),
-    };
+    let by = Decider::new(caller, &request.reason)?;
     let mut tx = platform::begin_visible_change(&store.db).await?;
     let mut subjects = subject::lock_for(&mut tx, caller, &request.ids).await?;
     subjects.retain(|subject| subject.state != ReviewState::Approved);

@@ -4,7 +4,7 @@ use headwater_access::ActorId;
 use headwater_protocol::Result;
 use headwater_protocol::api::ReviewState;
 use headwater_skill::{File, Finding};
-use headwater_store::{Store, Topic, Tx, platform, sql, unindexed};
+use headwater_store::{Store, Topic, Tx, platform, sql};
 use serde::Deserialize;
 
 use super::approve;
@@ -28,7 +28,7 @@ struct SideRow {
 struct UpdateRow {
     auto_approve: bool,
     live_item: Option<i64>,
-    is_refused_anywhere: bool,
+
     was_rolled_back: bool,
 }
 
@@ -62,30 +62,24 @@ pub(crate) async fn apply_policy(store: &Store, items: &[i64]) -> Result<()> {
 
 /// `None` if no version is live, as then the item updates nothing.
 async fn gather(tx: &mut Tx, subject: &Subject) -> Result<Option<Facts>> {
-    let query = format!(
-        "SELECT s.auto_approve,
-                (SELECT live_item FROM skills WHERE id = $2) AS live_item,
-                EXISTS (
-                    SELECT 1 FROM items
-                    WHERE content_id = i.content_id AND {state} IN ('rejected', 'yanked')
-                ) AS is_refused_anywhere,
-                EXISTS (
-                    SELECT 1
-                    FROM versions made
-                    CROSS JOIN decisions d
-                    CROSS JOIN versions replaced
-                    CROSS JOIN items old
-                    WHERE made.skill_id = $2 AND d.id = made.publish_decision
-                      AND d.action = 'rollback'
-                      AND replaced.skill_id = $2 AND replaced.version = d.base
-                      AND old.id = replaced.item_id AND old.id <> made.item_id
-                      AND old.content_id = i.content_id
-                ) AS was_rolled_back
-         FROM items i
-         JOIN sources s ON s.id = i.source_id
-         WHERE i.id = $1",
-        state = unindexed("state"),
-    );
+    let query = "
+        SELECT s.auto_approve,
+               (SELECT live_item FROM skills WHERE id = $2) AS live_item,
+               EXISTS (
+                   SELECT 1
+                   FROM versions made
+                   CROSS JOIN decisions d
+                   CROSS JOIN versions replaced
+                   CROSS JOIN items old
+                   WHERE made.skill_id = $2 AND d.id = made.publish_decision
+                     AND d.action = 'rollback'
+                     AND replaced.skill_id = $2 AND replaced.version = d.base
+                     AND old.id = replaced.item_id AND old.id <> made.item_id
+                     AND old.content_id = i.content_id
+               ) AS was_rolled_back
+        FROM items i
+        JOIN sources s ON s.id = i.source_id
+        WHERE i.id = $1";
     let row: UpdateRow = tx.one(sql!(query, subject.id, subject.skill_id)).await?;
     let Some(live_item) = row.live_item else {
         return Ok(None);
@@ -94,8 +88,8 @@ async fn gather(tx: &mut Tx, subject: &Subject) -> Result<Option<Facts>> {
         source_allows_it: row.auto_approve,
         live: side(tx, live_item).await?,
         update: side(tx, subject.id).await?,
-        descends_from_a_refusal: !refusals::before(tx, subject.id).await?.is_empty(),
-        is_refused_anywhere: row.is_refused_anywhere,
+        descends_from_a_refusal: !refusals::bearing_on(tx, subject.id).await?.is_empty(),
+
         was_rolled_back: row.was_rolled_back,
     }))
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use headwater_access::ActorId;
+use headwater_access::{ActorId, Caller};
 use headwater_core::Time;
-use headwater_protocol::api::{Action, Decision};
+use headwater_protocol::api::{Action, Decision, given_reason};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::{Connection, Tx, row, sql};
 use itertools::Itertools;
@@ -54,6 +54,15 @@ struct DecisionRow {
     base: Option<String>,
     version: Option<String>,
     restores: Option<String>,
+}
+
+impl<'a> Decider<'a> {
+    pub fn new(caller: &Caller, reason: &'a Option<String>) -> Result<Self> {
+        Ok(Self {
+            actor: caller.actor()?,
+            reason: given_reason(reason)?,
+        })
+    }
 }
 
 impl Entry {

@@ -13,10 +13,9 @@ pub(super) struct Facts {
     pub source_allows_it: bool,
     pub live: Side,
     pub update: Side,
-    /// Whether the skill has had a rejection, a yank or a rollback since a person last approved it.
+    /// Whether it is, or goes on from, content that was refused and that nobody has accepted since.
     pub descends_from_a_refusal: bool,
-    /// Whether the update's very bytes stand rejected or yanked, at any path in any team.
-    pub is_refused_anywhere: bool,
+
     /// Whether a rollback of this skill ever replaced the update's very bytes.
     pub was_rolled_back: bool,
 }
@@ -31,7 +30,6 @@ pub(super) struct Side {
 
 pub(super) fn approves(facts: &Facts) -> bool {
     facts.source_allows_it
-        && !facts.is_refused_anywhere
         && !facts.was_rolled_back
         && !facts.descends_from_a_refusal
         && facts.update.licence == facts.live.licence

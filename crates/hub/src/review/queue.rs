@@ -151,9 +151,12 @@ pub async fn get(store: &Store, caller: &Caller, id: i64) -> Result<ReviewDetail
     let last = decisions.iter().rfind(|one| one.item == id && is_decided);
     let mut refusals = Vec::new();
     if item.state.is_open() {
-        refusals.extend(refusals::before(&mut db, id).await?);
-        refusals.extend(refusals::of_copies(&mut db, caller, id).await?);
-        refusals.retain(|id| decisions.iter().all(|told| told.id != *id));
+        for refusal in refusals::bearing_on(&mut db, id).await? {
+            let is_told = decisions.iter().any(|told| told.id == refusal.decision);
+            if !is_told && caller.has(&refusal.namespace, Role::Member) {
+                refusals.push(refusal.decision);
+            }
+        }
     }
     Ok(ReviewDetail {
         item,

@@ -2,7 +2,7 @@
 
 use headwater_access::Caller;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Action, NewDecision, ReviewItem, ReviewState, given_reason};
+use headwater_protocol::api::{Action, NewDecision, ReviewItem, ReviewState};
 use headwater_store::{Store, Tx, platform, sql};
 use itertools::Itertools;
 
@@ -25,19 +25,18 @@ pub async fn reject(
     if let Some(closed) = subjects.iter().find(is_too_late) {
         return Err(closed.is_not(ReviewState::Pending));
     }
-    let by = Decider {
-        actor: caller.actor()?,
-        reason: given_reason(&request.reason),
-    };
+    let by = Decider::new(caller, &request.reason)?;
     let rejected = subjects.iter().filter(|one| is_rejected(one));
     let rejected = rejected.map(|one| one.id).collect_vec();
     let repeated = decisions::say_nothing_new(&mut tx, by, Action::Reject, &rejected).await?;
     subjects.retain(|subject| !repeated.contains(&subject.id));
 
-    let entries = subjects
-        .iter()
-        .map(|one| Entry::new(one.id, Action::Reject, one.shown_against(request)));
-    decisions::append(&mut tx, by, &entries.collect_vec()).await?;
+    let mut entries = Vec::new();
+    for subject in &subjects {
+        let base = subject.rejected_against(request)?;
+        entries.push(Entry::new(subject.id, Action::Reject, base));
+    }
+    decisions::append(&mut tx, by, &entries).await?;
     subject::conclude(&mut tx, by, &subjects, ReviewState::Rejected).await?;
     let items = queue::with_ids(&mut tx, &request.ids).await?;
     tx.commit().await?;
@@ -60,10 +59,7 @@ pub async fn reopen(
     {
         return Err(other.is_not(ReviewState::Rejected));
     }
-    let by = Decider {
-        actor: caller.actor()?,
-        reason: given_reason(&request.reason),
-    };
+    let by = Decider::new(caller, &request.reason)?;
     let entries = subjects
         .iter()
         .map(|one| Entry::new(one.id, Action::Reopen, one.live_version.clone()));

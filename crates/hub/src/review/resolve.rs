@@ -2,9 +2,7 @@
 
 use headwater_access::Caller;
 use headwater_access::audit::Event;
-use headwater_protocol::api::{
-    Action, Candidate, Resolution, ReviewItem, ReviewState, given_reason,
-};
+use headwater_protocol::api::{Action, Candidate, Resolution, ReviewItem, ReviewState};
 use headwater_protocol::{ErrorKind, NextStep, Result};
 use headwater_store::{Store, Tx, platform, sql};
 use itertools::Itertools;
@@ -56,10 +54,7 @@ pub async fn resolve(
     withdraw_if_known(&mut tx, &item).await?;
     package::end_conflict(&mut tx, item.source_id, &item.path).await?;
 
-    let by = Decider {
-        actor: caller.actor()?,
-        reason: given_reason(&resolution.reason),
-    };
+    let by = Decider::new(caller, &resolution.reason)?;
     decisions::append(&mut tx, by, &[Entry::new(id, Action::Resolve, base)]).await?;
     Event::new("review.resolve", outcome)
         .in_namespace(&*item.namespace)

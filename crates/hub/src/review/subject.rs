@@ -11,6 +11,7 @@ use serde::Deserialize;
 use super::decisions::Decider;
 use super::item::{self, no_such_item};
 use super::refusals::WAS_YANKED;
+use crate::catalogue::publish::version_name;
 
 /// An item, with the skill at its path.
 #[derive(Deserialize)]
@@ -41,6 +42,19 @@ impl Subject {
     pub fn shown_against(&self, request: &NewDecision) -> Option<String> {
         let stated = request.bases.get(&self.id);
         stated.unwrap_or(&self.first_base).clone()
+    }
+
+    /// The same for a rejection, which a changed base does not stop. If the request names none, it
+    /// is the one that the item is shown against now.
+    pub fn rejected_against(&self, request: &NewDecision) -> Result<Option<String>> {
+        let base = request.bases.get(&self.id).unwrap_or(&self.live_version);
+        let mut versions = (0..self.versions).map(version_name);
+        if base.is_some() && !versions.any(|version| Some(&version) == base.as_ref()) {
+            let message = format!("the base of item {} is no version of its skill", self.id);
+            let step = NextStep::ReadAgain { item: self.id };
+            return Err(ErrorKind::Invalid.error(message).next_step(step));
+        }
+        Ok(base.clone())
     }
 
     /// Refuses a decision that needs the item to be in another state.

@@ -100,10 +100,7 @@ async fn authorise<'a>(
 ) -> Result<Decider<'a>> {
     skills::every_version(store, caller, wanted).await?;
     caller.require(&wanted.namespace, Role::Reviewer)?;
-    Ok(Decider {
-        actor: caller.actor()?,
-        reason: given_reason(reason),
-    })
+    Decider::new(caller, reason)
 }
 
 fn find<'a>(skill: &'a LockedSkill, caller: &Caller, wanted: &SkillRef) -> Result<&'a Version> {
@@ -130,7 +127,7 @@ fn check_rollback(
             ))
             .next_step(skills::list_versions_of(wanted)));
     }
-    if earlier.is_yanked && given_reason(&request.reason).is_none() {
+    if earlier.is_yanked && given_reason(&request.reason)?.is_none() {
         return Err(ErrorKind::Invalid
             .error(format!(
                 "{wanted} was yanked, so offering it again needs a reason"

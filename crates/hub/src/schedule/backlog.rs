@@ -8,6 +8,7 @@ use headwater_store::{Connection, Tx, row, sql};
 use serde::Deserialize;
 
 use crate::operations::settings::values::{Marks, Settings};
+use crate::review::item::OPEN;
 
 /// The name of the platform's own backlog, which no namespace can have.
 const PLATFORM: &str = "";
@@ -36,20 +37,21 @@ impl Backlogs {
     /// Counts open items, and packages on their way to review. An admission ends with its lease.
     pub async fn count(db: &mut Connection, settings: &Settings) -> Result<Self> {
         // One statement, so that a package passing from the intake to review is never missed.
-        let query = "
-            SELECT namespace, COUNT(*) AS count, FALSE AS was_closed
-            FROM items
-            WHERE state IN ('pending', 'conflict')
-            GROUP BY state, namespace
-            UNION ALL
-            SELECT s.namespace, COUNT(*), FALSE
-            FROM packages p
-            JOIN sources s ON s.id = p.source_id
-            JOIN tasks t ON t.source_id = p.source_id
-            WHERE p.state IN ('admitted', 'received') AND (p.state = 'received' OR t.due_at > $1)
-            GROUP BY s.namespace
-            UNION ALL
-            SELECT namespace, 0, TRUE FROM closed_backlogs";
+        let query = format!(
+            "SELECT namespace, COUNT(*) AS count, FALSE AS was_closed
+             FROM items
+             WHERE state IN {OPEN}
+             GROUP BY state, namespace
+             UNION ALL
+             SELECT s.namespace, COUNT(*), FALSE
+             FROM packages p
+             JOIN sources s ON s.id = p.source_id
+             JOIN tasks t ON t.source_id = p.source_id
+             WHERE p.state IN ('admitted', 'received') AND (p.state = 'received' OR t.due_at > $1)
+             GROUP BY s.namespace
+             UNION ALL
+             SELECT namespace, 0, TRUE FROM closed_backlogs"
+        );
         let query = sql!(query, db.now());
         let mut backlogs = Self {
             by_name: [(PLATFORM.into(), Backlog::new(settings.platform_backlog))].into(),

@@ -62,11 +62,6 @@ pub enum Action {
     Rollback,
 }
 
-/// The reason that someone gave, unless it is blank.
-pub fn given_reason(typed: &Option<String>) -> Option<&str> {
-    typed.as_deref().filter(|reason| !reason.trim().is_empty())
-}
-
 /// What was done, as words that follow the actor's name: `approved item 3 as 1.0.1`.
 impl fmt::Display for Decision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

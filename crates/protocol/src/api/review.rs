@@ -223,8 +223,8 @@ pub struct ReviewDetail {
     pub manifest: String,
     /// Every decision about this content at this path, oldest first.
     pub decisions: Vec<Decision>,
-    /// While it is open: the rejections, yanks and rollbacks of its skill since a person last
-    /// approved that, and those of the same bytes elsewhere in the caller's teams.
+    /// While it is open: the rejections, yanks and rollbacks, in the caller's teams, of content
+    /// that it is or goes on from, and that nobody has accepted since.
     pub refusals: Vec<Decision>,
     /// The version that its diff is against. For a closed item, that is the one it had then.
     pub base: Option<String>,

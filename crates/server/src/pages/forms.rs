@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use headwater_access::teams;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Role, Team};
+use headwater_protocol::api::{LONGEST_REMARK, Role, Team};
 use maud::{Markup, html};
 
 use crate::http::Call;
@@ -94,7 +94,7 @@ pub(super) fn reason_field(reason: Reason) -> Markup {
     };
     html! {
         input name="reason" aria-label="Reason" placeholder=(placeholder)
-            required[reason == Reason::Required] autocomplete="off";
+            required[reason == Reason::Required] maxlength=(LONGEST_REMARK) autocomplete="off";
     }
 }
 
