@@ -5,6 +5,7 @@ use itertools::Itertools;
 use crate::value::{Column, Value};
 
 const ROWS_IN_A_STATEMENT: usize = 500;
+const PAGE_SIZES: [usize; 4] = [1, 10, 50, 100];
 
 /// SQL with `$1`, `$2`, … and their values. The text must hold nothing that a user wrote.
 #[macro_export]
@@ -77,6 +78,18 @@ impl Query {
     /// For `IN ({rows})`.
     pub fn list<T: Column>(self, values: impl IntoIterator<Item = T>) -> Self {
         self.rows(values.into_iter().map(|value| vec![value.value()]))
+    }
+
+    /// Like [`Self::list`], for a long query that a page runs each time that it is shown.
+    ///
+    /// The last id is repeated up to one of a few lengths, so that the statement stays prepared.
+    pub fn page(self, mut ids: Vec<i64>) -> Self {
+        let size = PAGE_SIZES.into_iter().find(|size| *size >= ids.len());
+        let Some((size, &last)) = size.zip(ids.last()) else {
+            return self.list(ids);
+        };
+        ids.resize(size, last);
+        self.list(ids).reusable()
     }
 
     /// Says that it will come again with as many rows, and so is worth keeping prepared.

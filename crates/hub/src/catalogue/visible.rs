@@ -34,6 +34,23 @@ struct VersionRow {
     upstream: Upstream,
 }
 
+/// A live skill, with all that goes into its plugin in a marketplace.
+#[derive(Deserialize)]
+pub(super) struct Plugin {
+    pub slug: String,
+    pub version: String,
+    pub description: String,
+    pub archive: Digest,
+    /// The hash of its licence's text.
+    pub licence: Option<Digest>,
+}
+
+/// Which skills a marketplace offers.
+pub(super) enum PluginsOf<'a> {
+    Namespace(&'a str),
+    Skills(&'a [Skill]),
+}
+
 /// SQL for every version, yanked ones too, of skills `k` and versions `v`. Go on with `AND`.
 pub(super) fn versions_sql(caller: &Caller) -> String {
     // What has one value is a subquery, as each join makes PostgreSQL's planning slower.
@@ -113,9 +130,30 @@ pub(super) async fn read(db: &mut Connection, query: Query) -> Result<Vec<Skill>
 pub(super) async fn live(db: &mut Connection, caller: &Caller, ids: &[i64]) -> Result<Vec<Skill>> {
     let versions = versions_sql(caller);
     let query = format!("{versions} AND v.version = k.live_version AND k.id IN ({{rows}})");
-    let found = read(db, sql!(query).list(ids)).await?.into_iter();
+    let found = read(db, sql!(query).page(ids.into())).await?.into_iter();
     let mut by_id: HashMap<i64, Skill> = found.map(|skill| (skill.id, skill)).collect();
     Ok(ids.iter().filter_map(|id| by_id.remove(id)).collect())
+}
+
+/// Live versions, with only what a marketplace needs, as it reads them all after each approval.
+///
+/// The caller has checked that they may be seen.
+pub(super) async fn plugins(db: &mut Connection, of: PluginsOf<'_>) -> Result<Vec<Plugin>> {
+    let live = "
+        SELECT k.slug, k.live_version AS version, c.description,
+               i.archive_digest AS archive, i.licence_text AS licence
+        FROM skills k
+        CROSS JOIN items i
+        CROSS JOIN contents c
+        WHERE i.id = k.live_item AND c.id = i.content_id";
+    let query = match of {
+        PluginsOf::Namespace(name) => sql!(format!("{live} AND k.namespace = $1"), name),
+        PluginsOf::Skills(skills) => {
+            let ids = skills.iter().map(|skill| skill.id);
+            sql!(format!("{live} AND k.id IN ({{rows}})")).list(ids)
+        }
+    };
+    Ok(db.all(query).await?)
 }
 
 impl From<VersionRow> for Skill {

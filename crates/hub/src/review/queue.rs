@@ -191,8 +191,8 @@ pub(super) async fn with_ids(db: &mut Connection, ids: &[i64]) -> Result<Vec<Rev
          WHERE i.id IN ({{rows}}) AND c.id = i.content_id
          ORDER BY i.id"
     );
-    let ids = ids.iter().sorted().dedup();
-    let rows: Vec<ItemRow> = db.all(sql!(query).list(ids)).await?;
+    let ids = ids.iter().copied().sorted().dedup().collect();
+    let rows: Vec<ItemRow> = db.all(sql!(query).page(ids)).await?;
     Ok(rows.into_iter().map(ReviewItem::from).collect())
 }
 

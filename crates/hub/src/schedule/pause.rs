@@ -29,7 +29,7 @@ async fn change(
     update: &str,
 ) -> Result<Status> {
     caller.require_admin()?;
-    let reason = given_reason(&request.reason);
+    let reason = given_reason(&request.reason)?;
     if reason.is_none() && !request.close.is_empty() {
         return Err(ErrorKind::Invalid
             .error("closing a run needs a reason: how you know that it has stopped")

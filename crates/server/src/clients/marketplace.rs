@@ -128,9 +128,23 @@ async fn run(
         .kill_on_drop(true)
         .spawn()
         .map_err(|error| ErrorKind::Unavailable.error(format!("cannot run `git`: {error}")))?;
+    #[cfg(unix)]
+    lower_priority(&git);
     let Some((mut stdin, stdout)) = git.stdin.take().zip(git.stdout.take()) else {
         return Err(ErrorKind::Unavailable.error("cannot talk to `git`"));
     };
     tokio::spawn(async move { stdin.write_all(&input).await });
     Ok(ReaderStream::with_capacity(stdout, PIECE).inspect(move |_| _ = &git))
+}
+
+/// Packing for many clones would otherwise take the cores from the hub's other requests.
+#[cfg(unix)]
+fn lower_priority(git: &tokio::process::Child) {
+    use rustix::process::{Pid, setpriority_process};
+    const NICENESS: i32 = 15;
+
+    if let Some(id) = git.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+        // If that is not allowed, it only runs at the usual priority.
+        let _ = setpriority_process(Some(id), NICENESS);
+    }
 }

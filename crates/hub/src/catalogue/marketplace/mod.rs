@@ -8,17 +8,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use headwater_access::{Caller, teams};
-use headwater_core::Digest;
-use headwater_protocol::api::{Skill, SkillFilter, SkillRef, marketplace_name};
+
+use headwater_protocol::api::{SkillRef, marketplace_name};
 use headwater_protocol::{ErrorKind, Result};
-use headwater_store::{Store, platform, sql};
-use serde::Deserialize;
+use headwater_store::{Store, platform};
+
 use tokio::sync::Mutex;
 
 pub use self::git::Marketplace;
-use self::plugin::Plugin;
+
 use self::repository::Repository;
-use super::{collections, skills};
+use super::collections;
+use super::visible::{self, Plugin, PluginsOf};
 use crate::contents::licences;
 
 /// The marketplaces that this process has brought up to date, by name.
@@ -77,52 +78,27 @@ async fn update(
     if *built_at != Some(generation) || !marketplace.is_built() {
         // The skills are read in its turn, or another process could put back an older list.
         let repository = Repository::open(&store, &name).await?;
-        let skills = scope.skills(&store).await?;
-        build(&store, repository, skills).await?;
+        let plugins = scope.plugins(&store).await?;
+        let needed = repository.licences_needed(&plugins);
+        let texts = licences::texts(&mut store.db.read().await?, needed).await?;
+        repository.update(plugins, texts).await?;
         *built_at = Some(generation);
     }
     Ok(marketplace)
 }
 
-async fn build(store: &Store, repository: Repository, skills: Vec<Skill>) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Licensed {
-        id: i64,
-        licence_text: Digest,
-    }
-    let query = "
-        SELECT id, licence_text FROM items WHERE licence_text IS NOT NULL AND id IN ({rows})";
-    let query = sql!(query).list(skills.iter().map(|skill| skill.item));
-    let mut db = store.db.read().await?;
-    let licensed = db.all::<Licensed>(query).await?.into_iter();
-    let licence_of: HashMap<i64, Digest> = licensed.map(|one| (one.id, one.licence_text)).collect();
-
-    let plugins = skills.into_iter().map(|skill| Plugin {
-        licence: licence_of.get(&skill.item).copied(),
-        slug: skill.slug,
-        version: skill.version,
-        description: skill.description,
-        archive: skill.archive_digest,
-    });
-    let plugins: Vec<Plugin> = plugins.collect();
-    let texts = licences::texts(&mut db, repository.licences_needed(&plugins)).await?;
-    drop(db);
-    repository.update(plugins, texts).await
-}
-
 impl Scope {
     /// The same for everyone who may see it.
-    async fn skills(&self, store: &Store) -> Result<Vec<Skill>> {
+    async fn plugins(&self, store: &Store) -> Result<Vec<Plugin>> {
         let any_member = Caller::member_of(&self.namespace);
-        if let Some(collection) = &self.collection {
-            return Ok(collections::get(store, &any_member, collection)
-                .await?
-                .skills);
-        }
-        let filter = SkillFilter {
-            namespace: Some(self.namespace.clone()),
-            ..SkillFilter::default()
+        let collected;
+        let of = match &self.collection {
+            Some(name) => {
+                collected = collections::get(store, &any_member, name).await?;
+                PluginsOf::Skills(&collected.skills)
+            }
+            None => PluginsOf::Namespace(&self.namespace),
         };
-        skills::list(store, &any_member, &filter).await
+        visible::plugins(&mut store.db.read().await?, of).await
     }
 }

@@ -8,18 +8,9 @@ use headwater_store::Object;
 use serde::Serialize;
 use serde_json::json;
 
-const LONGEST_DESCRIPTION: usize = 1024;
+use crate::catalogue::visible::Plugin;
 
-/// A live skill, with all that goes into its plugin.
-#[derive(Clone, Debug)]
-pub struct Plugin {
-    pub slug: String,
-    pub version: String,
-    pub description: String,
-    pub archive: Digest,
-    /// The hash of its licence's text.
-    pub licence: Option<Digest>,
-}
+const LONGEST_DESCRIPTION: usize = 1024;
 
 /// A plugin in its own manifest, or in the marketplace's.
 #[derive(Serialize)]

@@ -16,7 +16,8 @@ use headwater_store::{Objects, Store};
 use serde::{Deserialize, Serialize};
 
 use super::git::Marketplace;
-use super::plugin::{Plugin, write_index};
+use super::plugin::write_index;
+use crate::catalogue::visible::Plugin;
 
 const STATE: &str = "headwater.json";
 /// Raise this when the same plugins could give another repository, so that each is made afresh.
@@ -38,7 +39,7 @@ struct State {
 }
 
 /// The turn to update one marketplace. It holds a share, so its owner must take no other.
-pub struct Repository {
+pub(super) struct Repository {
     name: String,
     marketplace: Marketplace,
     objects: Objects,
