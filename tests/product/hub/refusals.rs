@@ -203,7 +203,7 @@ async fn a_rejection_records_a_base_that_the_item_was_shown_against() {
 async fn a_reason_or_a_description_has_a_limit() {
     let world = with_versions(&["Good"]).await;
     world.push("a", "Better").await;
-    let ann = world.user("ann", Some(("github", Role::Owner))).await;
+    let ann = world.user("ann", REVIEWER).await;
     let long = "é".repeat(LONGEST_REMARK + 1);
     let about_the_item = json!({"ids": [2], "reason": long});
     let about_a_version = json!({"reason": long});
