@@ -126,7 +126,7 @@ fn a_hub_moves_to_a_bucket_and_back_by_backup() {
 
     let mut empty = crate::program::Shell::new();
     empty.use_bucket(prefix());
-    empty.ok("status");
+    empty.ok("team create tea");
     empty.variables.remove("HEADWATER_OBJECTS_URL");
     empty
         .run("status")
