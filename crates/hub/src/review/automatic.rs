@@ -28,7 +28,6 @@ struct SideRow {
 struct UpdateRow {
     auto_approve: bool,
     live_item: Option<i64>,
-
     was_rolled_back: bool,
 }
 
@@ -89,7 +88,6 @@ async fn gather(tx: &mut Tx, subject: &Subject) -> Result<Option<Facts>> {
         live: side(tx, live_item).await?,
         update: side(tx, subject.id).await?,
         descends_from_a_refusal: !refusals::bearing_on(tx, subject.id).await?.is_empty(),
-
         was_rolled_back: row.was_rolled_back,
     }))
 }

@@ -132,6 +132,17 @@ pub async fn content(store: &Store, caller: &Caller, id: i64) -> Result<Content>
 
 /// An item, with its files and its history.
 pub async fn get(store: &Store, caller: &Caller, id: i64) -> Result<ReviewDetail> {
+    Ok(open(store, caller, id).await?.detail)
+}
+
+/// An item, and the content that it was described from.
+pub struct Opened {
+    pub detail: ReviewDetail,
+    pub content: Content,
+}
+
+/// Like [`get`], for a caller that goes on to read the diff.
+pub async fn open(store: &Store, caller: &Caller, id: i64) -> Result<Opened> {
     let content = content(store, caller, id).await?;
     let manifest = content.manifest(store).await?;
     let mut db = store.db.read().await?;
@@ -158,7 +169,7 @@ pub async fn get(store: &Store, caller: &Caller, id: i64) -> Result<ReviewDetail
             }
         }
     }
-    Ok(ReviewDetail {
+    let detail = ReviewDetail {
         item,
         base: content.base().map(Into::into),
         refusals: decisions::with_ids(&mut db, &refusals).await?,
@@ -168,7 +179,8 @@ pub async fn get(store: &Store, caller: &Caller, id: i64) -> Result<ReviewDetail
         decided_by: last.map(|decision| decision.by.clone()),
         reason: last.and_then(|decision| decision.reason.clone()),
         decisions,
-    })
+    };
+    Ok(Opened { detail, content })
 }
 
 /// By id. The caller has checked that they may be seen.

@@ -2,7 +2,7 @@
 
 use axum::response::Response;
 use headwater_hub::contents::reading::Content;
-use headwater_hub::review::queue;
+use headwater_hub::review::queue::{self, Opened};
 use headwater_protocol::Result;
 use headwater_protocol::api::{Decision, ReviewDetail, ReviewItem, Role};
 use headwater_skill::{LicenceOrigin, Severity};
@@ -24,8 +24,7 @@ pub(super) fn routes(routes: &mut Routes) {
 }
 
 async fn show(call: Call, InItem { id, file }: InItem) -> Result<Response> {
-    let detail = queue::get(&call.store, &call.who, id).await?;
-    let content = queue::content(&call.store, &call.who, id).await?;
+    let Opened { detail, content } = queue::open(&call.store, &call.who, id).await?;
     let item = &detail.item;
     let links = Links {
         page: path_of(id),
