@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::desk::desk;
-use super::steps::{create_team, page, submit, version};
+use super::steps::{create_team, page, submit, told, version};
 use super::world::World;
 use crate::program::assert_has;
 
@@ -31,11 +31,6 @@ async fn with_a_story() -> World {
     let second = version("1.0.1").path();
     twice(&bob, &second, "action=yank&reason=because-harmful").await;
     world
-}
-
-fn told(decisions: &[Decision]) -> Vec<String> {
-    let tell = |one: &Decision| format!("{} {one}: {}", one.by, one.reason.as_ref().unwrap());
-    decisions.iter().map(tell).collect()
 }
 
 #[tokio::test]

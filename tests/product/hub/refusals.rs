@@ -8,19 +8,11 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::desk::desk;
-use super::steps::{page, roll_back, version, versions, with_versions, yank};
+use super::steps::{page, roll_back, told, version, versions, with_versions, yank};
 use super::world::{World, decision};
 use crate::program::assert_has;
 
 const REVIEWER: Option<(&str, Role)> = Some(("github", Role::Reviewer));
-
-fn told(decisions: &[Decision]) -> Vec<String> {
-    let tell = |one: &Decision| {
-        let reason = one.reason.as_deref().unwrap_or_default();
-        format!("{} {one}: {reason}", one.by)
-    };
-    decisions.iter().map(tell).collect()
-}
 
 async fn refusals_of_the_open_item(world: &World) -> Vec<String> {
     let id = world.item().await.id;

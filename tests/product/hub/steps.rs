@@ -151,3 +151,12 @@ pub async fn eventually(what: &str, mut has_happened: impl AsyncFnMut() -> bool)
     let outcome = tokio::time::timeout(Duration::from_secs(40), waiting).await;
     assert!(outcome.is_ok(), "it never happened that {what}");
 }
+
+/// Each as a sentence: `ann yanked 1.0.1: harmful`.
+pub fn told(decisions: &[Decision]) -> Vec<String> {
+    let tell = |one: &Decision| {
+        let reason = one.reason.as_deref().unwrap_or_default();
+        format!("{} {one}: {reason}", one.by)
+    };
+    decisions.iter().map(tell).collect()
+}
