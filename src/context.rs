@@ -1,11 +1,13 @@
 //! The options that every command shares, and the hub that they lead to.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use headwater_client::Client;
 use headwater_core::{Clock, Secret};
-use headwater_hub::jobs::runner;
+use headwater_hub::catalogue::installs::Recorder;
+use headwater_hub::jobs::runner::{self, Pace};
 use headwater_protocol::Error;
 use headwater_server::{App, Config};
 use headwater_store::{StorageUrls, Store};
@@ -51,6 +53,9 @@ pub struct Context {
     /// The hub that this command has opened, whose jobs it does before it exits.
     #[arg(skip)]
     opened: OnceLock<Store>,
+    /// What has been fetched from that hub, and is recorded then too.
+    #[arg(skip)]
+    fetches: OnceLock<Arc<Recorder>>,
 }
 
 impl Context {
@@ -111,6 +116,11 @@ impl Context {
     /// Runs a command, and then the jobs that are due, as no `serve` may be there to do them.
     pub async fn with_jobs(&self, command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
         let ended = command.await;
+        if let Some(fetches) = self.fetches.get()
+            && let Err(error) = fetches.flush().await
+        {
+            output::warn(&[format!("the install was not recorded: {error}")]);
+        }
         if let Some(store) = self.opened.get()
             && !matches!(ended, Ok(Exit::Interrupted))
         {
@@ -122,6 +132,16 @@ impl Context {
             output::warn(&warnings);
         }
         ended
+    }
+
+    /// Lets the hub get on with its jobs: does some if it is in this process, or else waits a little.
+    pub async fn let_jobs_run(&self) -> Result<()> {
+        match self.opened.get() {
+            // The caller reads any failure from the job itself.
+            Some(store) => drop(runner::run_due(store, Pace::Now).await?),
+            None => tokio::time::sleep(Duration::from_millis(250)).await,
+        }
+        Ok(())
     }
 
     /// The hub in the data directory.
@@ -137,7 +157,9 @@ impl Context {
             webhook_secret: secret("HEADWATER_WEBHOOK_SECRET"),
             public_url,
         };
-        Ok(App::new(store, github()?, config))
+        let app = App::new(store, github()?, config);
+        self.fetches.get_or_init(|| app.fetches.clone());
+        Ok(app)
     }
 
     /// Whether a hub would know who is calling.

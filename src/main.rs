@@ -59,7 +59,7 @@ enum Command {
     Request(hub::request::Args),
     /// Give the hub's verdict on skills, without a hub
     Lint(hub::lint::Args),
-    /// Search, publish and yank skills
+    /// Search, publish, yank and block skills
     #[command(subcommand)]
     Skill(hub::skill::Command),
     /// Curate named sets of skills
@@ -71,6 +71,10 @@ enum Command {
     Update(hub::install::Args),
     /// Delete installed skills or collections
     Uninstall(hub::install::Args),
+    /// Check that every skill of this project is the hub's, unedited; exits with 1 if one is not
+    Verify(hub::install::verify::Args),
+    /// Put the skills that this project has from elsewhere in headwater.lock
+    Adopt(hub::install::adopt::Args),
     /// Show what is running, what waits, why, and until when
     Status,
     /// Stop collecting for @github; teams, review and installs go on
@@ -86,6 +90,9 @@ enum Command {
     /// Manage namespaces and their members
     #[command(subcommand)]
     Team(hub::team::Command),
+    /// Show or replace the key that the hub signs versions with
+    #[command(subcommand)]
+    Key(hub::key::Command),
     /// Show who decided what, when and why
     Audit(hub::audit::Args),
     /// Verify the database and every archive; exits with 1 on damage
@@ -133,6 +140,9 @@ impl Command {
             | Self::Install(_)
             | Self::Update(_)
             | Self::Uninstall(_)
+            | Self::Verify(_)
+            | Self::Adopt(_)
+            | Self::Key(_)
             | Self::Status
             | Self::Pause(_)
             | Self::Resume(_)
@@ -196,6 +206,9 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Install(args) => on_hub(context, args.install(context)),
         Command::Update(args) => on_hub(context, args.update(context)),
         Command::Uninstall(args) => on_hub(context, args.uninstall(context)),
+        Command::Verify(args) => on_hub(context, args.run(context)),
+        Command::Adopt(args) => on_hub(context, args.run(context)),
+        Command::Key(command) => on_hub(context, command.run(context)),
         Command::Check => on_hub(context, hub::upkeep::check(context)),
         Command::Backup(args) => on_hub(context, args.back_up(context)),
         Command::Restore(args) => on_hub(context, args.restore(context)),

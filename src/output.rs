@@ -1,7 +1,7 @@
 //! Data goes to stdout, everything else to stderr.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use headwater_core::one_line;
@@ -61,6 +61,23 @@ pub fn tell(news: impl Display) {
 
 pub fn remark(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");
+}
+
+/// Whether a person is there to answer a question.
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal()
+}
+
+/// Asks on stderr, and returns the line that is typed.
+pub fn ask(question: impl Display) -> io::Result<String> {
+    write!(io::stderr(), "\n{question} ")?;
+    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+    Ok(answer.trim().into())
+}
+
+pub fn confirm(question: impl Display) -> io::Result<bool> {
+    let answer = ask(format!("{question} [y/N]"))?;
+    Ok(matches!(answer.to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// Text for people. Every cell is made safe for a terminal, and adjacent rows are aligned.

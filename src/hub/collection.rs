@@ -120,4 +120,7 @@ fn show(text: &mut Text, detail: &CollectionDetail) {
     for skill in &detail.skills {
         text.row(&[&skill.pinned(), &excerpt(&skill.description)]);
     }
+    for slug in &detail.blocked {
+        text.row(&[slug, &"blocked"]);
+    }
 }

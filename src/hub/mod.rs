@@ -6,6 +6,7 @@ pub mod collection;
 pub mod config;
 pub mod discover;
 pub mod install;
+pub mod key;
 pub mod lint;
 pub mod pause;
 mod phrases;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use headwater_hub::catalogue::signing;
 use headwater_hub::operations::check;
 use headwater_protocol::Error;
 use headwater_store::{Backup, back_up, restore};
@@ -69,6 +70,8 @@ pub async fn check(context: &Context) -> Result<Exit> {
 impl Args {
     pub async fn back_up(self, context: &Context) -> Result<Exit> {
         let store = locally(context)?.store().await?;
+        // A hub that has not needed its key yet makes it now, so that no backup lacks it.
+        signing::keys(&store).await?;
         let backup = back_up(&store, &self.folder).await.map_err(Error::from)?;
         let done = format!(
             "Backed up the database and {} to {}.",

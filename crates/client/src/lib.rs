@@ -2,6 +2,7 @@
 
 mod api;
 mod folder;
+mod incidents;
 pub mod install;
 mod people;
 mod transport;

@@ -13,6 +13,9 @@ impl App {
     pub async fn serve(&self, socket: TcpListener, limits: Limits, stop: impl Future<Output = ()>) {
         let listener = Listener::new(self.public_router(), self.store.budget.clone(), limits);
         listener.run(socket, stop).await;
+        if let Err(error) = self.fetches.flush().await {
+            tracing::warn!("the last installs were not recorded: {error}");
+        }
     }
 
     /// For callers on the network, who must show a credential.

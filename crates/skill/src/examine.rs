@@ -16,8 +16,24 @@ use crate::{
     Surroundings, decode, identity, safe_path, specification,
 };
 
-/// Raise this when the same bytes would get other findings, capabilities or another sketch.
-pub const ANALYSER_VERSION: u32 = 1;
+/// Raise this when a change to the code gives the same bytes other findings, capabilities or
+/// another sketch.
+const CODE_VERSION: u32 = 1;
+
+/// Differs whenever the code or the scanner's rules do, so that a hub analyses what it has again.
+pub const ANALYSER_VERSION: u32 = checksum(
+    checksum(CODE_VERSION, include_bytes!("scan/rules.toml")),
+    include_bytes!("scan/signs.toml"),
+);
+
+/// FNV-1a, which is simple enough to run in the compiler.
+const fn checksum(mut sum: u32, mut bytes: &[u8]) -> u32 {
+    while let [byte, rest @ ..] = bytes {
+        sum = (sum ^ *byte as u32).wrapping_mul(0x0100_0193);
+        bytes = rest;
+    }
+    sum
+}
 
 /// Where a package was found.
 #[derive(Clone, Copy)]

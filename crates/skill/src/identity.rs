@@ -36,6 +36,15 @@ pub fn content_hash(files: &[File]) -> Digest {
     hasher.finish()
 }
 
+/// The content hash of the same files with no execute bit, as many installers leave them.
+pub fn hash_without_bits(files: &[File]) -> Digest {
+    let mut files = files.to_vec();
+    for file in &mut files {
+        file.executable = false;
+    }
+    content_hash(&files)
+}
+
 fn add_line(hasher: &mut Hasher, mode: &str, hash: &[u8], path: &[u8]) {
     for part in [mode.as_bytes(), hash, path, b"\0"] {
         hasher.update(part);

@@ -334,8 +334,12 @@ CREATE TABLE contents (
     analyser BIGINT NOT NULL DEFAULT 0,
     capabilities TEXT,
     passages TEXT,
-    sketch TEXT NOT NULL DEFAULT ''
+    sketch TEXT NOT NULL DEFAULT '',
+    hash_without_bits TEXT,
+    purged BOOLEAN NOT NULL DEFAULT FALSE
 );
+CREATE INDEX contents_with_bits ON contents (hash_without_bits) WHERE hash_without_bits IS NOT NULL;
+CREATE INDEX purged_contents ON contents (id) WHERE purged;
 
 -- The keys of each content's sketch, on every shelf that the content has been put on.
 CREATE TABLE likeness (
@@ -402,7 +406,42 @@ CREATE TABLE decisions (
     restores TEXT
 );
 CREATE INDEX decisions_by_item ON decisions (item_id);
-CREATE INDEX refusals ON decisions (action) WHERE action IN ('reject', 'yank', 'rollback');
+CREATE INDEX refusals ON decisions (action)
+    WHERE action IN ('reject', 'yank', 'rollback', 'block');
+
+-- One of the whole hub has the empty namespace. It stands for as long as it has rows in `blocked`.
+CREATE TABLE blocks (
+    id {id},
+    namespace TEXT NOT NULL,
+    key TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    is_purge BOOLEAN NOT NULL,
+    actor_id BIGINT NOT NULL REFERENCES actors,
+    at BIGINT NOT NULL,
+    reason TEXT NOT NULL,
+    last_decision BIGINT NOT NULL
+);
+
+-- A key is a content's hash, which the hub need not have met, or names a skill or a source.
+CREATE TABLE blocked (
+    key TEXT NOT NULL,
+    namespace TEXT NOT NULL,
+    block_id BIGINT NOT NULL REFERENCES blocks,
+    compared BOOLEAN NOT NULL DEFAULT FALSE,
+    PRIMARY KEY (key, namespace, block_id)
+);
+CREATE INDEX blocked_by_block ON blocked (block_id);
+
+-- One without a block is about a new finding.
+CREATE TABLE alerts (
+    id {id},
+    item_id BIGINT NOT NULL REFERENCES items,
+    block_id BIGINT REFERENCES blocks,
+    message TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    cleared BOOLEAN NOT NULL DEFAULT FALSE
+);
+CREATE INDEX alerts_by_item ON alerts (item_id);
 
 -- The platform's own has the empty name.
 CREATE TABLE policies (
@@ -476,9 +515,53 @@ CREATE TABLE versions (
     item_id BIGINT NOT NULL REFERENCES items,
     publish_decision BIGINT NOT NULL REFERENCES decisions,
     yank_decision BIGINT REFERENCES decisions,
+    yank_reason TEXT,
+    block_id BIGINT REFERENCES blocks,
     PRIMARY KEY (skill_id, version)
 );
 CREATE INDEX versions_by_item ON versions (item_id);
+CREATE INDEX blocked_versions ON versions (skill_id) WHERE block_id IS NOT NULL;
+
+-- Only the newest has its secret.
+CREATE TABLE signing_keys (
+    id {id},
+    secret TEXT,
+    public_key TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    retired_at BIGINT
+);
+
+-- A row for each day. Anonymous callers share the empty name.
+CREATE TABLE fetches (
+    skill_id BIGINT NOT NULL,
+    version TEXT NOT NULL,
+    caller TEXT NOT NULL,
+    client TEXT NOT NULL,
+    day BIGINT NOT NULL,
+    count BIGINT NOT NULL,
+    first_at BIGINT NOT NULL,
+    last_at BIGINT NOT NULL,
+    PRIMARY KEY (skill_id, version, caller, client, day)
+);
+CREATE INDEX fetches_by_day ON fetches (day);
+
+CREATE TABLE marketplace_fetches (
+    marketplace TEXT NOT NULL,
+    caller TEXT NOT NULL,
+    client TEXT NOT NULL,
+    day BIGINT NOT NULL,
+    count BIGINT NOT NULL,
+    first_at BIGINT NOT NULL,
+    last_at BIGINT NOT NULL,
+    PRIMARY KEY (marketplace, caller, client, day)
+);
+CREATE INDEX marketplace_fetches_by_day ON marketplace_fetches (day);
+
+-- These never expire.
+CREATE TABLE fetch_totals (
+    skill_id BIGINT PRIMARY KEY,
+    count BIGINT NOT NULL
+);
 
 {search};
 
@@ -513,9 +596,17 @@ CREATE TABLE jobs (
 CREATE INDEX jobs_by_kind ON jobs (kind, due_at);
 INSERT INTO jobs (kind, queued_at, due_at) VALUES ('sweep', 0, 0);
 
+-- Lines that the webhook has not taken yet.
+CREATE TABLE news (
+    id {id},
+    topic TEXT NOT NULL,
+    line TEXT NOT NULL
+);
+
 -- One row: what the last sweep found.
 CREATE TABLE last_sweep (
     id BIGINT PRIMARY KEY,
-    staging_bytes BIGINT NOT NULL DEFAULT 0
+    staging_bytes BIGINT NOT NULL DEFAULT 0,
+    analyser BIGINT NOT NULL DEFAULT 0
 );
 INSERT INTO last_sweep (id) VALUES (1);

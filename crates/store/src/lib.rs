@@ -31,5 +31,5 @@ pub use record::{Record, Tracked};
 pub use signals::Topic;
 pub use store::{StorageUrls, Store};
 pub use tables::TABLES;
-pub use upkeep::erase_deleted_rows;
+pub use upkeep::{erase_deleted_rows, rewrite_files};
 pub use value::{Column, Value};

@@ -43,6 +43,11 @@ pub async fn index(tx: &mut Tx, documents: &[Document]) -> Result<()> {
     tx.execute(sql!(upsert).rows(rows)).await
 }
 
+pub async fn forget(tx: &mut Tx, ids: &[i64]) -> Result<()> {
+    let delete = sql!("DELETE FROM search WHERE rowid IN ({rows})");
+    tx.execute(delete.list(ids)).await
+}
+
 /// True for documents with all of `words`, and with a word that starts with each of `prefixes`.
 pub fn matching(db: &Connection, words: &[String], prefixes: &[String]) -> Matching {
     if db.is_sqlite() {

@@ -3,7 +3,7 @@
 //! The word index is made again, and what is running just now is not kept.
 
 /// The tables of a backup in the newest format.
-pub const TABLES: [&str; 35] = [
+pub const TABLES: [&str; 43] = [
     "platform",
     "actors",
     "users",
@@ -29,15 +29,23 @@ pub const TABLES: [&str; 35] = [
     "likeness",
     "items",
     "decisions",
+    "blocks",
+    "blocked",
+    "alerts",
     "policies",
     "requests",
     "requested",
     "skills",
     "former_slugs",
     "versions",
+    "signing_keys",
+    "fetches",
+    "marketplace_fetches",
+    "fetch_totals",
     "collections",
     "collected",
     "jobs",
+    "news",
     "last_sweep",
 ];
 

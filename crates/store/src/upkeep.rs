@@ -1,5 +1,6 @@
 //! Clearing what deleted rows leave behind in the database's files.
 
+use crate::connection::Connection;
 use crate::db::{Db, LONGEST_WAIT};
 use crate::error::{Error, Result};
 use crate::{script, sql};
@@ -55,6 +56,26 @@ pub(crate) async fn tidy(db: &Db) -> Result<()> {
                     contents, items, decisions, skills, versions, audit";
         return script::run(&mut link, analyze).await;
     }
+    vacuum_sqlite(db, link).await
+}
+
+/// Writes these tables and the word index afresh, so that no page holds what they held before.
+///
+/// SQLite rewrites its whole file, and writers wait. PostgreSQL makes each table's readers wait too.
+/// Its own log is beyond reach.
+pub async fn rewrite_files(db: &Db, tables: &[&str]) -> Result<()> {
+    let mut link = db.for_upkeep().await?;
+    if !link.is_sqlite() {
+        // The planner's statistics quote common values.
+        let vacuum = format!("VACUUM (FULL, ANALYZE) search, {}", tables.join(", "));
+        return script::run(&mut link, &vacuum).await;
+    }
+    // The index only marks a document as deleted, until its segments are merged.
+    script::run(&mut link, "INSERT INTO search (search) VALUES ('optimize')").await?;
+    vacuum_sqlite(db, link).await
+}
+
+async fn vacuum_sqlite(db: &Db, mut link: Connection) -> Result<()> {
     let vacuumed = script::run(&mut link, "PRAGMA temp_store = file; VACUUM").await;
     script::run(&mut link, "PRAGMA temp_store = memory").await?;
     drop(link);

@@ -1,11 +1,16 @@
-//! `install`, `update` and `uninstall`.
+//! `install`, `update` and `uninstall`, and beside them `verify` and `adopt`.
 
+pub mod adopt;
 mod place;
+pub mod verify;
 
 use headwater_client::Client;
-use headwater_client::install::{Filter, Hubs, Installer, Report, Request, Selection, Target};
+use headwater_client::install::{
+    Filter, Hubs, Installer, Outcome, Report, Request, Selection, Target,
+};
 use headwater_protocol::api::SkillRef;
 use itertools::Itertools;
+use url::Url;
 
 use super::source::absolute;
 use crate::context::Context;
@@ -92,14 +97,14 @@ impl InstallArgs {
         let offer = request.find(&hub).await;
         let mut installer = Installer::new(lock).with_force(self.shared.force);
         installer.install(&hub, offer, &folders).await;
-        conclude(context, installer)
+        conclude(context, installer).await
     }
 
     async fn restore(self, context: &Context) -> Result<Exit> {
         let mut chosen = self.shared.choose(&[])?;
-        let hubs = connect(context, &chosen.selection).await?;
+        let hubs = connect(context, &chosen.selection.hubs).await?;
         chosen.installer.restore(&hubs, chosen.selection).await;
-        conclude(context, chosen.installer)
+        conclude(context, chosen.installer).await
     }
 
     fn request(&mut self) -> Result<Request> {
@@ -126,9 +131,9 @@ impl Args {
             format!("Leave it out, or run `headwater install {skill}` to move to it")
         })?;
         let mut chosen = self.shared.choose(&names)?;
-        let hubs = connect(context, &chosen.selection).await?;
+        let hubs = connect(context, &chosen.selection.hubs).await?;
         chosen.installer.update(&hubs, chosen.selection).await;
-        conclude(context, chosen.installer)
+        conclude(context, chosen.installer).await
     }
 
     pub async fn uninstall(mut self, context: &Context) -> Result<Exit> {
@@ -142,10 +147,10 @@ impl Args {
         let hubs = if self.shared.force {
             Hubs::new()
         } else {
-            connect(context, &chosen.selection).await?
+            connect(context, &chosen.selection.hubs).await?
         };
         chosen.installer.uninstall(&hubs, chosen.selection).await;
-        conclude(context, chosen.installer)
+        conclude(context, chosen.installer).await
     }
 
     fn names(&mut self, hint_for_version: fn(&SkillRef) -> String) -> Result<Vec<SkillRef>> {
@@ -194,10 +199,10 @@ fn take_names(words: &mut Vec<String>) -> Vec<String> {
     words.extract_if(.., |word| word.contains('/')).collect()
 }
 
-async fn connect(context: &Context, selection: &Selection) -> Result<Hubs> {
+async fn connect(context: &Context, addresses: &[Option<Url>]) -> Result<Hubs> {
     let named = context.hub_url()?;
     let mut hubs = Hubs::new();
-    for address in &selection.hubs {
+    for address in addresses {
         let hub = match (address, &named) {
             // An address from a file never gets the token.
             (Some(url), None) => Ok(Client::remote(url.clone(), None)),
@@ -223,19 +228,22 @@ async fn list(context: &Context, request: &Request) -> Result<Exit> {
     Ok(explain(&offer.failures, versions.len()))
 }
 
-fn conclude(context: &Context, installer: Installer) -> Result<Exit> {
+async fn conclude(context: &Context, installer: Installer) -> Result<Exit> {
     let Report {
         done,
         warnings,
         failures,
-    } = installer.finish()?;
+    } = installer.finish().await?;
     let here = std::env::current_dir()?;
     context.print(&done, |text| {
         for one in &done {
             let mut name = format!("@{}/{}@{}", one.namespace, one.slug, one.version);
             name.extend(one.tag.as_ref().map(|tag| format!(" ({tag})")));
             let path = one.path.strip_prefix(&here).unwrap_or(&one.path);
-            text.line(format!("{} {name} in {}", one.outcome, path.display()));
+            text.line(match one.outcome {
+                Outcome::Blocked => format!("Blocked {name} is no longer in {}", path.display()),
+                outcome => format!("{outcome} {name} in {}", path.display()),
+            });
         }
     })?;
     for one in &done {

@@ -158,13 +158,27 @@ fn place_of_dir(dir: &Path) -> Result<Place> {
 }
 
 /// `dir` as the project's lock would name it.
-fn inside_project(dir: &Path) -> Result<Option<String>> {
+pub fn inside_project(dir: &Path) -> Result<Option<String>> {
     let project = std::env::current_dir()?;
     let dir = std::path::absolute(dir).at(dir)?;
     let inside = dir.strip_prefix(&project).ok();
     let inside = inside.filter(|inside| is_plain_path(inside) && project.parent().is_some());
     let with_slash = |name: &std::ffi::OsStr| format!("{}/", name.to_string_lossy());
     Ok(inside.map(|inside| inside.iter().map(with_slash).collect()))
+}
+
+/// The current folder. From within a project, only a part of it would be seen, so that is refused.
+pub fn project_root() -> Result<PathBuf> {
+    let here = std::env::current_dir()?;
+    let is_a_root =
+        |folder: &&Path| folder.join(LOCK_FILE).exists() || folder.join(".git").exists();
+    match here.ancestors().find(is_a_root) {
+        Some(root) if root != here && root.join(LOCK_FILE).exists() => {
+            let message = format!("this folder is within the project {}", root.display());
+            Err(Failure::new(message).hint("Run the command there"))
+        }
+        _ => Ok(here),
+    }
 }
 
 fn lock_in(root: PathBuf) -> Result<Lock> {

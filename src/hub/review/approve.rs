@@ -12,7 +12,7 @@ use crate::output::{Exit, Failure, Result, count, remark};
 /// The options of `review approve`.
 #[derive(clap::Args)]
 #[command(
-    after_help = "--all leaves out what someone must open first: conflicts, high findings, \
+    after_help = "--all leaves out what someone must open first: blocked items, conflicts, high findings, \
     copies of what was refused, and items with a changed base or a name in doubt."
 )]
 pub struct Approve {
@@ -70,6 +70,7 @@ fn leaving_out(why: LeftOut, number: usize, first: &ReviewItem) -> String {
     let items = count(number, "item");
     let start = format!("start with `headwater review show {}`", first.id);
     match why {
+        LeftOut::Blocked => format!("Leaving out {items} that cannot be approved while blocked."),
         LeftOut::Conflict => {
             let conflicts = count(number, "conflict");
             format!("Leaving out {conflicts}; see `headwater review resolve --help`.")

@@ -1,6 +1,8 @@
 //! Review items and decisions, for a terminal.
 
-use headwater_protocol::api::{Approved, NewDecision, ReviewDetail, ReviewItem, ReviewState};
+use headwater_protocol::api::{
+    Alert, Approved, NewDecision, ReviewDetail, ReviewItem, ReviewState,
+};
 use headwater_skill::reveal;
 use itertools::Itertools;
 
@@ -142,11 +144,9 @@ fn standing(text: &mut Text, detail: &ReviewDetail) {
             &format!("{closeness}: {copy}, for @{team}; {state}{verdict}"),
         ]);
     }
-    text.field(
-        "flagged",
-        item.like_refused
-            .then_some("it is like something that was rejected or yanked"),
-    );
+    let block = if item.purged { "purged" } else { "blocked" };
+    text.field(block, item.block_reason.as_ref());
+    text.field("flagged", item.likeness_warning().map(str::to_lowercase));
     let equal = detail.equal.iter().join(", ");
     let equal =
         (!equal.is_empty()).then(|| format!("its equals ({equal}), unless you add --alone"));
@@ -218,6 +218,22 @@ pub fn approved(text: &mut Text, approved: &[Approved], decision: &NewDecision) 
     text.line(format!(
         "Next: `headwater install {} --agent claude-code`",
         name(first)
+    ));
+}
+
+pub fn alerts(text: &mut Text, alerts: &[Alert]) {
+    let Some(first) = alerts.first() else {
+        return text.line("No alert is open.");
+    };
+    text.headings(&["ALERT", "VERSION", "ITEM", "WHAT CAME TO LIGHT"]);
+    for one in alerts {
+        text.row(&[&one.id, &one.skill, &one.item, &one.message]);
+    }
+    text.line("");
+    text.line(format!(
+        "They stay on offer. Next: `headwater review show {} --whole`, \
+         then `headwater skill block {}` or `headwater review clear {}`",
+        first.item, first.skill, first.id
     ));
 }
 

@@ -1,17 +1,17 @@
 //! `review`: decides what gets published.
 
 mod approve;
-mod describe;
+pub(super) mod describe;
 mod selection;
 mod show;
 
-use headwater_protocol::api::Resolution;
+use headwater_protocol::api::{ClearAlerts, Resolution};
 
 use self::approve::Approve;
 use self::selection::{Filter, Items, Selection};
 use self::show::Show;
 use crate::context::Context;
-use crate::output::{Exit, Result};
+use crate::output::{Exit, Result, count};
 
 /// The commands under `review`.
 #[derive(clap::Subcommand)]
@@ -33,6 +33,16 @@ pub enum Command {
     },
     /// Put the content of rejected items up for review again, as new items
     Reopen(Items),
+    /// List the published versions that have a new high finding, or are near something blocked
+    Alerts,
+    /// Say that alerts call for nothing more
+    Clear {
+        #[arg(value_name = "ALERT", required = true)]
+        ids: Vec<i64>,
+        /// Kept in the audit log
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
     /// Say whether an item in conflict is a skill that is published already
     Resolve {
         id: i64,
@@ -58,14 +68,30 @@ impl Command {
         let client = context.client().await?;
         match self {
             Self::List(filter) => {
-                let items = client.pending(&filter.resolve(&client).await?).await?;
+                let resolved = filter.resolve(&client).await?;
+                let (items, alerts) = tokio::try_join!(client.pending(&resolved), client.alerts())?;
                 context.print(&items, |text| {
                     if items.is_empty() && filter.is_given() {
                         text.line(filter.no_match());
                     } else {
                         describe::queue(text, &items);
                     }
+                    if !alerts.is_empty() {
+                        let alerts = count(alerts.len(), "alert");
+                        text.line(format!(
+                            "{alerts} about what is published: `headwater review alerts`"
+                        ));
+                    }
                 })
+            }
+            Self::Alerts => {
+                let alerts = client.alerts().await?;
+                context.print(&alerts, |text| describe::alerts(text, &alerts))
+            }
+            Self::Clear { ids, reason } => {
+                let cleared = client.clear_alerts(&ClearAlerts { ids, reason }).await?;
+                let done = format!("Cleared {}.", count(cleared.len(), "alert"));
+                context.print(&cleared, |text| text.line(done))
             }
             Self::Show(show) => show.run(context, &client).await,
             Self::Approve(approve) => approve.run(context, &client).await,

@@ -1,6 +1,6 @@
 //! The options that say which items a command is about.
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
 
 use headwater_client::Client;
 use headwater_protocol::api::{NewDecision, Only, ReviewFilter, ReviewItem, namespace_name};
@@ -9,7 +9,7 @@ use super::describe;
 use crate::choice::one_of;
 use crate::hub::phrases::NAMES;
 use crate::hub::source;
-use crate::output::{Failure, Result, Text, count, remark};
+use crate::output::{self, Failure, Result, Text, count, remark};
 
 /// The options that narrow a list.
 #[derive(clap::Args)]
@@ -115,7 +115,7 @@ impl Selection {
     ///
     /// `verb` begins the question that a terminal is asked first.
     pub fn decide(self, chosen: &[ReviewItem], verb: &str) -> Result<NewDecision> {
-        let is_shown = !self.yes && io::stdin().is_terminal() && !chosen.is_empty();
+        let is_shown = !self.yes && output::can_ask() && !chosen.is_empty();
         if is_shown && !confirm(chosen, verb)? {
             return Err(Failure::new("nothing was changed").hint("Name single items by their ids"));
         }
@@ -137,11 +137,5 @@ fn confirm(items: &[ReviewItem], verb: &str) -> io::Result<bool> {
     let mut text = Text::default();
     describe::table(&mut text, items);
     text.write_to(io::stderr())?;
-    write!(
-        io::stderr(),
-        "\n{verb} {}? [y/N] ",
-        count(items.len(), "item")
-    )?;
-    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    output::confirm(format!("{verb} {}?", count(items.len(), "item")))
 }

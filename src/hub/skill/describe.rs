@@ -1,7 +1,7 @@
 //! Skills and their versions, for a terminal.
 
 use bytesize::ByteSize;
-use headwater_protocol::api::{Skill, SkillDetail, SkillFilter, Unapproved};
+use headwater_protocol::api::{Fetches, Installs, Skill, SkillDetail, SkillFilter, Unapproved};
 use itertools::Itertools;
 
 use crate::hub::changes;
@@ -51,7 +51,9 @@ pub fn unapproved(text: &mut Text, found: &[Unapproved]) {
 pub fn versions(text: &mut Text, versions: &[Skill]) {
     text.headings(&["VERSION", "APPROVED", "BY", "COMMIT", "STATE"]);
     for one in versions {
-        let state = if one.yanked {
+        let state = if one.blocked {
+            "blocked"
+        } else if one.yanked {
             "yanked"
         } else if one.live {
             "live"
@@ -69,6 +71,46 @@ pub fn versions(text: &mut Text, versions: &[Skill]) {
     }
     let decisions = versions.iter().flat_map(|one| &one.decisions);
     changes::history(text, decisions.sorted_by_key(|decision| decision.id));
+    // Outside the team, the history has no reasons.
+    let is_told = |one: &&Skill| one.decisions.iter().any(|told| told.reason == one.reason);
+    for one in versions.iter().filter(|one| !is_told(one)) {
+        if let Some(why) = one.why_not_offered() {
+            text.line(format!("{} {why}", one.version));
+        }
+    }
+}
+
+pub fn installs(text: &mut Text, found: &Installs) {
+    let headings = |what| [what, "WHO", "CLIENT", "FETCHES", "FIRST", "LAST"];
+    let row = |text: &mut Text, what: &str, one: &Fetches| {
+        text.row(&[
+            &what,
+            &one.who(),
+            &one.client,
+            &one.count,
+            &one.first_at,
+            &one.last_at,
+        ]);
+    };
+    if found.installs.is_empty() {
+        text.line(format!(
+            "Nobody has fetched {} since {}.",
+            found.skill, found.since
+        ));
+    } else {
+        text.headings(&headings("VERSION"));
+    }
+    for one in &found.installs {
+        row(text, &one.version, &one.fetches);
+    }
+    if !found.marketplaces.is_empty() {
+        text.line("");
+        text.line("Whoever fetched a marketplace that holds it may or may not have installed it.");
+        text.headings(&headings("MARKETPLACE"));
+    }
+    for one in &found.marketplaces {
+        row(text, &one.marketplace, &one.fetches);
+    }
 }
 
 pub fn detail(text: &mut Text, detail: &SkillDetail) {
@@ -91,6 +133,7 @@ pub fn detail(text: &mut Text, detail: &SkillDetail) {
         &"approved",
         &format!("{}, by {}", skill.published_at, skill.approved_by),
     ]);
+    text.row(&[&"installs", &skill.installs]);
     changes::findings(text, &detail.findings, None);
     changes::capabilities(text, &detail.capabilities, None);
     text.line("");

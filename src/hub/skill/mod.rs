@@ -1,13 +1,17 @@
-//! `skill`: searches, publishes, renames and yanks skills.
+//! `skill`: searches, publishes, renames, yanks and blocks skills.
 
+mod block;
 mod describe;
 mod publish;
 mod rename;
+mod rescan;
 
 use std::path::PathBuf;
 
+use headwater_client::Client;
 use headwater_protocol::api::{
-    Rollback, Skill, SkillFilter, SkillRef, UnapprovedFilter, describe_yank, rollback_from,
+    Rollback, Skill, SkillFilter, SkillRef, TakeBack, UnapprovedFilter, describe_yank,
+    rollback_from,
 };
 
 use self::rename::Rename;
@@ -55,6 +59,18 @@ pub enum Command {
     Yank(Version),
     /// Offer an old version's content as the newest version
     Rollback(Version),
+    /// Stop serving some bytes under every name, and have laptops drop them
+    Block(block::BlockArgs),
+    /// Lift a block
+    Unblock(block::UnblockArgs),
+    /// List the blocks that stand
+    Blocks,
+    /// Erase the files of a version or an item for good, as for a leaked secret
+    Purge(block::PurgeArgs),
+    /// Show who fetched which version, when, and with which client
+    Installs(Named),
+    /// Scan what is live or pending again, and show the alerts
+    Rescan(rescan::Args),
 }
 
 /// The options that narrow a list.
@@ -79,7 +95,7 @@ pub struct Named {
 pub struct Version {
     #[arg(value_name = "@NS/SLUG@VERSION", value_parser = pinned)]
     skill: SkillRef,
-    /// Kept in the audit log
+    /// Kept in the audit log. All who have a yanked version will see why
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
 }
@@ -116,6 +132,12 @@ impl Command {
             | Self::Diff { .. }
             | Self::Rename(_)
             | Self::Yank(_)
+            | Self::Block(_)
+            | Self::Unblock(_)
+            | Self::Blocks
+            | Self::Purge(_)
+            | Self::Installs(_)
+            | Self::Rescan(_)
             | Self::Rollback(_) => IfAbsent::Fail,
         }
     }
@@ -150,17 +172,31 @@ impl Command {
             }
             Self::Publish { path, namespace } => publish::run(context, &path, namespace).await,
             Self::Rename(rename) => rename.run(context).await,
+            Self::Block(args) => args.run(context).await,
+            Self::Unblock(args) => args.run(context).await,
+            Self::Purge(args) => args.run(context).await,
+            Self::Rescan(args) => args.run(context).await,
+            Self::Blocks => {
+                let blocks = context.client().await?.blocks().await?;
+                context.print(&blocks, |text| block::list(text, &blocks))
+            }
+            Self::Installs(Named { skill }) => {
+                let installs = context.client().await?.installs(&skill).await?;
+                context.print(&installs, |text| describe::installs(text, &installs))
+            }
             Self::Versions(Named { skill }) => {
                 print_versions(&context.client().await?.versions(&skill).await?)
             }
             Self::Yank(Version { skill, reason }) => {
-                let versions = context.client().await?.yank(&skill, reason).await?;
+                let client = context.client().await?;
+                let versions = client.yank(&skill, reason).await?;
                 let exit = context.print(&versions, |text| {
                     text.line(describe_yank(&skill, &versions));
                     text.line("");
                     describe::versions(text, &versions);
                 })?;
                 suggest_a_rollback(&versions);
+                suggest_a_block(&client, &skill).await;
                 Ok(exit)
             }
             Self::Rollback(Version { skill, reason }) => {
@@ -203,6 +239,29 @@ async fn list(context: &Context, filter: SkillFilter) -> Result<Exit> {
         }
         describe::unapproved(text, &unapproved);
     })
+}
+
+/// A yank is about one skill, and its reviewer may not know of the others.
+async fn suggest_a_block(client: &Client, yanked: &SkillRef) {
+    let request = TakeBack {
+        target: yanked.to_string(),
+        ..TakeBack::default()
+    };
+    let reach = client.preview_block(&request).await.into_iter();
+    let mut equal = reach
+        .flat_map(|reach| reach.versions)
+        .filter(|one| one.live);
+    if let Some(first) = equal.next() {
+        let others = match equal.count() {
+            0 => String::new(),
+            more => format!(", and {more} more"),
+        };
+        remark(format!(
+            "The same bytes are still live as {}{others}. \
+             `headwater skill block {yanked}` takes them all, also from laptops.",
+            first.skill
+        ));
+    }
 }
 
 /// `versions` has the newest first.

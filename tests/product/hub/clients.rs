@@ -10,7 +10,7 @@ use super::world::World;
 use crate::program::{Shell, assert_has, files_in};
 
 /// Runs a script in a scratch home, with every client's telemetry off.
-fn script(home: &Shell, variables: &[(&str, &str)], text: &str) -> Result<String, String> {
+pub fn script(home: &Shell, variables: &[(&str, &str)], text: &str) -> Result<String, String> {
     let quiet = [
         "DISABLE_TELEMETRY",
         "DO_NOT_TRACK",
@@ -146,7 +146,7 @@ fn follows_a_rename_and_no_takeover(install: &str, update: &str, landed: &str) {
 }
 
 /// Whether a `SKILL.md` whose path has `landed` in it says `text`.
-fn holds(home: &Shell, landed: &str, text: &str) -> bool {
+pub fn holds(home: &Shell, landed: &str, text: &str) -> bool {
     files_in(&home.path("")).iter().any(|(path, (_, bytes))| {
         path.contains(landed)
             && path.ends_with("SKILL.md")

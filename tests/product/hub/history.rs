@@ -76,7 +76,7 @@ async fn the_api_tells_each_decision_once() {
 }
 
 #[tokio::test]
-async fn members_read_the_reasons_and_outsiders_do_not() {
+async fn members_read_every_reason_and_outsiders_only_that_of_a_yank() {
     let world = with_a_story().await;
     create_team(&world, "other").await;
     let member = world.user("member", Some(("github", Role::Member))).await;
@@ -90,7 +90,10 @@ async fn members_read_the_reasons_and_outsiders_do_not() {
 
     let stranger = world.user("stranger", Some(("other", Role::Owner))).await;
     for outsider in [world.visitor(), stranger] {
-        assert_has(page(&outsider, "/skills/github/a/versions").await, "yanked");
+        assert_has(
+            page(&outsider, "/skills/github/a/versions").await,
+            "because-harmful",
+        );
         for prefix in ["", "/api/v1"] {
             for path in [
                 "/skills",
@@ -102,6 +105,7 @@ async fn members_read_the_reasons_and_outsiders_do_not() {
                 "/audit",
             ] {
                 let text = outsider.get(&format!("{prefix}{path}")).await.text();
+                let text = text.replace("because-harmful", "");
                 assert!(!text.contains("because-"), "{prefix}{path}: {text}");
             }
         }

@@ -28,6 +28,7 @@ mod history;
 mod hostile;
 mod hosts;
 mod http;
+mod incident;
 mod inspector;
 mod install;
 mod intake;

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use super::bytes::zip_of;
 use super::http::{PASSWORD, Reply, Visitor};
+use super::steps::FINDS_FAULT;
 use super::world::{DAY, TEA, World};
 
 /// The team `team`, with something for each route to act on.
@@ -166,6 +167,43 @@ impl Scene {
                 &json!({ "slug": "within" }),
             ),
             form("/skills/{namespace}/{slug}/rename", "slug=inside"),
+        ]
+    }
+
+    async fn incident_changes(&self) -> Vec<Change> {
+        let client = &self.world.client;
+        let in_team = |target: &str| TakeBack {
+            target: target.into(),
+            namespace: Some("team".into()),
+            reason: Some("bad".into()),
+            ..TakeBack::default()
+        };
+        let unseen = |name| Digest::of(name).to_string();
+        client.block(&in_team(&unseen("first"))).await.unwrap();
+        let standing = client.blocks().await.unwrap()[0].id;
+        let block = json!(in_team(&unseen("second")));
+        let block_form = format!("target={}&namespace=team&reason=bad", unseen("third"));
+
+        self.world.set(&[("scanner.command", FINDS_FAULT)]).await;
+        self.world.drain().await;
+        let alerts = client.alerts().await.unwrap();
+        let first = "@team/inside@1.0.0";
+        let purge = json!({ "target": first, "reason": "leak" });
+        vec![
+            api("/api/v1/blocks/preview", &block),
+            api("/api/v1/blocks", &block),
+            api("/api/v1/blocks/lift", &block),
+            form("/blocks", &block_form),
+            form("/blocks/{id}/lift", "reason=fine").of(standing),
+            api("/api/v1/alerts/clear", &json!({ "ids": [alerts[0].id] })),
+            form("/alerts", &format!("ids={}&reason=fine", alerts[1].id)),
+            api("/api/v1/rescan", &json!({ "namespace": "team" })),
+            form("/rescan", "namespace=team"),
+            api("/api/v1/purges/preview", &purge),
+            api("/api/v1/purges", &purge),
+            form("/purges", &format!("target={first}&reason=leak")),
+            api("/api/v1/keys/rotate", &json!({})),
+            form("/keys/rotate", ""),
         ]
     }
 
@@ -406,6 +444,7 @@ async fn a_change_that_would_work_is_refused_to_all_who_lack_its_permission() {
     changes.extend(scene.source_changes().await);
     changes.extend(scene.rule_and_request_changes().await);
     changes.extend(catalogue_changes());
+    changes.extend(scene.incident_changes().await);
     changes.extend(platform_changes());
     changes.extend(scene.people_changes().await);
 

@@ -205,12 +205,19 @@ async fn no_rule_approves_a_high_finding_an_unfinished_scan_or_a_copy_of_a_refus
     world
         .set(&[("scanner.command", r#"echo '{"runs": [{"results": []}]}'"#)])
         .await;
-    set(&world, None, &rule("Everything", "", APPROVE)).await;
+    let everything = text(&rule("Everything", "", APPROVE));
+    world
+        .client
+        .set_policy(&of(None), &everything)
+        .await
+        .unwrap();
 
     assert_eq!(
         hold(&item_now(&world, unscanned.id).await),
         Some(Hold::UnfinishedScan)
     );
+    world.drain().await;
+    assert_eq!(world.state_of(&unscanned).await, ReviewState::Approved);
     for (source, body, because) in [
         ("high/s", PIPE, Some(Hold::HighFinding)),
         ("equal/s", &essay("tea"), Some(Hold::Refusal)),

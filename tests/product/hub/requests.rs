@@ -164,10 +164,8 @@ async fn the_requester_sees_the_outcome_and_only_a_reason_that_was_written_for_t
     );
     yank(&world, "1.0.0").await;
     let request = latest(&sam).await;
-    assert_eq!(
-        (request.state, &request.outcomes[0].decided),
-        (RequestState::Yanked, &None)
-    );
+    assert_eq!(request.state, RequestState::Yanked);
+    assert_has(&request.outcomes[0].decided, "harmful");
 }
 
 #[tokio::test]

@@ -16,6 +16,12 @@ use crate::program::Shell;
 /// What both databases say of a row that [`refuse`] keeps out.
 pub const REFUSAL: &str = "refused_by_the_test";
 
+/// A `scanner.command` that has a high finding for every skill.
+pub const FINDS_FAULT: &str = concat!(
+    r#"echo '{"runs": [{"results": ["#,
+    r#"{"ruleId": "R1", "level": "error", "message": {"text": "bad"}}]}]}'"#,
+);
+
 /// `@github/a` has one version for each body, from 1.0.0 up.
 pub async fn with_versions(bodies: &[&str]) -> World {
     let world = World::new().await;
@@ -35,6 +41,20 @@ pub async fn yank(world: &World, number: &str) {
     world.client.yank(&version(number), reason).await.unwrap();
 }
 
+/// A request about `target`, whose reason is `steals keys`.
+pub fn take_back(target: &str) -> TakeBack {
+    TakeBack {
+        target: target.into(),
+        reason: Some("steals keys".into()),
+        ..TakeBack::default()
+    }
+}
+
+/// On the whole hub.
+pub async fn block(world: &World, target: &str) -> BlockReach {
+    world.client.block(&take_back(target)).await.unwrap()
+}
+
 pub async fn roll_back(world: &World, number: &str) {
     let request = Rollback {
         reason: Some("it was better".into()),
@@ -50,7 +70,8 @@ pub async fn versions(world: &World) -> String {
     let describe = |one: &Skill| {
         let yanked = if one.yanked { " yanked" } else { "" };
         let live = if one.live { " live" } else { "" };
-        format!("{}{yanked}{live}", one.version)
+        let blocked = if one.blocked { " blocked" } else { "" };
+        format!("{}{yanked}{blocked}{live}", one.version)
     };
     versions.iter().rev().map(describe).join(", ")
 }

@@ -215,7 +215,7 @@ impl World {
         let mut installer = Installer::new(lock).with_force(force);
         let offer = request.find(hub).await;
         installer.install(hub, offer, &["out/".into()]).await;
-        let mut report = installer.finish()?;
+        let mut report = installer.finish().await?;
         report.done.pop().ok_or_else(|| report.failures.remove(0))
     }
 

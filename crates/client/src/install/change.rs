@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use headwater_core::{AtPath, Digest, Failure, Result};
-use headwater_protocol::api::{Skill, SkillRef};
+use headwater_protocol::api::{BlockedVersion, Skill, SkillRef};
 
 use super::format::{Entry, Reasons, folder_digest};
 use super::goal::{Goal, choose_version};
@@ -54,6 +54,8 @@ pub(super) struct Change<'a> {
     pub history: &'a mut History,
     /// Whether several skills have had its slug.
     pub is_shared: bool,
+    /// The skill's versions that this folder may not hold.
+    pub blocked: &'a [BlockedVersion],
     pub force: bool,
 }
 
@@ -79,8 +81,13 @@ impl Change<'_> {
             self.history.all_versions().await?;
         }
         let mut warnings = Vec::new();
-        let published = self.history.known_versions();
-        let version = choose_version(&entry, published, goal, &mut warnings)?.cloned();
+        let published = self.history.known_versions().iter();
+        let published = Vec::from_iter(published.map(|one| self.with_own_blocks(one)));
+        let version = choose_version(&entry, &published, goal, &mut warnings)?.cloned();
+        let is_blocked = |one: &BlockedVersion| Some(&one.version) == entry.skill.version.as_ref();
+        if version.is_none() && self.blocked.iter().any(is_blocked) {
+            return stay_blocked(entry, goal, warnings);
+        }
         let found = self.inspect(Some(&entry)).await?.found;
 
         let can_stay = match (&found, &version) {
@@ -104,7 +111,10 @@ impl Change<'_> {
             });
         }
         let Some(version) = version else {
-            return Err(Failure::new(format!("{} was yanked", entry.skill))
+            let locked = published.iter().find(|one| is_locked(one));
+            let why = locked.and_then(Skill::why_not_offered);
+            let why = why.unwrap_or_else(|| "is not on offer".into());
+            return Err(Failure::new(format!("{} {why}", entry.skill))
                 .hint("Install another version, or run `headwater uninstall` on it"));
         };
         let put = Put {
@@ -121,8 +131,27 @@ impl Change<'_> {
         })
     }
 
+    /// A public version can be blocked only in the team through whose collection it came.
+    fn with_own_blocks(&self, version: &Skill) -> Skill {
+        let mut version = version.clone();
+        if let Some(block) = self
+            .blocked
+            .iter()
+            .find(|one| one.version == version.version)
+        {
+            version.blocked = true;
+            version.reason = Some(block.reason.clone());
+        }
+        version
+    }
+
     /// `found` is what the folder held a moment ago.
     async fn put(&mut self, put: Put, found: Found) -> Result<Changed> {
+        if put.previous.is_some()
+            && let Some(why) = self.with_own_blocks(&put.version).why_not_offered()
+        {
+            return Err(Failure::new(format!("{} {why}", put.version.pinned())));
+        }
         self.spare_edits(&found, &put)?;
         let skill = self.history.name_of(&put.version)?;
         let outcome = match &put.previous {
@@ -255,4 +284,22 @@ impl Change<'_> {
     fn folder(&self) -> PathBuf {
         self.lock.root.join(self.key)
     }
+}
+
+/// Its folder is gone by now. It stays in the lock, so that it comes back if it is unblocked.
+fn stay_blocked(entry: Entry, goal: Goal, warnings: Vec<String>) -> Result<Changed> {
+    if goal == Goal::Locked {
+        let name = entry.name();
+        let message = format!("{} is blocked, so it is not restored", entry.skill);
+        return Err(Failure::new(message).hint(format!(
+            "`headwater install {name}` takes a version that is on offer, if there is one, \
+             and `headwater uninstall {name}` takes it out of the lock"
+        )));
+    }
+    Ok(Changed {
+        outcome: Outcome::Blocked,
+        entry,
+        tag: None,
+        warnings,
+    })
 }

@@ -24,7 +24,9 @@ impl Installer {
         self.report.warnings.extend(offer.warnings);
         self.report.failures.extend(offer.failures);
         let is_empty = offer.skills.is_empty() && offer.collections.is_empty();
-        if !is_empty && let Err(failure) = self.follow_takeovers(hub, &hub.address()).await {
+        if (!is_empty || !self.lock.contents.skills.is_empty())
+            && let Err(failure) = self.open(hub, &hub.address()).await
+        {
             return self.report.failures.push(failure);
         }
         let mut arrivals = Vec::new();
@@ -72,7 +74,7 @@ impl Installer {
 
     /// Brings each folder to the version in the lock. No collection is read.
     pub async fn restore(&mut self, hubs: &Hubs, selection: Selection) {
-        let hubs = &self.follow_takeovers_on_all(hubs).await;
+        let hubs = &self.open_all(hubs).await;
         let mut keys = selection.keys;
         for followed in &selection.collections {
             keys.extend(self.lock.contents.members_of(followed));
@@ -84,7 +86,7 @@ impl Installer {
 
     /// Brings each folder to its live version, and each collection to its present members.
     pub async fn update(&mut self, hubs: &Hubs, mut selection: Selection) {
-        let hubs = &self.follow_takeovers_on_all(hubs).await;
+        let hubs = &self.open_all(hubs).await;
         for followed in &mut selection.collections {
             // What it leaves out may have just changed.
             let mut all = self.lock.contents.collections.iter();
@@ -123,7 +125,7 @@ impl Installer {
         let hubs = if self.force {
             hubs
         } else {
-            &self.follow_takeovers_on_all(hubs).await
+            &self.open_all(hubs).await
         };
         self.report.warnings.extend(selection.warnings);
         let mut keys = selection.keys;

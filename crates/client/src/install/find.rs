@@ -81,7 +81,7 @@ impl FromStr for Target {
 }
 
 /// The hub needs none to find what it has already, and a query ends up in logs.
-fn without_credentials(address: &str) -> String {
+pub(super) fn without_credentials(address: &str) -> String {
     match Url::parse(address) {
         Ok(mut url) if url.scheme().starts_with("http") => {
             // Both succeed wherever there is a host.

@@ -1,7 +1,7 @@
 //! What `headwater.lock` holds, and how it is written.
 //!
-//! Format 2 adds collections, ids, and folders that are not named after their skill's slug. A lock
-//! with none of these is written in format 1, which a teammate's older program reads too.
+//! Format 2 adds collections, ids, the project's own skills, and folders that are not named after
+//! their skill's slug. A lock with none of these is written in format 1, which a teammate's older program reads too.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Component, Path};
 
 use headwater_core::{Digest, Hasher, deserialize_parsed};
-use headwater_protocol::api::SkillRef;
+use headwater_protocol::api::{HeldVersion, SkillRef};
 use headwater_skill::slug;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -25,6 +25,9 @@ pub struct Contents {
     pub skills: BTreeMap<String, Entry>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub collections: Vec<Followed>,
+    /// The folders of the project's own skills, or folders that hold only those.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub own: BTreeSet<String>,
 }
 
 /// What the lock says of one folder.
@@ -109,7 +112,7 @@ impl Contents {
             let name = name_of(key);
             let has_fitting_name = match format {
                 ..=1 => name == skill.slug,
-                _ => slug::is_legal(name) || is_safe_name(name),
+                _ => is_fit_name(name),
             };
             if !is_plain_path(Path::new(key)) || !has_fitting_name || skill.version.is_none() {
                 return Err(format!(
@@ -131,6 +134,7 @@ impl Contents {
     pub(super) fn to_text(&self) -> serde_json::Result<String> {
         let mut entries = self.skills.iter();
         let fits_format_1 = self.collections.is_empty()
+            && self.own.is_empty()
             && entries.all(|(key, entry)| {
                 name_of(key) == entry.skill.slug
                     && entry.reasons.is_only_named()
@@ -162,6 +166,18 @@ impl Entry {
         SkillRef {
             version: None,
             ..self.skill.clone()
+        }
+    }
+
+    /// As a hub is asked about it. `found` is the content hash of its folder.
+    pub(super) fn as_held(&self, found: Option<Digest>) -> HeldVersion {
+        let collections = self.reasons.collections.iter();
+        let collections = collections.flat_map(|name| name.parse::<SkillRef>());
+        HeldVersion {
+            skill: self.skill.to_string(),
+            archive: self.archive,
+            teams: collections.map(|name| name.namespace).collect(),
+            found,
         }
     }
 }
@@ -216,6 +232,11 @@ fn as_text<S: serde::Serializer>(skill: &SkillRef, serializer: S) -> Result<S::O
 /// All of a skill's folder but its name: `.agents/skills/` for `.agents/skills/pdf`.
 pub(super) fn skills_folder_of(key: &str) -> &str {
     key.trim_end_matches(|character| character != '/')
+}
+
+/// Whether a lock may have a skill's folder of this name.
+pub(super) fn is_fit_name(name: &str) -> bool {
+    slug::is_legal(name) || is_safe_name(name)
 }
 
 pub(super) fn name_of(key: &str) -> &str {

@@ -15,7 +15,7 @@ pub(super) enum Goal {
     Live,
 }
 
-/// The version that `goal` means for `entry`; `None` if it was yanked and has no successor.
+/// The version that `goal` means for `entry`; `None` if it is not on offer and has no successor.
 pub(super) fn choose_version<'a>(
     entry: &Entry,
     published: &'a [Skill],
@@ -38,7 +38,7 @@ pub(super) fn choose_version<'a>(
         );
     }
 
-    let live = published.iter().find(|version| !version.yanked);
+    let live = published.iter().find(|version| version.is_offered());
     warnings.extend(published.first().and_then(upstream_warning));
     let newer = live.filter(|live| Some(&live.version) != name.version.as_ref());
     if let Some(live) = newer.filter(|_| goal == Goal::Live) {
@@ -48,11 +48,10 @@ pub(super) fn choose_version<'a>(
             warnings.extend(approval_warnings(live));
         }
     }
-    if locked.is_some_and(|locked| locked.yanked) {
-        warnings.push(format!("{name} was yanked"));
-    }
+    let why_not = locked.and_then(Skill::why_not_offered);
+    warnings.extend(why_not.map(|why| format!("{name} {why}")));
     if keeps_version {
-        Ok(locked.filter(|locked| !locked.yanked))
+        Ok(locked.filter(|locked| locked.is_offered()))
     } else {
         Ok(live)
     }

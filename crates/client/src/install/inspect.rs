@@ -2,7 +2,7 @@
 //!
 //! The lock file has no say in this: whoever can edit the folder can edit the lock too.
 //!
-//! A hub gives the hash of every version, but not the files of one that was yanked. So each way in
+//! A hub gives the hash of every version, but not the files of one that is not on offer. So each way in
 //! which the folder may have been changed without an edit is undone, and the result is hashed.
 
 use std::collections::BTreeSet;
@@ -16,7 +16,7 @@ use itertools::{Itertools, iproduct};
 
 use super::history::History;
 use super::leftovers::{Fate, leftover_at};
-use super::listing::{Dependencies, Listed, Listing};
+use super::listing::{Dependencies, Listing};
 
 const MOST_FILES_NAMED: usize = 10;
 
@@ -126,10 +126,10 @@ pub(super) async fn inspect(
     Ok(Inspection::other(
         match likely.first().zip(models.first()) {
             Some((version, model)) => {
-                let files = differences(&listing, model);
+                let files = first_few(&differences(&listing, model));
                 format!("it differs from {} in {files}", version.version)
             }
-            None => "every version was yanked, so there is none to compare its files with".into(),
+            None => "no version is on offer, so there is none to compare its files with".into(),
         },
     ))
 }
@@ -144,7 +144,7 @@ pub(super) fn is_occupied(path: &Path) -> Result<bool> {
 
 /// The locked version and the live one, if their files can be had.
 fn likely_versions<'a>(versions: &'a [Skill], locked: Option<&str>) -> Vec<&'a Skill> {
-    let offered = || versions.iter().filter(|version| !version.yanked);
+    let offered = || versions.iter().filter(|version| version.is_offered());
     let mut likely = Vec::from_iter(offered().find(|one| Some(&*one.version) == locked));
     likely.extend(offered().next());
     likely.dedup_by_key(|version| version.content_hash);
@@ -195,7 +195,7 @@ impl Guess<'_> {
         // A package's caches are rewritten and deleted like any others.
         for (path, original) in &self.model.files {
             if is_cache(path) {
-                files.push(file(path, original.as_it_is, original));
+                files.push(original.as_file(path, original.as_it_is));
             }
         }
         for (path, listed) in &listing.files {
@@ -209,20 +209,10 @@ impl Guess<'_> {
                 (_, Endings::Lf) => listed.with_lf,
                 (_, Endings::Crlf) => listed.with_crlf,
             };
-            files.push(file(path, hash, original.unwrap_or(listed)));
+            files.push(original.unwrap_or(listed).as_file(path, hash));
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
         files
-    }
-}
-
-fn file(path: &str, sha256: Digest, with_bit_of: &Listed) -> File {
-    File {
-        path: path.into(),
-        // A content hash does not depend on it.
-        size: 0,
-        executable: with_bit_of.executable,
-        sha256,
     }
 }
 
@@ -237,8 +227,8 @@ fn kept_among<'a>(paths: impl Iterator<Item = &'a String>) -> Vec<String> {
     distinct.into_iter().map(Into::into).collect()
 }
 
-/// `SKILL.md (changed), notes.md (added)`.
-fn differences(listing: &Listing, model: &Listing) -> String {
+/// Such as `SKILL.md (changed)` and `notes.md (added)`. Leftovers are not among them.
+pub(super) fn differences(listing: &Listing, model: &Listing) -> Vec<String> {
     let present: BTreeSet<&String> = listing.paths().collect();
     let mut named = Vec::new();
     for (path, original) in &model.files {
@@ -257,6 +247,10 @@ fn differences(listing: &Listing, model: &Listing) -> String {
             named.push(format!("{path} (added)"));
         }
     }
+    named
+}
+
+pub(super) fn first_few(named: &[String]) -> String {
     let first = named.iter().take(MOST_FILES_NAMED).join(", ");
     match named.len().saturating_sub(MOST_FILES_NAMED) {
         0 => first,

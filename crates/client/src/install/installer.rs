@@ -4,12 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use futures_util::{StreamExt, stream};
 use headwater_core::Result;
+use headwater_protocol::api::BlockedVersion;
+use url::Url;
 
 use super::change::{Change, Changed, Work};
 use super::history::{CALLS_AT_ONCE, History};
 use super::lock::Lock;
 use super::references::Expectations;
 use super::report::{Installed, Outcome, Report};
+use super::signatures::{self, Signer};
 
 /// One command at work beneath one lock. A folder that fails does not stop the others.
 pub struct Installer {
@@ -19,6 +22,10 @@ pub struct Installer {
     pub(super) report: Report,
     /// Each `@namespace/slug` that several skills have had.
     pub(super) shared_names: HashSet<String>,
+    /// By folder: the versions of its skill that it may not hold.
+    pub(super) blocked: HashMap<String, Vec<BlockedVersion>>,
+    /// The hubs that have answered, by the addresses that the lock may have for them.
+    pub(super) signers: HashMap<Option<Url>, Signer>,
     unchecked: Vec<Unchecked>,
 }
 
@@ -52,6 +59,8 @@ impl Installer {
             force: false,
             report: Report::default(),
             shared_names: HashSet::new(),
+            blocked: HashMap::new(),
+            signers: HashMap::new(),
             unchecked: Vec::new(),
         }
     }
@@ -60,9 +69,14 @@ impl Installer {
         Self { force, ..self }
     }
 
-    /// Saves the lock, and warns of the files that the skills name and do not find.
-    pub fn finish(mut self) -> Result<Report> {
+    /// Saves the lock and its signatures, and warns of the files that the skills name and do not
+    /// find.
+    pub async fn finish(mut self) -> Result<Report> {
         self.lock.save()?;
+        if let Err(failure) = signatures::keep(&self.lock, &self.signers, self.force).await {
+            let warning = format!("the signatures beside the lock are not up to date: {failure}");
+            self.report.warnings.push(warning);
+        }
         for Unchecked {
             key,
             index,
@@ -125,6 +139,7 @@ impl Installer {
                 key: &key,
                 is_shared: self.shared_names.contains(&history.name.to_string()),
                 history,
+                blocked: self.blocked.get(&key).map_or(&[], Vec::as_slice),
                 force: self.force,
             };
             let result = change.make(work).await;
@@ -144,14 +159,24 @@ impl Installer {
         taken
     }
 
-    fn record(&mut self, key: String, changed: Changed) {
+    pub(super) fn record(&mut self, key: String, mut changed: Changed) {
         let skill = changed.entry.skill.clone();
+        let path = self.lock.root.join(&key);
+        let mut done = self.report.done.iter();
+        if self.blocked.contains_key(&key)
+            && let Some(told) = done.find(|one| one.path == path)
+        {
+            if changed.outcome == Outcome::Blocked {
+                return;
+            }
+            changed.warnings.retain(|one| !told.warnings.contains(one));
+        }
         self.report.done.push(Installed {
             namespace: skill.namespace,
             slug: skill.slug,
             version: skill.version.unwrap_or_default(),
             tag: changed.tag,
-            path: self.lock.root.join(&key),
+            path,
             outcome: changed.outcome,
             warnings: changed.warnings,
         });

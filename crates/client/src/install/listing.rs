@@ -6,8 +6,8 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use headwater_core::{Digest, Hasher};
-use headwater_skill::Limits;
 use headwater_skill::archive::{Archive, Content};
+use headwater_skill::{File, Limits};
 use walkdir::WalkDir;
 
 use super::leftovers::holds_dependencies;
@@ -51,6 +51,44 @@ pub(super) enum Dependencies {
 
 impl Listing {
     pub fn of_folder(folder: &Path, dependencies: Dependencies) -> io::Result<Self> {
+        Self::walk(folder, dependencies, Listed::read)
+    }
+
+    /// The files as they are, which is much quicker to learn. `None` if the folder is not there.
+    ///
+    /// What is not read is among them, with a hash that no file has.
+    pub fn glance(folder: &Path) -> io::Result<Option<Vec<File>>> {
+        if !folder.is_dir() {
+            return Ok(None);
+        }
+        let mut listing = Self::walk(folder, Dependencies::Skip, |mut content, executable| {
+            let mut hasher = Hasher::default();
+            io::copy(&mut content, &mut hasher)?;
+            Ok(Listed::known_only_as(hasher.finish(), executable))
+        })?;
+        let unread = listing.unread.drain(..);
+        let unread = unread.map(|path| (path, Listed::known_only_as([0; 32].into(), false)));
+        listing.files.extend(unread);
+        let files = listing.files.iter();
+        let files = files.map(|(path, listed)| listed.as_file(path, listed.as_it_is));
+        Ok(Some(files.collect()))
+    }
+
+    /// Of a version whose files are known only by their hashes.
+    pub fn of_files(files: &[File]) -> Self {
+        let listed = |file: &File| Listed::known_only_as(file.sha256, file.executable);
+        let files = files.iter().map(|file| (file.path.clone(), listed(file)));
+        Self {
+            files: files.collect(),
+            ..Self::default()
+        }
+    }
+
+    fn walk(
+        folder: &Path,
+        dependencies: Dependencies,
+        read: fn(fs::File, bool) -> io::Result<Listed>,
+    ) -> io::Result<Self> {
         let mut listing = Self::default();
         let mut entries = WalkDir::new(folder).min_depth(1).into_iter();
         while let Some(entry) = entries.next().transpose()? {
@@ -66,7 +104,7 @@ impl Listing {
                     listing.unread.push(path);
                 }
             } else if metadata.is_file() {
-                let file = Listed::read(fs::File::open(entry.path())?, is_executable(&metadata))?;
+                let file = read(fs::File::open(entry.path())?, is_executable(&metadata))?;
                 listing.files.insert(path, file);
             } else {
                 listing.unread.push(path);
@@ -114,9 +152,31 @@ impl Listed {
         })
     }
 
-    /// Whether the two differ at most in line endings and execute bits.
-    pub fn says_the_same_as(&self, other: &Self) -> bool {
-        self.with_lf == other.with_lf
+    fn known_only_as(hash: Digest, executable: bool) -> Self {
+        Self {
+            executable,
+            as_it_is: hash,
+            with_lf: hash,
+            with_crlf: hash,
+        }
+    }
+
+    /// Whether the two differ at most in line endings and execute bits. Of `original`, only the
+    /// hash of the file as it is need be known.
+    pub fn says_the_same_as(&self, original: &Self) -> bool {
+        self.with_lf == original.with_lf
+            || [self.as_it_is, self.with_crlf].contains(&original.as_it_is)
+    }
+
+    /// With its execute bit, and one of the hashes that it has had.
+    pub fn as_file(&self, path: &str, sha256: Digest) -> File {
+        File {
+            path: path.into(),
+            // A content hash does not depend on it.
+            size: 0,
+            executable: self.executable,
+            sha256,
+        }
     }
 }
 

@@ -11,6 +11,8 @@ use super::format::Contents;
 use super::staging::{SkillsFolder, Staging, UNFINISHED, is_unfinished};
 
 pub const LOCK_FILE: &str = "headwater.lock";
+/// Beside the lock file. It holds the signatures, and what was moved out of the agents' reach.
+pub(super) const BESIDE_LOCK: &str = ".headwater";
 
 /// An open lock file. Other installers in the same place wait until this is dropped.
 pub struct Lock {
@@ -76,6 +78,24 @@ impl Lock {
     /// The folder that holds the lock file.
     fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(&self.root)
+    }
+
+    /// A path in [`BESIDE_LOCK`], to be read.
+    pub(super) fn beside(&self, name: &str) -> PathBuf {
+        self.folder().join(BESIDE_LOCK).join(name)
+    }
+
+    /// A folder there, made ready to be written in. A link is refused, as it may be a stranger's.
+    pub(super) fn make_beside(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.beside(name);
+        for part in [&self.folder().join(BESIDE_LOCK), &folder] {
+            if part.is_symlink() {
+                let message = format!("{} is a link, where a folder is needed", part.display());
+                return Err(Failure::new(message).hint("Delete the link"));
+            }
+        }
+        fs::create_dir_all(&folder).at(&folder)?;
+        Ok(folder)
     }
 
     /// Checks that the folder `key` is safe to change, and clears what was left around it.

@@ -5,13 +5,16 @@
 //! | Files | Job |
 //! |---|---|
 //! | `find`, `select` | What a command means, on the hub and in the lock |
-//! | `takeover` | Which skill a name in the lock meant |
+//! | `opening`, `takeover`, `blocked` | What each command first learns of the lock from its hub |
 //! | `commands`, `add`, `follow` | Planning the steps |
 //! | `installer`, `change` | Taking them |
 //! | `inspect`, `listing`, `leftovers` | Whether a folder has been edited |
 //! | `references` | Whether what a skill names is there |
+//! | `signatures` | What is kept beside the lock, to prove it without a hub |
+//! | `project` | Verifying and adopting all that a project holds |
 
 mod add;
+mod blocked;
 mod change;
 mod commands;
 mod find;
@@ -26,10 +29,13 @@ mod listing;
 mod lock;
 mod membership;
 mod naming;
+mod opening;
 mod page;
+pub mod project;
 mod references;
 mod report;
 mod select;
+mod signatures;
 mod staging;
 mod takeover;
 

@@ -36,6 +36,8 @@ pub enum Outcome {
     Updated,
     Unchanged,
     Removed,
+    /// It is out of the agent's reach, and still in the lock.
+    Blocked,
 }
 
 /// What someone should know who is about to get this version.

@@ -1,37 +1,23 @@
 //! Keeps each folder with its own skill when a slug passes to another.
 //!
-//! The rest of the installer takes a name in the lock for its skill. So each command starts here.
+//! The rest of the installer takes a name in the lock for its skill.
 
 use headwater_core::{Failure, Result};
 use headwater_protocol::api::{Holder, SharedSlug, SkillRef};
 use url::Url;
 
 use super::format::Entry;
-use super::history::Hubs;
 use super::installer::Installer;
 use crate::Client;
 
 impl Installer {
-    /// Returns the hubs. One that could not say which of its slugs are shared is not used again.
-    pub(super) async fn follow_takeovers_on_all(&mut self, hubs: &Hubs) -> Hubs {
-        let mut hubs = hubs.clone();
-        for (address, hub) in &mut hubs {
-            if let Ok(client) = hub
-                && let Err(failure) = self.follow_takeovers(client, address).await
-            {
-                *hub = Err(failure);
-            }
-        }
-        hubs
-    }
-
     /// Makes each name that the lock has for the hub at `address` lead to the skill that it meant.
     pub(super) async fn follow_takeovers(
         &mut self,
         hub: &Client,
         address: &Option<Url>,
+        shared: &[SharedSlug],
     ) -> Result<()> {
-        let shared = hub.shared_slugs().await?;
         self.shared_names
             .extend(shared.iter().map(|one| one.name().to_string()));
         let contents = &mut self.lock.contents;
@@ -60,7 +46,7 @@ impl Installer {
             .iter_mut()
             .filter(|one| one.hub == *address)
         {
-            for slug in &shared {
+            for slug in shared {
                 let name = slug.name();
                 if followed.without.contains(&name.to_string()) {
                     for holder in &slug.holders {

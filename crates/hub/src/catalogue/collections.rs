@@ -33,6 +33,9 @@ struct Member {
     id: i64,
     /// The slug that it was added by, if it has another now.
     added_as: Option<String>,
+    slug: String,
+    /// Whether a block has left it no version, or the collection's team has blocked its live one.
+    is_blocked: bool,
 }
 
 pub async fn list(store: &Store, caller: &Caller) -> Result<Vec<Collection>> {
@@ -68,7 +71,15 @@ pub async fn get(store: &Store, caller: &Caller, name: &SkillRef) -> Result<Coll
     let row: Option<CollectionRow> = db.optional(sql!(query, name.namespace, name.slug)).await?;
     let row = row.ok_or_else(|| no_such_collection(name))?;
     let members = "
-        SELECT k.id, NULLIF(c.slug, k.slug) AS added_as
+        SELECT k.id, c.slug, NULLIF(c.slug, k.slug) AS added_as,
+               CASE
+                   WHEN k.live_item IS NULL
+                   THEN (SELECT COUNT(block_id) FROM versions WHERE skill_id = k.id)
+                   ELSE (SELECT COUNT(*) FROM blocked WHERE namespace = $2 AND key = (
+                       SELECT hash FROM contents
+                       WHERE id = (SELECT content_id FROM items WHERE id = k.live_item)
+                   ))
+               END > 0 AS is_blocked
         FROM collected c
         JOIN skills k ON k.id = c.skill_id
         JOIN namespaces n ON n.name = k.namespace
@@ -76,8 +87,10 @@ pub async fn get(store: &Store, caller: &Caller, name: &SkillRef) -> Result<Coll
         ORDER BY k.slug";
     let members: Vec<Member> = db.all(sql!(members, row.id, row.namespace)).await?;
     let ids: Vec<i64> = members.iter().map(|member| member.id).collect();
+    let (blocked, members): (Vec<_>, Vec<_>) = members.into_iter().partition(|one| one.is_blocked);
+    let allowed: Vec<i64> = members.iter().map(|member| member.id).collect();
     let any_member = Caller::member_of(&name.namespace);
-    let skills = visible::live(&mut db, &any_member, &ids).await?;
+    let skills = visible::live(&mut db, &any_member, &allowed).await?;
     let renamed = members
         .into_iter()
         .filter_map(|member| Some((member.id, member.added_as?)));
@@ -85,6 +98,7 @@ pub async fn get(store: &Store, caller: &Caller, name: &SkillRef) -> Result<Coll
     Ok(CollectionDetail {
         added_as: renamed.filter(|(id, _)| is_shown(id)).collect(),
         yanked: ids.into_iter().filter(|id| !is_shown(id)).collect(),
+        blocked: blocked.into_iter().map(|member| member.slug).collect(),
         skills,
         collection: row.into(),
     })

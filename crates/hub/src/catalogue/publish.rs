@@ -2,13 +2,17 @@
 
 use std::collections::HashMap;
 
+use headwater_core::Digest;
 use headwater_protocol::Result;
 use headwater_protocol::api::SkillRef;
+use headwater_skill::ANALYSER_VERSION;
 use headwater_store::{Tx, row, sql};
 use serde::Deserialize;
 
 use super::names::NAMED;
+use super::visible::IS_OFFERED;
 use crate::jobs::queue::{self, Job};
+use crate::operations::settings::values::Settings;
 
 /// A version that is to be published, and to go live.
 pub(crate) struct NewVersion<'a> {
@@ -59,6 +63,14 @@ pub(crate) struct Version {
     pub item_id: i64,
     pub content_id: i64,
     pub is_yanked: bool,
+    pub block_reason: Option<String>,
+}
+
+/// A version, and the latest block that holds it now.
+pub(crate) struct Blocking<'a> {
+    pub skill: i64,
+    pub version: &'a str,
+    pub block: Option<i64>,
 }
 
 /// Versions count up from `1.0.0`.
@@ -77,7 +89,8 @@ impl LockedSkill {
         let mut skill: Self = tx.one(sql!(query, name.namespace, name.slug)).await?;
         let versions = "
             SELECT v.version AS name, v.item_id, i.content_id,
-                   v.yank_decision IS NOT NULL AS is_yanked
+                   v.yank_decision IS NOT NULL AS is_yanked,
+                   (SELECT reason FROM blocks WHERE id = v.block_id) AS block_reason
             FROM versions v
             JOIN items i ON i.id = v.item_id
             WHERE v.skill_id = $1
@@ -144,31 +157,62 @@ async fn create_skills(tx: &mut Tx, versions: &[NewVersion<'_>]) -> Result<HashM
     Ok(created.iter().map(|one| (one.live_item, one.id)).collect())
 }
 
-/// Follow it with [`offer_newest`].
+/// All who have the version will see `reason`. Follow it with [`offer_newest`].
 pub(crate) async fn mark_yanked(
     tx: &mut Tx,
     skill: i64,
     version: &str,
     decision: i64,
+    reason: Option<&str>,
 ) -> Result<()> {
     let update = "
-        UPDATE versions SET yank_decision = $3
-        WHERE skill_id = $1 AND version = $2 AND yank_decision IS NULL";
-    Ok(tx.execute(sql!(update, skill, version, decision)).await?)
+        UPDATE versions SET yank_decision = COALESCE(yank_decision, $3), yank_reason = $4
+        WHERE skill_id = $1 AND version = $2";
+    let update = sql!(update, skill, version, decision, reason);
+    Ok(tx.execute(update).await?)
 }
 
-/// Makes the newest version that is not yanked the live one. If there is none, none is live.
-pub(crate) async fn offer_newest(tx: &mut Tx, skill: i64) -> Result<()> {
+/// Follow it with [`offer_newest`].
+pub(crate) async fn mark_blocked(tx: &mut Tx, versions: &[Blocking<'_>]) -> Result<()> {
     let update = "
-        UPDATE skills SET (live_version, live_item) = (
-            SELECT version, item_id FROM versions
-            WHERE skill_id = $1 AND yank_decision IS NULL
-            ORDER BY number DESC
-            LIMIT 1
-        )
-        WHERE id = $1";
-    tx.execute(sql!(update, skill)).await?;
+        WITH new (skill, name, block) AS (VALUES {rows})
+        UPDATE versions SET block_id = new.block
+        FROM new
+        WHERE skill_id = new.skill AND version = new.name";
+    let rows = versions
+        .iter()
+        .map(|one| row![one.skill, one.version, one.block]);
+    Ok(tx.execute(sql!(update).rows(rows)).await?)
+}
+
+/// Makes each skill's newest version that is on offer the live one. If there is none, none is live.
+pub(crate) async fn offer_newest(tx: &mut Tx, skills: &[i64]) -> Result<()> {
+    let update = format!(
+        "UPDATE skills SET (live_version, live_item) = (
+             SELECT version, item_id FROM versions v
+             WHERE skill_id = skills.id AND {IS_OFFERED}
+             ORDER BY number DESC
+             LIMIT 1
+         )
+         WHERE id IN ({{rows}})"
+    );
+    tx.execute(sql!(update).list(skills)).await?;
+    analyse_outdated(tx, skills).await?;
     queue::add(tx, Job::Index).await
+}
+
+/// An earlier version that goes live again has missed the rescans since it last was.
+pub(crate) async fn analyse_outdated(tx: &mut Tx, skills: &[i64]) -> Result<()> {
+    let scanner = Settings::load(tx).await?.scanner.map(Digest::of);
+    let query = "
+        SELECT i.id FROM skills k
+        CROSS JOIN items i
+        CROSS JOIN contents c
+        WHERE k.id IN ({rows}) AND i.id = k.live_item AND c.id = i.content_id
+          AND (c.analyser <> $1 OR COALESCE(c.external_scanner, '') <> $2)";
+    let query = sql!(query, ANALYSER_VERSION, scanner).list(skills);
+    let items: Vec<i64> = tx.all(query).await?;
+    queue::add_for_items(tx, Job::Analyse, &items).await
 }
 
 /// Gives each new path, of the source `to`, the skill at an old path of the source `from`.

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::names::NAMED;
 use super::search::query::search;
 use super::unapproved;
-use super::visible::{self, filter_sql, versions_sql};
+use super::visible::{self, IS_OFFERED, filter_sql, versions_sql};
 
 /// Live versions: the best matches of a query, or else all of them by name.
 pub async fn list(store: &Store, caller: &Caller, filter: &SkillFilter) -> Result<Vec<Skill>> {
@@ -51,13 +51,13 @@ pub async fn list(store: &Store, caller: &Caller, filter: &SkillFilter) -> Resul
     visible::live(&mut db, caller, &ids).await
 }
 
-/// The version that is named, or else the live one. It is never one that is yanked.
+/// The version that is named, or else the live one. It is never one that is yanked or blocked.
 ///
 /// A skill that the caller may not see gives the same error as one that does not exist.
 pub async fn get(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result<Skill> {
     let query = format!(
         "{} AND k.id = {NAMED}
-            AND v.version = COALESCE($3, k.live_version) AND v.yank_decision IS NULL",
+            AND v.version = COALESCE($3, k.live_version) AND {IS_OFFERED}",
         versions_sql(caller),
     );
     let query = sql!(query, wanted.namespace, wanted.slug, wanted.version);
@@ -68,14 +68,18 @@ pub async fn get(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result<Sk
         return Ok(skill);
     }
     let versions = every_version(store, caller, wanted).await?;
-    let is_meant = |one: &Skill| {
+    let is_meant = |one: &&Skill| {
         wanted
             .version
             .as_ref()
             .is_none_or(|named| *named == one.version)
     };
-    if versions.iter().any(is_meant) {
-        let error = ErrorKind::NotFound.error(format!("{wanted} was yanked"));
+    let withdrawn = versions
+        .iter()
+        .filter(is_meant)
+        .min_by_key(|one| !one.blocked);
+    if let Some(why) = withdrawn.and_then(Skill::why_not_offered) {
+        let error = ErrorKind::NotFound.error(format!("{wanted} {why}"));
         return Err(error.next_step(list_versions_of(wanted)));
     }
     Err(not_published(caller, wanted))
@@ -113,7 +117,7 @@ pub async fn namespaces_with(store: &Store, caller: &Caller, slug: &str) -> Resu
     Ok(store.db.read().await?.all(sql!(query, slug)).await?)
 }
 
-/// Newest first, with those that were yanked.
+/// Newest first, with those that are no longer on offer.
 pub(crate) async fn every_version(
     store: &Store,
     caller: &Caller,

@@ -53,6 +53,9 @@ pub async fn search(
            AND NOT EXISTS (
                SELECT 1 FROM words WHERE lower(i.claim || ' ' || c.description) NOT LIKE pattern
            )
+           AND NOT EXISTS (
+               SELECT 1 FROM blocked WHERE key = c.hash AND namespace IN ('', i.namespace)
+           )
            AND sources.id = i.source_id AND {may_see}
            AND ({namespace} = $2 OR $2 IS NULL) AND (sources.name = $3 OR $3 IS NULL)
          ORDER BY (SELECT COUNT(*) FROM words WHERE i.claim LIKE pattern) DESC, length(i.claim), i.id

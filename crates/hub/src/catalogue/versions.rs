@@ -11,12 +11,13 @@ use itertools::Itertools;
 use super::names::NAMED;
 use super::names::history::History;
 use super::publish::version_name;
+use super::visible::IS_OFFERED;
 use super::{references, skills};
 use crate::contents::profile;
 use crate::contents::reading::Content;
 use crate::review::decisions;
 
-/// Newest first, with those that were yanked, and each with the decisions about it.
+/// Newest first, with those that are no longer on offer, and each with the decisions about it.
 ///
 /// The team's members also see what was rejected, with the version that it was shown against.
 pub async fn list(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result<Vec<Skill>> {
@@ -79,15 +80,16 @@ pub async fn detail(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result
     })
 }
 
-/// A version's files, with the version before it as their base. A yanked one is never shown, not
-/// even as removed lines.
+/// A version's files, with the version before it as their base. One that is not on offer is never
+/// shown, not even as removed lines.
 pub async fn content(store: &Store, skill: &Skill) -> Result<Content> {
-    let before = "
-        SELECT version, item_id FROM versions
-        WHERE skill_id = $1 AND yank_decision IS NULL
-          AND number < (SELECT number FROM versions WHERE skill_id = $1 AND version = $2)
-        ORDER BY number DESC
-        LIMIT 1";
+    let before = format!(
+        "SELECT version, item_id FROM versions v
+         WHERE skill_id = $1 AND {IS_OFFERED}
+           AND number < (SELECT number FROM versions WHERE skill_id = $1 AND version = $2)
+         ORDER BY number DESC
+         LIMIT 1"
+    );
     let mut db = store.db.read().await?;
     let base = db.optional(sql!(before, skill.id, skill.version)).await?;
     Content::of_item(&mut db, skill.item, base).await

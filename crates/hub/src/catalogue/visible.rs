@@ -21,6 +21,9 @@ struct VersionRow {
     version: String,
     item_id: i64,
     is_yanked: bool,
+    is_blocked: bool,
+    reason: Option<String>,
+    installs: u64,
     is_live: bool,
     name: String,
     commit_id: ObjectId,
@@ -56,12 +59,17 @@ pub(super) enum PluginsOf<'a> {
     Skills(&'a [Skill]),
 }
 
-/// SQL for every version, yanked ones too, of skills `k` and versions `v`. Go on with `AND`.
+/// SQL that is true of the versions `v` that can be installed.
+pub(crate) const IS_OFFERED: &str = "v.yank_decision IS NULL AND v.block_id IS NULL";
+
+/// SQL for every version, on offer or not, of skills `k` and versions `v`. Go on with `AND`.
 pub(super) fn versions_sql(caller: &Caller) -> String {
     // What has one value is a subquery, as each join makes PostgreSQL's planning slower.
     format!(
         "SELECT k.id, k.namespace, k.slug, k.path, n.public, v.version, v.item_id,
-                v.yank_decision IS NOT NULL AS is_yanked,
+                v.yank_decision IS NOT NULL AS is_yanked, v.block_id IS NOT NULL AS is_blocked,
+                COALESCE((SELECT reason FROM blocks WHERE id = v.block_id), v.yank_reason) AS reason,
+                COALESCE((SELECT count FROM fetch_totals WHERE skill_id = k.id), 0) AS installs,
                 COALESCE(v.version = k.live_version, FALSE) AS is_live,
                 i.name, i.commit_id, i.tag, i.archive_digest, i.licence, i.terms, i.flagged,
                 i.own_findings LIKE '%\"rule\":\"reference/%' AS has_references,
@@ -179,6 +187,24 @@ pub(super) async fn plugins(db: &mut Connection, of: PluginsOf<'_>) -> Result<Ve
     Ok(db.all(query).await?)
 }
 
+/// A skill that a block has left with no version on offer.
+#[derive(Deserialize)]
+pub(super) struct Retired {
+    pub id: i64,
+    pub slug: String,
+}
+
+/// The caller has checked that the namespace may be seen.
+pub(super) async fn retired(db: &mut Connection, namespace: &str) -> Result<Vec<Retired>> {
+    let query = format!(
+        "SELECT DISTINCT k.id, k.slug FROM versions v
+         CROSS JOIN skills k
+         WHERE v.block_id IS NOT NULL AND k.id = v.skill_id AND k.live_item IS NULL AND {} = $1",
+        unindexed("k.namespace"),
+    );
+    Ok(db.all(sql!(query, namespace)).await?)
+}
+
 impl From<VersionRow> for Skill {
     fn from(row: VersionRow) -> Self {
         Self {
@@ -204,6 +230,9 @@ impl From<VersionRow> for Skill {
             flagged: row.flagged,
             has_references: row.has_references,
             yanked: row.is_yanked,
+            blocked: row.is_blocked,
+            reason: row.reason,
+            installs: row.installs,
             live: row.is_live,
             decisions: Vec::new(),
         }

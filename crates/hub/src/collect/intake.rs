@@ -143,7 +143,9 @@ async fn conclude(
         Verification::Rejected(rejection) => Judgement::Rejected(rejection),
         Verification::Passed(verified) => {
             let mut analysed = Analysed::new(*verified);
-            if let Some(scanner) = &criteria.scanner {
+            if let Some(scanner) = &criteria.scanner
+                && !scanner.has_judged(store, analysed.hash).await?
+            {
                 analysed.scan(store, scanner, upload.upload_digest).await?;
             }
             Judgement::Passed(Box::new(analysed))

@@ -15,11 +15,15 @@ use serde::Deserialize;
 use super::package::{self, Package, State};
 use super::{by_hand, run, tags};
 use crate::contents::analysis::Analysed;
+use crate::contents::table;
+use crate::jobs::queue::{self, Job};
 use crate::operations::settings::values::Settings;
 use crate::review::known::{self, Known};
 use crate::review::submit::{self, Submission};
 use crate::sources::locked::LockedSource;
 use crate::sources::source::Kind;
+
+const WAS_PURGED: &str = "its bytes were purged from the hub; take the secret out of it";
 
 /// A package that has been received, with its source's ignore paths.
 #[derive(Clone, Deserialize)]
@@ -47,13 +51,15 @@ pub(super) enum Judgement {
     /// Its archive is stored.
     Passed(Box<Analysed>),
     Rejected(Rejection),
+    /// It passed, and has bytes that the hub has erased.
+    Purged,
 }
 
 /// In one transaction, for uploads of one source.
 pub(super) async fn record(
     store: &Store,
     source_id: i64,
-    judged: Vec<Judged>,
+    mut judged: Vec<Judged>,
     limits: &Limits,
 ) -> Result<()> {
     let is_left_in_staging = |one: &&Judged| {
@@ -64,13 +70,33 @@ pub(super) async fn record(
 
     let mut tx = store.db.begin().await?;
     // A source can be deleted while its uploads are verified.
-    if let Some(source) = LockedSource::lock_all(&mut tx, &[source_id]).await?.pop() {
+    let source = LockedSource::lock_all(&mut tx, &[source_id]).await?.pop();
+    turn_away_purged(&mut tx, &mut judged).await?;
+    if let Some(source) = source {
         settle_all(&mut tx, source, judged, limits).await?;
     }
     tx.wake(Topic::Progress);
     tx.commit().await?;
     store.objects.discard(spent).await;
     Ok(())
+}
+
+/// Their archives have just been stored again, so a job erases those.
+async fn turn_away_purged(tx: &mut Tx, judged: &mut [Judged]) -> Result<()> {
+    let hash_of = |one: &Judged| match &one.judgement {
+        Judgement::Passed(content) => Some(content.hash),
+        Judgement::Rejected(_) | Judgement::Purged => None,
+    };
+    let purged = table::purged_among(tx, judged.iter().filter_map(hash_of).collect()).await?;
+    if purged.is_empty() {
+        return Ok(());
+    }
+    for one in judged {
+        if hash_of(one).is_some_and(|hash| purged.contains(&hash)) {
+            one.judgement = Judgement::Purged;
+        }
+    }
+    queue::add(tx, Job::EraseArchives).await
 }
 
 async fn settle_all(
@@ -94,6 +120,7 @@ async fn settle_all(
         match judgement {
             Judgement::Rejected(Rejection::Unproven(reason)) => package.retry(reason, tx.now()),
             Judgement::Rejected(Rejection::Verdict(why)) => package.fail(why.to_string(), limits),
+            Judgement::Purged => package.fail(WAS_PURGED.into(), limits),
             Judgement::Passed(content) => {
                 let known = known.at(&package.path);
                 if settle(&mut package, &content, known, &source, limits) {

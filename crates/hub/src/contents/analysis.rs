@@ -61,6 +61,18 @@ impl Scanner {
         }
     }
 
+    /// What a content that it has judged remembers it by.
+    pub fn digest(&self) -> Digest {
+        Digest::of(&self.command)
+    }
+
+    /// Whether it has judged these bytes before.
+    pub async fn has_judged(&self, store: &Store, content: Digest) -> Result<bool> {
+        let query = "SELECT 1 FROM contents WHERE hash = $1 AND external_scanner = $2";
+        let query = sql!(query, content, self.digest());
+        Ok(store.db.read().await?.any(query).await?)
+    }
+
     async fn scan(&self, store: &Store, content: Digest, archive: Digest) -> Result<Vec<Finding>> {
         let scan = self.scans.lock().await.entry(content).or_default().clone();
         let run = || external::scan(store, &self.command, archive);
@@ -107,14 +119,9 @@ impl Analysed {
         .await
     }
 
-    /// Runs an external scanner, unless the same one has judged these bytes before.
+    /// Runs an external scanner.
     pub async fn scan(&mut self, store: &Store, with: &Scanner, archive: Digest) -> Result<()> {
-        let scanner = Digest::of(&with.command);
-        let judged = "SELECT 1 FROM contents WHERE hash = $1 AND external_scanner = $2";
-        let judged = sql!(judged, self.hash, scanner);
-        if store.db.read().await?.any(judged).await? {
-            return Ok(());
-        }
+        let scanner = with.digest();
         let findings = with.scan(store, self.hash, archive).await?;
         if findings.iter().all(Finding::is_of_content) {
             self.external = Some(ExternalScan { scanner, findings });
@@ -122,6 +129,13 @@ impl Analysed {
             self.own_findings.extend(findings);
         }
         Ok(())
+    }
+
+    /// What the external scanner said, if it has failed.
+    pub fn scan_failure(&self) -> Option<&str> {
+        let mut findings = self.own_findings.iter();
+        let failure = findings.find(|one| one.rule == Finding::SCAN_FAILED)?;
+        Some(&failure.excerpt)
     }
 }
 

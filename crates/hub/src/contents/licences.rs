@@ -42,3 +42,14 @@ pub(crate) async fn texts(
     let rows: Vec<LicenceRow> = db.all(query.list(digests)).await?;
     Ok(rows.into_iter().map(|row| (row.digest, row.text)).collect())
 }
+
+pub(crate) async fn delete_if_unused(tx: &mut Tx, digests: Vec<Digest>) -> Result<()> {
+    let delete = "
+        DELETE FROM licences
+        WHERE digest IN ({rows})
+          AND NOT EXISTS (SELECT 1 FROM items WHERE licence_text = digest)
+          AND NOT EXISTS (
+              SELECT 1 FROM packages WHERE state = 'received' AND upload_licence = digest
+          )";
+    Ok(tx.execute(sql!(delete).list(digests)).await?)
+}

@@ -16,6 +16,7 @@ use strum::VariantArray;
 /// How many contents are read under one key of one shelf, the newest first. Hundreds of skills that
 /// are made from one template would otherwise each be compared with all the others.
 const MOST_UNDER_A_KEY: u32 = 8;
+const SKETCHES_AT_ONCE: usize = 2000;
 
 /// Each is searched apart, so that a crowd of arrivals cannot hide one that was decided.
 #[derive(Clone, Copy, VariantArray)]
@@ -109,6 +110,41 @@ pub(crate) async fn near(db: &mut Connection, contents: &[i64]) -> Result<HashMa
         (*id, near.collect())
     };
     Ok(own.iter().map(near_one).collect())
+}
+
+/// Every other content on a shelf that is near any of these, with how much of its text that has.
+///
+/// Unlike [`near`] it passes none over, so its cost grows with the number of look-alikes.
+pub(crate) async fn all_near(
+    db: &mut Connection,
+    shelf: Shelf,
+    contents: &[i64],
+) -> Result<HashMap<i64, f32>> {
+    let own = sketches_of(db, contents.into()).await?;
+    let by_key = own
+        .values()
+        .flat_map(|sketch| sketch.keys().iter().map(move |key| (*key, sketch)))
+        .into_group_map();
+    let query = format!(
+        "SELECT content_id FROM likeness WHERE shelf = {} AND key IN ({{rows}})",
+        shelf as u8
+    );
+    let candidates: Vec<i64> = db.all(sql!(query).list(by_key.keys())).await?;
+    let candidates = candidates.into_iter().filter(|id| !own.contains_key(id));
+    let candidates = candidates.sorted_unstable().dedup().collect_vec();
+
+    let mut shares = HashMap::new();
+    for part in candidates.chunks(SKETCHES_AT_ONCE) {
+        for (id, sketch) in sketches_of(db, part.into()).await? {
+            let mut others = sketch
+                .keys()
+                .iter()
+                .flat_map(|key| by_key.get(key))
+                .flatten();
+            shares.extend(others.find_map(|other| Some((id, sketch.near(other)?))));
+        }
+    }
+    Ok(shares)
 }
 
 async fn sketches_of(db: &mut Connection, mut contents: Vec<i64>) -> Result<HashMap<i64, Sketch>> {

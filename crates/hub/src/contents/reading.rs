@@ -45,6 +45,12 @@ impl Content {
         self.base = base;
     }
 
+    /// Makes it look as one that was purged does.
+    pub(crate) fn withhold(&mut self) {
+        self.row.files.clear();
+        self.row.licence_text = None;
+    }
+
     pub fn files(&self) -> &[File] {
         &self.row.files
     }
@@ -62,8 +68,12 @@ impl Content {
         archives::stream_file(store, self.row.stored(), path).await
     }
 
-    /// The text of `SKILL.md`, which ends with a notice if it is cut.
+    /// The text of `SKILL.md`, which ends with a notice if it is cut. It is empty if the files
+    /// were purged or are withheld.
     pub async fn manifest(&self, store: &Store) -> Result<String> {
+        if self.row.files.is_empty() {
+            return Ok(String::new());
+        }
         let manifest = archives::read_text(store, self.row.stored(), MANIFEST).await?;
         Ok(manifest.with_notice())
     }
@@ -78,6 +88,9 @@ impl Content {
 
     /// Of every file that differs from the base, or of `only` one, which may then be much longer.
     pub async fn diff(&self, store: &Store, only: Option<&str>) -> Result<Vec<FileDiff>> {
+        if self.row.files.is_empty() {
+            return Ok(Vec::new());
+        }
         let base = match &self.base {
             Some(base) => Some(FilesRow::of_item(&mut store.db.read().await?, base.item_id).await?),
             None => None,

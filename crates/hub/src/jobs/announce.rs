@@ -1,18 +1,19 @@
-//! Tells a chat channel of new review work, of requests, and of sources in trouble.
+//! Tells a chat channel of blocks and alerts, of new review work, of requests, and of sources in trouble.
 //!
 //! A thing is marked as told only after the channel has taken the message, so none is lost.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use headwater_core::one_line;
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::{Connection, Store, platform, sql};
 use headwater_upstream::http;
 use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::json;
+use strum::VariantArray;
 
+use super::news::{self, News, Topic, inert};
 use crate::operations::settings::values::Settings;
 use crate::review::item::{self, OPEN};
 use crate::review::requests::{self, RequestRow};
@@ -45,8 +46,9 @@ pub(super) async fn announce(store: &Store) -> Result<()> {
     let items = new_items(&mut db).await?;
     let sources = troubled_sources(&mut db).await?;
     let wishes = requests::unannounced(&mut db).await?;
+    let news = news::untold(&mut db).await?;
     drop(db);
-    if items.is_empty() && sources.is_empty() && wishes.is_empty() {
+    if items.is_empty() && sources.is_empty() && wishes.is_empty() && news.is_empty() {
         return Ok(());
     }
 
@@ -55,7 +57,9 @@ pub(super) async fn announce(store: &Store) -> Result<()> {
     let trouble = abridged(trouble.collect(), "sources");
     let asked = wishes.iter().map(|one| describe_request(one, &hub));
     let asked = abridged(asked.collect(), "requests");
-    let text = [asked, work, trouble].concat().join("\n");
+    let text = [describe_news(&news, &hub), asked, work, trouble]
+        .concat()
+        .join("\n");
     let message = json!({ "text": text, "unfurl_links": false });
     let sent = http::post(webhook, &message, PATIENCE).await;
     sent.map_err(|error| ErrorKind::Unavailable.error(format!("the webhook failed: {error}")))?;
@@ -69,6 +73,7 @@ pub(super) async fn announce(store: &Store) -> Result<()> {
     task::mark_announced(&mut tx, &sources).await?;
     item::mark_announced(&mut tx, &items.iter().map(|item| item.id).collect_vec()).await?;
     requests::mark_announced(&mut tx, &wishes).await?;
+    news::mark_told(&mut tx, &news).await?;
     Ok(tx.commit().await?)
 }
 
@@ -96,6 +101,15 @@ async fn troubled_sources(db: &mut Connection) -> Result<Vec<TroubledSource>> {
         ORDER BY s.id";
     let query = sql!(query).list(troubled.map(|task| task.source_id));
     Ok(db.all(query).await?)
+}
+
+fn describe_news(news: &[News], hub: &str) -> Vec<String> {
+    let of_topic = |topic: &Topic| {
+        let own = news.iter().filter(|one| one.topic == *topic);
+        let lines = own.map(|one| format!("{}: {hub}/{topic}", one.line));
+        abridged(lines.collect(), &topic.to_string())
+    };
+    Topic::VARIANTS.iter().flat_map(of_topic).collect()
 }
 
 /// A line for each source.
@@ -146,14 +160,4 @@ fn abridged(mut lines: Vec<String>, of_what: &str) -> Vec<String> {
         lines.push(format!("and {rest} more {of_what}"));
     }
     lines
-}
-
-/// As code, where chat servers make no links or mentions, and with Slack's three escapes.
-fn inert(text: &str) -> String {
-    let escaped = format!("{:.300}", one_line(text))
-        .replace('`', "'")
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;");
-    format!("`{escaped}`")
 }

@@ -9,9 +9,12 @@ use serde::Deserialize;
 
 use super::queue::Job;
 use crate::operations::health::without_panic;
+use crate::operations::settings::values::Settings;
 use crate::waiting::{MINUTE, back_off};
 
 const MOST_ITEMS: u32 = 500;
+/// An external scanner takes seconds for each, and other jobs must not wait long behind it.
+const MOST_ITEMS_WITH_A_SCANNER: u32 = 8;
 const LEASE: Duration = MINUTE;
 const SWEEP_PERIOD: Duration = MINUTE.saturating_mul(5);
 
@@ -73,8 +76,15 @@ async fn waiting(store: &Store, job: Job) -> Result<Vec<JobRow>> {
          ORDER BY id
          LIMIT $4"
     );
-    let query = sql!(query, latest_credible(now), job, now, MOST_ITEMS);
-    Ok(store.db.read().await?.all(query).await?)
+    let mut db = store.db.read().await?;
+    let scans = matches!(job, Job::Analyse | Job::Rescan);
+    let most = if scans && Settings::load(&mut db).await?.scanner.is_some() {
+        MOST_ITEMS_WITH_A_SCANNER
+    } else {
+        MOST_ITEMS
+    };
+    let query = sql!(query, latest_credible(now), job, now, most);
+    Ok(db.all(query).await?)
 }
 
 /// Only an announcement does harm if two hubs make it at once. No other job takes a lease, so none

@@ -7,6 +7,7 @@
 
 mod announce;
 pub(crate) mod attempt;
+pub(crate) mod news;
 pub(crate) mod queue;
 pub mod runner;
 mod sweep;

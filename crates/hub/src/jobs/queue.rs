@@ -3,6 +3,8 @@
 //! Each cause adds a row of its own, and one attempt deals with all the rows that it saw. So causes
 //! never wait for each other, and one that comes during an attempt is not lost.
 
+use std::collections::HashSet;
+
 use headwater_core::Time;
 use headwater_protocol::Result;
 use headwater_protocol::api::JobBacklog;
@@ -25,21 +27,35 @@ use serde::Deserialize;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Job {
-    /// Learn what an item's content can do, if it was stored before that was asked.
+    /// Analyse an item's content, if other rules or another scanner judged it last.
     Analyse,
+    /// Analyse it in any case.
+    Rescan,
+    /// Raise alerts for what is near something that was blocked.
+    FlagNear,
     /// Do with an item what policy says.
     ApplyPolicy,
     /// Bring the word index up to date.
     Index,
-    /// Overwrite what is left of deleted credentials.
+    /// Overwrite what is left of deleted credentials and keys.
     Erase,
+    /// Delete the archives of purged contents that have arrived again.
+    EraseArchives,
+    /// Take what was purged out of every file.
+    Purge,
     /// Clear away what has expired. It has one row, which is put off instead of deleted.
     Sweep,
-    /// Tell the webhook of new items and of sources in trouble.
+    /// Tell the webhook of blocks, alerts, new items and sources in trouble.
     Announce,
 }
 
 text_column!(Job);
+
+#[derive(Deserialize)]
+struct ItemJob {
+    id: i64,
+    item_id: i64,
+}
 
 #[derive(Deserialize)]
 struct BacklogRow {
@@ -67,6 +83,17 @@ pub(crate) async fn add_for_items(tx: &mut Tx, job: Job, items: &[i64]) -> Resul
     let rows = items.iter().map(|item| row![job, item, now, now]);
     tx.wake(Topic::Jobs);
     Ok(tx.execute(insert.rows(rows)).await?)
+}
+
+/// One job for each item, in place of any that waits or has failed.
+pub(crate) async fn replace_for_items(tx: &mut Tx, job: Job, items: &[i64]) -> Result<()> {
+    let waiting = sql!("SELECT id, item_id FROM jobs WHERE kind = $1", job);
+    let waiting: Vec<ItemJob> = tx.all(waiting).await?;
+    let meant: HashSet<&i64> = items.iter().collect();
+    let replaced = waiting.iter().filter(|one| meant.contains(&one.item_id));
+    let delete = sql!("DELETE FROM jobs WHERE id IN ({rows})");
+    tx.execute(delete.list(replaced.map(|one| one.id))).await?;
+    add_for_items(tx, job, items).await
 }
 
 /// One job for each item at a time to come, in place of any that waits for another time.

@@ -11,7 +11,10 @@ use super::attempt::{DUE_AT, attempt, latest_credible};
 use super::queue::Job;
 use super::{announce, sweep};
 use crate::catalogue::search::index;
-use crate::review::{automatic, reanalyse};
+use crate::catalogue::signing;
+use crate::review::automatic;
+use crate::review::blocks::{erase, near};
+use crate::review::reanalyse::{Which, reanalyse};
 use crate::sources::credentials;
 
 /// How long a hub that goes on running lets some jobs gather.
@@ -57,7 +60,7 @@ pub async fn run_due(store: &Store, pace: Pace) -> Result<Pass> {
     for FirstDue { kind, .. } in kinds {
         let outcome = attempt(store, kind, |items| run(store, kind, items)).await;
         pass.due += 1;
-        pass.may_have_left_some |= matches!(kind, Job::Analyse | Job::ApplyPolicy);
+        pass.may_have_left_some |= matches!(kind, Job::Analyse | Job::Rescan | Job::ApplyPolicy);
         pass.has_applied_policy |= kind == Job::ApplyPolicy;
         pass.failures.extend(outcome.err());
     }
@@ -78,18 +81,25 @@ fn delay(job: Job, pace: Pace) -> Duration {
     match (job, pace) {
         // One message should cover a whole sync.
         (Job::Announce, Pace::Steady) => GATHERING,
-        // Whoever queues this one does it at once. The runner takes only what a crash left.
-        (Job::Index, Pace::Steady) => GATHERING,
+        // Whoever queues these does them at once. The runner takes only what a crash left.
+        (Job::Index | Job::FlagNear | Job::Purge, Pace::Steady) => GATHERING,
         _ => Duration::ZERO,
     }
 }
 
 async fn run(store: &Store, job: Job, items: Vec<i64>) -> Result<()> {
     match job {
-        Job::Analyse => reanalyse::reanalyse(store, &items).await,
+        Job::Analyse => reanalyse(store, &items, Which::Outdated).await,
+        Job::Rescan => reanalyse(store, &items, Which::All).await,
+        Job::FlagNear => near::flag(store).await,
         Job::ApplyPolicy => automatic::apply_policy(store, &items).await,
         Job::Index => index::update(store).await,
-        Job::Erase => credentials::erase(store).await,
+        Job::Erase => {
+            credentials::erase(store).await?;
+            signing::erase(store).await
+        }
+        Job::EraseArchives => erase::erase_archives(store).await,
+        Job::Purge => erase::erase(store).await,
         Job::Sweep => sweep::sweep(store).await,
         Job::Announce => announce::announce(store).await,
     }

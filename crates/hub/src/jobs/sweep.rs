@@ -1,4 +1,5 @@
-//! Clears away what nothing refers to any more, and mends times that a wrong clock wrote.
+//! Clears away what nothing refers to any more, mends times that a wrong clock wrote, and
+//! notices new rules.
 //!
 //! Any number of hubs may do it at once.
 
@@ -6,11 +7,14 @@ use std::collections::HashSet;
 
 use bytesize::ByteSize;
 use headwater_protocol::Result;
-use headwater_store::{Staged, Store, platform, sql};
+use headwater_skill::ANALYSER_VERSION;
+use headwater_store::{Staged, Store, Tx, platform, sql};
 
+use crate::catalogue::installs;
 use crate::collect::run;
 use crate::operations::health;
 use crate::operations::settings::values::Settings;
+use crate::review::rescan;
 use crate::schedule::sync::tickets;
 use crate::schedule::{quotas, task, workers};
 use crate::sources::change::expire_trials;
@@ -26,6 +30,8 @@ pub(super) async fn sweep(store: &Store) -> Result<()> {
     expire_trials(&mut tx).await?;
     tickets::expire(&mut tx).await?;
     health::expire(&mut tx).await?;
+    installs::expire(&mut tx, settings.install_retention).await?;
+    follow_new_rules(&mut tx, &settings).await?;
     let measured: u64 = tx.one(sql!("SELECT staging_bytes FROM last_sweep")).await?;
     tx.commit().await?;
 
@@ -42,6 +48,15 @@ pub(super) async fn sweep(store: &Store) -> Result<()> {
         ))
         .await?;
         tx.commit().await?;
+    }
+    Ok(())
+}
+
+/// The first sweep after an upgrade finds that the built-in rules have changed.
+async fn follow_new_rules(tx: &mut Tx, settings: &Settings) -> Result<()> {
+    let note = "UPDATE last_sweep SET analyser = $1 WHERE analyser <> $1 RETURNING id";
+    if tx.any(sql!(note, ANALYSER_VERSION)).await? {
+        rescan::queue_outdated(tx, settings).await?;
     }
     Ok(())
 }

@@ -35,7 +35,9 @@ pub async fn check(store: &Store) -> Result<Checked> {
     let mut damage = db.file_damage().await?;
     let items = db.one(sql!("SELECT COUNT(*) FROM items")).await?;
     let archives = "
-        SELECT archive_digest AS digest, MAX(id) AS newest_item FROM items GROUP BY archive_digest";
+        SELECT archive_digest AS digest, MAX(id) AS newest_item FROM items
+        WHERE content_id NOT IN (SELECT id FROM contents WHERE purged)
+        GROUP BY archive_digest";
     let archives = db.all::<ArchiveRow>(sql!(archives)).await?.into_iter();
     let archives: BTreeMap<_, _> = archives.map(|row| (row.digest, row.newest_item)).collect();
     let warnings = leftovers::find(&mut db).await?;

@@ -115,11 +115,32 @@ pub(super) const INVARIANTS: &[Invariant] = &[
     },
     Invariant {
         subject: "skill",
-        complaint: "does not offer its newest version that is not yanked",
+        complaint: "has a version that is not marked as the blocks of its bytes say",
+        sql: "SELECT k.id
+              FROM versions v
+              JOIN skills k ON k.id = v.skill_id
+              JOIN items i ON i.id = v.item_id
+              JOIN contents c ON c.id = i.content_id
+              WHERE COALESCE(v.block_id, 0) <> (
+                  SELECT COALESCE(MAX(block_id), 0) FROM blocked
+                  WHERE key = c.hash AND namespace IN ('', k.namespace)
+              )",
+    },
+    Invariant {
+        subject: "content",
+        complaint: "was purged, but is not blocked or not empty",
+        sql: "SELECT id FROM contents c
+              WHERE purged AND (files <> '[]' OR findings <> '[]' OR NOT EXISTS (
+                  SELECT 1 FROM blocked WHERE key = c.hash AND namespace = ''
+              ))",
+    },
+    Invariant {
+        subject: "skill",
+        complaint: "does not offer its newest version that is neither yanked nor blocked",
         sql: "SELECT id FROM skills k
               WHERE COALESCE(live_version || ' ' || live_item, '') <> COALESCE((
                   SELECT version || ' ' || item_id FROM versions
-                  WHERE skill_id = k.id AND yank_decision IS NULL
+                  WHERE skill_id = k.id AND yank_decision IS NULL AND block_id IS NULL
                   ORDER BY number DESC
                   LIMIT 1
               ), '')",

@@ -3,6 +3,8 @@
 use headwater_protocol::Result;
 use headwater_store::{Connection, sql};
 
+use crate::catalogue::visible::IS_OFFERED;
+
 /// A kind of version that is offered, and that a person should look at.
 struct Leftover {
     complaint: &'static str,
@@ -53,7 +55,7 @@ pub(super) async fn find(db: &mut Connection) -> Result<Vec<String>> {
             "SELECT '@' || k.namespace || '/' || k.slug || '@' || v.version AS name
              FROM skills k
              JOIN versions v ON v.skill_id = k.id
-             WHERE v.yank_decision IS NULL AND {condition}
+             WHERE {IS_OFFERED} AND {condition}
              ORDER BY name"
         );
         let names: Vec<String> = db.all(sql!(query)).await?;

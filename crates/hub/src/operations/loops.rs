@@ -9,6 +9,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::health::{Downfall, Loop, LoopHealth};
+use crate::catalogue::marketplace;
 use crate::collect::intake;
 use crate::jobs::runner::{self, Pace};
 use crate::waiting::SECOND;
@@ -95,6 +96,8 @@ async fn take_in(store: Store) -> Result<Then> {
 /// A job's own failure is recorded with it, and is no fault of the loop.
 async fn run_jobs(store: Store) -> Result<Then> {
     let pass = runner::run_due(&store, Pace::Steady).await?;
+    // Each hub has marketplaces of its own, so the one that did a purge's job cannot erase them all.
+    marketplace::forget_purged(&store).await?;
     for failure in &pass.failures {
         tracing::warn!("{failure}");
     }

@@ -11,6 +11,7 @@ use headwater_store::{Connection, Tx, sql, unindexed};
 use itertools::Itertools;
 use serde::Deserialize;
 
+use super::blocks::standing::is_anything_blocked;
 use crate::contents::likeness::{self, Shelf};
 
 const MOST_SHOWN: usize = 10;
@@ -42,6 +43,8 @@ struct Offer {
     is_local: bool,
     path: String,
     state: ReviewState,
+    /// Whether it is published, and its version is blocked.
+    is_blocked: bool,
     submitted_by: Option<ActorId>,
     skill: Option<i64>,
     decision: Option<i64>,
@@ -62,6 +65,16 @@ struct Group {
 pub(super) struct Copies {
     original: Original,
     groups: Vec<Group>,
+    /// The last decision before the latest block, in its team, of something that it is near.
+    blocked_after: Option<i64>,
+}
+
+/// A block of one content.
+#[derive(Deserialize)]
+struct BlockRow {
+    content_id: i64,
+    namespace: String,
+    last_decision: i64,
 }
 
 /// One for each original, in order.
@@ -69,9 +82,17 @@ pub(super) async fn of(db: &mut Connection, originals: Vec<Original>) -> Result<
     let own = originals.iter().map(|one| one.content).collect_vec();
     let near = likeness::near(db, &own).await?;
     let others = near.values().flatten().map(|one| one.content);
+    let blocks = blocks_of(db, others.clone().sorted_unstable().dedup().collect()).await?;
     let offers = offers_of(db, others.chain(own).sorted_unstable().dedup().collect()).await?;
     let copies_of = |original: Original| {
         let near = near.get(&original.content).into_iter().flatten();
+        let blocked_after = near
+            .clone()
+            .flat_map(|one| blocks.get(&one.content))
+            .flatten()
+            .filter(|block| block.namespace.is_empty() || block.namespace == original.namespace)
+            .map(|block| block.last_decision)
+            .max();
         let near = near.map(|one| (one.content, rounded(one.share).min(NEAREST)));
         let closest_first = near.sorted_by(|a, b| b.1.total_cmp(&a.1));
         let contents = [(original.content, 1.0)].into_iter().chain(closest_first);
@@ -81,6 +102,7 @@ pub(super) async fn of(db: &mut Connection, originals: Vec<Original>) -> Result<
         });
         Copies {
             groups: groups.collect(),
+            blocked_after,
             original,
         }
     };
@@ -98,7 +120,7 @@ pub(super) async fn shelve(tx: &mut Tx, contents: &[i64]) -> Result<()> {
             .filter(|(_, offers)| offers.iter().any(is_meant));
         meant.map(|(content, _)| *content).collect_vec()
     };
-    let approved = with(Offer::is_approved);
+    let approved = with(|offer| offer.state == ReviewState::Approved);
     let refused = with(Offer::is_refused_by_a_person);
     likeness::shelve_known(tx, Shelf::Approved, approved).await?;
     likeness::shelve_known(tx, Shelf::Refused, refused).await
@@ -122,7 +144,12 @@ impl Copies {
 
     /// With no caller, the refusals of every team count.
     pub fn has_refused(&self, caller: Option<&Caller>) -> bool {
-        self.refusals(caller).next().is_some()
+        self.refusals(caller).next().is_some() || self.is_near_blocked()
+    }
+
+    /// Its own history counts here, and so does what the caller may not see.
+    pub fn is_near_blocked(&self) -> bool {
+        self.blocked_after.is_some() && self.blocked_after >= self.last_acceptance()
     }
 
     pub fn has_approved(&self, item: i64, caller: &Caller) -> bool {
@@ -154,10 +181,14 @@ impl Copies {
     }
 
     /// A near copy's refusal is answered by a later approval of the base, or of these very bytes.
-    fn refusals(&self, caller: Option<&Caller>) -> impl Iterator<Item = (f32, &Offer)> {
+    fn last_acceptance(&self) -> Option<i64> {
         let approvals = self.trusted_equals().filter(|one| one.is_approved());
         let accepted = approvals.filter_map(|one| one.decision).max();
-        let accepted = accepted.max(self.original.base_decision);
+        accepted.max(self.original.base_decision)
+    }
+
+    fn refusals(&self, caller: Option<&Caller>) -> impl Iterator<Item = (f32, &Offer)> {
+        let accepted = self.last_acceptance();
         self.all().filter(move |(_, offer)| {
             let counts = if offer.content_id == self.original.content {
                 offer.is_refused()
@@ -196,7 +227,7 @@ impl Copies {
 
 impl Offer {
     fn is_approved(&self) -> bool {
-        self.state == ReviewState::Approved
+        self.state == ReviewState::Approved && !self.is_blocked
     }
 
     fn is_refused(&self) -> bool {
@@ -228,10 +259,18 @@ impl Offer {
             }
             .into(),
             path: self.path.clone(),
-            state: self.state,
+            state: if self.is_blocked {
+                ReviewState::Blocked
+            } else {
+                self.state
+            },
             similarity,
             is_own,
-            decided: self.decider.as_ref().map(verdict),
+            decided: self
+                .decider
+                .as_ref()
+                .filter(|_| !self.is_blocked)
+                .map(verdict),
         }
     }
 }
@@ -246,6 +285,7 @@ async fn offers_of(
                 s.name AS source, s.kind NOT IN ('github', 'git') AS is_local,
                 (SELECT public FROM namespaces WHERE name = i.namespace) AS is_public,
                 (SELECT MIN(skill_id) FROM versions WHERE item_id = i.id) AS skill,
+                (SELECT COUNT(block_id) FROM versions WHERE item_id = i.id) > 0 AS is_blocked,
                 d.id AS decision, d.reason, a.name AS decider, a.kind AS decider_kind
          FROM items i
          CROSS JOIN sources s
@@ -265,6 +305,21 @@ async fn offers_of(
         .into_iter()
         .map(|(content, offers)| (content, Arc::new(offers)))
         .collect())
+}
+
+/// By content.
+async fn blocks_of(db: &mut Connection, contents: Vec<i64>) -> Result<HashMap<i64, Vec<BlockRow>>> {
+    if contents.is_empty() || !is_anything_blocked(db).await? {
+        return Ok(HashMap::new());
+    }
+    let query = "
+        SELECT c.id AS content_id, held.namespace,
+               (SELECT last_decision FROM blocks WHERE id = held.block_id) AS last_decision
+        FROM contents c
+        CROSS JOIN blocked held
+        WHERE c.id IN ({rows}) AND held.key = c.hash";
+    let rows: Vec<BlockRow> = db.all(sql!(query).page(contents)).await?;
+    Ok(rows.into_iter().into_group_map_by(|row| row.content_id))
 }
 
 /// A sample cannot tell finer than whole points.

@@ -134,8 +134,15 @@ impl Dossier {
         Ok(dossier)
     }
 
-    /// Refuses what the platform rejects, and a submitter's word where a rule asks for others'.
+    /// Refuses what is blocked, what the platform rejects, and a submitter's word where a rule asks
+    /// for others'.
     pub fn require_may_approve(&self, actor: ActorId) -> Result<()> {
+        if let Some(reason) = &self.row.block_reason {
+            return Err(ErrorKind::Conflict
+                .error(format!("item {} is blocked: {reason}", self.row.id))
+                .hint("Nothing was approved")
+                .next_step(NextStep::ListBlocks));
+        }
         self.require_unbound()?;
         match &self.ruling {
             Some(ruling) if self.consent_of(actor) == Consent::IsTheSubmitters => {
@@ -239,6 +246,9 @@ impl Dossier {
                 Vec::new()
             },
             like_refused: is_open && self.copies.has_refused(Some(caller)),
+            like_blocked: is_open && self.copies.is_near_blocked(),
+            block_reason: row.block_reason,
+            purged: row.purged,
             requests: row.requests,
             ruling: self.ruling,
             endorsed_by: self.endorsements.into_iter().map(|one| one.name).collect(),

@@ -43,7 +43,9 @@ impl Doubts {
         let brings_unread = |finding: &Finding| {
             finding.new && UNREAD.iter().any(|start| finding.rule.starts_with(start))
         };
-        if !is_scanned {
+        if row.block_reason.is_some() {
+            Some(Hold::Blocked)
+        } else if !is_scanned {
             Some(Hold::UnfinishedScan)
         } else if has_high(findings) {
             Some(Hold::HighFinding)

@@ -61,17 +61,17 @@ pub(crate) async fn name_tag(tx: &mut Tx, source: i64, tag: &str) -> Result<()> 
     Ok(tx.execute(sql!(update, source, tag)).await?)
 }
 
-/// Marks the skill's pending item if the live version is not the one that it arrived against.
+/// Marks each skill's pending item if the live version is not the one that it arrived against.
 ///
 /// The mark stays if that one comes back, as someone may have read the item in between.
-pub(super) async fn note_new_base(tx: &mut Tx, skill: i64) -> Result<()> {
+pub(super) async fn note_new_base(tx: &mut Tx, skills: &[i64]) -> Result<()> {
     let update = format!(
         "UPDATE items SET base_changed = TRUE
          FROM skills k
-         WHERE k.id = $1 AND items.source_id = k.source_id AND items.path = k.path
+         WHERE k.id IN ({{rows}}) AND items.source_id = k.source_id AND items.path = k.path
            AND state IN {OPEN} AND COALESCE(base, '') <> COALESCE(k.live_version, '')"
     );
-    Ok(tx.execute(sql!(update, skill)).await?)
+    Ok(tx.execute(sql!(update).list(skills)).await?)
 }
 
 /// Keeps the conflicts that may be a renamed skill, and their rejections, about that skill.

@@ -10,6 +10,7 @@ use headwater_store::{Connection, sql, unindexed};
 use itertools::Itertools;
 use serde::Deserialize;
 
+use super::blocks::standing::REASON_AGAINST_ITEM;
 use super::copies::{Copies, Original};
 use super::policy::judge::Facts;
 use super::refusals::WAS_YANKED;
@@ -30,6 +31,8 @@ pub(super) struct ItemRow {
     pub description: String,
     pub content_id: i64,
     pub hash: Digest,
+    pub purged: bool,
+    pub block_reason: Option<String>,
     pub analyser: u32,
     pub external_scanner: Option<Digest>,
     pub candidates: Vec<Candidate>,
@@ -91,7 +94,8 @@ pub(super) async fn rows_of(db: &mut Connection, ids: &[i64]) -> Result<Vec<Item
         "SELECT i.id, i.state, i.namespace, i.source_id, i.path, i.commit_id, i.tag, i.name,
                 i.content_id, i.candidates, i.licence, i.terms, i.licence_from, i.created_at,
                 i.submitted_by, i.base AS first_base, i.base_changed, {WAS_YANKED} AS was_yanked,
-                c.description, c.hash, c.analyser, c.external_scanner,
+                c.description, c.hash, c.purged, c.analyser, c.external_scanner,
+                {REASON_AGAINST_ITEM} AS block_reason,
                 s.name AS source, s.git_ref, s.kind IN ('folder', 'uploads') AS is_sent,
                 s.auto_approve AND i.auto_approve AS auto_approve,
                 k.id AS skill_id, k.live_version, k.live_item,

@@ -9,8 +9,10 @@
 //!              └→ superseded or withdrawn, when its source no longer holds it
 //! ```
 
+pub mod alerts;
 mod approve;
 pub(crate) mod automatic;
+pub mod blocks;
 mod conflicts;
 mod copies;
 pub(crate) mod decisions;
@@ -29,6 +31,7 @@ mod refusals;
 mod reject;
 mod rename;
 pub mod requests;
+pub mod rescan;
 mod resolve;
 mod subject;
 pub(crate) mod submit;

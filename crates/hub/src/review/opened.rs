@@ -5,22 +5,39 @@ use headwater_core::Time;
 use headwater_protocol::api::{DiffOptions, FileDiff, ReviewDetail, Role};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::{Store, sql};
+use serde::Deserialize;
 
 use super::item::no_such_item;
 use super::requests::coverage;
 use super::{decisions, dossier, equal};
 use crate::catalogue::slugs;
+use crate::catalogue::visible::IS_OFFERED;
 use crate::contents::reading::{Base, Content};
+
+#[derive(Deserialize)]
+struct Access {
+    namespace: String,
+    is_blocked: bool,
+}
 
 /// An item's files. While it is pending, the live version is their base. After that, it is the
 /// version that the item was decided against, or else the one that it arrived with.
+///
+/// Only the team's reviewers can read those that are blocked.
 pub async fn content(store: &Store, caller: &Caller, id: i64) -> Result<Content> {
     caller.require_sign_in()?;
     let mut db = store.db.read().await?;
-    let namespace = sql!("SELECT namespace FROM items WHERE id = $1", id);
-    let namespace: Option<String> = db.optional(namespace).await?;
-    let namespace = namespace.ok_or_else(|| no_such_item(id))?;
-    caller.require_on(&namespace, Role::Member, || no_such_item(id))?;
+    let access = "
+        SELECT i.namespace, EXISTS (
+                   SELECT 1 FROM blocked
+                   WHERE key = (SELECT hash FROM contents WHERE id = i.content_id)
+                     AND namespace IN ('', i.namespace)
+               ) AS is_blocked
+        FROM items i
+        WHERE i.id = $1";
+    let access: Option<Access> = db.optional(sql!(access, id)).await?;
+    let access = access.ok_or_else(|| no_such_item(id))?;
+    caller.require_on(&access.namespace, Role::Member, || no_such_item(id))?;
 
     // A published item is found by its version, as its skill may have moved since.
     let base = "
@@ -32,7 +49,7 @@ pub async fn content(store: &Store, caller: &Caller, id: i64) -> Result<Content>
             WHERE item_id = i.id AND action IN ('approve', 'reject', 'dismiss')
         )
         CROSS JOIN versions v
-        WHERE i.id = $1
+        WHERE i.id = $1 AND v.block_id IS NULL
           AND v.skill_id = COALESCE((SELECT MIN(skill_id) FROM versions WHERE item_id = i.id), k.id)
           AND v.version = CASE
               WHEN i.state = 'pending' THEN k.live_version
@@ -40,7 +57,11 @@ pub async fn content(store: &Store, caller: &Caller, id: i64) -> Result<Content>
               ELSE d.base
           END";
     let base: Option<Base> = db.optional(sql!(base, id)).await?;
-    Content::of_item(&mut db, id, base).await
+    let mut content = Content::of_item(&mut db, id, base).await?;
+    if access.is_blocked && !caller.has(&access.namespace, Role::Reviewer) {
+        content.withhold();
+    }
+    Ok(content)
 }
 
 /// An item, with its files and its history.
@@ -78,7 +99,8 @@ pub async fn open(store: &Store, caller: &Caller, id: i64) -> Result<Opened> {
     let same_offers: Vec<i64> = db.all(sql!(same_offers, id)).await?;
     let decisions = decisions::about(&mut db, &same_offers).await?;
     let is_decided = item.state.is_decided();
-    let last = decisions.iter().rfind(|one| one.item == id && is_decided);
+    let own = decisions.iter().filter(|one| one.item == id && is_decided);
+    let last = own.rev().find(|one| !one.action.is_about_a_block());
     let mut refusals = Vec::new();
     for refusal in earlier_refusals {
         let is_told = decisions.iter().any(|told| told.id == refusal.decision);
@@ -125,7 +147,7 @@ async fn approved_version(store: &Store, caller: &Caller, item: i64) -> Result<B
          FROM versions v
          CROSS JOIN skills k
          CROSS JOIN namespaces n
-         WHERE v.item_id = $1 AND v.yank_decision IS NULL AND k.id = v.skill_id
+         WHERE v.item_id = $1 AND {IS_OFFERED} AND k.id = v.skill_id
            AND n.name = k.namespace AND (n.public OR {is_member})",
         is_member = caller.has_in("n.name", Role::Member),
     );

@@ -18,7 +18,7 @@ pub(super) const WAS_YANKED: &str = "
         SELECT content_id, namespace FROM items WHERE state = 'yanked'
     )";
 
-/// A rejection, a yank or a rollback.
+/// A rejection, a yank, a block or a rollback.
 #[derive(Clone)]
 pub(super) struct Refusal {
     pub decision: i64,
@@ -90,7 +90,8 @@ pub(super) async fn bearing_on(
 
 /// The index of refusals is partial, and is used only by a query that has these very words.
 async fn is_anything_refused(db: &mut Connection) -> Result<bool> {
-    let query = "SELECT 1 FROM decisions WHERE action IN ('reject', 'yank', 'rollback') LIMIT 1";
+    let query = "
+        SELECT 1 FROM decisions WHERE action IN ('reject', 'yank', 'rollback', 'block') LIMIT 1";
     Ok(db.any(sql!(query)).await?)
 }
 
@@ -120,8 +121,14 @@ impl History {
                     .iter()
                     .any(|made| made.version == one.base && Some(made.content_id) == content)
         };
+        let is_lifted = |one: &PastDecision| {
+            let lifts = |later: &&PastDecision| {
+                later.action == Action::Unblock && later.item_id == one.item_id && later.id > one.id
+            };
+            one.action == Action::Block && own.iter().any(lifts)
+        };
         let is_open = |one: &&PastDecision| {
-            (one.is_refusal() && one.id > accepted.decision) || replaced_it(one)
+            (one.is_refusal() && one.id > accepted.decision && !is_lifted(one)) || replaced_it(one)
         };
         let mut refusals = own.iter().copied().filter(is_open).collect_vec();
 
@@ -199,7 +206,7 @@ impl PastDecision {
     fn is_refusal(&self) -> bool {
         matches!(
             self.action,
-            Action::Reject | Action::Yank | Action::Rollback
+            Action::Reject | Action::Yank | Action::Block | Action::Rollback
         )
     }
 }

@@ -12,14 +12,16 @@ use headwater_store::{Tx, row, sql};
 use itertools::Itertools;
 use serde::Deserialize;
 
+use super::blocks::near;
 use super::conflicts::Predecessors;
 use super::policy::trigger;
 use super::requests::coverage;
 use super::{item, reanalyse};
 use crate::contents::analysis::Analysed;
 use crate::contents::licences;
-use crate::contents::table;
-use crate::jobs::queue;
+use crate::contents::table::{self, Kept};
+use crate::jobs::queue::{self, Job};
+use crate::operations::settings::values::Settings;
 use crate::sources::source::Source;
 
 /// Content that is to be offered at a path. Its archive is stored already.
@@ -58,6 +60,7 @@ pub(crate) async fn submit(
     let contents = submissions.iter().map(|new| &new.content).collect_vec();
     let contents = table::keep(tx, &contents).await?;
     reanalyse::follow_up(tx, contents.values()).await?;
+    near::note_arrivals(tx, contents.keys().copied()).await?;
     let newcomers = submissions.iter().filter(|new| !new.stands_alone);
     let newcomers = newcomers.map(|new| &*new.path).collect_vec();
     let predecessors = Predecessors::load(tx, source, &newcomers).await?;
@@ -113,10 +116,30 @@ pub(crate) async fn submit(
         VALUES {rows}";
     tx.execute(sql!(insert).rows(rows)).await?;
 
+    catch_up_with_scanner(tx, submissions, &contents).await?;
     coverage::take_in(tx, source, &paths).await?;
     trigger::for_paths(tx, source.id, &paths).await?;
     queue::add_announcement(tx).await?;
     Ok(conflicts)
+}
+
+/// The scanner may have been set while they were on their way, and then has not seen them.
+async fn catch_up_with_scanner(
+    tx: &mut Tx,
+    submissions: &[Submission],
+    contents: &HashMap<Digest, Kept>,
+) -> Result<()> {
+    let Some(scanner) = Settings::load(tx).await?.scanner.map(Digest::of) else {
+        return Ok(());
+    };
+    let unseen = submissions
+        .iter()
+        .filter(|new| new.content.scan_failure().is_none())
+        .filter_map(|new| contents.get(&new.content.hash))
+        .filter(|kept| kept.scanner != Some(scanner));
+    let query = "SELECT MAX(id) FROM items WHERE content_id IN ({rows}) GROUP BY content_id";
+    let items: Vec<i64> = tx.all(sql!(query).list(unseen.map(|kept| kept.id))).await?;
+    queue::add_for_items(tx, Job::Analyse, &items).await
 }
 
 /// The live version at each of the paths that has one.

@@ -42,13 +42,13 @@ pub async fn yank(
     });
     let decisions = decisions::append(&mut tx, by, &entries.collect_vec()).await?;
     for (version, decision) in yanked.iter().zip(decisions) {
-        publish::mark_yanked(&mut tx, skill.id, &version.name, decision).await?;
+        publish::mark_yanked(&mut tx, skill.id, &version.name, decision, by.reason).await?;
     }
     let newly_yanked = yanked.iter().filter(|version| !version.is_yanked);
     let items = newly_yanked.map(|version| version.item_id).collect_vec();
     item::set_state(&mut tx, &items, ReviewState::Yanked).await?;
     subject::tell_copies(&mut tx, &[named.content_id]).await?;
-    publish::offer_newest(&mut tx, skill.id).await?;
+    publish::offer_newest(&mut tx, &[skill.id]).await?;
 
     let names = yanked.iter().map(|version| &*version.name).collect_vec();
     let name = wanted.with_slug(&skill.slug);
@@ -100,6 +100,7 @@ pub async fn roll_back(
     publish::add_versions(&mut tx, &versions.collect_vec()).await?;
     item::set_state(&mut tx, &[earlier.item_id], ReviewState::Approved).await?;
     subject::tell_copies(&mut tx, &[earlier.content_id]).await?;
+    publish::analyse_outdated(&mut tx, &[skill.id]).await?;
 
     let name = wanted.with_slug(&skill.slug);
     record(&mut tx, by, "skill.rollback", &name, &[&earlier.name]).await?;
@@ -148,6 +149,12 @@ fn check_rollback(
     wanted: &SkillRef,
     request: &Rollback,
 ) -> Result<()> {
+    if let Some(reason) = &earlier.block_reason {
+        return Err(ErrorKind::Conflict
+            .error(format!("{wanted} is blocked: {reason}"))
+            .hint("Nothing was changed")
+            .next_step(NextStep::ListBlocks));
+    }
     let newest = skill.versions.last();
     if newest.is_some_and(|one| !one.is_yanked && one.content_id == earlier.content_id) {
         let message = format!("the newest version has the content of {wanted} already");
@@ -208,7 +215,7 @@ async fn finish(store: &Store, mut tx: Tx, skill: &LockedSkill) -> Result<()> {
         )
         .await?;
     }
-    item::note_new_base(&mut tx, skill.id).await?;
+    item::note_new_base(&mut tx, &[skill.id]).await?;
     trigger::for_paths(&mut tx, skill.source_id, &[&skill.path]).await?;
     tx.commit().await?;
     index::catch_up(store).await;

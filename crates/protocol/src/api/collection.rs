@@ -22,9 +22,12 @@ pub struct CollectionDetail {
     pub collection: Collection,
     /// Their live versions.
     pub skills: Vec<Skill>,
-    /// The ids of the members that have no live version.
+    /// The ids of the members that it offers no version of.
     #[serde(default)]
     pub yanked: Vec<i64>,
+    /// Those of them that a block keeps out, by the slugs that they were added by.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocked: Vec<String>,
     /// By a skill's id, the slug that it was added by, if it has another now.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub added_as: BTreeMap<i64, String>,

@@ -73,7 +73,7 @@ pub struct Decision {
     pub reason: Option<String>,
     /// The version that it was made against.
     pub base: Option<String>,
-    /// The version that it published or yanked.
+    /// The version that it published, yanked, blocked or unblocked.
     pub version: Option<String>,
     /// For a rollback, the version whose content it offered again.
     pub restores: Option<String>,
@@ -113,6 +113,16 @@ pub enum Action {
     Resolve,
     Yank,
     Rollback,
+    Block,
+    Unblock,
+    Purge,
+}
+
+impl Action {
+    /// These leave an item's state as it is.
+    pub fn is_about_a_block(self) -> bool {
+        matches!(self, Self::Block | Self::Unblock | Self::Purge)
+    }
 }
 
 /// What was done, as words that follow the actor's name: `approved item 3 as 1.0.1`.
@@ -129,6 +139,9 @@ impl fmt::Display for Decision {
             Action::Reopen => return write!(f, "reopened item {item}"),
             Action::Resolve => return write!(f, "settled the conflict of item {item}"),
             Action::Yank => return write!(f, "yanked {version}"),
+            Action::Block => return write!(f, "blocked {version}"),
+            Action::Unblock => return write!(f, "unblocked {version}"),
+            Action::Purge => return write!(f, "purged the files of item {item}"),
             Action::Rollback => return write!(f, "rolled back to {restores}, as {version}"),
         }
         match &self.base {

@@ -1,10 +1,14 @@
 //! Requests and replies under `/api/v1`.
 
+mod alert;
+mod block;
 mod collection;
 mod copy;
 mod decision;
 mod diff;
 mod discovery;
+mod installs;
+mod key;
 mod origin;
 mod people;
 mod policy;
@@ -14,16 +18,21 @@ mod request;
 mod review;
 mod skill;
 mod source;
+mod standing;
 mod state;
 mod status;
 mod sync;
 mod team;
 
+pub use alert::*;
+pub use block::*;
 pub use collection::*;
 pub use copy::*;
 pub use decision::*;
 pub use diff::*;
 pub use discovery::*;
+pub use installs::*;
+pub use key::*;
 pub use origin::*;
 pub use people::*;
 pub use policy::*;
@@ -35,6 +44,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use skill::*;
 pub use source::*;
+pub use standing::*;
 pub use state::*;
 pub use status::*;
 pub use sync::*;

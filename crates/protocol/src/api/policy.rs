@@ -99,6 +99,8 @@ pub enum Then {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Hold {
+    #[strum(to_string = "it is blocked")]
+    Blocked,
     #[strum(to_string = "it has a high finding")]
     HighFinding,
     #[strum(to_string = "its scan is not finished")]
@@ -107,7 +109,7 @@ pub enum Hold {
         to_string = "it brings code that the scanner cannot read, a hook, or a tag that was moved"
     )]
     Unread,
-    #[strum(to_string = "it is like something that was rejected, yanked or rolled back")]
+    #[strum(to_string = "it is like something that was rejected, yanked, blocked or rolled back")]
     Refusal,
     #[strum(to_string = "it changes the skill's name, and may be another skill")]
     Renamed,

@@ -22,3 +22,11 @@ pub fn check_remark(what: &str, typed: &Option<String>) -> Result<()> {
     }
     Ok(())
 }
+
+/// `was yanked: it calls home`, or only `was yanked`.
+pub fn with_reason(what: &str, reason: Option<&str>) -> String {
+    match reason {
+        Some(reason) => format!("{what}: {reason}"),
+        None => what.into(),
+    }
+}

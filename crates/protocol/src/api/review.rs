@@ -41,8 +41,14 @@ pub struct ReviewItem {
     /// While it is open: up to 10 items that are equal or near to it, the closest first. The
     /// closest that was approved and the closest that was refused are always among them.
     pub copies: Vec<SimilarItem>,
-    /// Whether one of those was rejected or yanked since its base was approved.
+    /// Whether one of those was rejected or yanked since its base was approved, or `like_blocked`.
     pub like_refused: bool,
+    /// Whether it is near something that was blocked since then.
+    pub like_blocked: bool,
+    /// Why its bytes, its skill or its source are blocked. It cannot be approved until that ends.
+    pub block_reason: Option<String>,
+    /// Whether its files were erased.
+    pub purged: bool,
     /// How many people have asked for it.
     pub requests: u64,
     /// While it is open: what the first rule that matches it says.
@@ -144,6 +150,8 @@ pub enum Doubt {
     Yanked,
     #[strum(to_string = "a high finding")]
     HighFinding,
+    #[strum(to_string = "a near copy that is blocked")]
+    BlockedCopy,
     #[strum(to_string = "a copy that was rejected or yanked")]
     RefusedCopy,
     #[strum(to_string = "proprietary terms")]
@@ -155,6 +163,7 @@ pub enum Doubt {
 /// Why an item is passed over when a reviewer takes the whole queue at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum LeftOut {
+    Blocked,
     /// It cannot be approved until it is resolved.
     Conflict,
     /// It has a high finding or a refused copy, so the reviewer must ask for it.
@@ -179,6 +188,15 @@ impl ReviewItem {
     /// Whether it has a high finding, or a copy that was refused.
     pub fn is_flagged(&self) -> bool {
         has_high(&self.findings) || self.like_refused
+    }
+
+    /// A sentence on why it is `like_refused`, without its stop.
+    pub fn likeness_warning(&self) -> Option<&'static str> {
+        if self.like_blocked {
+            return Some("It is near something that is blocked");
+        }
+        self.like_refused
+            .then_some("It is like something that was rejected or yanked")
     }
 
     pub fn licence_label(&self) -> &str {
@@ -230,6 +248,7 @@ impl ReviewItem {
         match self.terms {
             _ if self.was_yanked => Some(Doubt::Yanked),
             _ if has_high(&self.findings) => Some(Doubt::HighFinding),
+            _ if self.like_blocked => Some(Doubt::BlockedCopy),
             _ if self.like_refused => Some(Doubt::RefusedCopy),
             LicenceTerms::Known => None,
             LicenceTerms::Proprietary => Some(Doubt::Proprietary),
@@ -248,12 +267,16 @@ impl ReviewItem {
 
     /// A few words for a list, if someone must open it before it is approved.
     pub fn caution(&self) -> Option<&'static str> {
-        if self.was_yanked {
+        if self.block_reason.is_some() {
+            Some("blocked")
+        } else if self.was_yanked {
             Some("yanked before")
         } else if self.base_changed {
             Some("base changed")
         } else if self.unread_source.is_some() {
             Some("name in doubt")
+        } else if self.like_blocked {
+            Some("near blocked")
         } else if self.like_refused {
             Some("copy refused")
         } else if !self.endorsed_by.is_empty() {
@@ -266,7 +289,9 @@ impl ReviewItem {
     /// Why `approve --all` and the queue's "Select unflagged" leave it out, if they do.
     pub fn left_out_of_all(&self) -> Option<LeftOut> {
         let then = self.ruling.as_ref().map(|ruling| &ruling.then);
-        if self.state == ReviewState::Conflict {
+        if self.block_reason.is_some() {
+            Some(LeftOut::Blocked)
+        } else if self.state == ReviewState::Conflict {
             Some(LeftOut::Conflict)
         } else if self.needs_another || matches!(then, Some(Then::Reject { .. })) {
             Some(LeftOut::Ruled)

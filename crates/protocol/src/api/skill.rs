@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::decision::{Action, Decision};
+use super::remark::with_reason;
 
 /// A published version of a skill.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +43,13 @@ pub struct Skill {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_references: bool,
     pub yanked: bool,
+    #[serde(default)]
+    pub blocked: bool,
+    /// Why it is blocked, or else why it was yanked.
+    pub reason: Option<String>,
+    /// How often any version of the skill has been fetched.
+    #[serde(default)]
+    pub installs: u64,
     /// Whether it is the version that is offered to those who name none.
     pub live: bool,
     /// How it was published and yanked, and for members what was rejected against it. Only a list
@@ -127,6 +135,21 @@ impl Skill {
             slug: self.slug.clone(),
             version: None,
         }
+    }
+
+    /// Whether it can be installed.
+    pub fn is_offered(&self) -> bool {
+        !self.yanked && !self.blocked
+    }
+
+    /// As in `is blocked: it calls home`. `None` if it is on offer.
+    pub fn why_not_offered(&self) -> Option<String> {
+        let what = match (self.blocked, self.yanked) {
+            (true, _) => "is blocked",
+            (false, true) => "was yanked",
+            (false, false) => return None,
+        };
+        Some(with_reason(what, self.reason.as_deref()))
     }
 
     /// Its version, with upstream's tag beside it.

@@ -12,6 +12,8 @@ pub enum ReviewState {
     Approved,
     /// Approved, and no longer offered.
     Yanked,
+    /// Only a copy is shown so: it was approved, and its version is blocked.
+    Blocked,
     Rejected,
     /// Set aside as a duplicate. That says nothing against its bytes.
     Dismissed,

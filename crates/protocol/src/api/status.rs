@@ -34,7 +34,7 @@ pub struct Status {
 /// The follow-up work of one kind that is still to be done.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct JobBacklog {
-    /// `apply_policy`, `index`, `announce`, `erase` or `sweep`.
+    /// Such as `analyse`, `apply_policy`, `index` or `announce`.
     pub kind: String,
     pub waiting: u64,
     /// How many of those have been tried, and failed.

@@ -43,6 +43,8 @@ fn command_for(step: &NextStep) -> String {
              and `headwater review list` what awaits approval"
             .into(),
         NextStep::ListVersions { skill } => format!("Run `headwater skill versions {skill}`"),
+        NextStep::ListBlocks => "`headwater skill blocks` lists the blocks that stand".into(),
+        NextStep::ListAlerts => "Run `headwater review alerts`".into(),
         NextStep::ListCollections => "Run `headwater collection list`".into(),
         NextStep::ListSources => "Run `headwater source list`".into(),
         NextStep::ShowSource { source } => format!("Run `headwater source show {source}`"),

@@ -35,6 +35,8 @@ pub enum NextStep {
     ListVersions {
         skill: Box<str>,
     },
+    ListBlocks,
+    ListAlerts,
     ListCollections,
     ListSources,
     ShowSource {
@@ -59,7 +61,7 @@ pub enum NextStep {
     ListRequests,
     /// Read the platform's policy.
     ShowPolicy,
-    /// Say whose skills are meant. `team` is one of those that offer them.
+    /// Say which team is meant. `team` is one that would do.
     ChooseTeam {
         team: Box<str>,
     },

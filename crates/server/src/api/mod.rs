@@ -2,12 +2,14 @@
 
 mod collections;
 mod content;
+mod incidents;
 mod lists;
 pub(crate) mod openapi;
 mod people;
 mod platform;
 mod policy;
 pub(crate) mod probes;
+mod proofs;
 mod requests;
 mod reviews;
 mod skills;
@@ -20,6 +22,8 @@ use crate::http::Routes;
 
 pub(crate) fn routes(routes: &mut Routes) {
     skills::routes(routes);
+    incidents::routes(routes);
+    proofs::routes(routes);
     uploads::routes(routes);
     collections::routes(routes);
     reviews::routes(routes);

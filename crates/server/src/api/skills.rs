@@ -12,8 +12,8 @@ use serde::Deserialize;
 use super::content;
 use crate::http::{ANYONE, Call, InVersion, Nothing, REVIEWER, Routes, in_path};
 
-const SKILL: &str = "/api/v1/skills/{namespace}/{slug}";
-const VERSION: &str = "/api/v1/skills/{namespace}/{slug}/versions/{version}";
+pub(super) const SKILL: &str = "/api/v1/skills/{namespace}/{slug}";
+pub(super) const VERSION: &str = "/api/v1/skills/{namespace}/{slug}/versions/{version}";
 
 #[derive(Deserialize, JsonSchema)]
 struct FileOfVersion {
@@ -41,7 +41,7 @@ pub(super) fn routes(routes: &mut Routes) {
         .json(detail);
     routes
         .get(format!("{SKILL}/versions"), ANYONE)
-        .about("Every version, yanked ones too, with its decisions")
+        .about("Every version, on offer or not, with its decisions")
         .json(async |call, skill| versions::list(&call.store, &call.who, &skill).await);
     routes
         .get("/api/v1/shared-slugs", ANYONE)

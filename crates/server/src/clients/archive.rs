@@ -1,8 +1,10 @@
 //! A version as a zip.
 
+use axum::Extension;
 use axum::body::Body;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE, ETAG};
 use axum::response::{IntoResponse, Response};
+use headwater_hub::catalogue::installs::Fetched;
 use headwater_hub::contents::archives;
 use headwater_protocol::Result;
 use headwater_protocol::api::Skill;
@@ -22,5 +24,9 @@ pub(super) async fn zip(call: &Shared, skill: &Skill) -> Result<Response> {
         (CONTENT_DISPOSITION, disposition),
         (ETAG, format!("\"{}\"", skill.archive_digest)),
     ];
-    Ok((headers, Body::from_stream(zip.bytes)).into_response())
+    let fetched = Fetched::Version {
+        skill: skill.id,
+        version: skill.version.as_str().into(),
+    };
+    Ok((headers, Extension(fetched), Body::from_stream(zip.bytes)).into_response())
 }

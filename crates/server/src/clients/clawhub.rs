@@ -118,7 +118,7 @@ async fn with_slug(call: &Call, filter: &SkillFilter) -> Result<Vec<Skill>> {
             version: None,
         };
         match wanted.find(call).await {
-            // Every version was yanked.
+            // No version is on offer.
             Err(error) if error.kind == ErrorKind::NotFound => {}
             skill => found.push(skill?),
         }
@@ -161,7 +161,7 @@ async fn one_skill(call: Call, BySlug { wanted, .. }: BySlug) -> Result<Json<Val
 async fn versions(call: Call, BySlug { wanted, .. }: BySlug) -> Result<Json<Value>> {
     let name = wanted.find(&call).await?.name();
     let versions = versions::list(&call.store, &call.who, &name).await?;
-    let offered = versions.iter().filter(|version| !version.yanked);
+    let offered = versions.iter().filter(|version| version.is_offered());
     let items: Vec<Value> = offered.map(version).collect();
     Ok(Json(json!({ "items": items, "nextCursor": null })))
 }
@@ -214,7 +214,7 @@ pub(super) fn summary(skill: &Skill) -> Value {
         "displayName": skill.slug,
         "summary": headwater_core::one_line(&skill.description),
         "tags": { "latest": skill.version },
-        "stats": {},
+        "stats": { "downloads": skill.installs },
         "createdAt": published_at,
         "updatedAt": published_at,
     })

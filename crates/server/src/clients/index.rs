@@ -1,4 +1,4 @@
-//! The Agent Skills discovery index, and the archives that it names.
+//! The Agent Skills discovery index, the archives that it names, and their signatures.
 //!
 //! There is none at the root: older clients fall back to it, and would install everything there.
 
@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use headwater_core::Digest;
 use headwater_hub::catalogue::collections;
 use headwater_hub::catalogue::names::holders;
-use headwater_hub::catalogue::skills;
+use headwater_hub::catalogue::{signing, skills};
 use headwater_protocol::api::{Skill, SkillRef};
 use headwater_protocol::{ErrorKind, Result};
 use serde::Deserialize;
@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::archive::{file_name, zip};
 use super::cached::{PathCall, with_link};
-use crate::http::{Routes, in_path};
+use crate::http::{ANYONE, Nothing, Routes, in_path};
 
 /// In UTF-16 units. Clients drop an entry with more, and do not say so.
 const LONGEST_DESCRIPTION: usize = 1024;
@@ -45,6 +45,14 @@ pub(super) fn routes(routes: &mut Routes) {
     let path = format!("{VERSION}/skill.zip");
     let about = "Its archive";
     with_link(routes, &path, about, version_archive);
+
+    let path = format!("{VERSION}/skill.sig");
+    with_link(routes, &path, "Its signature", version_signature);
+
+    routes
+        .get("/signing-key.pem", ANYONE)
+        .about("The key that signatures are made with")
+        .cached(signing_key);
 
     let path = format!("{COLLECTION}/{INDEX}");
     with_link(routes, &path, "A collection's index", collection_index);
@@ -81,6 +89,17 @@ async fn version_archive(call: PathCall, name: SkillRef) -> Result<Response> {
     zip(&call, &skill).await
 }
 
+async fn version_signature(call: PathCall, name: SkillRef) -> Result<Response> {
+    let signature = signing::signature(&call.store, &call.who, &name).await?;
+    Ok(tagged("application/json", signature))
+}
+
+async fn signing_key(call: PathCall, _: Nothing) -> Result<Response> {
+    let keys = signing::keys(&call.store).await?.into_iter();
+    let in_use = keys.take(1).map(|key| key.pem);
+    Ok(tagged("text/plain", in_use.collect()))
+}
+
 async fn collection_index(call: PathCall, name: SkillRef) -> Result<Response> {
     let skills = collections::get(&call.store, &call.who, &name)
         .await?
@@ -103,12 +122,16 @@ async fn collection_archive(call: PathCall, wanted: ArchiveOfCollection) -> Resu
 }
 
 fn index(entries: Vec<Value>) -> Response {
-    let index = json!({ "$schema": SCHEMA, "skills": entries }).to_string();
+    let index = json!({ "$schema": SCHEMA, "skills": entries });
+    tagged("application/json", index.to_string())
+}
+
+fn tagged(content_type: &str, text: String) -> Response {
     let headers = [
-        (CONTENT_TYPE, "application/json".into()),
-        (ETAG, format!("\"{:.32}\"", Digest::of(&index))),
+        (CONTENT_TYPE, content_type.into()),
+        (ETAG, format!("\"{:.32}\"", Digest::of(&text))),
     ];
-    (headers, index).into_response()
+    (headers, text).into_response()
 }
 
 /// Addresses are relative, so they hold behind any proxy and beneath any token.

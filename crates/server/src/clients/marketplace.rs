@@ -6,11 +6,14 @@
 use std::io::Read;
 use std::process::{Command, Stdio};
 
+use axum::Extension;
 use axum::body::{Body, Bytes};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use flate2::read::GzDecoder;
 use futures_util::{Stream, StreamExt, stream};
+use headwater_hub::catalogue::installs::Fetched;
+use headwater_protocol::api::marketplace_name;
 use headwater_protocol::{ErrorKind, Result};
 use serde::Deserialize;
 use tokio::io::AsyncWriteExt;
@@ -33,6 +36,16 @@ struct Address {
 }
 
 in_path!(Address);
+
+impl Address {
+    fn namespace(&self) -> &str {
+        self.repository.trim_end_matches(".git")
+    }
+
+    fn collection(&self) -> Option<&str> {
+        Some(self.collection.as_ref()?.trim_end_matches(".git"))
+    }
+}
 
 pub(super) fn routes(routes: &mut Routes) {
     for base in [
@@ -68,15 +81,20 @@ async fn advertise(call: Call, address: Address) -> Result<Response> {
 
 async fn fetch(call: Call, body: Body) -> Result<Response> {
     // Bringing the marketplace up to date takes shares of its own, so it comes before the body's.
-    let mut git = upload_pack(&call, &call.params()?).await?;
+    let address: Address = call.params()?;
+    let mut git = upload_pack(&call, &address).await?;
     git.arg(".");
     let request = match call.header("content-encoding") {
         Some("gzip") => inflated(&call, body).await?,
         _ => call.read(body, LARGEST_REQUEST).await?,
     };
+    // One fetch takes several requests, and only the last is given the files.
+    let is_last = request.ends_with(b"0009done\n");
+    let name = marketplace_name(address.namespace(), address.collection());
+    let fetched = is_last.then(|| Extension(Fetched::Marketplace(name.into())));
     let body = Body::from_stream(run(&call, git, request).await?);
     let headers = [(CONTENT_TYPE, "application/x-git-upload-pack-result")];
-    Ok((headers, body).into_response())
+    Ok((headers, fetched, body).into_response())
 }
 
 async fn inflated(call: &Call, body: Body) -> Result<Bytes> {
@@ -102,12 +120,14 @@ async fn inflated(call: &Call, body: Body) -> Result<Bytes> {
 }
 
 async fn upload_pack(call: &Call, address: &Address) -> Result<Command> {
-    let namespace = address.repository.trim_end_matches(".git");
-    let collection = address.collection.as_deref();
-    let collection = collection.map(|name| name.trim_end_matches(".git"));
     let marketplace = call
         .marketplaces
-        .get(&call.store, &call.who, namespace, collection)
+        .get(
+            &call.store,
+            &call.who,
+            address.namespace(),
+            address.collection(),
+        )
         .await?;
     let mut git = marketplace.git();
     git.args(["upload-pack", "--stateless-rpc"]);

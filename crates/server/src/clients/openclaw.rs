@@ -40,7 +40,7 @@ pub(super) fn routes(routes: &mut Routes) {
         .reply(verify);
 }
 
-/// The hub counts no installs, so these are simply the first by name.
+/// These are simply the first by name.
 async fn trending(call: Call, _: Nothing) -> Result<Json<Value>> {
     let filter = SkillFilter {
         limit: Some(USUAL_PAGE),

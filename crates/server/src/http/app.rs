@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use headwater_core::{Clock, Secret};
+use headwater_hub::catalogue::installs::Recorder;
 use headwater_hub::catalogue::marketplace::Marketplaces;
 use headwater_hub::operations::health::LoopHealth;
 use headwater_store::Store;
@@ -34,6 +35,8 @@ pub struct Shared {
     pub store: Store,
     pub github: Github,
     pub loop_health: LoopHealth,
+    /// Flush it before the process ends.
+    pub fetches: Arc<Recorder>,
     pub(crate) marketplaces: Marketplaces,
     pub(crate) clock: Clock,
     pub(crate) config: Config,
@@ -49,6 +52,7 @@ impl App {
         Self(Arc::new(Shared {
             github,
             loop_health: LoopHealth::default(),
+            fetches: Recorder::new(store.clone()),
             marketplaces: Marketplaces::default(),
             clock: store.clock.clone(),
             config,

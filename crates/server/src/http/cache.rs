@@ -9,6 +9,7 @@ use axum::http::header::CONTENT_LENGTH;
 use axum::response::Response;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
+use headwater_hub::catalogue::installs::Fetched;
 use headwater_protocol::{ErrorKind, Result};
 
 const MOST_BYTES: usize = 12 << 20;
@@ -39,12 +40,16 @@ struct Replies {
 struct Kept {
     headers: HeaderMap,
     body: Bytes,
+    fetched: Option<Fetched>,
 }
 
 impl Kept {
     fn response(&self) -> Response {
         let mut response = Response::new(Body::from(self.body.clone()));
         *response.headers_mut() = self.headers.clone();
+        if let Some(fetched) = &self.fetched {
+            response.extensions_mut().insert(fetched.clone());
+        }
         response
     }
 }
@@ -71,6 +76,7 @@ impl Cache {
             .map_err(|error| ErrorKind::Unavailable.error(error))?;
         let kept = Arc::new(Kept {
             headers: head.headers,
+            fetched: head.extensions.get().cloned(),
             // The original may be part of a larger buffer, or hold a share of the budget.
             body: Bytes::copy_from_slice(&body),
         });

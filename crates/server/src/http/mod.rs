@@ -6,6 +6,7 @@ mod body;
 mod cache;
 mod call;
 mod connection;
+mod fetches;
 mod guard;
 mod large_reply;
 mod limits;

@@ -2,7 +2,7 @@
 
 use headwater_protocol::api::{
     DiffOptions, OriginFilter, PolicyOf, RequestFilter, ReviewFilter, RunFilter, SkillFilter,
-    SkillRef, SourceFilter, UnapprovedFilter, UploadTo,
+    SkillRef, SourceFilter, TakeBack, UnapprovedFilter, UploadTo,
 };
 use headwater_protocol::{ErrorKind, Result};
 use schemars::JsonSchema;
@@ -52,7 +52,7 @@ macro_rules! in_query {
 pub(crate) use {in_path, in_query};
 
 in_path!(Nothing, Id, Name, SkillRef);
-in_query!(Before, OriginFilter, UploadTo);
+in_query!(Before, OriginFilter, TakeBack, UploadTo);
 in_query!(PolicyOf, RequestFilter, UnapprovedFilter);
 in_query!(ReviewFilter, RunFilter, SkillFilter, SourceFilter);
 

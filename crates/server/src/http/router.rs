@@ -13,7 +13,7 @@ use super::app::App;
 use super::call::{Call, Door};
 use super::refusal::{Style, refuse};
 use super::route::Route;
-use super::{guard, large_reply, reply};
+use super::{fetches, guard, large_reply, reply};
 
 /// A browser that asks for an unknown address is refused in the style `for_browsers`.
 pub(crate) fn router(app: &App, routes: Vec<Route>, door: Door, for_browsers: Style) -> Router {
@@ -39,7 +39,9 @@ async fn answer(app: App, door: Door, route: Arc<Route>, request: Request) -> Re
     let mut call = Call::new(app, door, head, segments.ok());
     let answered = handle(&mut call, &route, body).await;
     let response = answered.unwrap_or_else(|error| refuse(&call, route.style, error));
-    reply::finish(&call, response)
+    let mut response = reply::finish(&call, response);
+    fetches::record(&call, &mut response);
+    response
 }
 
 async fn handle(call: &mut Call, route: &Route, body: Body) -> Result<Response> {

@@ -107,7 +107,10 @@ async fn show(call: Call, name: SkillRef) -> Result<Response> {
     let detail = collections::get(&call.store, &call.who, &name).await?;
     let as_added = detail.as_added();
     let CollectionDetail {
-        collection, skills, ..
+        collection,
+        skills,
+        blocked,
+        ..
     } = detail;
     let may_change = call.who.has(&name.namespace, Role::Reviewer);
     let rows = skills.iter().map(|skill| skill_row(skill, may_change));
@@ -130,8 +133,11 @@ async fn show(call: Call, name: SkillRef) -> Result<Response> {
                 button.primary { "Add skill" }
             }
         }
+        @if !blocked.is_empty() {
+            p.problem { "Left out, as they are blocked: " (blocked.join(", ")) }
+        }
         @if skills.is_empty() {
-            (empty("It holds no skill yet", html! {
+            (empty("It offers no skill", html! {
                 "A reviewer of @" (name.namespace)
                 " can add any that is " (link("/", "published")) "."
             }))

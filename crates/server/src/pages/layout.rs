@@ -15,6 +15,7 @@ use crate::http::{Call, SESSION_COOKIE};
 
 const NOTICE_COOKIE: &str = "headwater_notice";
 const NOTICE_SECONDS: u64 = 60;
+const UNDER_REVIEW: [&str; 5] = ["/reviews", "/policy", "/alerts", "/blocks", "/purges"];
 
 impl Call {
     pub(super) async fn page(&self, title: &str, content: Markup) -> Result<Response> {
@@ -118,7 +119,7 @@ fn tabs(call: &Call, awaiting_review: u64) -> Markup {
     let tab = |path: &str, name: &str| {
         let is_here = match path {
             "/" => here == "/" || here.starts_with("/skills"),
-            "/reviews" => here.starts_with(path) || here.starts_with("/policy"),
+            "/reviews" => UNDER_REVIEW.iter().any(|page| here.starts_with(page)),
             _ => here.starts_with(path),
         };
         html! {

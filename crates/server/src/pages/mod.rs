@@ -1,7 +1,9 @@
 //! The web app. `maud` escapes every value, so a skill's text stays text.
 
 mod account;
+mod alerts;
 mod audit;
+mod blocks;
 mod capabilities;
 mod changes;
 mod collections;
@@ -44,6 +46,8 @@ pub(crate) fn routes(routes: &mut Routes) {
     collections::routes(routes);
     publish::routes(routes);
     review::routes(routes);
+    alerts::routes(routes);
+    blocks::routes(routes);
     policy::routes(routes);
     requests::routes(routes);
     sources::routes(routes);

@@ -65,7 +65,7 @@ pub(super) fn badge(word: impl Display) -> Markup {
     let word = word.to_string();
     let tone = match &word[..] {
         "high" | "failed" | "rejected" | "yanked" | "unreachable" | "removed" | "closed"
-        | "declined" | "will not load" => "bad",
+        | "declined" | "will not load" | "blocked" | "purged" => "bad",
         "medium" | "conflict" | "deferred" | "partial" | "missing" | "pausing" | "paused"
         | "interrupted" | "disabled" | "executable" | "not executable" | "not approved" => "warn",
         "approved" | "finished" | "running" | "live" | "added" | "present" | "enabled" => "good",

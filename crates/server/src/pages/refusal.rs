@@ -78,6 +78,8 @@ fn advice(step: &NextStep) -> Markup {
             Ok(skill) => link(&format!("{}/versions", skill.path()), "See its versions"),
             Err(_) => advice(&NextStep::ListSkills),
         },
+        NextStep::ListBlocks => link("/blocks", "See the blocks that stand"),
+        NextStep::ListAlerts => link("/alerts", "See the alerts"),
         NextStep::ListCollections => link("/collections", "See the collections"),
         NextStep::ListSources => link("/sources", "See the sources"),
         NextStep::ShowSource { source } => to_source(source, "See the source"),

@@ -81,6 +81,9 @@ fn card(skill: &Skill) -> Markup {
             p.clamp { (beginning(&skill.description, 400)) }
             p.quiet {
                 (text(&skill.version_and_tag())) " · " (text(&skill.source)) " "
+                @if skill.installs > 0 {
+                    "· " (skill.installs) @if skill.installs == 1 { " install " } @else { " installs " }
+                }
                 @if !skill.public {
                     (badge("members only")) " "
                 }

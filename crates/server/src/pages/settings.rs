@@ -1,14 +1,15 @@
-//! The hub's settings.
+//! The hub's settings, and its signing key.
 
 use axum::response::Response;
+use headwater_hub::catalogue::signing;
 use headwater_hub::operations::settings;
 use headwater_protocol::Result;
-use headwater_protocol::api::{SetSetting, Setting};
+use headwater_protocol::api::{RotateKey, SetSetting, Setting, SigningKey};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::forms::{Reason, reason_field};
-use super::parts::{prose, table};
+use super::forms::{Reason, hidden_field, ignore_enter, reason_field};
+use super::parts::{copyable, prose, table};
 use crate::http::Needs::Admin;
 use crate::http::{Call, Name, Nothing, Routes};
 
@@ -22,6 +23,7 @@ struct SettingForm {
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/settings", Admin, "Settings", list);
     routes.form("/settings/{name}", Admin, "Change one", change);
+    routes.form("/keys/rotate", Admin, "Sign with a new key", rotate);
 }
 
 async fn change(call: Call, Name { name }: Name, form: SettingForm) -> Result<Response> {
@@ -35,11 +37,35 @@ async fn change(call: Call, Name { name }: Name, form: SettingForm) -> Result<Re
 
 async fn list(call: Call, _: Nothing) -> Result<Response> {
     let settings = settings::list(&call.store, &call.who).await?;
+    let keys = signing::keys(&call.store).await?;
     let content = html! {
         h1 { "Settings" }
         (table(&["Setting", "Value"], settings.iter().map(row)))
+        @if let Some(key) = keys.first() {
+            (signing_key(&call, key))
+        }
     };
     call.page("Settings", content).await
+}
+
+async fn rotate(call: Call, _: Nothing, request: RotateKey) -> Result<Response> {
+    signing::rotate(&call.store, &call.who, &request).await?;
+    let notice = "Every version is signed with the new key. Pin it wherever the old one is pinned.";
+    call.done("/settings", notice)
+}
+
+fn signing_key(call: &Call, key: &SigningKey) -> Markup {
+    html! {
+        h2 { "Signing key" }
+        p.quiet { "Made " (call.when(key.created_at)) ". CI can pin it." }
+        (copyable("The public key", &key.pem))
+        form.bar method="post" action="/keys/rotate" {
+            (ignore_enter())
+            (hidden_field("replaces", &key.fingerprint.to_string()))
+            (reason_field(Reason::Required))
+            button.danger { "Replace it with a new key" }
+        }
+    }
 }
 
 fn row(setting: &Setting) -> Markup {

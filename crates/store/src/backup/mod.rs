@@ -32,7 +32,8 @@ pub struct Backup {
     tables: Hashes,
 }
 
-/// All rows are of one moment. Archives never change or go, so they can be copied afterwards.
+/// All rows are of one moment. Archives never change, so they can be copied afterwards. One that is
+/// purged meanwhile counts as lost.
 pub async fn back_up(store: &Store, folder: &Path) -> Result<Backup> {
     let mut entries = folder.read_dir().into_iter().flatten();
     if entries.next().is_some() {
@@ -139,6 +140,7 @@ async fn load_older(
 async fn named_objects(db: &mut Connection) -> Result<Vec<NamedObject>> {
     let query = "
         SELECT DISTINCT archive_digest AS digest, NULL AS upload_id FROM items
+        WHERE content_id NOT IN (SELECT id FROM contents WHERE purged)
         UNION ALL
         SELECT upload_digest, upload_id FROM packages WHERE state = 'received'";
     db.all(sql!(query)).await

@@ -162,6 +162,11 @@ impl Bucket {
             .await;
     }
 
+    /// Unlike [`Self::delete`], it says if it fails.
+    pub async fn erase(&self, key: &str) -> Result<()> {
+        Ok(self.s3.delete(&self.path(key)).await?)
+    }
+
     pub async fn list(&self, name: &str) -> Result<Vec<Staged>> {
         let described = self
             .s3

@@ -92,8 +92,15 @@ impl Folder {
         }
     }
 
-    pub fn list_staged(&self) -> Result<Vec<Staged>> {
-        let entries = fs::read_dir(&self.staging).map_err(Error::at(&self.root))?;
+    /// Unlike [`Self::delete`], it says if it fails.
+    pub fn erase(&self, key: &str) -> Result<()> {
+        let path = self.root.join(key);
+        unless_absent(fs::remove_file(&path)).map_err(Error::at(&path))?;
+        self.flush_folder("objects")
+    }
+
+    pub fn list(&self, name: &str) -> Result<Vec<Staged>> {
+        let entries = fs::read_dir(self.root.join(name)).map_err(Error::at(&self.root))?;
         let described = entries.flatten().filter_map(|entry| {
             let about = entry.metadata().ok()?;
             let since_epoch = about.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;

@@ -1,4 +1,4 @@
-//! Archives: `staging/<upload id>` until they are verified, then `objects/<digest>` for good.
+//! Archives: `staging/<upload id>` until they are verified, then `objects/<digest>` until a purge.
 //!
 //! No archive is held in memory whole, unless it is small.
 

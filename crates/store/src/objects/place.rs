@@ -214,13 +214,31 @@ impl Objects {
         }
     }
 
+    /// Deletes an archive that was kept, if it is there.
+    pub fn erase(&self, digest: Digest) -> Result<()> {
+        match &*self.place {
+            Place::Folder(folder) => folder.erase(&kept(digest)),
+            Place::Bucket { bucket, .. } => wait(bucket.erase(&kept(digest))),
+        }
+    }
+
     pub async fn list_staged(&self) -> Result<Vec<Staged>> {
+        self.list("staging").await
+    }
+
+    /// Every archive, whether or not a row names it.
+    pub async fn list_kept(&self) -> Result<Vec<Digest>> {
+        let kept = self.list("objects").await?;
+        Ok(kept.iter().flat_map(|one| one.name.parse()).collect())
+    }
+
+    async fn list(&self, part: &'static str) -> Result<Vec<Staged>> {
         match &*self.place {
             Place::Folder(folder) => {
                 let folder = folder.clone();
-                blocking(move || folder.list_staged()).await
+                blocking(move || folder.list(part)).await
             }
-            Place::Bucket { bucket, .. } => bucket.list("staging").await,
+            Place::Bucket { bucket, .. } => bucket.list(part).await,
         }
     }
 

@@ -30,7 +30,8 @@ fn holds_secret(hub: &Fixture) -> bool {
     files.any(|(_, bytes)| String::from_utf8_lossy(&bytes).contains(SECRET))
 }
 
-/// Opens and checks the hub, and returns the rows of each table that does not follow the clock.
+/// Opens and checks the hub, and returns the rows of each table that is not left to the clock or
+/// to chance.
 fn rows_of(hub: &Fixture) -> BTreeMap<String, Vec<String>> {
     hub.shell.ok("check");
     assert!(!holds_secret(hub));
@@ -38,7 +39,7 @@ fn rows_of(hub: &Fixture) -> BTreeMap<String, Vec<String>> {
     hub.shell.ok("backup after");
     let mut tables = BTreeMap::new();
     for table in headwater_store::TABLES {
-        if !["jobs", "last_sweep"].contains(&table) {
+        if !["jobs", "last_sweep", "signing_keys"].contains(&table) {
             let rows = hub.shell.read(&format!("after/tables/{table}.jsonl"));
             tables.insert(table.into(), rows.lines().map_into().sorted().collect());
         }

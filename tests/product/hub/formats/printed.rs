@@ -70,7 +70,14 @@ fn note_differences(place: &str, then: &Value, now: &Value, found: &mut Vec<Stri
 fn assert_prints(hub: &Fixture, commands: &Value) {
     let mut found = Vec::new();
     for (line, then) in commands.as_object().unwrap() {
-        note_differences(line, then, &hub.shell.json(line), &mut found);
+        let mut now = hub.shell.json(line);
+        if line == "config list" {
+            // Settings may be added too.
+            let keys = then.as_array().unwrap().iter().map(|one| &one["key"]);
+            let is_old = |one: &Value| keys.clone().any(|key| *key == one["key"]);
+            now.as_array_mut().unwrap().retain(is_old);
+        }
+        note_differences(line, then, &now, &mut found);
     }
     assert_eq!(found, [""; 0]);
     hub.shell.ok("check");

@@ -1,11 +1,14 @@
-//! `headwater install`, `update` and `uninstall`.
+//! `headwater install`, `update`, `uninstall`, `verify` and `adopt`.
 
+mod adopt;
+mod blocked;
 mod collections;
 mod edits;
 mod folders;
 mod origin;
 mod renames;
 mod requests;
+mod verify;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

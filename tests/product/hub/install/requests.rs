@@ -40,7 +40,7 @@ impl<'a> Project<'a> {
         let mut installer = Installer::new(self.lock());
         let folders = ["one/".into(), "two/".into()];
         installer.install(&self.hub, offer, &folders).await;
-        self.calls_of(installer)
+        self.calls_of(installer).await
     }
 
     async fn calls_to_update(&self) -> usize {
@@ -54,14 +54,15 @@ impl<'a> Project<'a> {
         let hubs = HashMap::from([(None, Ok(self.hub.clone()))]);
         let mut installer = Installer::new(lock);
         installer.update(&hubs, selection).await;
-        self.calls_of(installer)
+        self.calls_of(installer).await
     }
 
-    fn calls_of(&self, installer: Installer) -> usize {
-        let report = installer.finish().unwrap();
+    async fn calls_of(&self, installer: Installer) -> usize {
+        let report = installer.finish().await.unwrap();
         assert_eq!(report.done.len(), 6, "{report:?}");
-        // Every command asks once which slugs are shared.
-        self.calls.swap(0, Ordering::Relaxed) - 1
+        // Every command asks once which slugs are shared. It also asks how the lock stands, or
+        // for signatures if the lock was empty.
+        self.calls.swap(0, Ordering::Relaxed) - 2
     }
 }
 
@@ -93,5 +94,5 @@ async fn a_skill_is_downloaded_once_and_only_if_it_is_needed() {
     assert_eq!(project.calls_to_update().await, 1);
     world.push("a", "Second").await;
     world.approve_all().await;
-    assert_eq!(project.calls_to_update().await, 1 + 2);
+    assert_eq!(project.calls_to_update().await, 1 + 2 + 1);
 }

@@ -108,3 +108,9 @@ async fn it_notices_yanked_bytes_under_another_number() {
     let expected = "served a version that is not on offer";
     assert_review_notices(review::Sabotage::SparedTwin, expected).await;
 }
+
+#[tokio::test]
+async fn it_notices_blocked_bytes_under_another_name() {
+    let expected = "served a version that is not on offer";
+    assert_review_notices(review::Sabotage::SparedCopy, expected).await;
+}

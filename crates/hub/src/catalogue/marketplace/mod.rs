@@ -17,6 +17,7 @@ use headwater_store::{Store, platform};
 use tokio::sync::Mutex;
 
 pub use self::git::Marketplace;
+pub(crate) use self::repository::forget_purged;
 
 use self::offer::Offer;
 use self::repository::Repository;
@@ -96,9 +97,10 @@ impl Scope {
         let Some(name) = &self.collection else {
             let mut db = store.db.read().await?;
             let live = visible::plugins(&mut db, PluginsOf::Namespace(&self.namespace)).await?;
-            // It is read second, so that it knows of every slug among them that is shared.
+            let retired = visible::retired(&mut db, &self.namespace).await?;
+            // It is read last, so that it knows of every slug among them that is shared.
             let history = History::of_namespace(&mut db, &self.namespace).await?;
-            return Ok(Offer::of_namespace(live, &history));
+            return Ok(Offer::of_namespace(live, &retired, &history));
         };
         let any_member = Caller::member_of(&self.namespace);
         let collection = collections::get(store, &any_member, name).await?;

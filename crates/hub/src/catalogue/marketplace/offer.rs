@@ -7,19 +7,22 @@ use std::collections::{BTreeMap, HashMap};
 use headwater_protocol::api::CollectionDetail;
 
 use crate::catalogue::names::history::History;
-use crate::catalogue::visible::Plugin;
+use crate::catalogue::visible::{Plugin, Retired};
 
 /// All that a marketplace holds.
 #[derive(Default)]
 pub(super) struct Offer {
     pub plugins: Vec<Plugin>,
-    /// For each name that is retired, the plugin that its users are to move to.
-    pub renames: BTreeMap<String, String>,
+    pub renames: Renames,
 }
+
+/// For each name that is no longer offered, the plugin that its users are to move to. It has none
+/// if its skill is blocked.
+pub(super) type Renames = BTreeMap<String, Option<String>>;
 
 impl Offer {
     /// A skill is a plugin under each of its lasting slugs, as not every client reads `renames`.
-    pub fn of_namespace(live: Vec<Plugin>, history: &History) -> Self {
+    pub fn of_namespace(live: Vec<Plugin>, retired: &[Retired], history: &History) -> Self {
         let mut offer = Self::default();
         let mut latest = HashMap::new();
         for skill in &live {
@@ -27,7 +30,7 @@ impl Offer {
             let Some((&newest, older)) = slugs.split_first() else {
                 continue;
             };
-            latest.insert(skill.skill_id, newest);
+            latest.insert(skill.skill_id, Some(newest));
             offer.plugins.push(Plugin {
                 slug: newest.into(),
                 ..skill.clone()
@@ -38,9 +41,15 @@ impl Offer {
                 ..skill.clone()
             }));
         }
+        for skill in retired {
+            latest.insert(skill.id, None);
+            for slug in history.lasting(skill.id, &skill.slug) {
+                offer.renames.insert(slug.into(), None);
+            }
+        }
         for (slug, first_holder) in history.shared() {
             if let Some(&successor) = latest.get(&first_holder) {
-                offer.renames.insert(slug.into(), successor.into());
+                offer.renames.insert(slug.into(), successor.map(Into::into));
             }
         }
         offer
@@ -54,9 +63,10 @@ impl Offer {
                 plugin.slug = slug;
             }
         }
+        let blocked = collection.blocked.iter();
         Self {
             plugins: live,
-            renames: BTreeMap::new(),
+            renames: blocked.map(|slug| (slug.clone(), None)).collect(),
         }
     }
 }

@@ -1,14 +1,15 @@
 //! A skill as a plugin, written in the language of `git fast-import`.
 
-use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 
 use headwater_core::Digest;
 use headwater_skill::archive::{Archive, Content, Member};
+use headwater_skill::is_portable;
 use headwater_store::Object;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::offer::Renames;
 use crate::catalogue::visible::Plugin;
 
 const LONGEST_DESCRIPTION: usize = 1024;
@@ -29,8 +30,8 @@ struct Index<'a> {
     name: &'a str,
     owner: Value,
     plugins: Vec<Manifest<'a>>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    renames: &'a BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Renames::is_empty")]
+    renames: &'a Renames,
 }
 
 impl Plugin {
@@ -92,19 +93,51 @@ pub(super) fn write_index<'a>(
     stream: &mut impl Write,
     name: &str,
     plugins: impl Iterator<Item = &'a Plugin>,
-    renames: &BTreeMap<String, String>,
+    renames: &Renames,
 ) -> io::Result<()> {
     let entries = plugins.map(|plugin| Manifest {
         source: Some(format!("./plugins/{}", plugin.slug)),
         ..plugin.manifest()
     });
-    let index = serde_json::to_string(&Index {
+    let index = Index {
         name,
         owner: json!({ "name": "Headwater" }),
         plugins: entries.collect(),
         renames,
-    })?;
-    write_text(stream, ".claude-plugin/marketplace.json", &index)
+    };
+    let text = serde_json::to_string(&index)?;
+    write_text(stream, ".claude-plugin/marketplace.json", &text)?;
+    write_index_for_codex(stream, index)
+}
+
+/// Claude Code drops a plugin that is no longer listed, and ignores `renames` for one that is.
+/// Codex keeps whatever is no longer listed, and reads a list of its own first. So only that one
+/// has each blocked plugin, with nothing in it.
+fn write_index_for_codex(stream: &mut impl Write, mut index: Index) -> io::Result<()> {
+    writeln!(stream, "D .agents\nD blocked")?;
+    let retired = index.renames.iter().filter(|(_, new)| new.is_none());
+    let slugs = Vec::from_iter(
+        retired
+            .map(|(slug, _)| slug)
+            .filter(|slug| is_portable(slug)),
+    );
+    if slugs.is_empty() {
+        return Ok(());
+    }
+    for slug in slugs {
+        let mut manifest = Manifest {
+            name: slug,
+            version: "0.0.0-blocked",
+            description: "Blocked on the hub. This plugin is empty.",
+            source: None,
+        };
+        let path = format!("blocked/{slug}/.claude-plugin/plugin.json");
+        write_text(stream, &path, &serde_json::to_string(&manifest)?)?;
+        manifest.source = Some(format!("./blocked/{slug}"));
+        index.plugins.push(manifest);
+    }
+    let text = serde_json::to_string(&index)?;
+    write_text(stream, ".agents/plugins/marketplace.json", &text)
 }
 
 fn write_text(stream: &mut impl Write, path: &str, text: &str) -> io::Result<()> {

@@ -6,20 +6,21 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use headwater_core::{Digest, Share, blocking};
 use headwater_protocol::{Error, ErrorKind, Result};
 use headwater_skill::{Limits, are_portable};
-use headwater_store::{Objects, Store};
+use headwater_store::{Objects, Store, sql};
 use serde::{Deserialize, Serialize};
 
 use super::git::Marketplace;
-use super::offer::Offer;
+use super::offer::{Offer, Renames};
 use super::plugin::write_index;
 use crate::catalogue::visible::Plugin;
 
+const FOLDER: &str = "marketplaces";
 const STATE: &str = "headwater.json";
 /// Raise this when the same plugins could give another repository, so that each is made afresh.
 const FORMAT: u32 = 2;
@@ -38,7 +39,7 @@ struct State {
     /// Those among them that would break a clone.
     left_out: HashSet<String>,
     #[serde(default)]
-    renames: BTreeMap<String, String>,
+    renames: Renames,
 }
 
 /// The turn to update one marketplace. It holds a share, so its owner must take no other.
@@ -55,8 +56,47 @@ pub(super) struct Repository {
 /// The repository of this name, whether or not it is up to date.
 pub fn locate(store: &Store, name: &str) -> Marketplace {
     Marketplace {
-        folder: store.cache.join("marketplaces").join(name),
+        folder: store.cache.join(FOLDER).join(name),
     }
+}
+
+/// Deletes this machine's repositories if anything has been purged since it last did. They keep
+/// the objects of earlier commits, and each is made again when it is asked for.
+pub(crate) async fn forget_purged(store: &Store) -> Result<()> {
+    let count = sql!("SELECT COUNT(*) FROM contents WHERE purged");
+    let purges: u64 = store.db.read().await?.one(count).await?;
+    if purges == 0 {
+        return Ok(());
+    }
+    let all = store.cache.join(FOLDER);
+    let forget = move || {
+        let mark = all.join(format!("after-{purges}.purges"));
+        if mark.exists() {
+            return Ok(());
+        }
+        fs::create_dir_all(&all)?;
+        for entry in fs::read_dir(&all)? {
+            let folder = entry?.path();
+            let Some(_turn) = folder.is_dir().then(|| take_turn(&folder)).transpose()? else {
+                continue;
+            };
+            // Another process may have had the turn before.
+            if folder.exists() {
+                fs::remove_dir_all(&folder)?;
+            }
+        }
+        fs::write(mark, "")
+    };
+    let failed = |cause: io::Error| format!("cannot delete the marketplaces: {cause}");
+    let forgotten = blocking(forget).await;
+    forgotten.map_err(|cause| ErrorKind::Unavailable.error(failed(cause)))
+}
+
+/// Keeps other processes out of a repository, until the file is dropped.
+fn take_turn(folder: &Path) -> io::Result<File> {
+    let lock = File::create(folder.with_extension("lock"))?;
+    lock.lock()?;
+    Ok(lock)
 }
 
 impl Marketplace {
@@ -78,8 +118,7 @@ impl Repository {
         let store = store.clone();
         let open = move || {
             fs::create_dir_all(&marketplace.folder)?;
-            let lock = File::create(marketplace.folder.with_extension("lock"))?;
-            lock.lock()?;
+            let lock = take_turn(&marketplace.folder)?;
             let share = store.budget.wait_blocking(MEMORY);
             Ok(Self {
                 name,
@@ -211,7 +250,9 @@ fn load_or_start_afresh(marketplace: &Marketplace) -> io::Result<State> {
     if state.format == FORMAT && marketplace.tree().ok() == state.tree {
         return Ok(state);
     }
-    fs::remove_dir_all(&marketplace.folder)?;
+    if marketplace.folder.exists() {
+        fs::remove_dir_all(&marketplace.folder)?;
+    }
     fs::create_dir(&marketplace.folder)?;
     marketplace.run(&[
         "init",

@@ -4,7 +4,7 @@
 
 use headwater_access::Caller;
 use headwater_core::excerpt;
-use headwater_protocol::api::Role;
+use headwater_protocol::api::{Role, with_reason};
 use headwater_protocol::{Error, ErrorKind, NextStep, Result};
 use headwater_skill::slug;
 use itertools::Itertools;
@@ -102,9 +102,14 @@ impl Origin<'_> {
                 NextStep::ResolveItem { item },
             ),
             State::Rejected => ("was rejected".into(), NextStep::ReopenItem { item }),
-            State::Yanked | State::Live => {
+            State::Blocked | State::Yanked | State::Live => {
+                let what = match candidate.state {
+                    State::Blocked => "is blocked",
+                    _ => "was yanked",
+                };
                 let skill = self.name_on_hub(candidate).into();
-                ("was yanked".into(), NextStep::ListVersions { skill })
+                let why = with_reason(what, candidate.reason.as_deref());
+                (why, NextStep::ListVersions { skill })
             }
         };
         let message = format!("`{name}` of {} {why}", self.name);

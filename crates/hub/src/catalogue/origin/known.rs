@@ -43,6 +43,8 @@ pub(super) struct Candidate {
     pub content_id: i64,
     /// Whether it is published, and its source holds other content now.
     pub is_behind: bool,
+    /// Why it is blocked or was yanked.
+    pub reason: Option<String>,
 }
 
 /// How far a package has come. The most useful to hear of is first.
@@ -52,6 +54,7 @@ pub(super) enum State {
     Live,
     Pending,
     Conflict,
+    Blocked,
     Yanked,
     Rejected,
 }
@@ -146,23 +149,30 @@ pub(super) async fn candidates(
 ) -> Result<Vec<Candidate>> {
     let published = "
         SELECT k.id, k.source_id, i.name, k.path, k.slug, i.content_id,
-               CASE WHEN k.live_item IS NULL THEN 'yanked' ELSE 'live' END AS state,
+               CASE
+                   WHEN k.live_item IS NOT NULL THEN 'live'
+                   WHEN v.block_id IS NOT NULL THEN 'blocked'
+                   ELSE 'yanked'
+               END AS state,
+               COALESCE((SELECT reason FROM blocks WHERE id = v.block_id), v.yank_reason) AS reason,
                NOT EXISTS (
                    SELECT 1 FROM packages
                    WHERE source_id = k.source_id AND path = k.path AND fingerprint = i.fingerprint
                ) AS is_behind
         FROM skills k
+        CROSS JOIN versions v
         CROSS JOIN items i
-        WHERE k.source_id IN ({rows}) AND i.id = COALESCE(
-            k.live_item,
-            (SELECT MAX(item_id) FROM versions WHERE skill_id = k.id)
-        )";
+        WHERE k.source_id IN ({rows}) AND v.skill_id = k.id AND i.id = v.item_id
+          AND v.version = COALESCE(
+              k.live_version,
+              (SELECT version FROM versions WHERE skill_id = k.id ORDER BY number DESC LIMIT 1)
+          )";
     let published = sql!(published).list(followers.iter().map(|one| one.id));
     let mut candidates: Vec<Candidate> = db.all(published).await?;
 
     let unpublished = format!(
         "SELECT i.id, i.source_id, i.name, i.path, '' AS slug, i.content_id, i.state,
-                FALSE AS is_behind
+                FALSE AS is_behind, CAST(NULL AS TEXT) AS reason
          FROM items i
          WHERE i.source_id IN ({{rows}}) AND {state} IN ('pending', 'conflict', 'rejected')
            AND ({state} <> 'rejected' OR {is_member})

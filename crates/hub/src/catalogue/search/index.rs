@@ -6,7 +6,7 @@ use headwater_core::{Digest, blocking};
 use headwater_protocol::Result;
 use headwater_skill::MANIFEST;
 use headwater_store::search::{self, Document};
-use headwater_store::{Store, platform, row, sql};
+use headwater_store::{Store, Tx, platform, row, sql};
 use itertools::Itertools;
 use serde::Deserialize;
 
@@ -14,7 +14,7 @@ use super::fields::{self, Field};
 use super::words::{Purpose, Words};
 use crate::contents::archives::read_text_blocking;
 use crate::jobs::attempt::attempt;
-use crate::jobs::queue::Job;
+use crate::jobs::queue::{self, Job};
 
 /// How much of a `SKILL.md` is indexed.
 const MOST_BYTES: u64 = 32 << 10;
@@ -58,6 +58,18 @@ pub(crate) async fn update(store: &Store) -> Result<()> {
         write(store, batch?).await?;
     }
     Ok(())
+}
+
+/// Takes out the words of the skills that these items became. One that has another live version is
+/// indexed again.
+pub(crate) async fn forget(tx: &mut Tx, items: &[i64]) -> Result<()> {
+    let mark = "
+        UPDATE skills SET indexed_item = 0
+        WHERE id IN (SELECT skill_id FROM versions WHERE item_id IN ({rows}))
+        RETURNING id";
+    let skills: Vec<i64> = tx.all(sql!(mark).list(items)).await?;
+    search::forget(tx, &skills).await?;
+    queue::add(tx, Job::Index).await
 }
 
 async fn read(store: &Store, ids: &[i64]) -> Result<Batch> {

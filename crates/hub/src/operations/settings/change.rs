@@ -12,6 +12,7 @@ use url::Url;
 use super::keys::KEYS;
 use super::values::{Settings, Typed};
 use crate::jobs::queue;
+use crate::review::rescan;
 use crate::schedule::lane::Work;
 use crate::schedule::{backlog, task};
 
@@ -94,6 +95,9 @@ async fn follow_up(tx: &mut Tx, before: &Settings, after: &Settings) -> Result<(
     // They all go by the one period that was changed.
     if let Some(&first) = hurried.first() {
         task::check_all_by(tx, &hurried, now + after.period_of(first)).await?;
+    }
+    if after.scanner != before.scanner {
+        rescan::queue_outdated(tx, after).await?;
     }
     if after.webhook != before.webhook {
         queue::add_announcement(tx).await?;

@@ -60,7 +60,7 @@ pub(super) const KEYS: &[Key] = &[
     Key {
         name: "notify.webhook",
         default: "",
-        about: "A Slack-compatible URL that hears of review work and trouble",
+        about: "A Slack-compatible URL that hears of blocks, review work and trouble",
     },
     Key {
         name: "period.full_search",
@@ -91,6 +91,11 @@ pub(super) const KEYS: &[Key] = &[
         name: "period.search",
         default: "72h",
         about: "How often a search asks for what is new",
+    },
+    Key {
+        name: "retention.installs",
+        default: "180d",
+        about: "How long it is kept who fetched a version",
     },
     Key {
         name: "retention.runs",

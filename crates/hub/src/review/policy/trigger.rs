@@ -42,6 +42,13 @@ pub(crate) async fn for_contents(tx: &mut Tx, contents: &[i64]) -> Result<()> {
     for_items(tx, &items).await
 }
 
+/// For a change that may bear on any item.
+pub(crate) async fn for_all(tx: &mut Tx) -> Result<()> {
+    let query = ruled_items_sql() + " AND i.state IN " + OPEN;
+    let items: Vec<i64> = tx.all(sql!(query)).await?;
+    for_items(tx, &items).await
+}
+
 /// For when a source has been read for the first time.
 pub(crate) async fn for_names_in_doubt(tx: &mut Tx) -> Result<()> {
     let until = tx.now() + WHILE_A_NAME_IS_IN_DOUBT;

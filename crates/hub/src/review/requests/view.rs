@@ -29,6 +29,9 @@ struct Covered {
     is_live: bool,
     decider: Option<String>,
     reason: Option<String>,
+    /// Who yanked or blocked the version that it became, and why.
+    taken_back_by: Option<String>,
+    taken_back_because: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -189,9 +192,16 @@ async fn covered_by(db: &mut Connection, request: i64) -> Result<Vec<Covered>> {
     let query = "
         SELECT i.path, i.name, i.state, q.in_time, k.slug, k.namespace AS skill_namespace,
                k.live_item IS NOT NULL AS is_live, d.reason,
-               (SELECT name FROM actors WHERE id = d.actor_id) AS decider
+               (SELECT name FROM actors WHERE id = d.actor_id) AS decider,
+               COALESCE(b.reason, v.yank_reason) AS taken_back_because,
+               (SELECT name FROM actors WHERE id = COALESCE(
+                   b.actor_id,
+                   (SELECT actor_id FROM decisions WHERE id = v.yank_decision)
+               )) AS taken_back_by
         FROM requested q
         CROSS JOIN items i
+        LEFT JOIN versions v ON v.item_id = i.id
+        LEFT JOIN blocks b ON b.id = v.block_id
         LEFT JOIN skills k ON k.id = COALESCE(
             (SELECT MIN(skill_id) FROM versions WHERE item_id = i.id),
             (SELECT id FROM skills WHERE source_id = i.source_id AND path = i.path)
@@ -211,7 +221,9 @@ impl Covered {
         let state = match self.state {
             _ if self.is_live => RequestState::Approved,
             ReviewState::Pending | ReviewState::Conflict => RequestState::Pending,
-            ReviewState::Approved | ReviewState::Yanked => RequestState::Yanked,
+            ReviewState::Approved | ReviewState::Yanked | ReviewState::Blocked => {
+                RequestState::Yanked
+            }
             ReviewState::Rejected | ReviewState::Dismissed => RequestState::Rejected,
             ReviewState::Superseded | ReviewState::Withdrawn | ReviewState::Reopened => {
                 return None;
@@ -223,15 +235,20 @@ impl Covered {
         );
         let reason = self.reason.filter(|_| self.in_time || is_member);
         let skill = self.skill_namespace.zip(self.slug).filter(|_| self.is_live);
+        let verdict = match state {
+            RequestState::Yanked => self.taken_back_by.map(|by| Verdict {
+                by,
+                reason: self.taken_back_because,
+            }),
+            _ if is_its_verdict => self.decider.map(|by| Verdict { by, reason }),
+            _ => None,
+        };
         Some(RequestedSkill {
             name: slug::plain(&self.name),
             path: self.path,
             state,
             skill: skill.map(|(namespace, slug)| format!("@{namespace}/{slug}")),
-            decided: self
-                .decider
-                .filter(|_| is_its_verdict)
-                .map(|by| Verdict { by, reason }),
+            decided: verdict,
         })
     }
 }

@@ -11,9 +11,6 @@ pub(super) fn panel(item: &ReviewItem) -> Markup {
         @if !item.copies.is_empty() {
             section.panel {
                 h2 { "Copies" }
-                @if item.like_refused {
-                    p.problem { "It is like something that was rejected or yanked." }
-                }
                 ul.reach {
                     @for copy in &item.copies {
                         li { (entry(item, copy)) }

@@ -18,7 +18,10 @@ pub(super) fn decision(detail: &ReviewDetail, copy: Option<i64>) -> Markup {
         ReviewState::Superseded | ReviewState::Withdrawn => html! {
             p.problem { "This content is no longer on offer, so it cannot be approved." }
         },
-        ReviewState::Approved | ReviewState::Yanked | ReviewState::Reopened => html! {},
+        ReviewState::Approved
+        | ReviewState::Yanked
+        | ReviewState::Blocked
+        | ReviewState::Reopened => html! {},
     }
 }
 
@@ -96,8 +99,10 @@ fn approve_or_reject(detail: &ReviewDetail, copy: Option<i64>) -> Markup {
             (reason_field(Reason::Optional))
         }
         .actions {
-            button.primary name="verdict" value="approve" accesskey="a" {
-                "Approve" (shortcut('a'))
+            @if item.block_reason.is_none() {
+                button.primary name="verdict" value="approve" accesskey="a" {
+                    "Approve" (shortcut('a'))
+                }
             }
             button.danger name="verdict" value="reject" accesskey="r" formnovalidate {
                 "Reject" (shortcut('r'))

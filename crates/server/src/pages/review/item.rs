@@ -4,7 +4,7 @@ use axum::response::Response;
 use headwater_hub::contents::reading::Content;
 use headwater_hub::review::opened::{self, Opened};
 use headwater_protocol::Result;
-use headwater_protocol::api::{Decision, DiffOptions, ReviewDetail, ReviewItem, Role};
+use headwater_protocol::api::{BlockTarget, Decision, DiffOptions, ReviewDetail, ReviewItem, Role};
 use headwater_skill::{Additions, Capability, LicenceOrigin, Severity};
 use maud::{Markup, html};
 
@@ -12,6 +12,7 @@ use super::copies;
 use super::forms::decision;
 use super::state::{name, path_of, state, ways_on};
 use crate::http::{Call, InItem, MEMBER, Routes};
+use crate::pages::blocks::{block_button, purge_button};
 use crate::pages::changes::{self, Links, Targets};
 use crate::pages::large::SLOT;
 use crate::pages::parts::{fact, licence, short_hash, text};
@@ -46,6 +47,7 @@ async fn show(call: Call, InItem { id, options }: InItem) -> Result<Response> {
         p.lead { (text(&item.description)) }
         .columns {
             div {
+                (warnings(item))
                 (wishes(&detail))
                 (refusals(&call, &detail.refusals))
                 (copies::panel(item))
@@ -66,6 +68,9 @@ async fn show(call: Call, InItem { id, options }: InItem) -> Result<Response> {
                         h2 { "History" }
                         (history::decisions(&call, &detail.decisions))
                     }
+                }
+                @if call.who.has(&item.namespace, Role::Reviewer) && !item.purged {
+                    (ways_to_take_back(&call, item))
                 }
                 (facts(&call, &detail, &content))
                 details.panel open[detail.files.len() <= FEW_FILES] {
@@ -96,6 +101,34 @@ fn places(item: &ReviewItem) -> impl Iterator<Item = (&str, usize)> {
     findings
         .chain(capabilities)
         .chain(passages.map(|one| (&*one.file, one.line)))
+}
+
+fn warnings(item: &ReviewItem) -> Markup {
+    html! {
+        @if let Some(reason) = &item.block_reason {
+            p.problem {
+                @if item.purged { "Its files were purged: " } @else { "It is blocked: " }
+                (text(reason))
+            }
+        }
+        @if let Some(warning) = item.likeness_warning() {
+            p.problem { (warning) "." }
+        }
+    }
+}
+
+fn ways_to_take_back(call: &Call, item: &ReviewItem) -> Markup {
+    let target = BlockTarget::Item(item.id);
+    html! {
+        p.actions {
+            @if item.block_reason.is_none() {
+                (block_button("Block", &target))
+            }
+            @if call.who.is_admin() {
+                (purge_button(&target))
+            }
+        }
+    }
 }
 
 fn wishes(detail: &ReviewDetail) -> Markup {

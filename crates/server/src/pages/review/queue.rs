@@ -1,7 +1,7 @@
 //! The items that await review.
 
 use axum::response::Response;
-use headwater_hub::review::{queue, requests};
+use headwater_hub::review::{alerts, queue, requests};
 use headwater_protocol::Result;
 use headwater_protocol::api::{Only, PolicyOf, ReviewFilter, ReviewItem, Role, Team};
 use maud::{Markup, html};
@@ -44,12 +44,22 @@ async fn queue(call: Call, filter: ReviewFilter) -> Result<Response> {
         namespace: filter.namespace.clone().or(own_team),
     };
     let proposed = requests::count_proposed(&call.store, &call.who).await?;
+    let alerts = alerts::count(&call.store, &call.who).await?;
     let content = html! {
         .heading {
             h1 { "Review" }
             p.actions {
                 @if proposed > 0 {
                     a.button href="/requests" { "Requests to answer " span.count { (proposed) } }
+                }
+                @if call.who.has_anywhere(Role::Reviewer) {
+                    a.button href="/alerts" {
+                        "Alerts"
+                        @if alerts > 0 {
+                            " " span.count { (alerts) }
+                        }
+                    }
+                    a.button href="/blocks" { "Blocks" }
                 }
                 a.button href=(with_query("/policy", &policy)) { "Policy" }
             }

@@ -11,12 +11,12 @@ use super::heading::{Tab, heading};
 
 use crate::http::Call;
 use crate::pages::large::SLOT;
-use crate::pages::parts::{badge, encoded, fact, licence, short_hash, text, with_query};
+use crate::pages::parts::{badge, encoded, fact, licence, link, short_hash, text, with_query};
 use crate::pages::{capabilities, changes, install, markdown};
 
 pub(super) async fn show(call: Call, wanted: SkillRef) -> Result<Response> {
     let detail = match versions::detail(&call.store, &call.who, &wanted).await {
-        // A skill with every version yanked still has its history.
+        // A skill with no version on offer still has its history.
         Err(error) if wanted.version.is_none() => {
             return super::versions::list(call, wanted).await.map_err(|_| error);
         }
@@ -26,7 +26,7 @@ pub(super) async fn show(call: Call, wanted: SkillRef) -> Result<Response> {
     let content = versions::content(&call.store, skill).await?;
     let files = format!("/api/v1{}/files", skill.pinned().path());
     let page = html! {
-        (heading(skill, Tab::About))
+        (heading(&call, skill, Tab::About))
         .columns {
             div {
                 (install::skill_lines(&call, &detail, &wanted))
@@ -75,6 +75,12 @@ fn facts(call: &Call, detail: &SkillDetail, content: &Content) -> Markup {
                     ", with a " (badge("high")) " finding"
                 }
             }
+            dt { "Signed" }
+            dd {
+                (link(&format!("{}/skill.sig", skill.pinned().path()), "signature")) ", "
+                (link("/signing-key.pem", "the hub's key"))
+            }
+            (fact("Installs", html! { (skill.installs) }))
             dt { "Licence" }
             dd {
                 (licence(skill.licence.as_deref(), skill.terms))

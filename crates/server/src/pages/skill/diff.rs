@@ -16,7 +16,7 @@ pub(super) async fn show(call: Call, place: InVersion) -> Result<Response> {
     let content = versions::content(&call.store, &detail.skill).await?;
     let diffs = content.diff(&call.store, place.file.as_deref()).await?;
     let page = html! {
-        (heading(&detail.skill, Tab::Changes))
+        (heading(&call, &detail.skill, Tab::Changes))
         @if diffs.is_empty() {
             p.quiet { "It has the same files as the version that is offered before it." }
         }

@@ -3,6 +3,7 @@
 mod about;
 mod diff;
 mod heading;
+mod installs;
 mod rename;
 mod versions;
 
@@ -17,6 +18,8 @@ pub(super) fn routes(routes: &mut Routes) {
     routes.page(&versions, Needs::Anyone, "Its versions", versions::list);
     routes.page(&version, Needs::Anyone, "One version", about::show);
     routes.page(&diff, Needs::Anyone, "What changed in it", diff::show);
+    let installs = format!("{skill}/installs");
+    routes.page(&installs, REVIEWER, "Who has fetched it", installs::show);
     routes.form(
         &format!("{skill}/rename"),
         REVIEWER,

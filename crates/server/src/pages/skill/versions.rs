@@ -5,13 +5,14 @@ use headwater_hub::catalogue::names::holders;
 use headwater_hub::catalogue::versions;
 use headwater_hub::review;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Role, Rollback, Skill, SkillRef, describe_yank};
+use headwater_protocol::api::{BlockTarget, Role, Rollback, Skill, SkillRef, describe_yank};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::heading::{Tab, heading};
 use super::rename;
 use crate::http::Call;
+use crate::pages::blocks::{block_button, purge_button};
 use crate::pages::forms::{Reason, hidden_field, ignore_enter, reason_field};
 use crate::pages::history;
 use crate::pages::parts::{badge, link, table, text};
@@ -47,15 +48,16 @@ pub(super) async fn list(call: Call, wanted: SkillRef) -> Result<Response> {
     });
     let page = html! {
         @if let Some(newest) = live.or(versions.first()) {
-            (heading(newest, Tab::Versions))
+            (heading(&call, newest, Tab::Versions))
         }
-        @if live.is_none() {
-            p.problem { "Every version was yanked, so none can be installed." }
+        @if let Some(why) = versions.first().and_then(Skill::why_not_offered).filter(|_| live.is_none()) {
+            p.problem { "No version can be installed. The newest " (text(&why)) }
         }
         (table(&["Version", "History", "Commit", "", ""], rows))
         @if let Some(skill) = versions.first() {
             @if call.who.has(&skill.namespace, Role::Reviewer) {
                 (rename::form(skill))
+                p.actions { (block_button("Block the whole skill", &BlockTarget::Skill(skill.name()))) }
             }
         }
     };
@@ -74,10 +76,14 @@ impl Row<'_> {
         html! {
             tr {
                 td {
-                    @if version.yanked {
-                        (version.version) " " (badge("yanked"))
-                    } @else {
+                    @if version.is_offered() {
                         (link(&path, &version.version)) " "
+                    } @else {
+                        (version.version) " "
+                        (badge(if version.blocked { "blocked" } else { "yanked" }))
+                        @if let Some(reason) = &version.reason {
+                            p.quiet { (text(reason)) }
+                        }
                     }
                     @if version.live {
                         (badge("live"))
@@ -91,13 +97,13 @@ impl Row<'_> {
                     }
                 }
                 td {
-                    @if !version.yanked {
+                    @if version.is_offered() {
                         a href={ (path) "/diff" } { "Changes" }
                     }
                 }
                 td {
                     @if call.who.has(&version.namespace, Role::Reviewer) {
-                        (self.form(&path))
+                        (self.form(call, &path))
                     }
                 }
             }
@@ -105,18 +111,24 @@ impl Row<'_> {
     }
 
     /// Each row needs a reason of its own, so a repeated click cannot act on another version.
-    fn form(&self, path: &str) -> Markup {
+    fn form(&self, call: &Call, path: &str) -> Markup {
+        let target = BlockTarget::Skill(self.version.pinned());
         html! {
             form.inline method="post" action=(path) {
                 (ignore_enter())
                 (hidden_field("skill", &self.version.id.to_string()))
                 (hidden_field("shown_as_yanked", &self.version.yanked.to_string()))
                 (reason_field(Reason::Required))
-                @if !(self.version.live && self.is_newest) {
+                @if !(self.version.blocked || (self.version.live && self.is_newest)) {
                     button name="action" value="roll_back" { "Roll back to this" }
                 }
                 @if !self.version.yanked {
                     button.danger name="action" value="yank" { "Yank" }
+                }
+                @if !self.version.blocked {
+                    (block_button("Block", &target))
+                } @else if call.who.is_admin() {
+                    (purge_button(&target))
                 }
             }
         }

@@ -3,7 +3,9 @@
 use axum::response::Response;
 use headwater_hub::sources;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Outcome, ReviewFilter, Role, Source, SourceDetail, SourceState};
+use headwater_protocol::api::{
+    BlockTarget, Outcome, ReviewFilter, Role, Source, SourceDetail, SourceState,
+};
 use itertools::Itertools;
 use maud::{Markup, html};
 
@@ -12,6 +14,7 @@ use super::following;
 use super::packages::results;
 use super::state::state;
 use crate::http::{Call, Id};
+use crate::pages::blocks::block_button;
 use crate::pages::forms::hidden_field;
 use crate::pages::parts::{fact, prose, short_hash, text, with_query};
 use crate::pages::runs;
@@ -82,6 +85,9 @@ fn actions(call: &Call, source: &Source) -> Markup {
     html! {
         form.actions method="post" {
             a.button.primary href=(with_query("/reviews", &its_items)) { "Review its items" }
+            @if call.who.has(&source.namespace, Role::Reviewer) {
+                (block_button("Block", &BlockTarget::Source(source.id)))
+            }
             @if is_owner(call, source) {
                 (Action::Rescan.button("Rescan"))
                 (enable_or_disable(source.state))

@@ -47,6 +47,7 @@ impl Review {
         assert_eq!(told.len(), versions.len(), "a false history of {skill:?}");
         for (told, version) in told.iter().rev().zip(versions) {
             assert_eq!(told.yanked, version.is_yanked, "a false {version:?}");
+            assert_eq!(told.blocked, version.is_blocked, "a false {version:?}");
             let mut decisions = told.decisions.clone();
             decisions.retain(|decision| decision.version.is_some());
             self.compare(&decisions, |deed| {

@@ -149,6 +149,7 @@ impl Review {
                     && is_copy_approved
                     && is_base_known
                     && is_named_as_shown
+                    && item.block_reason.is_none()
                     && item.state == ReviewState::Pending
             });
             assert!(!is_current, "{page:?} was refused: {}", reply.text());

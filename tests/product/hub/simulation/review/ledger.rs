@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use headwater_protocol::api::{Action, Decision, ReviewItem, Skill};
 
+use super::blocks::Block;
 use super::text::{Mark, Text, is_risky};
 
 pub const AUTOMATIC: &str = "automatic";
@@ -20,6 +21,8 @@ pub struct Ledger {
     pub deeds: Vec<Deed>,
     /// The sources whose updates may be approved automatically.
     pub trusted_sources: BTreeSet<i64>,
+    /// Those that stand, by id.
+    pub blocks: BTreeMap<i64, Block>,
 }
 
 pub struct Item {
@@ -50,6 +53,13 @@ pub struct Version {
     pub item: i64,
     pub text: Text,
     pub is_yanked: bool,
+    pub is_blocked: bool,
+}
+
+impl Version {
+    pub fn is_offered(&self) -> bool {
+        !self.is_yanked && !self.is_blocked
+    }
 }
 
 /// A decision that was made, as the hub must tell it for ever.
@@ -87,7 +97,7 @@ impl Name {
 
 impl Published {
     pub fn live(&self) -> Option<&Version> {
-        self.versions.iter().rfind(|version| !version.is_yanked)
+        self.versions.iter().rfind(|version| version.is_offered())
     }
 
     pub fn live_name(&self) -> Option<String> {
@@ -111,6 +121,7 @@ impl Published {
             item,
             text,
             is_yanked: false,
+            is_blocked: false,
         });
         name
     }
@@ -154,10 +165,10 @@ impl Ledger {
         deeds.any(|deed| deed.item == item && deed.action == Action::Approve)
     }
 
-    /// Whether the item is published as a version that is not yanked.
+    /// Whether the item is published as a version that is on offer.
     pub fn stands(&self, item: i64) -> bool {
         let mut versions = self.skills.values().flat_map(|skill| &skill.versions);
-        versions.any(|version| version.item == item && !version.is_yanked)
+        versions.any(|version| version.item == item && version.is_offered())
     }
 
     pub fn items_last_met_by(&self, action: Action) -> Vec<i64> {
@@ -221,6 +232,10 @@ impl Ledger {
     }
 
     fn publish(&mut self, name: &Name, item: i64, by: &Signature) {
+        assert!(
+            !self.bars(item, Some(name)),
+            "item {item} of {name:?} was published in spite of a block"
+        );
         let text = &self.items[&item].text;
         let skill = self.skills.get_mut(name).unwrap();
         assert!(
@@ -267,6 +282,10 @@ impl Ledger {
 
     /// `shown` is the version as the reviewer last saw it. Returns the new version's name.
     pub fn roll_back(&mut self, name: &Name, shown: &Version, by: &Signature) -> String {
+        assert!(
+            !self.blocks_bytes_of(shown.item),
+            "blocked bytes came back by a rollback to {shown:?}"
+        );
         let skill = self.skills.get_mut(name).unwrap();
         let was_banned = skill.banned.remove(&shown.text);
         assert!(

@@ -4,6 +4,7 @@
 //! step, what the hub serves and the history that it tells are held against the [`Ledger`].
 
 mod authors;
+mod blocks;
 mod history;
 mod items;
 mod ledger;
@@ -46,6 +47,8 @@ struct Review {
     sampler: Rng,
     /// Chooses the renames, which come between the steps.
     renamer: Rng,
+    /// Chooses the blocks and their lifting, which come between the steps too.
+    blocker: Rng,
     /// The first name of each skill that was renamed, by its id.
     first_names: BTreeMap<i64, Name>,
     people: People,
@@ -58,7 +61,7 @@ struct Review {
     /// All that authors have written, oldest first.
     texts: Vec<Text>,
     last_mark: Mark,
-    /// The versions that this step published or yanked.
+    /// The versions that this step published, took back or freed.
     changed: Vec<Focus>,
     /// The uploads whose senders were told that they had replaced them.
     replaced: Vec<i64>,
@@ -74,8 +77,13 @@ pub async fn simulate(seed: u64, sabotage: Option<Sabotage>) {
         if review.renamer.u8(..10) == 0 {
             review.rename().await;
         }
+        if review.blocker.u8(..8) == 0 {
+            review.read_queue().await;
+            review.block_or_unblock().await;
+        }
         review.check_what_is_served().await;
         review.read_queue().await;
+        review.check_queue_against_blocks();
         review.check_recent_history(deeds_before).await;
         let broken = broken_invariants(&review.sim.store).await.unwrap();
         assert_eq!(broken, [""; 0]);
@@ -92,6 +100,7 @@ impl Review {
             sim,
             sampler: Rng::with_seed(!seed),
             renamer: Rng::with_seed(seed.rotate_left(32)),
+            blocker: Rng::with_seed(seed.rotate_left(16)),
             first_names: BTreeMap::new(),
             ledger: Ledger::default(),
             sabotage,

@@ -39,6 +39,8 @@ pub enum Form {
     Page,
     /// What changed since the offered version before it.
     Diff,
+    /// The hub's signature of its files.
+    Signature,
     /// Its number, and perhaps its description and findings.
     Summary,
 }
@@ -142,7 +144,10 @@ fn classify_skill(rest: &str, whole: Form) -> Option<Gives> {
         "/versions/{version}/diff" => Gives::Version(Form::Diff),
         "/versions/{version}/files/{*file}" => Gives::Version(Form::File),
         "/versions/{version}/skill.zip" => Gives::Version(Form::Zip),
-        "/versions/{version}/licence" => Gives::Nothing,
+        "/versions/{version}/skill.sig" => Gives::Version(Form::Signature),
+        "/installs" | "/versions/{version}/installs" | "/versions/{version}/licence" => {
+            Gives::Nothing
+        }
         _ => return None,
     })
 }
@@ -166,10 +171,13 @@ fn classify_clawhub(rest: &str) -> Option<Gives> {
 const WITHOUT_CONTENT: &[&str] = &[
     "/.well-known/clawhub.json",
     "/account",
+    "/alerts",
     "/assets/icon.svg",
     "/assets/keys.js",
     "/assets/style.css",
     "/audit",
+    "/blocks",
+    "/blocks/new",
     "/collections",
     "/discovery",
     "/policy",
@@ -178,11 +186,14 @@ const WITHOUT_CONTENT: &[&str] = &[
     "/healthz",
     "/invitations",
     "/join/{key}",
+    "/keys",
     "/metrics",
     "/openapi.json",
     "/overview",
     "/publish",
+    "/purges/new",
     "/readyz",
+    "/rescan",
     "/reviews/count",
     "/rules",
     "/runs",
@@ -191,8 +202,10 @@ const WITHOUT_CONTENT: &[&str] = &[
     "/shared-slugs",
     "/sign-in",
     "/sign-out",
+    "/signing-key.pem",
     "/sources",
     "/sources/{id}",
+    "/standing",
     "/status",
     "/syncs/{name}",
     "/teams",

@@ -17,6 +17,8 @@ pub enum Sabotage {
     UncheckedBase,
     /// A yank leaves other versions with the same bytes on offer.
     SparedTwin,
+    /// A block leaves the same bytes on offer in other skills.
+    SparedCopy,
 }
 
 impl Review {
@@ -63,6 +65,14 @@ impl Review {
               )";
         let spare = sql!(spare, skill.namespace, skill.slug, version);
         self.tamper(Sabotage::SparedTwin, spare).await;
+    }
+
+    pub(super) async fn spare_copies_of(&self, item: i64) {
+        let spare = sql!(
+            "UPDATE versions SET block_id = NULL WHERE item_id <> $1",
+            item
+        );
+        self.tamper(Sabotage::SparedCopy, spare).await;
     }
 
     async fn tamper(&self, sabotage: Sabotage, change: Query) {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use headwater_core::Digest;
 use headwater_skill::archive::Archive;
+use headwater_skill::signature::{PublicKey, Signature};
 use itertools::Itertools;
 use url::Url;
 
@@ -125,7 +126,7 @@ impl Review {
 
     async fn judge(&self, served: &Served, gives: Gives, focus: &Focus) {
         let skill = &self.ledger.skills[&focus.skill];
-        let named = Some(skill.version(&focus.version)).filter(|version| !version.is_yanked);
+        let named = Some(skill.version(&focus.version)).filter(|version| version.is_offered());
         match gives {
             // With no live version, a skill's page is its history.
             Gives::Live(Form::Page) if skill.live().is_none() => served.is_a_history_of(skill),
@@ -170,6 +171,7 @@ impl Review {
                 Form::File => served.reply.text() == text.to_string(),
                 Form::Zip => manifest_in(&served.reply.body) == text.to_string(),
                 Form::Index => self.is_index_of(served, text).await,
+                Form::Signature => self.is_signature_of(served, text).await,
                 Form::Page => marks == text.marks(),
                 Form::Diff => {
                     let before = marks_before(skill, version);
@@ -182,6 +184,15 @@ impl Review {
                 }
             };
         served.check(is_right, &format!("something other than {version:?}"));
+    }
+
+    async fn is_signature_of(&self, served: &Served, text: &Text) -> bool {
+        let key = self.fetch("/signing-key.pem".into()).await.reply.text();
+        let keys = PublicKey::parse_all(&key).unwrap();
+        let signature = Signature::parse(&served.reply.text()).unwrap();
+        let signed = signature.verify(&keys).unwrap();
+        let hashes = signed.files.iter().map(|file| file.sha256);
+        hashes.eq([Digest::of(text.to_string())])
     }
 
     async fn is_index_of(&self, index: &Served, text: &Text) -> bool {
@@ -247,7 +258,7 @@ fn with_stray_parameters(address: &str, version: &str) -> String {
 fn marks_before(skill: &Published, version: &Version) -> BTreeSet<Mark> {
     let versions = skill.versions.iter();
     let earlier = versions.take_while(|one| one.name != version.name);
-    let before = earlier.filter(|one| !one.is_yanked).last();
+    let before = earlier.filter(|one| one.is_offered()).last();
     before.map(|one| one.text.marks()).unwrap_or_default()
 }
 

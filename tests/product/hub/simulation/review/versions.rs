@@ -57,7 +57,7 @@ impl Review {
             return;
         };
         let any = self.sim.rng.choice(&page.versions).unwrap();
-        let live = page.versions.iter().rfind(|version| !version.is_yanked);
+        let live = page.versions.iter().rfind(|version| version.is_offered());
         match self.sim.rng.u8(..8) {
             0..3 => self.yank(&page, live.unwrap_or(any)).await,
             3 => self.yank(&page, any).await,
@@ -91,7 +91,8 @@ impl Review {
         let signature = self.people.sign(page.seat);
         let visitor = self.people.at(page.seat);
         let path = page.path_of(version);
-        let reply = if page.seat.is_browser {
+        // A blocked version has no such form, and a program may try all the same.
+        let reply = if page.seat.is_browser && !version.is_blocked {
             let end_of_action = format!(r#"/versions/{}"><button"#, version.name);
             let (_, form) = page.html.split_once(&end_of_action).unwrap();
             let as_shown = hidden_field(form, "shown_as_yanked").unwrap();

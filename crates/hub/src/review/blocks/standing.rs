@@ -1,0 +1,40 @@
+//! The blocks that stand.
+
+use headwater_access::Caller;
+use headwater_protocol::Result;
+use headwater_protocol::api::{Block, Role};
+use headwater_store::{Connection, Store, sql};
+
+/// SQL: why the item `i`, of the content `c` and the source `s`, cannot be approved. It is null
+/// unless it is blocked. `k` is the skill that it would update.
+pub(crate) const REASON_AGAINST_ITEM: &str = "(
+    SELECT reason FROM blocks WHERE id = (
+        SELECT MAX(block_id) FROM blocked
+        WHERE key IN (c.hash, 'skill:' || k.id, 'source:' || s.id, 'source:' || s.identity)
+          AND namespace IN ('', i.namespace)
+          AND (key = c.hash OR i.state IN ('pending', 'conflict'))
+    )
+)";
+
+/// SQL for the rows of [`Block`]s, from `blocks b`. Go on with `WHERE`.
+pub(super) const BLOCKS: &str = r#"
+    SELECT b.id, b.subject, NULLIF(b.namespace, '') AS namespace, b.at, b.reason,
+           b.is_purge AS purged, (SELECT name FROM actors WHERE id = b.actor_id) AS "by"
+    FROM blocks b"#;
+
+/// The newest first. Only a super admin sees those of the whole hub, as they may name any team's
+/// skills. Others see their reasons on what they reach.
+pub async fn list(store: &Store, caller: &Caller) -> Result<Vec<Block>> {
+    caller.require_anywhere(Role::Reviewer)?;
+    let query = format!(
+        "{BLOCKS}
+         WHERE {is_own} AND EXISTS (SELECT 1 FROM blocked WHERE block_id = b.id)
+         ORDER BY b.id DESC",
+        is_own = caller.has_in("b.namespace", Role::Reviewer),
+    );
+    Ok(store.db.read().await?.all(sql!(query)).await?)
+}
+
+pub(crate) async fn is_anything_blocked(db: &mut Connection) -> Result<bool> {
+    Ok(db.any(sql!("SELECT 1 FROM blocked LIMIT 1")).await?)
+}

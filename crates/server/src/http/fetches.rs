@@ -1,0 +1,31 @@
+//! Records the replies that a handler has marked as a fetch, whether or not they came from the cache.
+
+use axum::http::Method;
+use axum::response::Response;
+use headwater_hub::catalogue::installs::{Fetched, Program};
+
+use super::call::{Call, Door};
+
+/// A refusal and a `304` are made afresh, and so have no mark.
+pub(super) fn record(call: &Call, response: &mut Response) {
+    if let Some(fetched) = response.extensions_mut().remove::<Fetched>()
+        && call.request.method != Method::HEAD
+    {
+        call.fetches.note(fetched, &call.who, program_of(call));
+    }
+}
+
+/// The clients that run on Node do not name themselves, but each has routes of its own.
+fn program_of(call: &Call) -> Program {
+    let agent = call.header("user-agent").unwrap_or_default();
+    let name = agent.split('/').next().unwrap_or_default();
+    match name {
+        _ if call.door == Door::InProcess => Program::Headwater,
+        "headwater" => Program::Headwater,
+        "git" => Program::Git,
+        "Mozilla" => Program::Browser,
+        _ if call.request.uri.path().starts_with("/clawhub/") => Program::Clawhub,
+        "node" | "undici" => Program::Skills,
+        _ => Program::Other,
+    }
+}
