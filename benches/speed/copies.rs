@@ -73,7 +73,7 @@ fn cost() {
 }
 
 /// A tenth are made from one template, and a quarter are an earlier one with some words changed.
-fn generated(contents: usize) -> Vec<Repo> {
+pub fn generated(contents: usize) -> Vec<Repo> {
     let mut rng = Rng::with_seed(7);
     let mut texts: Vec<Vec<u16>> = Vec::new();
     for _ in 0..contents {

@@ -12,6 +12,7 @@ mod estate;
 mod following;
 mod growth;
 mod hub;
+mod incident;
 mod load;
 mod migration;
 mod pages;
@@ -23,6 +24,7 @@ mod serving;
 mod snapshot;
 mod soak;
 mod timing;
+mod verify;
 mod watch;
 
 use std::path::PathBuf;
@@ -30,11 +32,12 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-const JOBS: [&str; 16] = [
+const JOBS: [&str; 18] = [
     "copies",
     "following",
     "growth",
     "hub",
+    "incident",
     "load",
     "migration",
     "pages",
@@ -46,6 +49,7 @@ const JOBS: [&str; 16] = [
     "serving",
     "snapshot",
     "soak",
+    "verify",
     "watch",
 ];
 
@@ -66,7 +70,7 @@ struct Args {
     /// How many times smaller the large skill and the uploads of `load` are
     #[arg(long, default_value = "1")]
     shrink: std::num::NonZeroUsize,
-    /// How many skills the hub of `migration` has
+    /// How many skills the hubs of `incident` and `migration` have
     #[arg(long, default_value_t = 100_000)]
     skills: u32,
     /// Passed by cargo
@@ -103,6 +107,12 @@ fn main() -> ExitCode {
     }
     if chosen("serving") {
         serving::run();
+    }
+    if chosen("verify") {
+        verify::run(args.repositories.as_deref());
+    }
+    if chosen("incident") {
+        runtime.block_on(incident::run(args.postgres.as_deref(), args.skills));
     }
     if chosen("scan") {
         scan::run(args.repositories.as_deref());

@@ -177,6 +177,15 @@ fn the_hubs_pages_work() {
 }
 
 #[test]
+fn the_pages_on_verifying_and_incidents_work() {
+    let reader = Reader::with_pdf();
+    reader.shell.ok("install @github/pdf");
+    reader.follow("docs/verify.md");
+    reader.follow("docs/incidents.md");
+    reader.shell.run("skill blocks").exits(0).says("purged");
+}
+
+#[test]
 fn the_pages_on_watching_and_snapshots_work() {
     let reader = Reader::new();
     reader.follow("docs/watch.md");

@@ -186,6 +186,8 @@ impl Scene {
 
         self.world.set(&[("scanner.command", FINDS_FAULT)]).await;
         self.world.drain().await;
+        self.world.set(&[("scanner.command", "")]).await;
+        self.world.drain().await;
         let alerts = client.alerts().await.unwrap();
         let first = "@team/inside@1.0.0";
         let purge = json!({ "target": first, "reason": "leak" });

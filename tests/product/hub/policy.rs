@@ -236,6 +236,7 @@ async fn no_rule_approves_a_high_finding_an_unfinished_scan_or_a_copy_of_a_refus
             "{source}"
         );
     }
+    world.expect_damage();
     world.set(&[("scanner.command", "false")]).await;
     assert_eq!(
         hold(&offer(&world, "failed/s", None, "Other").await),

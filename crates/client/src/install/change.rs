@@ -84,9 +84,10 @@ impl Change<'_> {
         let published = self.history.known_versions().iter();
         let published = Vec::from_iter(published.map(|one| self.with_own_blocks(one)));
         let version = choose_version(&entry, &published, goal, &mut warnings)?.cloned();
-        let is_blocked = |one: &BlockedVersion| Some(&one.version) == entry.skill.version.as_ref();
-        if version.is_none() && self.blocked.iter().any(is_blocked) {
-            return stay_blocked(entry, goal, warnings);
+        let mut blocks = self.blocked.iter();
+        let block = blocks.find(|one| Some(&one.version) == entry.skill.version.as_ref());
+        if let Some(block) = block.filter(|_| version.is_none()) {
+            return stay_blocked(entry, &block.reason, goal, warnings);
         }
         let found = self.inspect(Some(&entry)).await?.found;
 
@@ -287,10 +288,13 @@ impl Change<'_> {
 }
 
 /// Its folder is gone by now. It stays in the lock, so that it comes back if it is unblocked.
-fn stay_blocked(entry: Entry, goal: Goal, warnings: Vec<String>) -> Result<Changed> {
+fn stay_blocked(entry: Entry, reason: &str, goal: Goal, warnings: Vec<String>) -> Result<Changed> {
     if goal == Goal::Locked {
         let name = entry.name();
-        let message = format!("{} is blocked, so it is not restored", entry.skill);
+        let message = format!(
+            "{} is not restored, as it is blocked: {reason}",
+            entry.skill
+        );
         return Err(Failure::new(message).hint(format!(
             "`headwater install {name}` takes a version that is on offer, if there is one, \
              and `headwater uninstall {name}` takes it out of the lock"

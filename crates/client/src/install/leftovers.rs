@@ -33,6 +33,8 @@ const CACHES: &[&str] = &[
     ".mypy_cache",
     ".pytest_cache",
     ".ruff_cache",
+    // Other installers.
+    ".clawhub",
 ];
 
 const DEPENDENCIES: &[&str] = &["node_modules", ".venv", "venv"];

@@ -142,6 +142,7 @@ async fn a_hash_can_be_blocked_before_its_bytes_arrive_and_no_rule_approves_them
     let item = offer(&world, "one/s", None, &essay("tea")).await;
     assert_eq!(item.state, ReviewState::Pending);
     assert_eq!(item.block_reason.as_deref(), Some("steals keys"));
+    world.sweep().await;
     assert_has(alerts(&world).await, "@github/a@1.0.0 shares");
 }
 

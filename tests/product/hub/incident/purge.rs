@@ -75,7 +75,7 @@ fn purges_a_published_version(desk: &Desk) {
     desk.publish("First");
     leak(desk);
     shell.ok("sync acme/tea --namespace team");
-    shell.ok("review approve --all --reason read");
+    shell.ok("review approve 2 3 --reason read");
     let (_hub, remote) = serve(shell, "--no-worker");
     let clone = "git clone -q $HEADWATER_HUB/marketplace/github.git";
     remote.bash(clone).exits(0);

@@ -51,6 +51,7 @@ async fn new_built_in_rules_run_by_themselves() {
     tx.commit().await.unwrap();
 
     world.restart().await;
+    world.sweep().await;
     world.drain().await;
     let expected = "@github/a@1.0.0 has a new high finding: download/pipe";
     assert_eq!(alerts(&world).await, [expected]);
@@ -64,7 +65,9 @@ async fn an_alert_is_for_its_own_teams_reviewers_until_one_clears_it() {
     world.drain().await;
     let ann = world.user("ann", Some(("team", Role::Reviewer))).await;
     let member = world.user("member", Some(("team", Role::Member))).await;
-    let outsider = world.user("outsider", Some(("github", Role::Owner))).await;
+    let outsider = world
+        .user("outsider", Some(("github", Role::Reviewer)))
+        .await;
     for other in [member, outsider] {
         assert_eq!(other.get("/api/v1/alerts").await.json(), json!([]));
     }

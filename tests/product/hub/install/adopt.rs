@@ -50,6 +50,7 @@ fn what_is_approved_is_locked_and_the_rest_is_asked_for_and_no_file_changes() {
     // An older version, whose script has lost its execute bit.
     vendor(&laptop, "pdf", "First");
     laptop.write(".claude/skills/pdf/scripts/fill", "#!/bin/sh\n");
+    laptop.write(".claude/skills/pdf/.clawhub/origin.json", "{}");
     let windows = skill_md("windows", "windows").replace('\n', "\r\n");
     laptop.write(".claude/skills/windows/SKILL.md", windows);
     for (name, body) in [
@@ -100,6 +101,7 @@ fn what_is_approved_is_locked_and_the_rest_is_asked_for_and_no_file_changes() {
         .exits(0);
     laptop.ok("adopt --own .claude/skills/stray");
     laptop.ok("install");
+    laptop.bash("git init -q; git add .").exits(0);
     laptop.ok("verify");
     laptop.ok("verify --offline");
     laptop

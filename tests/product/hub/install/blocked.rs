@@ -20,7 +20,7 @@ fn any_install_or_update_takes_a_blocked_skill_away_even_if_it_is_pinned() {
     let (_hub, laptop) = serve(shell, "--no-worker");
     laptop.ok("install @github/pdf@1.0.0");
 
-    for (command, exit) in [("update", 0), ("install", 1), ("install @github/other", 0)] {
+    for (command, exit) in [("update", 0), ("install", 4), ("install @github/other", 0)] {
         shell.ok(BLOCK);
         laptop.run(command).exits(exit).says("steals-keys");
         assert!(!laptop.path(FOLDER).exists(), "{command}");

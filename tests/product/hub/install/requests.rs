@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::middleware::map_request;
 use headwater_client::Client;
+use headwater_client::install::project::{Status, Trust, survey, verify};
 use headwater_client::install::{Filter, Installer, Lock, Request};
 use headwater_protocol::api::CollectionChange;
+use headwater_skill::signature::PublicKey;
 
 use super::super::world::{TEA, World};
 
@@ -31,7 +33,7 @@ impl<'a> Project<'a> {
     }
 
     fn lock(&self) -> Lock {
-        Lock::open(self.world.path(""), self.world.path("lock")).unwrap()
+        Lock::open(self.world.path(""), self.world.path("headwater.lock")).unwrap()
     }
 
     async fn calls_to_install(&self, mut request: Request, target: &str) -> usize {
@@ -95,4 +97,34 @@ async fn a_skill_is_downloaded_once_and_only_if_it_is_needed() {
     world.push("a", "Second").await;
     world.approve_all().await;
     assert_eq!(project.calls_to_update().await, 1 + 2 + 1);
+}
+
+#[tokio::test]
+async fn verifying_takes_one_call_whatever_is_found() {
+    let world = World::with(&["a", "b", "c"]).await;
+    world.sync().await;
+    world.approve_all().await;
+    let project = Project::new(&world);
+    let every_skill = Request {
+        skills: vec!["*".into()],
+        ..Request::default()
+    };
+    project.calls_to_install(every_skill, TEA).await;
+    std::fs::write(world.path("one/a/added"), "").unwrap();
+    std::fs::create_dir(world.path("two/stray")).unwrap();
+    std::fs::write(world.path("two/stray/SKILL.md"), "").unwrap();
+
+    let hubs = HashMap::from([(None, Ok(project.hub.clone()))]);
+    let surveyed = survey(&world.path("")).unwrap().remove(0);
+    let key = world.client.keys().await.unwrap().remove(0).pem;
+    for keys in [None, PublicKey::parse_all(&key).ok()] {
+        let trust = Trust {
+            keys,
+            own: Vec::new(),
+        };
+        let mut found = verify(&surveyed, &trust, Some(&hubs)).await.unwrap();
+        found.retain(|one| one.status != Status::Ok);
+        assert_eq!(found.len(), 2, "{found:?}");
+        assert_eq!(project.calls.swap(0, Ordering::Relaxed), 1);
+    }
 }

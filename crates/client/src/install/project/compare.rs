@@ -12,6 +12,9 @@ use crate::install::inspect::differences;
 use crate::install::leftovers::leftover_at;
 use crate::install::listing::{Dependencies, Listed, Listing};
 
+/// Where ClawHub's clients note what they installed. Projects commit it, and it holds no code.
+const RECEIPT: &str = ".clawhub/origin.json";
+
 /// What to make of a leftover, such as `node_modules`, where git cannot say whether it is committed.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum InDoubt {
@@ -57,7 +60,7 @@ pub(super) fn edits(folder: &Path, files: &[File], in_doubt: InDoubt) -> io::Res
     Ok(edits)
 }
 
-/// From the folder. `None` if it is in no repository, or there is no git.
+/// From the folder, but for the [`RECEIPT`]. `None` if it is in no repository, or there is no git.
 fn tracked_files(folder: &Path) -> Option<Vec<String>> {
     let output = Command::new("git")
         .args(["ls-files", "-z"])
@@ -68,7 +71,8 @@ fn tracked_files(folder: &Path) -> Option<Vec<String>> {
         .output()
         .ok()?;
     let names = String::from_utf8_lossy(&output.stdout);
-    let names = names.split_terminator('\0').map(Into::into);
+    let names = names.split_terminator('\0');
+    let names = names.filter(|name| *name != RECEIPT).map(Into::into);
     output.status.success().then(|| names.collect())
 }
 

@@ -60,7 +60,7 @@ pub(super) const KEYS: &[Key] = &[
     Key {
         name: "notify.webhook",
         default: "",
-        about: "A Slack-compatible URL that hears of blocks, review work and trouble",
+        about: "A Slack-compatible URL that hears of review work and trouble",
     },
     Key {
         name: "period.full_search",
