@@ -69,6 +69,7 @@ impl Client {
                 versions: versions.next().unwrap_or_default().into(),
                 contents: contents.next().unwrap_or_default().into(),
                 signatures: inquiry.signatures,
+                teams: inquiry.teams.clone(),
             };
             let mut reply: Standings = self.post("/api/v1/standing", &part).await?;
             reply.versions.resize(part.versions.len(), None);

@@ -30,7 +30,8 @@ impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let own = self.own.iter().map(|folder| key_of(folder)).try_collect()?;
         let project = survey(&project_root()?)?.swap_remove(0);
-        let hub = context.client().await?;
+        let address = project.hubs().next().cloned().flatten();
+        let hub = super::client_for(context, &address).await?;
         let skills = adopt(project, &hub, own).await?;
         let wanted = skills.iter().filter_map(|one| one.request.clone());
         let wanted = wanted.unique_by(|one| json!(one).to_string()).collect_vec();
@@ -51,6 +52,9 @@ impl Args {
                     "Request {}, {request}: {}",
                     request.id, request.state
                 ));
+            }
+            if self.request && wanted.is_empty() {
+                text.line("No request was made, as none of them can be asked for.");
             }
             if reason.is_none() && !wanted.is_empty() {
                 text.line(format!(

@@ -200,17 +200,22 @@ fn take_names(words: &mut Vec<String>) -> Vec<String> {
 }
 
 async fn connect(context: &Context, addresses: &[Option<Url>]) -> Result<Hubs> {
-    let named = context.hub_url()?;
+    // A malformed `--hub` fails the command, and not each folder.
+    context.hub_url()?;
     let mut hubs = Hubs::new();
     for address in addresses {
-        let hub = match (address, &named) {
-            // An address from a file never gets the token.
-            (Some(url), None) => Ok(Client::remote(url.clone(), None)),
-            _ => context.client().await,
-        };
-        hubs.insert(address.clone(), hub);
+        hubs.insert(address.clone(), client_for(context, address).await);
     }
     Ok(hubs)
+}
+
+/// The hub that the user names, or else the one at a lock's `address`.
+async fn client_for(context: &Context, address: &Option<Url>) -> Result<Client> {
+    match (address, context.hub_url()?) {
+        // An address from a file never gets the token.
+        (Some(url), None) => Ok(Client::remote(url.clone(), None)),
+        _ => context.client().await,
+    }
 }
 
 async fn list(context: &Context, request: &Request) -> Result<Exit> {
@@ -229,11 +234,17 @@ async fn list(context: &Context, request: &Request) -> Result<Exit> {
 }
 
 async fn conclude(context: &Context, installer: Installer) -> Result<Exit> {
+    let has_others = place::is_beside_the_users(installer.lock());
     let Report {
         done,
-        warnings,
+        mut warnings,
         failures,
+        met_a_block,
     } = installer.finish().await?;
+    if met_a_block && has_others {
+        let warning = "the skills that you installed with -g may have it too";
+        warnings.push(format!("{warning}; run `headwater update -g`"));
+    }
     let here = std::env::current_dir()?;
     context.print(&done, |text| {
         for one in &done {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
-use headwater_client::install::{LOCK_FILE, Lock, is_plain_path};
+use headwater_client::install::{LOCK_FILE, Lock, USERS_LOCK, is_plain_path};
 use headwater_core::AtPath;
 use itertools::Itertools;
 
@@ -78,13 +78,7 @@ impl Args {
         }
         let lock = match scope {
             Scope::Project => lock_in(std::env::current_dir()?)?,
-            Scope::User => {
-                let home = dirs::home_dir().ok_or_else(|| {
-                    Failure::usage("there is no home directory").hint("Give --dir DIR")
-                })?;
-                let file = home.join(".config/headwater").join(LOCK_FILE);
-                Lock::open(home, file)?
-            }
+            Scope::User => users_lock()?,
         };
         Ok(Place {
             lock,
@@ -179,6 +173,33 @@ pub fn project_root() -> Result<PathBuf> {
         }
         _ => Ok(here),
     }
+}
+
+/// The user's lock, with every agent's folder in their home.
+pub fn users_place() -> Result<Place> {
+    let agents = Agent::value_variants().iter();
+    Ok(Place {
+        lock: users_lock()?,
+        folders: agents
+            .map(|agent| agent.folder(Scope::User).into())
+            .collect(),
+    })
+}
+
+/// Whether the user has a lock, and it is another than this.
+pub fn is_beside_the_users(lock: &Lock) -> bool {
+    dirs::home_dir().is_some_and(|home| {
+        let file = home.join(USERS_LOCK);
+        file.exists() && file != lock.file()
+    })
+}
+
+fn users_lock() -> Result<Lock> {
+    let home = dirs::home_dir();
+    let home =
+        home.ok_or_else(|| Failure::usage("there is no home directory").hint("Give --dir DIR"))?;
+    let file = home.join(USERS_LOCK);
+    Lock::open(home, file)
 }
 
 fn lock_in(root: PathBuf) -> Result<Lock> {

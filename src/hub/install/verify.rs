@@ -2,20 +2,23 @@
 
 use std::fs::File;
 
-use headwater_client::install::project::{Finding, Project, Status, Trust, survey, verify};
+use headwater_client::install::project::{
+    Finding, Project, Status, Trust, survey, survey_folders, verify,
+};
 use headwater_core::read_text;
+use headwater_protocol::api::namespace_name;
 use headwater_skill::signature::PublicKey;
 use itertools::Itertools;
 use serde_json::json;
 use url::Url;
 
 use super::connect;
-use super::place::project_root;
+use super::place::{Place, project_root, users_place};
 use crate::context::Context;
 use crate::output::{Exit, Failure, Result, Text, count, remark};
 
 const CANNOT_KNOW: &str =
-    "Offline, it cannot be known whether a skill has been blocked or yanked since it was signed.";
+    "No hub was asked, so it cannot be known whether a skill has been blocked or yanked.";
 
 /// The options of `verify`.
 #[derive(clap::Args)]
@@ -35,6 +38,12 @@ pub struct Args {
         value_delimiter = ','
     )]
     own: Vec<String>,
+    /// Hold every skill to this team's blocks too
+    #[arg(long, value_name = "NAME", conflicts_with = "offline")]
+    namespace: Vec<String>,
+    /// Check the skills that are for all of your projects instead
+    #[arg(long, short)]
+    global: bool,
 }
 
 impl Args {
@@ -42,8 +51,18 @@ impl Args {
         let trust = Trust {
             keys: self.key.as_deref().map(read_keys).transpose()?,
             own: self.own.iter().map(|one| one.trim().into()).collect(),
+            teams: self
+                .namespace
+                .iter()
+                .map(|one| namespace_name(one).into())
+                .collect(),
         };
-        let projects = survey(&project_root()?)?;
+        let projects = if self.global {
+            let Place { lock, folders } = users_place()?;
+            vec![survey_folders(lock, &folders)?]
+        } else {
+            survey(&project_root()?)?
+        };
         let mut hubs = None;
         if !self.offline {
             let addresses = addresses(context, &projects, &trust)?;
@@ -58,11 +77,16 @@ impl Args {
             })?);
         }
 
+        // A lock that names no skill names no hub either.
+        let offline = hubs.is_none_or(|hubs| hubs.is_empty());
         let ok = skills.iter().all(|one| one.status == Status::Ok);
-        let document = json!({ "ok": ok, "offline": self.offline, "skills": skills });
+        let document = json!({ "ok": ok, "offline": offline, "skills": skills });
         context.print(&document, |text| describe(text, &skills, &trust))?;
-        if self.offline {
+        if offline && !skills.is_empty() {
             remark(CANNOT_KNOW);
+        }
+        if self.global && !ok {
+            remark("Give -g to `install`, `update` and `uninstall`.");
         }
         Ok(if ok { Exit::Done } else { Exit::Failed })
     }
@@ -90,12 +114,13 @@ fn addresses(context: &Context, projects: &[Project], trust: &Trust) -> Result<V
     let named = context.hub_url()?;
     let locked = projects.iter().flat_map(Project::hubs).unique().cloned();
     let mut addresses = locked.collect_vec();
-    if named.is_none() && trust.keys.is_some() && addresses.iter().any(Option::is_some) {
+    let is_local = addresses == [None];
+    if named.is_none() && trust.keys.is_some() && !is_local {
         // Another hub could repeat true signatures, and keep quiet about blocks.
         let failure = Failure::usage("with a pinned key, the hub is not taken from the lock");
         return Err(failure.hint("Name it with --hub URL or HEADWATER_HUB, or add --offline"));
     }
-    if addresses.is_empty() && named.is_some() {
+    if addresses.is_empty() && (named.is_some() || !trust.teams.is_empty()) {
         addresses.push(named);
     }
     Ok(addresses)
@@ -129,22 +154,27 @@ fn advice(finding: &Finding, trust: &Trust) -> &'static str {
     match (finding.status, &finding.skill) {
         (Status::Blocked, None) => "Delete a blocked folder that is not in the lock.",
         (Status::Blocked | Status::Yanked, _) => {
-            "`headwater update` moves on from a blocked or yanked version, \
-             and `headwater uninstall` drops the skill."
+            "`headwater update` moves to a version that is on offer. \
+             If there is none, `headwater uninstall SKILL` drops the skill."
         }
         (Status::Edited, _) => "`headwater install --force` undoes edits.",
         (Status::Missing | Status::Ok, _) => "`headwater install` restores what is missing.",
+        (Status::Unknown, Some(_)) if trust.keys.is_some() => {
+            "If the hub's key was rotated, pin what `headwater key show` prints now. \
+             `headwater install` renews the kept signatures. \
+             A members-only skill needs HEADWATER_TOKEN."
+        }
         (Status::Unknown, Some(_)) => {
             "`headwater install` renews signatures. \
              A members-only skill needs --hub URL and HEADWATER_TOKEN."
         }
         (Status::Unknown, None) if trust.keys.is_some() => {
             "`headwater adopt` locks what the hub has approved. \
-             With a pinned key, name the project's own with --own FOLDER."
+             With a pinned key, name the project's own with --own FOLDER. Delete the rest."
         }
         (Status::Unknown, None) => {
             "`headwater adopt` locks what the hub has approved, \
-             and `headwater adopt --own FOLDER` lists the project's own."
+             and `headwater adopt --own FOLDER` lists the project's own. Delete the rest."
         }
     }
 }

@@ -232,8 +232,8 @@ pub fn alerts(text: &mut Text, alerts: &[Alert]) {
     text.line("");
     text.line(format!(
         "They stay on offer. Next: `headwater review show {} --whole`, \
-         then `headwater skill block {}` or `headwater review clear {}`",
-        first.item, first.skill, first.id
+         then `headwater review clear {}` if it is harmless, or `headwater skill block`",
+        first.item, first.id
     ));
 }
 

@@ -1,8 +1,10 @@
 //! `skill block`, `unblock`, `blocks` and `purge`.
 
+use std::cmp::Reverse;
+
 use headwater_client::Client;
 use headwater_protocol::api::{
-    Block, BlockReach, BlockTarget, ReachedItem, TakeBack, namespace_name,
+    Block, BlockReach, BlockTarget, ReachedItem, ReachedVersion, TakeBack, namespace_name,
 };
 use itertools::Itertools;
 
@@ -12,6 +14,8 @@ use crate::output::{self, Exit, Failure, Result, Text, count};
 
 /// Of each list, on a terminal. The JSON has all.
 const MOST_ROWS: usize = 50;
+/// Of each kind of command that is suggested.
+const MOST_ADVICE: usize = 5;
 
 /// The options that name some bytes.
 #[derive(clap::Args)]
@@ -33,7 +37,7 @@ pub struct Target {
 pub struct BlockArgs {
     #[command(flatten)]
     target: Target,
-    /// Only within this team [default: the whole hub for a super admin, else your team]
+    /// Only within this team [default: the whole hub for a super admin, else its own team]
     #[arg(long, value_name = "NAME")]
     namespace: Option<String>,
     #[command(flatten)]
@@ -188,6 +192,9 @@ impl Consent {
             let mut shown = Text::default();
             describe(&mut shown, &reach);
             let (subject, scope) = (&reach.subject, reach.scope());
+            if let Some(caveat) = reach.caveat() {
+                shown.line(caveat);
+            }
             if self.dry_run {
                 shown.line(format!(
                     "Nothing was changed. It would reach {} {scope}.",
@@ -245,7 +252,7 @@ fn describe(text: &mut Text, reach: &BlockReach) {
     );
     items(
         text,
-        "Other revisions, which are not purged and may hold the secret too:",
+        "Other revisions and near copies, which may hold the secret too (`skill purge --item ID`):",
         &reach.related,
     );
 }
@@ -291,11 +298,29 @@ fn conclude(text: &mut Text, deed: Deed, reach: &BlockReach) {
             );
         }
     }
-    if reach.is_standing {
-        text.line("Nothing that arrives there later can be approved.");
+    if let Some(caveat) = reach.caveat() {
+        text.line(caveat);
     }
-    if let Some(most_fetched) = reach.versions.iter().rev().max_by_key(|one| one.fetches) {
-        let skill = &most_fetched.skill;
+    let successors = reach
+        .versions
+        .iter()
+        .filter_map(ReachedVersion::successor_name);
+    for name in successors.take(MOST_ADVICE) {
+        text.line(match deed {
+            Deed::Block => format!(
+                "Some clients take no lower version. To move them: `headwater skill rollback {name}`"
+            ),
+            Deed::Purge => format!(
+                "{name} is live now. If it has the secret too: `headwater skill purge {name}`"
+            ),
+        });
+    }
+    let by_fetches = reach
+        .versions
+        .iter()
+        .sorted_by_key(|one| Reverse(one.fetches));
+    for one in by_fetches.take(MOST_ADVICE) {
+        let skill = &one.skill;
         text.line(format!(
             "To see who has it: `headwater skill installs {skill}`"
         ));
@@ -308,7 +333,9 @@ fn conclude(text: &mut Text, deed: Deed, reach: &BlockReach) {
 
 pub fn list(text: &mut Text, blocks: &[Block]) {
     if blocks.is_empty() {
-        return text.line("No block of yours stands.");
+        return text.line(
+            "No block of your teams stands. One of the whole hub shows in `skill versions`.",
+        );
     }
     text.headings(&["ID", "WHAT", "WHERE", "SINCE", "BY", "REASON"]);
     for one in blocks {

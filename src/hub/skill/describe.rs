@@ -51,15 +51,7 @@ pub fn unapproved(text: &mut Text, found: &[Unapproved]) {
 pub fn versions(text: &mut Text, versions: &[Skill]) {
     text.headings(&["VERSION", "APPROVED", "BY", "COMMIT", "STATE"]);
     for one in versions {
-        let state = if one.blocked {
-            "blocked"
-        } else if one.yanked {
-            "yanked"
-        } else if one.live {
-            "live"
-        } else {
-            ""
-        };
+        let state = one.state();
         let commit = format!("{:.8}", one.commit);
         text.row(&[
             &one.version_and_tag(),

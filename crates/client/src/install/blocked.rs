@@ -56,12 +56,13 @@ impl Installer {
             return;
         };
 
+        self.report.met_a_block = true;
         let mut warnings = vec![format!("{what} is blocked: {}", cause.reason)];
         match self.take_away(&key, &cause) {
             Ok(kept) => warnings.extend(kept.map(|place| {
                 let place = place.strip_prefix(&self.lock.root).unwrap_or(&place);
                 format!(
-                    "{key} had been changed, so it is kept in {}",
+                    "{key} had been changed, so it is kept in {}; save your edits, and delete that",
                     place.display()
                 )
             })),

@@ -65,6 +65,10 @@ impl Installer {
         }
     }
 
+    pub fn lock(&self) -> &Lock {
+        &self.lock
+    }
+
     pub fn with_force(self, force: bool) -> Self {
         Self { force, ..self }
     }

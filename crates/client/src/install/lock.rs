@@ -10,6 +10,8 @@ use headwater_core::{AtPath, Failure, Result, read_text};
 use super::format::Contents;
 use super::staging::{SkillsFolder, Staging, UNFINISHED, is_unfinished};
 
+/// The lock of the skills that are for all of a user's projects, from their home.
+pub const USERS_LOCK: &str = ".config/headwater/headwater.lock";
 pub const LOCK_FILE: &str = "headwater.lock";
 /// Beside the lock file. It holds the signatures, and what was moved out of the agents' reach.
 pub(super) const BESIDE_LOCK: &str = ".headwater";
@@ -51,6 +53,10 @@ impl Lock {
             cleared: HashSet::new(),
             _turn: turn,
         })
+    }
+
+    pub fn file(&self) -> &Path {
+        &self.file
     }
 
     /// Replaces a symlink, and never writes through one: the lock may have come with a stranger's

@@ -43,6 +43,6 @@ pub use find::{Offer, Request, Target};
 pub use format::is_plain_path;
 pub use history::Hubs;
 pub use installer::Installer;
-pub use lock::{LOCK_FILE, Lock};
+pub use lock::{LOCK_FILE, Lock, USERS_LOCK};
 pub use report::{Installed, Outcome, Report};
 pub use select::{Filter, Selection};

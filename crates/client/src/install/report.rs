@@ -13,6 +13,8 @@ pub struct Report {
     /// Those that are about no single folder.
     pub warnings: Vec<String>,
     pub failures: Vec<Failure>,
+    /// Whether any folder held something that is blocked.
+    pub met_a_block: bool,
 }
 
 /// The result for one skill's folder.

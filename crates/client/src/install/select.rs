@@ -93,7 +93,7 @@ pub(super) fn also_a_collection(name: &SkillRef) -> String {
 
 fn not_installed(what: &str, lock: &Lock) -> Failure {
     Failure::new(format!("{what} installed in {}", lock.root.display())).hint(
-        "Run it in the project's root, or add -g. \
+        "A project's skills are found from its root, and your own with -g. \
          To install a skill: `headwater install @github/pdf`",
     )
 }

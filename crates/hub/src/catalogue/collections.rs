@@ -75,10 +75,12 @@ pub async fn get(store: &Store, caller: &Caller, name: &SkillRef) -> Result<Coll
                CASE
                    WHEN k.live_item IS NULL
                    THEN (SELECT COUNT(block_id) FROM versions WHERE skill_id = k.id)
-                   ELSE (SELECT COUNT(*) FROM blocked WHERE namespace = $2 AND key = (
-                       SELECT hash FROM contents
-                       WHERE id = (SELECT content_id FROM items WHERE id = k.live_item)
-                   ))
+                   WHEN k.namespace = $2 THEN 0
+                   ELSE (
+                       SELECT COUNT(*) FROM items i CROSS JOIN contents live CROSS JOIN blocked held
+                       WHERE i.id = k.live_item AND live.id = i.content_id AND held.namespace = $2
+                         AND held.key IN (live.hash, live.hash_without_bits, 'skill:' || k.id)
+                   )
                END > 0 AS is_blocked
         FROM collected c
         JOIN skills k ON k.id = c.skill_id

@@ -67,6 +67,9 @@ pub async fn answer(store: &Store, caller: &Caller, inquiry: Inquiry) -> Result<
     }
     let key = signing::current(store).await?;
     let mut in_sight = vec![String::new()];
+    for team in inquiry.teams.iter().unique() {
+        teams::get(store, caller, team).await?;
+    }
     if inquiry.versions.iter().any(|one| !one.teams.is_empty()) {
         in_sight.extend(
             teams::list(store, caller)
@@ -86,7 +89,10 @@ pub async fn answer(store: &Store, caller: &Caller, inquiry: Inquiry) -> Result<
         let counts = |block: &&BlockRow| {
             let scope = &block.namespace;
             let is_through = held.teams.contains(scope) && in_sight.contains(scope);
-            scope.is_empty() || *scope == row.namespace || is_through
+            scope.is_empty()
+                || *scope == row.namespace
+                || is_through
+                || inquiry.teams.contains(scope)
         };
         let blocks = blocks.get(&row.skill_id).into_iter().flatten();
         let blocked = blocks.filter(counts).map(|block| block.version.clone());
@@ -114,7 +120,7 @@ pub async fn answer(store: &Store, caller: &Caller, inquiry: Inquiry) -> Result<
     let hashes = hashes.collect_vec();
     let matches = matches_of(&mut db, &hashes).await?;
     let mut standings = Standings {
-        blocked: blocked_among(&mut db, &hashes, &matches).await?,
+        blocked: blocked_among(&mut db, &inquiry.teams, &hashes, &matches).await?,
         holders: holders_of(&mut db, caller, &inquiry.contents, &matches).await?,
         key: key.public().to_string(),
         versions,
@@ -166,6 +172,8 @@ async fn versions_meant(
 }
 
 /// By skill: each block of each of its versions in any team, the latest first.
+///
+/// Another team's block cannot keep a later version from being approved, so it covers that too.
 async fn blocks_of(
     db: &mut Connection,
     rows: &[VersionRow],
@@ -178,7 +186,8 @@ async fn blocks_of(
         CROSS JOIN contents c
         CROSS JOIN blocked held
         WHERE v.skill_id IN ({rows}) AND i.id = v.item_id AND c.id = i.content_id
-          AND held.key = c.hash
+          AND held.key IN (c.hash, c.hash_without_bits, 'skill:' || v.skill_id)
+          AND (held.key = c.hash OR held.namespace NOT IN ('', i.namespace))
         ORDER BY held.block_id DESC";
     let skills = rows.iter().map(|row| row.skill_id).unique();
     let blocks: Vec<BlockRow> = db.all(sql!(query).list(skills)).await?;
@@ -197,19 +206,21 @@ async fn matches_of(db: &mut Connection, hashes: &[Digest]) -> Result<Vec<Match>
 /// Whoever knows a hash has the bytes, and so may hear why they are blocked.
 async fn blocked_among(
     db: &mut Connection,
+    teams: &[String],
     hashes: &[Digest],
     matches: &[Match],
 ) -> Result<BTreeMap<String, String>> {
     #[derive(Deserialize)]
     struct Row {
         asked: String,
+        namespace: String,
         reason: String,
     }
     let query = "
         WITH wanted (asked, hash) AS (VALUES {rows})
-        SELECT asked, (SELECT reason FROM blocks WHERE id = block_id) AS reason
+        SELECT asked, namespace, (SELECT reason FROM blocks WHERE id = block_id) AS reason
         FROM wanted CROSS JOIN blocked
-        WHERE key = hash AND namespace = ''
+        WHERE key = hash
         ORDER BY block_id";
     let as_they_are = hashes.iter().map(|hash| row![hash, hash]);
     let with_bits = matches.iter().map(|one| row![one.asked, one.hash]);
@@ -218,6 +229,7 @@ async fn blocked_among(
         .await?;
     Ok(rows
         .into_iter()
+        .filter(|row| row.namespace.is_empty() || teams.contains(&row.namespace))
         .map(|row| (row.asked, row.reason))
         .collect())
 }

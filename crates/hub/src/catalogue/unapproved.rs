@@ -54,7 +54,8 @@ pub async fn search(
                SELECT 1 FROM words WHERE lower(i.claim || ' ' || c.description) NOT LIKE pattern
            )
            AND NOT EXISTS (
-               SELECT 1 FROM blocked WHERE key = c.hash AND namespace IN ('', i.namespace)
+               SELECT 1 FROM blocked
+               WHERE key IN (c.hash, c.hash_without_bits) AND namespace IN ('', i.namespace)
            )
            AND sources.id = i.source_id AND {may_see}
            AND ({namespace} = $2 OR $2 IS NULL) AND (sources.name = $3 OR $3 IS NULL)

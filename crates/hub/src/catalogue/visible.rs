@@ -73,7 +73,7 @@ pub(super) fn versions_sql(caller: &Caller) -> String {
                 COALESCE(v.version = k.live_version, FALSE) AS is_live,
                 i.name, i.commit_id, i.tag, i.archive_digest, i.licence, i.terms, i.flagged,
                 i.own_findings LIKE '%\"rule\":\"reference/%' AS has_references,
-                c.hash, c.description,
+                c.hash, CASE WHEN v.block_id IS NULL THEN c.description ELSE '' END AS description,
                 (SELECT at FROM decisions WHERE id = v.publish_decision) AS published_at,
                 (SELECT name FROM actors WHERE id = (
                     SELECT actor_id FROM decisions WHERE id = v.publish_decision

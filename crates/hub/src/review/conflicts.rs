@@ -7,7 +7,12 @@ use serde::Deserialize;
 
 use crate::sources::source::{Kind, Source};
 
-const LIVE_SKILLS: &str = "SELECT k.slug, k.path, i.name, i.content_id";
+const PREDECESSORS: &str = "SELECT k.slug, k.path, i.name, i.content_id";
+/// A blocked skill counts too, or a move would let it in again as a new one.
+const LATEST_ITEM: &str = "COALESCE(
+    k.live_item,
+    (SELECT MAX(item_id) FROM versions WHERE skill_id = k.id AND block_id IS NOT NULL)
+)";
 
 /// A published skill that a newcomer could turn out to be.
 #[derive(Deserialize)]
@@ -53,10 +58,10 @@ impl Predecessors {
 /// The source's own skills whose paths are missing. One of them may have moved and changed.
 async fn gone_from(db: &mut Connection, source: &Source) -> Result<Vec<Predecessor>> {
     let query = format!(
-        "{LIVE_SKILLS}
+        "{PREDECESSORS}
          FROM packages p
          JOIN skills k ON k.source_id = p.source_id AND k.path = p.path
-         JOIN items i ON i.id = k.live_item
+         JOIN items i ON i.id = {LATEST_ITEM}
          WHERE p.state = 'missing' AND p.source_id = $1"
     );
     Ok(db.all(sql!(query, source.id)).await?)
@@ -65,10 +70,10 @@ async fn gone_from(db: &mut Connection, source: &Source) -> Result<Vec<Predecess
 /// The team's skills that were uploaded. One of them may have been put into this source since.
 async fn sent_to_the_hub(db: &mut Connection, source: &Source) -> Result<Vec<Predecessor>> {
     let query = format!(
-        "{LIVE_SKILLS}
+        "{PREDECESSORS}
          FROM sources s
          JOIN skills k ON k.source_id = s.id
-         JOIN items i ON i.id = k.live_item
+         JOIN items i ON i.id = {LATEST_ITEM}
          WHERE s.kind IN ('folder', 'uploads') AND s.namespace = $2 AND s.id <> $1"
     );
     Ok(db.all(sql!(query, source.id, source.namespace)).await?)
@@ -81,9 +86,9 @@ async fn with_slugs(
     slugs: &[&str],
 ) -> Result<Vec<Predecessor>> {
     let query = format!(
-        "{LIVE_SKILLS}
+        "{PREDECESSORS}
          FROM skills k
-         JOIN items i ON i.id = k.live_item
+         JOIN items i ON i.id = {LATEST_ITEM}
          WHERE k.source_id <> $1 AND k.id IN (
              SELECT id FROM skills WHERE namespace = $2 AND slug IN ({{rows}})
              UNION ALL

@@ -317,7 +317,7 @@ async fn blocks_of(db: &mut Connection, contents: Vec<i64>) -> Result<HashMap<i6
                (SELECT last_decision FROM blocks WHERE id = held.block_id) AS last_decision
         FROM contents c
         CROSS JOIN blocked held
-        WHERE c.id IN ({rows}) AND held.key = c.hash";
+        WHERE c.id IN ({rows}) AND held.key IN (c.hash, c.hash_without_bits)";
     let rows: Vec<BlockRow> = db.all(sql!(query).page(contents)).await?;
     Ok(rows.into_iter().into_group_map_by(|row| row.content_id))
 }

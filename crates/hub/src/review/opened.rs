@@ -29,8 +29,8 @@ pub async fn content(store: &Store, caller: &Caller, id: i64) -> Result<Content>
     let mut db = store.db.read().await?;
     let access = "
         SELECT i.namespace, EXISTS (
-                   SELECT 1 FROM blocked
-                   WHERE key = (SELECT hash FROM contents WHERE id = i.content_id)
+                   SELECT 1 FROM contents c CROSS JOIN blocked
+                   WHERE c.id = i.content_id AND key IN (c.hash, c.hash_without_bits)
                      AND namespace IN ('', i.namespace)
                ) AS is_blocked
         FROM items i

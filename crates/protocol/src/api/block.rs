@@ -55,9 +55,11 @@ pub struct BlockReach {
     pub collections: Vec<String>,
     /// Whether nothing that arrives there later can be approved either.
     pub is_standing: bool,
+    /// Whether it is one team's block of what another team publishes.
+    pub is_foreign: bool,
     /// Published versions that are only near. They stay on offer, and each gets an alert.
     pub near: Vec<String>,
-    /// For a purge: other items of the same skill or path, which may hold the secret too.
+    /// For a purge: other items of the same skill or path, and near copies, which may hold the secret too.
     pub related: Vec<ReachedItem>,
     /// Changes whenever the contents, versions or items do.
     pub digest: Digest,
@@ -136,6 +138,20 @@ impl BlockReach {
     pub fn scope(&self) -> String {
         scope_of(self.namespace.as_deref())
     }
+
+    /// What the lists do not show.
+    pub fn caveat(&self) -> Option<String> {
+        match &self.namespace {
+            Some(team) if self.is_foreign => Some(format!(
+                "Anyone can still install it by its name. It stays out of the collections of \
+                 @{team}, and fails `headwater verify --namespace {team}`."
+            )),
+            _ if self.is_standing => {
+                Some("Nothing that arrives there later can be approved.".into())
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Block {
@@ -153,6 +169,12 @@ pub fn scope_of(namespace: Option<&str>) -> String {
 }
 
 impl ReachedVersion {
+    /// As `@namespace/slug@version`.
+    pub fn successor_name(&self) -> Option<String> {
+        let (skill, _) = self.skill.rsplit_once('@')?;
+        Some(format!("{skill}@{}", self.successor.as_ref()?))
+    }
+
     /// What a block means for those who name no version.
     pub fn consequence(&self) -> String {
         match &self.successor {

@@ -138,6 +138,26 @@ impl Skill {
     }
 
     /// Whether it can be installed.
+    pub fn is_purged(&self) -> bool {
+        let mut decisions = self.decisions.iter();
+        decisions.any(|one| one.action == super::Action::Purge)
+    }
+
+    /// A word for a list of versions. One that is on offer and not live has none.
+    pub fn state(&self) -> &'static str {
+        if self.is_purged() {
+            "purged"
+        } else if self.blocked {
+            "blocked"
+        } else if self.yanked {
+            "yanked"
+        } else if self.live {
+            "live"
+        } else {
+            ""
+        }
+    }
+
     pub fn is_offered(&self) -> bool {
         !self.yanked && !self.blocked
     }

@@ -19,6 +19,8 @@ pub struct Inquiry {
     pub contents: Vec<Digest>,
     /// Whether to sign each version that is on offer.
     pub signatures: bool,
+    /// The teams whose blocks count for all of them. The caller must be able to see each.
+    pub teams: Vec<String>,
 }
 
 /// A version, as a lock names it.
@@ -40,8 +42,8 @@ pub struct HeldVersion {
 pub struct Standings {
     /// One for each that was asked about, and `null` where the caller may know of no such version.
     pub versions: Vec<Option<VersionStanding>>,
-    /// By hash: those that were asked about or `found`, and are blocked on the whole hub. Each has
-    /// the reason.
+    /// By hash: those that were asked about or `found`, and are blocked on the whole hub or in
+    /// one of the `teams`. Each has the reason.
     pub blocked: BTreeMap<String, String>,
     /// By hash: what has the contents that were asked about.
     pub holders: BTreeMap<String, Holders>,

@@ -18,12 +18,14 @@ pub(super) fn routes(routes: &mut Routes) {
         .post("/api/v1/blocks/preview", REVIEWER)
         .about("What a block would reach")
         .json_with_body(async |call, _: Nothing, request| {
+            call.count_latest_fetches().await;
             blocks::preview(&call.store, &call.who, &request).await
         });
     routes
         .post("/api/v1/blocks", REVIEWER)
         .about("Block a version, a skill, a source or a content")
         .json_with_body(async |call, _: Nothing, request| {
+            call.count_latest_fetches().await;
             blocks::block(&call.store, &call.who, &request).await
         });
     routes
@@ -36,12 +38,14 @@ pub(super) fn routes(routes: &mut Routes) {
         .post("/api/v1/purges/preview", Admin)
         .about("What a purge would reach")
         .json_with_body(async |call, _: Nothing, request| {
+            call.count_latest_fetches().await;
             blocks::preview_purge(&call.store, &call.who, &request).await
         });
     routes
         .post("/api/v1/purges", Admin)
         .about("Erase the bytes of a version or an item")
         .json_with_body(async |call, _: Nothing, request| {
+            call.count_latest_fetches().await;
             blocks::purge(&call.store, &call.who, &request).await
         });
     routes

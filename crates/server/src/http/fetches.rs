@@ -15,6 +15,15 @@ pub(super) fn record(call: &Call, response: &mut Response) {
     }
 }
 
+impl Call {
+    /// For a reply that shows counts. If they cannot be written, the reply goes without them.
+    pub(crate) async fn count_latest_fetches(&self) {
+        if let Err(error) = self.fetches.flush().await {
+            tracing::warn!("cannot record installs, and will try again: {error}");
+        }
+    }
+}
+
 /// The clients that run on Node do not name themselves, but each has routes of its own.
 fn program_of(call: &Call) -> Program {
     let agent = call.header("user-agent").unwrap_or_default();

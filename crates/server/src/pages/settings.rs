@@ -63,7 +63,9 @@ fn signing_key(call: &Call, key: &SigningKey) -> Markup {
             (ignore_enter())
             (hidden_field("replaces", &key.fingerprint.to_string()))
             (reason_field(Reason::Required))
-            button.danger { "Replace it with a new key" }
+            button.danger data-confirm="Replace the key? Checks that pin it fail until they have the new one." {
+                "Replace it with a new key"
+            }
         }
     }
 }

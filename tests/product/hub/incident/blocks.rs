@@ -237,6 +237,7 @@ async fn a_teams_block_takes_a_public_skill_out_of_its_collections_alone() {
         .get("/collections/team/kit/archives/a-1.0.0.zip")
         .await;
     assert_eq!(archive.status, 404);
+    assert_has(reach.caveat(), "Anyone can still install it");
 }
 
 #[tokio::test]
@@ -271,9 +272,15 @@ async fn each_block_and_unblock_is_audited_and_announced_once() {
         reason: Some("see <!channel>".into()),
         ..take_back("@github/a")
     };
+    offer(&world, "three/s", Some("third"), &essay("tea")).await;
     for _ in 0..2 {
         world.client.block(&request).await.unwrap();
     }
+    let log = world.client.audit(None).await.unwrap();
+    assert!(
+        log.iter()
+            .any(|entry| entry.action == "skill.block" && entry.subject == "item 3")
+    );
     let heard = channel.heard(&world).await;
     assert_eq!(
         heard
@@ -364,4 +371,57 @@ async fn a_block_beside_an_approval_leaves_nothing_on_offer() {
     let (_, reach) = tokio::join!(approve(&world, &waiting), block(&world, "@team/a@1.0.0"));
     assert_eq!(reach.versions.len() + reach.items.len(), 3);
     assert_eq!(live(&world).await, "");
+}
+
+#[tokio::test]
+async fn other_execute_bits_do_not_make_other_bytes() {
+    for (first, later) in [("100644", "100755"), ("100755", "100644")] {
+        let world = World::new().await;
+        let offer_as = async |source: &str, one: &'static str, two: &'static str| {
+            let repo = world.follow(source, None, &["a"]).await;
+            repo.skill("a", "")
+                .entry(one, "a/one", "")
+                .entry(two, "a/two", "")
+                .commit();
+            world.drain().await;
+            world.item().await
+        };
+        approve(&world, &offer_as("one/s", first, first).await)
+            .await
+            .unwrap();
+        approve(&world, &offer_as("two/s", first, later).await)
+            .await
+            .unwrap();
+        block(&world, "item:1").await;
+        assert_eq!(live(&world).await, "");
+        assert_has(
+            approve(&world, &offer_as("three/s", later, first).await).await,
+            "steals keys",
+        );
+
+        unblock(&world, "item:1").await.unwrap();
+        assert_eq!(live(&world).await.split(' ').count(), 2);
+    }
+}
+
+#[tokio::test]
+async fn a_blocked_skill_does_not_come_back_as_a_new_one_by_moving() {
+    let world = with_versions(&["First"]).await;
+    block(&world, "@github/a").await;
+    world.repo.remove("a");
+    world.push("moved/a", "Rewritten").await;
+    let item = world.item().await;
+    assert_eq!(item.state, ReviewState::Conflict);
+
+    let same = Resolution {
+        same_as: Some("a".into()),
+        reason: None,
+    };
+    world.client.resolve(item.id, &same).await.unwrap();
+    assert_has(approve(&world, &item).await, "steals keys");
+    let history = world
+        .visitor()
+        .get("/api/v1/skills/github/a/versions")
+        .await;
+    assert_eq!(history.json()[0]["description"], "");
 }

@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use crate::hub::bucket;
 use crate::hub::desk::{DATA, Desk, desk, serve};
-use crate::hub::steps::{item_now, offer, take_back, versions, with_versions};
+use crate::hub::steps::{essay, item_now, offer, take_back, versions, with_versions};
 use crate::hub::world::World;
 use crate::program::{Shell, assert_has, files_in};
 
@@ -86,6 +86,7 @@ fn purges_a_published_version(desk: &Desk) {
         .run("skill purge @github/pdf@1.0.1 --reason leaked")
         .exits(0)
         .says("@team/pdf@1.0.0")
+        .says("@github/pdf@1.0.0 is live now")
         .says("Change the secret too");
     assert_is_gone(shell);
     shell
@@ -202,4 +203,17 @@ async fn only_one_content_that_the_hub_holds_can_be_purged() {
     let mut db = world.store.db.read().await.unwrap();
     let jobs: Vec<String> = db.all(sql!("SELECT kind FROM jobs")).await.unwrap();
     assert!(!jobs.contains(&"purge".into()), "{jobs:?}");
+}
+
+#[tokio::test]
+async fn a_purge_names_near_copies_in_any_team_and_state() {
+    let world = World::new().await;
+    offer(&world, "one/s", None, &essay("tea")).await;
+    let near = offer(&world, "two/s", Some("team"), &(essay("tea") + " more")).await;
+    offer(&world, "far/s", None, &essay("coffee")).await;
+    let reach = world.client.purge(&take_back("item:1")).await.unwrap();
+    assert_eq!(
+        reach.related.iter().map(|item| item.id).collect_vec(),
+        [near.id]
+    );
 }

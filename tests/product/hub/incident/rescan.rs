@@ -25,6 +25,11 @@ async fn a_new_scanner_runs_on_what_is_live_or_pending_and_unpublishes_nothing()
     assert_eq!(item_now(&world, 1).await.findings.len(), 0);
     assert_has(page(&world.admin().await, "/alerts").await, "external/R1");
 
+    assert_has(
+        page(&world.visitor(), "/skills/github/a").await,
+        ": bad</p>",
+    );
+
     // A finding is new only once.
     world.client.rescan(&Rescan::default()).await.unwrap();
     assert_eq!(channel.heard(&world).await, "");

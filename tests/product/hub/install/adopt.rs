@@ -45,7 +45,7 @@ fn what_is_approved_is_locked_and_the_rest_is_asked_for_and_no_file_changes() {
     desk.publish("Second");
     shell.ok("skill block @github/bad --reason steals-keys");
     github.create("zed/new").skill("fresh", "").commit();
-    let (_hub, laptop) = serve(shell, "--no-worker");
+    let (_hub, mut laptop) = serve(shell, "--no-worker");
 
     // An older version, whose script has lost its execute bit.
     vendor(&laptop, "pdf", "First");
@@ -99,6 +99,7 @@ fn what_is_approved_is_locked_and_the_rest_is_asked_for_and_no_file_changes() {
     laptop
         .bash("cd .claude/skills; rm -r bad changed fresh")
         .exits(0);
+    note_origins(&laptop, &[("absent", "acme/tea")]);
     laptop.ok("adopt --own .claude/skills/stray");
     laptop.ok("install");
     laptop.bash("git init -q; git add .").exits(0);
@@ -108,6 +109,8 @@ fn what_is_approved_is_locked_and_the_rest_is_asked_for_and_no_file_changes() {
         .run("update")
         .exits(0)
         .says("Updated @github/pdf@1.0.1");
+    laptop.variables.remove("HEADWATER_HUB");
+    laptop.ok("adopt");
 }
 
 #[test]

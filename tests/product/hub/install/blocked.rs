@@ -99,4 +99,39 @@ fn a_teams_block_reaches_those_who_follow_its_collection_and_nobody_else() {
     assert_eq!(manifests(&follower), [""; 0]);
     other.ok("update");
     other.ok("verify");
+    other
+        .run("verify --namespace team")
+        .exits(1)
+        .says("steals-keys");
+    other
+        .run("verify --namespace tema")
+        .exits(1)
+        .says("no team @tema");
+
+    // The skill's own team can approve more, and that is kept out too.
+    desk.publish("Second");
+    follower.run("update");
+    assert_eq!(manifests(&follower), [""; 0]);
+    other.run("update").exits(0).says("Updated");
+    other
+        .run("verify --namespace team")
+        .exits(1)
+        .says("steals-keys");
+}
+
+#[test]
+fn a_projects_update_tells_of_the_users_own_skills() {
+    let desk @ Desk { shell, .. } = &desk();
+    desk.publish("First");
+    let (_hub, laptop) = serve(shell, "--no-worker");
+    let in_project = |line: &str| laptop.bash(&format!("mkdir -p work; cd work; headwater {line}"));
+    in_project("install @github/pdf").exits(0);
+    in_project("install @github/pdf -g").exits(0);
+    in_project("verify -g").exits(0).says("Verified 1 skill");
+
+    shell.ok(BLOCK);
+    in_project("update").exits(0).says("`headwater update -g`");
+    in_project("verify -g").exits(1).says("steals-keys");
+    in_project("update -g").exits(0);
+    assert_eq!(manifests(&laptop), [""; 0]);
 }

@@ -120,7 +120,7 @@ async fn verifying_takes_one_call_whatever_is_found() {
     for keys in [None, PublicKey::parse_all(&key).ok()] {
         let trust = Trust {
             keys,
-            own: Vec::new(),
+            ..Trust::default()
         };
         let mut found = verify(&surveyed, &trust, Some(&hubs)).await.unwrap();
         found.retain(|one| one.status != Status::Ok);

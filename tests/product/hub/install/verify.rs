@@ -81,7 +81,7 @@ fn a_yank_or_a_block_fails_and_offline_it_says_that_it_cannot_know() {
 #[test]
 fn a_skill_from_elsewhere_fails_in_any_agents_folder_unless_it_is_the_projects_own() {
     let desk @ Desk { shell, .. } = &desk();
-    let (_hub, laptop) = project(desk);
+    let (_hub, mut laptop) = project(desk);
     for folder in [
         ".claude/skills/mine",
         ".cursor/skills/group/mine",
@@ -108,6 +108,12 @@ fn a_skill_from_elsewhere_fails_in_any_agents_folder_unless_it_is_the_projects_o
     laptop.ok("uninstall @github/pdf");
     shell.ok("skill block @github/pdf --reason steals-keys");
     assert_eq!(faults(&laptop, ""), "blocked skills/copy");
+    laptop.bash("mv skills/copy skills/mine/inner").exits(0);
+    assert_eq!(faults(&laptop, ""), "blocked skills/mine/inner");
+
+    // With no skill of a hub left in the lock, none is asked.
+    laptop.variables.remove("HEADWATER_HUB");
+    laptop.run("verify").says("cannot be known");
 }
 
 #[test]
@@ -221,4 +227,72 @@ fn the_manuals_hook_stops_a_commit_of_an_edited_skill() {
     laptop.bash(commit).exits(0);
     laptop.write(MANIFEST, MINE);
     laptop.bash(commit).exits(1).says("edited");
+}
+
+#[test]
+fn nothing_that_a_laptop_would_load_can_be_committed_out_of_sight() {
+    let desk = &desk();
+    let (_hub, mut laptop) = project(desk);
+    laptop
+        .variables
+        .insert("HEADWATER_KEY", laptop.ok("key show"));
+    let commit = "git add -A; git -c user.name=a -c user.email=a@example.invalid commit -qm change";
+    laptop
+        .bash(&format!("git init -q; {commit}; git tag clean"))
+        .exits(0);
+
+    let deep = ".agents/skills/1/2/3/4/5/6/7/8/9/x";
+    let bare_repository = format!(
+        "put {FOLDER}/node_modules/x/run.js; put .agents/objects/keep; put .agents/refs/keep; \
+         echo ref: refs/heads/main > .agents/HEAD"
+    );
+    let submodule =
+        "mkdir -p $at; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),$at";
+    let noted = r#"echo '{"skills": {"x": {"source": "zed/x"}}}' > skills-lock.json"#;
+    for (change, status, folder) in [
+        ("put $at/SKILL.md", "unknown", deep),
+        ("put $at/SKILL.md", "unknown", ".Claude/Skills/x"),
+        ("put $at/skill.md", "unknown", "src/target/.claude/skills/x"),
+        ("put $at/SKILL.md", "unknown", ".headwater/.claude/skills/x"),
+        (
+            "put $at/.claude-plugin/plugin.json",
+            "unknown",
+            ".claude/skills/x",
+        ),
+        (
+            "put $at/SKILL.md; ln -s docs .claude",
+            "unknown",
+            "docs/skills/x",
+        ),
+        (
+            "put $at/SKILL.md; ln -s ../../.claude/skills .agents/skills/l",
+            "unknown",
+            ".claude/skills/x",
+        ),
+        (
+            "ln -s ../../node_modules/x/skills/x $at",
+            "unknown",
+            ".agents/skills/x",
+        ),
+        ("ln -s /usr $at", "unknown", ".agents/skills/x"),
+        (submodule, "unknown", ".agents/skills/x"),
+        (submodule, "unknown", ".claude"),
+        (noted, "unknown", ".agents/skills/x"),
+        (&bare_repository, "edited", FOLDER),
+        ("put $at/.clawhub/origin.json", "edited", FOLDER),
+    ] {
+        let put = r#"put() { mkdir -p "${1%/*}"; echo text > "$1"; }"#;
+        laptop
+            .bash(&format!("{put}; at={folder}; {change}; {commit}"))
+            .exits(0);
+        assert_eq!(
+            faults(&laptop, ""),
+            format!("{status} {folder}"),
+            "{change}"
+        );
+        laptop
+            .bash("git reset -q --hard clean; git clean -qfd")
+            .exits(0);
+        assert_eq!(faults(&laptop, ""), "");
+    }
 }

@@ -6,7 +6,6 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use headwater_core::{AtPath, Digest, Failure, Result};
 use headwater_protocol::api::{Inquiry, NewRequest, OriginFilter, Skill, SkillRef, Standings};
 use headwater_protocol::{Error, ErrorKind, NextStep};
-use headwater_skill::slug;
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -20,9 +19,6 @@ use crate::install::history::CALLS_AT_ONCE;
 use crate::install::lock::Lock;
 use crate::install::page::Page;
 use crate::install::signatures::{self, Signer};
-
-/// Where the `skills` client puts a project's skills.
-const USUAL_FOLDER: &str = ".agents/skills/";
 
 /// What became of one skill.
 #[derive(Debug, Serialize)]
@@ -62,7 +58,7 @@ struct Stray<'a> {
 /// `own` are folders to list as the project's own, as the lock names folders.
 pub async fn adopt(mut project: Project, hub: &Client, own: Vec<String>) -> Result<Vec<Adoption>> {
     project.lock.contents.own.extend(own);
-    let noted = skills_lock::read(&project.lock.root, hub)?;
+    let noted = skills_lock::read(&project.lock.root, Some(hub))?;
     let strays = strays_of(&project, &noted)?;
     let inquiry = Inquiry {
         contents: strays
@@ -96,21 +92,19 @@ pub async fn adopt(mut project: Project, hub: &Client, own: Vec<String>) -> Resu
 
 fn strays_of<'a>(project: &Project, noted: &'a [Noted]) -> Result<Vec<Stray<'a>>> {
     let lock = &project.lock;
-    let is_named = |key: &str, one: &Noted| slug::plain(name_of(key)) == one.folder_name();
-    let present = project.unlocked.par_iter().map(|key| {
+    let present = project.unlocked.skills.par_iter().map(|key| {
         let folder = lock.root.join(key);
         Ok(Stray {
             key: key.clone(),
             hashes: Some(likely_hashes(&folder).at(&folder)?),
-            noted: noted.iter().find(|one| is_named(key, one)),
+            noted: noted.iter().find(|one| one.is_at(key)),
         })
     });
     let mut strays: Vec<Stray> = present.collect::<Result<_>>()?;
     for one in noted {
-        let mut keys = project.unlocked.iter().chain(lock.contents.skills.keys());
-        if !keys.any(|key| is_named(key, one)) {
+        if let Some(key) = one.missing_folder(project) {
             strays.push(Stray {
-                key: format!("{USUAL_FOLDER}{}", one.folder_name()),
+                key,
                 hashes: None,
                 noted: Some(one),
             });

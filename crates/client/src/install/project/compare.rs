@@ -2,29 +2,35 @@
 
 use std::io;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
-use headwater_core::{Digest, path};
+use headwater_core::Digest;
 use headwater_skill::{File, content_hash, hash_without_bits};
 use itertools::Itertools;
 
+use super::tracked::Tracked;
 use crate::install::inspect::differences;
 use crate::install::leftovers::leftover_at;
 use crate::install::listing::{Dependencies, Listed, Listing};
 
 /// Where ClawHub's clients note what they installed. Projects commit it, and it holds no code.
-const RECEIPT: &str = ".clawhub/origin.json";
+const RECEIPT: &str = "/.clawhub/origin.json";
 
-/// What to make of a leftover, such as `node_modules`, where git cannot say whether it is committed.
+/// How a leftover, such as `node_modules`, is judged.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum InDoubt {
-    Allow,
-    Refuse,
+pub(super) enum Strictness {
+    Usual,
+    /// It passes only where git says that nothing of it is committed.
+    Pinned,
 }
 
 /// The files in which the folder differs from a version's, other than in line endings and execute
 /// bits. A leftover can hold code, so one that comes with the repository counts.
-pub(super) fn edits(folder: &Path, files: &[File], in_doubt: InDoubt) -> io::Result<Vec<String>> {
+pub(super) fn edits(
+    folder: &Path,
+    files: &[File],
+    tracked: &Tracked,
+    strictness: Strictness,
+) -> io::Result<Vec<String>> {
     let model = Listing::of_files(files);
     let dependencies = if files.iter().any(|file| leftover_at(&file.path).is_some()) {
         Dependencies::Read
@@ -44,36 +50,16 @@ pub(super) fn edits(folder: &Path, files: &[File], in_doubt: InDoubt) -> io::Res
         .paths()
         .filter(|path| !is_as_shipped(path))
         .collect_vec();
-    if leftovers.is_empty() {
-        return Ok(edits);
-    }
-    let tracked = tracked_files(folder);
+    let is_let_off = |file: &&str| strictness == Strictness::Usual && file.ends_with(RECEIPT);
     for leftover in leftovers {
-        match &tracked {
-            Some(tracked) if tracked.iter().any(|file| path::is_within(file, leftover)) => {
-                edits.push(format!("{leftover} (committed)"));
-            }
-            None if in_doubt == InDoubt::Refuse => edits.push(format!("{leftover} (added)")),
-            Some(_) | None => {}
+        match tracked.at(&folder.join(leftover)) {
+            Some(files) if files.iter().all(is_let_off) => {}
+            Some(_) => edits.push(format!("{leftover} (committed)")),
+            None if strictness == Strictness::Pinned => edits.push(format!("{leftover} (added)")),
+            None => {}
         }
     }
     Ok(edits)
-}
-
-/// From the folder, but for the [`RECEIPT`]. `None` if it is in no repository, or there is no git.
-fn tracked_files(folder: &Path) -> Option<Vec<String>> {
-    let output = Command::new("git")
-        .args(["ls-files", "-z"])
-        .current_dir(folder)
-        // In a hook, this would make git take the folder for the repository's root.
-        .env_remove("GIT_DIR")
-        .stdin(Stdio::null())
-        .output()
-        .ok()?;
-    let names = String::from_utf8_lossy(&output.stdout);
-    let names = names.split_terminator('\0');
-    let names = names.filter(|name| *name != RECEIPT).map(Into::into);
-    output.status.success().then(|| names.collect())
 }
 
 /// The content hashes that a folder may have had before an installer or git changed it.

@@ -11,7 +11,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 use url::Url;
 
-use super::compare::{InDoubt, edits, likely_hashes};
+use super::compare::{Strictness, edits, likely_hashes};
+use super::skills_lock;
 use super::survey::{Project, is_among};
 use crate::install::format::Entry;
 use crate::install::history::{Hubs, hub_at};
@@ -26,6 +27,8 @@ pub struct Trust {
     pub keys: Option<Vec<PublicKey>>,
     /// The folders of the project's own skills.
     pub own: Vec<String>,
+    /// The teams whose blocks count for every skill, whatever the lock says of collections.
+    pub teams: Vec<String>,
 }
 
 /// What was found of one skill.
@@ -65,6 +68,8 @@ struct Locked<'a> {
 struct Unlocked<'a> {
     key: &'a str,
     hashes: Vec<Digest>,
+    /// One within another skill is judged only if it is blocked.
+    is_nested: bool,
 }
 
 struct Judge<'a> {
@@ -92,10 +97,15 @@ pub async fn verify(project: &Project, trust: &Trust, hubs: Option<&Hubs>) -> Re
         Ok(Locked { key, entry, files })
     });
     let locked: Vec<Locked> = locked.collect::<Result<_>>()?;
-    let unlocked = project.unlocked.par_iter().map(|key| {
+    let nested = &project.unlocked.nested;
+    let unlocked = project.unlocked.skills.par_iter().chain(nested).map(|key| {
         let folder = lock.root.join(key);
         let hashes = likely_hashes(&folder).at(&folder)?;
-        Ok(Unlocked { key, hashes })
+        Ok(Unlocked {
+            key,
+            hashes,
+            is_nested: nested.contains(key) && !project.unlocked.skills.contains(key),
+        })
     });
     let unlocked: Vec<Unlocked> = unlocked.collect::<Result<_>>()?;
 
@@ -103,6 +113,7 @@ pub async fn verify(project: &Project, trust: &Trust, hubs: Option<&Hubs>) -> Re
         Some(hubs) => judge.online(hubs, &locked, &unlocked).await?,
         None => judge.offline(&locked, &unlocked)?,
     };
+    findings.extend(judge.of_what_is_not_there()?);
     findings.sort_by(|a, b| a.folder.cmp(&b.folder));
     Ok(findings)
 }
@@ -116,7 +127,11 @@ impl Judge<'_> {
         });
         let mut findings: Vec<Finding> = of_locked.collect::<Result<_>>()?;
         let nothing = Standings::default();
-        findings.extend(unlocked.iter().map(|one| self.of_unlocked(one, &nothing)));
+        findings.extend(
+            unlocked
+                .iter()
+                .filter_map(|one| self.of_unlocked(one, &nothing)),
+        );
         Ok(findings)
     }
 
@@ -143,6 +158,7 @@ impl Judge<'_> {
                     .collect(),
                 contents: unlocked.iter().flat_map(|one| one.hashes.clone()).collect(),
                 signatures: self.trust.keys.is_some(),
+                teams: self.trust.teams.clone(),
             };
             let standings = hub_at(hubs, address)?.standings(&inquiry).await?;
             let judged = own
@@ -154,7 +170,7 @@ impl Judge<'_> {
                 });
             findings.extend(judged.collect::<Result<Vec<_>>>()?);
             let unlocked = std::mem::take(&mut unlocked).iter();
-            findings.extend(unlocked.map(|one| self.of_unlocked(one, &standings)));
+            findings.extend(unlocked.filter_map(|one| self.of_unlocked(one, &standings)));
         }
         findings.extend(self.offline(&[], unlocked)?);
         Ok(findings)
@@ -213,29 +229,28 @@ impl Judge<'_> {
         if hash_without_bits(files) == hash_without_bits(approved) {
             return Ok((Status::Ok, None));
         }
-        let in_doubt = match self.trust.keys {
-            Some(_) => InDoubt::Refuse,
-            None => InDoubt::Allow,
+        let strictness = match self.trust.keys {
+            Some(_) => Strictness::Pinned,
+            None => Strictness::Usual,
         };
         let folder = self.root().join(one.key);
-        Ok(match &edits(&folder, approved, in_doubt).at(&folder)?[..] {
+        let edits = edits(&folder, approved, &self.project.tracked, strictness);
+        Ok(match &edits.at(&folder)?[..] {
             [] => (Status::Ok, None),
             edits => (Status::Edited, Some(first_few(edits))),
         })
     }
 
-    fn of_unlocked(&self, one: &Unlocked, all: &Standings) -> Finding {
+    fn of_unlocked(&self, one: &Unlocked, all: &Standings) -> Option<Finding> {
         let hashes = || one.hashes.iter().map(Digest::to_string);
         let reason = hashes().find_map(|hash| all.blocked.get(&hash));
         let equal = hashes().find_map(|hash| all.holders.get(&hash)?.versions.first());
-        let from_root = format!("{}{}", self.project.prefix, one.key);
         let is_listed = self.project.is_listed_as_own(one.key);
-        let is_own =
-            is_among(&from_root, &self.trust.own) || (is_listed && self.trust.keys.is_none());
 
         let (status, detail) = match (reason, equal) {
             (Some(reason), _) => (Status::Blocked, reason.clone()),
-            _ if is_own => (Status::Ok, "the project's own".into()),
+            _ if one.is_nested => return None,
+            _ if self.is_own(one.key) => (Status::Ok, "the project's own".into()),
             _ if is_listed => {
                 let detail = "only the lock says that it is the project's own";
                 (Status::Unknown, detail.into())
@@ -246,7 +261,27 @@ impl Judge<'_> {
                 (Status::Unknown, detail)
             }
         };
-        self.finding(one.key, None, (status, Some(detail)))
+        Some(self.finding(one.key, None, (status, Some(detail))))
+    }
+
+    /// What a laptop will have after a checkout, a build or another client's install.
+    fn of_what_is_not_there(&self) -> Result<Vec<Finding>> {
+        let mut unseen = self.project.unlocked.unseen.clone();
+        let noted = skills_lock::read(self.root(), None)?.into_iter();
+        let missing = noted.filter_map(|one| one.missing_folder(self.project));
+        unseen.extend(missing.map(|key| (key, "only skills-lock.json names it")));
+        unseen.retain(|key, _| !self.is_own(key));
+        let findings = unseen.iter().map(|(key, why)| {
+            let verdict = (Status::Unknown, Some((*why).into()));
+            self.finding(key, None, verdict)
+        });
+        Ok(findings.collect())
+    }
+
+    fn is_own(&self, key: &str) -> bool {
+        let from_root = format!("{}{key}", self.project.prefix);
+        let is_listed = self.trust.keys.is_none() && self.project.is_listed_as_own(key);
+        is_listed || is_among(&from_root, &self.trust.own)
     }
 
     fn finding(&self, key: &str, entry: Option<&Entry>, (status, detail): Verdict) -> Finding {

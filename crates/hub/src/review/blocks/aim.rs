@@ -19,6 +19,8 @@ pub(super) struct Aim {
     /// `None` for the whole hub.
     pub namespace: Option<String>,
     pub thing: Thing,
+    /// Whether it belongs to another team than the one that it is to count in.
+    pub is_foreign: bool,
 }
 
 pub(super) enum Thing {
@@ -52,7 +54,7 @@ impl Aim {
         };
         let named = request.namespace.as_deref().map(namespace_name);
         let namespace = match (&found.thing, named) {
-            (Thing::Block(_), _) => found.home,
+            (Thing::Block(_), _) => found.home.clone(),
             (_, Some(team)) => Some(teams::get(store, caller, team).await?.name),
             (_, None) if caller.is_admin() => None,
             (_, None) => Some(own_team(store, caller, &found).await?),
@@ -63,6 +65,7 @@ impl Aim {
         }
         Ok(Self {
             subject: found.subject,
+            is_foreign: namespace.is_some() && found.home.is_some() && namespace != found.home,
             namespace,
             thing: found.thing,
         })
@@ -85,8 +88,22 @@ impl Aim {
         }
     }
 
-    /// The hashes of all that it has held, in order.
+    /// The hashes of all that it has held, and then those of the same bytes with other execute
+    /// bits. Among them is the hash with none, by which such a twin is known if it arrives later.
     pub async fn contents(&self, db: &mut Connection) -> Result<Vec<Digest>> {
+        let own = self.own_contents(db).await?;
+        if let Thing::Block(_) = self.thing {
+            return Ok(own);
+        }
+        let bare = "SELECT COALESCE(hash_without_bits, hash) FROM contents WHERE hash IN ({rows})";
+        let bare: Vec<Digest> = db.all(sql!(bare).list(&own)).await?;
+        let twins = sql!("SELECT hash FROM contents WHERE hash_without_bits IN ({rows})");
+        let twins: Vec<Digest> = db.all(twins.list(bare.iter().chain(&own).unique())).await?;
+        let others = bare.into_iter().chain(twins).sorted();
+        Ok(own.into_iter().chain(others).unique().collect())
+    }
+
+    async fn own_contents(&self, db: &mut Connection) -> Result<Vec<Digest>> {
         let query = match &self.thing {
             Thing::Content(hash) => return Ok(vec![*hash]),
             Thing::Skill(id) => {

@@ -7,7 +7,7 @@ use headwater_store::{Store, Tx, platform, row, sql};
 use serde::Deserialize;
 
 use super::aim::{Aim, Thing};
-use super::effect::{self, Deed};
+use super::effect::{self, Deed, Reached};
 use super::{near, reach};
 use crate::catalogue::search::index;
 use crate::jobs::queue::{self, Job};
@@ -86,8 +86,8 @@ pub(super) async fn put_up(
     if !has_grown && !saved.has_new_reason {
         return Ok(false);
     }
-    let turned = effect::carry_out(tx, by, &reach.contents).await?;
-    effect::record(tx, by, deed, aim, &turned).await?;
+    effect::carry_out(tx, by, &reach.contents).await?;
+    effect::record(tx, by, deed, aim, Reached::all_in(reach)).await?;
     queue::add(tx, Job::FlagNear).await?;
     Ok(true)
 }

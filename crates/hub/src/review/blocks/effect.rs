@@ -3,7 +3,7 @@
 use headwater_access::audit::{self, Event};
 use headwater_core::Digest;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Action, scope_of};
+use headwater_protocol::api::{Action, BlockReach, SkillRef, scope_of};
 use headwater_store::{Tx, sql};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -92,18 +92,50 @@ pub(super) enum Deed {
     Purge,
 }
 
+/// A version or an item that a deed has reached.
+pub(super) struct Reached {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Reached {
+    pub fn all_in(reach: &BlockReach) -> Vec<Self> {
+        let versions = reach.versions.iter().filter_map(|one| {
+            Some(Self {
+                namespace: one.skill.parse::<SkillRef>().ok()?.namespace,
+                name: one.skill.clone(),
+            })
+        });
+        let items = reach.items.iter().map(|one| Self {
+            namespace: one.namespace.clone(),
+            name: format!("item {}", one.id),
+        });
+        versions.chain(items).collect()
+    }
+}
+
+impl From<&Turned> for Reached {
+    fn from(version: &Turned) -> Self {
+        Self {
+            namespace: version.namespace.clone(),
+            name: version.name(),
+        }
+    }
+}
+
 /// A deed of the whole hub is also written to the log of each team that it reached.
 pub(super) async fn record(
     tx: &mut Tx,
     by: Decider<'_>,
     deed: Deed,
     aim: &Aim,
-    turned: &[Turned],
+    mut reached: Vec<Reached>,
 ) -> Result<()> {
+    reached.sort_by(|a, b| a.namespace.cmp(&b.namespace));
     let action = format!("skill.{deed}");
     let mut events = vec![Event::new(&action, &aim.subject).in_namespace(aim.namespace.as_deref())];
     if aim.namespace.is_none() {
-        for of_team in turned.chunk_by(|a, b| a.namespace == b.namespace) {
+        for of_team in reached.chunk_by(|a, b| a.namespace == b.namespace) {
             let event = Event::new(&action, first_names(of_team));
             events.push(event.in_namespace(&*of_team[0].namespace));
         }
@@ -120,8 +152,8 @@ pub(super) async fn record(
     };
     let scope = scope_of(aim.namespace.as_deref());
     let mut line = format!("{} {verb} {} {scope}", inert(&actor), inert(&aim.subject));
-    if !turned.is_empty() {
-        line += &format!(", which reaches {}", inert(&first_names(turned)));
+    if !reached.is_empty() {
+        line += &format!(", which reaches {}", inert(&first_names(&reached)));
     }
     line.extend(
         by.reason
@@ -130,13 +162,13 @@ pub(super) async fn record(
     news::add(tx, Topic::Blocks, &[line]).await
 }
 
-fn first_names(versions: &[Turned]) -> String {
-    let first = versions
+fn first_names(reached: &[Reached]) -> String {
+    let first = reached
         .iter()
         .take(MOST_NAMED)
-        .map(Turned::name)
+        .map(|one| &one.name)
         .join(", ");
-    match versions.len().saturating_sub(MOST_NAMED) {
+    match reached.len().saturating_sub(MOST_NAMED) {
         0 => first,
         more => format!("{first} and {more} more"),
     }

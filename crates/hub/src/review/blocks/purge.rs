@@ -13,6 +13,7 @@ use super::block::{check_is_as_shown, put_up, with_reason};
 use super::effect::Deed;
 use super::{erase, near, reach};
 use crate::catalogue::search::index;
+use crate::contents::likeness::{self, Shelf};
 use crate::contents::{licences, table};
 use crate::jobs::attempt::attempt;
 use crate::jobs::queue::{self, Job};
@@ -51,12 +52,14 @@ pub async fn purge(store: &Store, caller: &Caller, request: &TakeBack) -> Result
     let mut tx = platform::begin_visible_change(&store.db).await?;
     let mut reach = reach::of(&mut tx, &aim).await?;
     check_is_as_shown(&reach, request)?;
-    let sources = holders_of(&mut tx, hash).await?.into_iter();
+    let sources = holders_of(&mut tx, &reach.contents).await?.into_iter();
     let sources = sources.map(|one| one.source_id).sorted().dedup();
     tx.lock("sources", &sources.collect_vec()).await?;
     put_up(&mut tx, by, Deed::Purge, &aim, &reach).await?;
-    if table::purge(&mut tx, hash).await? {
-        clear_items(&mut tx, by, hash).await?;
+    for &twin in reach.contents.iter().sorted() {
+        if table::purge(&mut tx, twin).await? {
+            clear_items(&mut tx, by, twin).await?;
+        }
     }
     queue::add(&mut tx, Job::Purge).await?;
     tx.commit().await?;
@@ -75,7 +78,7 @@ async fn aim_to_purge(store: &Store, caller: &Caller, request: &TakeBack) -> Res
     let (Thing::Content(hash), None) = (&aim.thing, &aim.namespace) else {
         return Err(ErrorKind::Invalid
             .error("a purge erases one content, in every team")
-            .hint("Name a version, an item or a content hash, and no team"));
+            .hint("Name one version, as @NS/SLUG@VERSION, or an item or a content hash"));
     };
     let hash = *hash;
     let is_known = sql!("SELECT 1 FROM contents WHERE hash = $1", hash);
@@ -86,21 +89,21 @@ async fn aim_to_purge(store: &Store, caller: &Caller, request: &TakeBack) -> Res
     Ok((aim, hash))
 }
 
-async fn holders_of(db: &mut Connection, hash: Digest) -> Result<Vec<Holder>> {
+async fn holders_of(db: &mut Connection, contents: &[Digest]) -> Result<Vec<Holder>> {
     let query = "
         SELECT i.id, i.source_id, i.state, v.version,
                CASE WHEN i.licence_from <> 'repository' THEN i.licence_text END AS own_licence
         FROM contents c
         CROSS JOIN items i
         LEFT JOIN versions v ON v.item_id = i.id
-        WHERE c.hash = $1 AND i.content_id = c.id
+        WHERE c.hash IN ({rows}) AND i.content_id = c.id
         ORDER BY i.id, v.number";
-    Ok(db.all(sql!(query, hash)).await?)
+    Ok(db.all(sql!(query).list(contents)).await?)
 }
 
 /// The content's row is locked by now, so no other item of it can arrive.
 async fn clear_items(tx: &mut Tx, by: Decider<'_>, hash: Digest) -> Result<()> {
-    let holders = holders_of(tx, hash).await?;
+    let holders = holders_of(tx, &[hash]).await?;
     let entries = holders.iter().map(|one| Entry {
         version: one.version.clone(),
         ..Entry::new(one.id, Action::Purge, None)
@@ -119,25 +122,36 @@ async fn clear_items(tx: &mut Tx, by: Decider<'_>, hash: Digest) -> Result<()> {
     index::forget(tx, &items).await
 }
 
-/// A secret is seldom in only one revision.
+/// A secret is seldom in only one revision, or in only one copy.
 async fn add_look_alikes(db: &mut Connection, hash: Digest, reach: &mut BlockReach) -> Result<()> {
-    let query = "
+    let own = sql!("SELECT id FROM contents WHERE hash IN ({rows})");
+    let own: Vec<i64> = db.all(own.list(&reach.contents)).await?;
+    let revisions = "
         WITH own AS (
             SELECT id, source_id, path FROM items
             WHERE content_id = (SELECT id FROM contents WHERE hash = $1)
         )
+        SELECT other.content_id FROM own CROSS JOIN items other
+        WHERE other.source_id = own.source_id AND other.path = own.path
+        UNION
+        SELECT (SELECT content_id FROM items WHERE id = other.item_id)
+        FROM own CROSS JOIN versions v CROSS JOIN versions other
+        WHERE v.item_id = own.id AND other.skill_id = v.skill_id";
+    let mut others: Vec<i64> = db.all(sql!(revisions, hash)).await?;
+    others.extend(
+        likeness::all_near(db, Shelf::Arrived, &own)
+            .await?
+            .into_keys(),
+    );
+    let others = others.into_iter().unique().filter(|id| !own.contains(id));
+
+    let items = "
         SELECT i.id, i.namespace, i.path,
                (SELECT name FROM sources WHERE id = i.source_id) AS source
-        FROM items i
-        CROSS JOIN contents c
-        WHERE c.id = i.content_id AND c.hash <> $1 AND NOT c.purged AND i.id IN (
-            SELECT other.id FROM own CROSS JOIN items other
-            WHERE other.source_id = own.source_id AND other.path = own.path
-            UNION
-            SELECT other.item_id FROM own CROSS JOIN versions v CROSS JOIN versions other
-            WHERE v.item_id = own.id AND other.skill_id = v.skill_id
-        )
-        ORDER BY i.id";
-    reach.related = db.all::<ReachedItem>(sql!(query, hash)).await?;
+        FROM contents c
+        CROSS JOIN items i
+        WHERE c.id IN ({rows}) AND NOT c.purged AND i.content_id = c.id";
+    reach.related = db.all::<ReachedItem>(sql!(items).list(others)).await?;
+    reach.related.sort_by_key(|item| item.id);
     near::fill_in(db, reach).await
 }

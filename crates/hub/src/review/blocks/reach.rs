@@ -46,6 +46,7 @@ pub(super) async fn of(db: &mut Connection, aim: &Aim) -> Result<BlockReach> {
         namespace: aim.namespace.clone(),
         collections: collections_with(db, aim, &contents).await?,
         is_standing: !aim.places().is_empty(),
+        is_foreign: aim.is_foreign,
         near: Vec::new(),
         related: Vec::new(),
         contents,

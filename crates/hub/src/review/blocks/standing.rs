@@ -10,9 +10,12 @@ use headwater_store::{Connection, Store, sql};
 pub(crate) const REASON_AGAINST_ITEM: &str = "(
     SELECT reason FROM blocks WHERE id = (
         SELECT MAX(block_id) FROM blocked
-        WHERE key IN (c.hash, 'skill:' || k.id, 'source:' || s.id, 'source:' || s.identity)
+        WHERE key IN (
+                c.hash, c.hash_without_bits,
+                'skill:' || k.id, 'source:' || s.id, 'source:' || s.identity
+              )
           AND namespace IN ('', i.namespace)
-          AND (key = c.hash OR i.state IN ('pending', 'conflict'))
+          AND (key NOT LIKE '%:%' OR i.state IN ('pending', 'conflict'))
     )
 )";
 

@@ -38,7 +38,8 @@ pub async fn unblock(store: &Store, caller: &Caller, request: &TakeBack) -> Resu
     if !released.is_empty() {
         let hashes = released.iter().flat_map(|one| one.key.parse()).unique();
         turned = effect::carry_out(&mut tx, by, &hashes.collect_vec()).await?;
-        effect::record(&mut tx, by, Deed::Unblock, &aim, &turned).await?;
+        let reached = turned.iter().map_into().collect();
+        effect::record(&mut tx, by, Deed::Unblock, &aim, reached).await?;
     }
     tx.commit().await?;
     index::catch_up(store).await;

@@ -14,12 +14,13 @@ use crate::pages::parts::{link, table, text};
 const MOST_ROWS: usize = 200;
 
 pub(super) async fn show_block(call: Call, request: TakeBack) -> Result<Response> {
+    call.count_latest_fetches().await;
     let reach = blocks::preview(&call.store, &call.who, &request).await?;
     let content = html! {
         h1 { "Block " (text(&reach.subject)) " " (reach.scope()) "?" }
         p.lead { "It reaches " (reach.summary()) "." }
-        @if reach.is_standing {
-            p { "Nothing that arrives there later can be approved, until the block is lifted." }
+        @if let Some(caveat) = reach.caveat() {
+            p { (caveat) }
         }
         (form("/blocks", "Block", &request, &reach))
         (lists(&reach))
@@ -28,6 +29,7 @@ pub(super) async fn show_block(call: Call, request: TakeBack) -> Result<Response
 }
 
 pub(super) async fn show_purge(call: Call, request: TakeBack) -> Result<Response> {
+    call.count_latest_fetches().await;
     let reach = blocks::preview_purge(&call.store, &call.who, &request).await?;
     let content = html! {
         h1 { "Purge " (text(&reach.subject)) "?" }
@@ -88,7 +90,7 @@ fn lists(reach: &BlockReach) -> Markup {
                 }
             }
         }
-        (items("Other revisions, which are not purged and may hold the secret too", &reach.related))
+        (items("Other revisions and near copies, which are not purged and may hold the secret too", &reach.related))
     }
 }
 

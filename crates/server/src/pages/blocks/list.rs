@@ -3,12 +3,12 @@
 use axum::response::Response;
 use headwater_hub::review::blocks;
 use headwater_protocol::Result;
-use headwater_protocol::api::{self, Block, BlockTarget, Role, TakeBack};
+use headwater_protocol::api::{self, Block, BlockTarget, Role, SkillRef, TakeBack};
 use maud::{Markup, html};
 
 use crate::http::{Call, Id, Nothing};
 use crate::pages::forms::{Choice, Reason, ignore_enter, reason_field, select};
-use crate::pages::parts::{badge, empty, table, text};
+use crate::pages::parts::{badge, empty, link, table, text};
 
 pub(super) async fn show(call: Call, _: Nothing) -> Result<Response> {
     let blocks = blocks::list(&call.store, &call.who).await?;
@@ -21,7 +21,11 @@ pub(super) async fn show(call: Call, _: Nothing) -> Result<Response> {
     let rows = blocks.iter().map(|block| row(&call, block));
     let content = html! {
         h1 { "Blocks" }
-        p.lead { "Blocked bytes are not served, cannot be approved, and leave a laptop at its next update." }
+        p.lead {
+            "Blocked bytes are not served, and cannot be approved. "
+            "Claude Code, Codex and " code { "headwater" } " drop them at their next update. "
+            "Near copies are among the " (link("/alerts", "alerts")) "."
+        }
         form.bar action="/blocks/new" {
             input.wide name="target" required aria-label="What to block"
                 placeholder="@team/skill, @team/skill@1.0.0 or a content hash";
@@ -42,7 +46,11 @@ fn row(call: &Call, block: &Block) -> Markup {
         tr {
             td { (block.id) }
             td {
-                (text(&block.subject))
+                @if let Ok(name) = block.subject.parse::<SkillRef>() {
+                    (link(&format!("{}/versions", SkillRef { version: None, ..name }.path()), &block.subject))
+                } @else {
+                    (text(&block.subject))
+                }
                 p.quiet { (block.scope()) }
             }
             td {

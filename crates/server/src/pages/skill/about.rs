@@ -5,6 +5,7 @@ use headwater_hub::catalogue::versions;
 use headwater_hub::contents::reading::Content;
 use headwater_protocol::Result;
 use headwater_protocol::api::{SkillDetail, SkillFilter, SkillRef, Upstream};
+use headwater_skill::Severity;
 use maud::{Markup, html};
 
 use super::heading::{Tab, heading};
@@ -13,6 +14,8 @@ use crate::http::Call;
 use crate::pages::large::SLOT;
 use crate::pages::parts::{badge, encoded, fact, licence, link, short_hash, text, with_query};
 use crate::pages::{capabilities, changes, install, markdown};
+
+const MOST_FINDINGS: usize = 5;
 
 pub(super) async fn show(call: Call, wanted: SkillRef) -> Result<Response> {
     let detail = match versions::detail(&call.store, &call.who, &wanted).await {
@@ -29,6 +32,7 @@ pub(super) async fn show(call: Call, wanted: SkillRef) -> Result<Response> {
         (heading(&call, skill, Tab::About))
         .columns {
             div {
+                (high_findings(&detail))
                 (install::skill_lines(&call, &detail, &wanted))
                 article.panel.markdown { (SLOT) }
                 (capabilities::panel(&detail.capabilities, false, &|one| format!("{files}/{}", encoded(&one.file))))
@@ -45,6 +49,18 @@ pub(super) async fn show(call: Call, wanted: SkillRef) -> Result<Response> {
     let manifest = content.manifest(&call.store).await?;
     let manifest = markdown::manifest(manifest, files);
     call.page_around(&wanted.to_string(), page, manifest).await
+}
+
+/// They may have come to light after the approval.
+fn high_findings(detail: &SkillDetail) -> Markup {
+    let findings = detail.findings.iter();
+    html! {
+        @for finding in findings.filter(|one| one.severity == Severity::High).take(MOST_FINDINGS) {
+            p.problem {
+                (badge("high")) " " (text(&finding.file)) ": " (text(&finding.message))
+            }
+        }
+    }
 }
 
 fn facts(call: &Call, detail: &SkillDetail, content: &Content) -> Markup {

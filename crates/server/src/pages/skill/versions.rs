@@ -80,7 +80,7 @@ impl Row<'_> {
                         (link(&path, &version.version)) " "
                     } @else {
                         (version.version) " "
-                        (badge(if version.blocked { "blocked" } else { "yanked" }))
+                        (badge(version.state()))
                         @if let Some(reason) = &version.reason {
                             p.quiet { (text(reason)) }
                         }
@@ -127,7 +127,8 @@ impl Row<'_> {
                 }
                 @if !self.version.blocked {
                     (block_button("Block", &target))
-                } @else if call.who.is_admin() {
+                }
+                @if call.who.is_admin() && !self.version.is_purged() {
                     (purge_button(&target))
                 }
             }
