@@ -307,9 +307,9 @@ fn conclude(text: &mut Text, deed: Deed, reach: &BlockReach) {
         .filter_map(ReachedVersion::successor_name);
     for name in successors.take(MOST_ADVICE) {
         text.line(match deed {
-            Deed::Block => format!(
-                "Some clients take no lower version. To move them: `headwater skill rollback {name}`"
-            ),
+            Deed::Block => {
+                format!("For clients that take no lower version: `headwater skill rollback {name}`")
+            }
             Deed::Purge => format!(
                 "{name} is live now. If it has the secret too: `headwater skill purge {name}`"
             ),

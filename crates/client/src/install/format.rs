@@ -1,7 +1,8 @@
 //! What `headwater.lock` holds, and how it is written.
 //!
 //! Format 2 adds collections, ids, the project's own skills, and folders that are not named after
-//! their skill's slug. A lock with none of these is written in format 1, which a teammate's older program reads too.
+//! their skill's slug. A lock with none of these is written in format 1, which a teammate's older
+//! program reads too.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};

@@ -1,4 +1,4 @@
-//! Tells a chat channel of blocks and alerts, of new review work, of requests, and of sources in trouble.
+//! Tells a chat channel of blocks, alerts, new review work, requests, and sources in trouble.
 //!
 //! A thing is marked as told only after the channel has taken the message, so none is lost.
 

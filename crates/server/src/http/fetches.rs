@@ -1,4 +1,4 @@
-//! Records the replies that a handler has marked as a fetch, whether or not they came from the cache.
+//! Records the replies that a handler has marked as a fetch, from the cache too.
 
 use axum::http::Method;
 use axum::response::Response;

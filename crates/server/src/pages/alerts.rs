@@ -26,7 +26,9 @@ async fn list(call: Call, _: Nothing) -> Result<Response> {
         h1 { "Alerts" }
         p.lead { "These versions stay on offer until someone blocks or yanks them." }
         @if alerts.is_empty() {
-            (empty("No alert is open", html! { "A new high finding raises one, and so does a block of something similar." }))
+            (empty("No alert is open", html! {
+                "A new high finding raises one, and so does a block of something similar."
+            }))
         } @else {
             (table(&["Version", "What came to light", "", ""], rows))
         }
@@ -68,7 +70,8 @@ fn describe(progress: &RescanProgress) -> Markup {
         }
         @if let Some(error) = &progress.error {
             p.problem {
-                "Contents that failed, and will be tried again: " (progress.failing) ". " (text(error))
+                "Contents that failed, and will be tried again: " (progress.failing) ". "
+                (text(error))
             }
         }
     }

@@ -63,7 +63,7 @@ fn signing_key(call: &Call, key: &SigningKey) -> Markup {
             (ignore_enter())
             (hidden_field("replaces", &key.fingerprint.to_string()))
             (reason_field(Reason::Required))
-            button.danger data-confirm="Replace the key? Checks that pin it fail until they have the new one." {
+            button.danger data-confirm="Replace it? Checks that pin this key will fail." {
                 "Replace it with a new key"
             }
         }

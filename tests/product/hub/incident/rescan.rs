@@ -23,7 +23,9 @@ async fn a_new_scanner_runs_on_what_is_live_or_pending_and_unpublishes_nothing()
     assert_eq!(live(&world).await, "@github/a@1.0.1");
     assert_has(item_now(&world, waiting.id).await.findings, "external/R1");
     assert_eq!(item_now(&world, 1).await.findings.len(), 0);
-    assert_has(page(&world.admin().await, "/alerts").await, "external/R1");
+    let admin = world.admin().await;
+    assert_has(page(&admin, "/alerts").await, "external/R1");
+    assert_has(page(&admin, "/overview").await, "published versions: 1");
 
     assert_has(
         page(&world.visitor(), "/skills/github/a").await,

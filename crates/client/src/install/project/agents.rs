@@ -57,11 +57,14 @@ pub(super) fn is_passed_over(folder: &Path, tracked: &Tracked) -> bool {
     name == ".git" || (is_built && !tracked.has_any_at(folder))
 }
 
-/// Whether a link's target is like `../.agents/skills`, or a skill in that. Such a link adds nothing,
-/// as that folder is checked too.
+/// Whether a link's target is like `../.agents/skills`, or a skill in that. Such a link adds
+/// nothing, as that folder is checked too.
 pub(super) fn is_another_agents(target: &Path) -> bool {
     let names = target.iter().skip_while(|name| *name == "..").collect_vec();
-    matches!(names[..], [agent, skills] | [agent, skills, _] if is_hidden(agent) && skills == SKILLS)
+    match names[..] {
+        [agent, skills] | [agent, skills, _] => is_hidden(agent) && skills == SKILLS,
+        _ => false,
+    }
 }
 
 impl Walk<'_> {

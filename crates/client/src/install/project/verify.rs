@@ -23,7 +23,7 @@ use crate::install::signatures;
 /// What the caller vouches for, from outside the repository.
 #[derive(Default)]
 pub struct Trust {
-    /// With these, only what one of them has signed passes, and the lock's `own` counts for nothing.
+    /// With these, only what one of them has signed passes, and the lock's `own` is ignored.
     pub keys: Option<Vec<PublicKey>>,
     /// The folders of the project's own skills.
     pub own: Vec<String>,

@@ -71,10 +71,11 @@ fn form(action: &str, verb: &str, request: &TakeBack, reach: &BlockReach) -> Mar
 }
 
 fn lists(reach: &BlockReach) -> Markup {
+    let versions = reach.versions.iter().take(MOST_ROWS).map(version);
     html! {
         @if !reach.versions.is_empty() {
             h2 { "Versions" }
-            (table(&["Version", "Source", "State", "Fetches"], reach.versions.iter().take(MOST_ROWS).map(version)))
+            (table(&["Version", "Source", "State", "Fetches"], versions))
         }
         (items("Awaiting review", &reach.items))
         @if !reach.collections.is_empty() {
@@ -90,7 +91,7 @@ fn lists(reach: &BlockReach) -> Markup {
                 }
             }
         }
-        (items("Other revisions and near copies, which are not purged and may hold the secret too", &reach.related))
+        (items("Not purged, and may hold the secret too", &reach.related))
     }
 }
 

@@ -33,7 +33,9 @@ pub(super) async fn show(call: Call, _: Nothing) -> Result<Response> {
             button { "See what it reaches" }
         }
         @if blocks.is_empty() {
-            (empty("No block stands", html! { "A skill's versions, a review item and a source can each be blocked from their own page." }))
+            (empty("No block stands", html! {
+                "A version, a review item and a source can each be blocked from their own page."
+            }))
         } @else {
             (table(&["Block", "What", "Why", ""], rows))
         }
@@ -47,7 +49,8 @@ fn row(call: &Call, block: &Block) -> Markup {
             td { (block.id) }
             td {
                 @if let Ok(name) = block.subject.parse::<SkillRef>() {
-                    (link(&format!("{}/versions", SkillRef { version: None, ..name }.path()), &block.subject))
+                    @let skill = SkillRef { version: None, ..name };
+                    (link(&format!("{}/versions", skill.path()), &block.subject))
                 } @else {
                     (text(&block.subject))
                 }

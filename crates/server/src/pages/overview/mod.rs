@@ -8,11 +8,12 @@ mod work;
 use axum::response::Response;
 use headwater_hub::collect::history;
 use headwater_hub::operations::status;
+use headwater_hub::review::alerts;
 use headwater_protocol::Result;
 use headwater_protocol::api::{PlatformState, RunFilter};
 use maud::html;
 
-use super::parts::badge;
+use super::parts::{badge, link};
 use crate::http::Needs::Admin;
 use crate::http::{Call, Nothing, Routes};
 
@@ -35,6 +36,7 @@ async fn show(call: Call, _: Nothing) -> Result<Response> {
         ..RunFilter::default()
     };
     let runs = history::list(&call.store, &call.who, &recent).await?;
+    let alerts = alerts::count(&call.store, &call.who).await?;
     let is_stopping = status.state == PlatformState::Pausing && !status.running.is_empty();
     let content = html! {
         .heading data-reload[is_stopping] {
@@ -44,6 +46,9 @@ async fn show(call: Call, _: Nothing) -> Result<Response> {
         (pause::explanation(status.state))
         (background::loops(&call, &status))
         (gauges::staging_alarm(&status))
+        @if alerts > 0 {
+            p.problem { (link("/alerts", "Alerts")) " about published versions: " (alerts) }
+        }
         (gauges::figures(&call, &status))
         (gauges::recent_runs(&call, &runs))
         .halves {

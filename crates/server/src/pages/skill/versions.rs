@@ -46,18 +46,21 @@ pub(super) async fn list(call: Call, wanted: SkillRef) -> Result<Response> {
         };
         row.render(&call)
     });
+    let why_none = versions.first().and_then(Skill::why_not_offered);
     let page = html! {
         @if let Some(newest) = live.or(versions.first()) {
             (heading(&call, newest, Tab::Versions))
         }
-        @if let Some(why) = versions.first().and_then(Skill::why_not_offered).filter(|_| live.is_none()) {
+        @if let Some(why) = why_none.filter(|_| live.is_none()) {
             p.problem { "No version can be installed. The newest " (text(&why)) }
         }
         (table(&["Version", "History", "Commit", "", ""], rows))
         @if let Some(skill) = versions.first() {
             @if call.who.has(&skill.namespace, Role::Reviewer) {
                 (rename::form(skill))
-                p.actions { (block_button("Block the whole skill", &BlockTarget::Skill(skill.name()))) }
+                p.actions {
+                    (block_button("Block the whole skill", &BlockTarget::Skill(skill.name())))
+                }
             }
         }
     };
