@@ -141,7 +141,7 @@ pub fn run() {
                 .args(["-sfo", name, &url])
                 .current_dir(files.path()),
         );
-        let mut rounds: Vec<_> = (0..3)
+        let mut rounds: Vec<_> = (0..7)
             .map(|_| {
                 (
                     requests_a_second(&url),
@@ -150,7 +150,7 @@ pub fn run() {
             })
             .collect();
         rounds.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
-        let ((ours, theirs), size) = (rounds[1], files.path().join(name).metadata().unwrap().len());
+        let ((ours, theirs), size) = (rounds[3], files.path().join(name).metadata().unwrap().len());
         println!(
             "| `{name}` of {size} bytes, against nginx | {ours:.0}/s | {theirs:.0}/s | {:.2}× |",
             ours / theirs

@@ -17,6 +17,7 @@ use crate::review::blocks::{erase, near};
 use crate::review::reanalyse::{Which, reanalyse};
 use crate::sources::credentials;
 
+const LONGEST_PURGE: Duration = Duration::from_secs(5 * 60);
 /// How long a hub that goes on running lets some jobs gather.
 const GATHERING: Duration = Duration::from_secs(15);
 
@@ -82,7 +83,9 @@ fn delay(job: Job, pace: Pace) -> Duration {
         // One message should cover a whole sync.
         (Job::Announce, Pace::Steady) => GATHERING,
         // Whoever queues these does them at once. The runner takes only what a crash left.
-        (Job::Index | Job::FlagNear | Job::Purge, Pace::Steady) => GATHERING,
+        (Job::Index | Job::FlagNear, Pace::Steady) => GATHERING,
+        // The same, but it takes long on a large hub, and a second run would hold up everyone.
+        (Job::Purge, Pace::Steady) => LONGEST_PURGE,
         _ => Duration::ZERO,
     }
 }
