@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use headwater_client::Client;
-use headwater_core::{Clock, Secret};
+use headwater_core::{Clock, Secret, Time};
 use headwater_hub::catalogue::installs::Recorder;
 use headwater_hub::jobs::runner::{self, Pace};
 use headwater_protocol::Error;
@@ -52,10 +52,15 @@ pub struct Context {
     pub if_absent: IfAbsent,
     /// The hub that this command has opened, whose jobs it does before it exits.
     #[arg(skip)]
-    opened: OnceLock<Store>,
+    opened: OnceLock<Opened>,
     /// What has been fetched from that hub, and is recorded then too.
     #[arg(skip)]
     fetches: OnceLock<Arc<Recorder>>,
+}
+
+struct Opened {
+    store: Store,
+    at: Time,
 }
 
 impl Context {
@@ -110,7 +115,10 @@ impl Context {
     }
 
     pub fn do_jobs_on_exit(&self, store: &Store) {
-        self.opened.get_or_init(|| store.clone());
+        self.opened.get_or_init(|| Opened {
+            store: store.clone(),
+            at: store.clock.now(),
+        });
     }
 
     /// Runs a command, and then the jobs that are due, as no `serve` may be there to do them.
@@ -121,13 +129,14 @@ impl Context {
         {
             output::warn(&[format!("the install was not recorded: {error}")]);
         }
-        if let Some(store) = self.opened.get()
+        if let Some(Opened { store, at }) = self.opened.get()
             && !matches!(ended, Ok(Exit::Interrupted))
         {
-            let failures = match runner::finish_due(store).await {
+            let mut failures = match runner::finish_due(store).await {
                 Ok(pass) => pass.failures,
                 Err(error) => vec![error],
             };
+            failures.extend(runner::embed_due(store, Some(*at)).await.err());
             let warnings: Vec<String> = failures.into_iter().map(|error| error.message).collect();
             output::warn(&warnings);
         }
@@ -138,7 +147,7 @@ impl Context {
     pub async fn let_jobs_run(&self) -> Result<()> {
         match self.opened.get() {
             // The caller reads any failure from the job itself.
-            Some(store) => drop(runner::run_due(store, Pace::Now).await?),
+            Some(opened) => drop(runner::run_due(&opened.store, Pace::Now).await?),
             None => tokio::time::sleep(Duration::from_millis(250)).await,
         }
         Ok(())

@@ -75,6 +75,8 @@ enum Command {
     Verify(hub::install::verify::Args),
     /// Put the skills that this project has from elsewhere in headwater.lock
     Adopt(hub::install::adopt::Args),
+    /// Give an agent the approved skills over MCP, on stdin and stdout
+    Mcp(hub::mcp::Args),
     /// Show what is running, what waits, why, and until when
     Status,
     /// Stop collecting for @github; teams, review and installs go on
@@ -142,6 +144,7 @@ impl Command {
             | Self::Uninstall(_)
             | Self::Verify(_)
             | Self::Adopt(_)
+            | Self::Mcp(_)
             | Self::Key(_)
             | Self::Status
             | Self::Pause(_)
@@ -208,6 +211,7 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Uninstall(args) => on_hub(context, args.uninstall(context)),
         Command::Verify(args) => on_hub(context, args.run(context)),
         Command::Adopt(args) => on_hub(context, args.run(context)),
+        Command::Mcp(args) => on_hub(context, args.run(context)),
         Command::Key(command) => on_hub(context, command.run(context)),
         Command::Check => on_hub(context, hub::upkeep::check(context)),
         Command::Backup(args) => on_hub(context, args.back_up(context)),

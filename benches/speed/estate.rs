@@ -148,7 +148,6 @@ impl Estate {
              SELECT source_id, path, 'settled', fingerprint, TRUE, TRUE, 0, 'new', 0
              FROM items
              WHERE source_id > 1",
-            "INSERT INTO jobs (kind, queued_at, due_at) VALUES ('index', 0, 0)",
         ] {
             tx.execute(sql!(statement)).await.unwrap();
         }

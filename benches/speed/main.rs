@@ -20,6 +20,7 @@ mod readers;
 mod replay;
 mod scale;
 mod scan;
+mod search;
 mod serving;
 mod snapshot;
 mod soak;
@@ -32,7 +33,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-const JOBS: [&str; 18] = [
+const JOBS: [&str; 20] = [
     "copies",
     "following",
     "growth",
@@ -42,10 +43,12 @@ const JOBS: [&str; 18] = [
     "migration",
     "pages",
     "readers",
+    "relevance",
     "replay",
     "starts",
     "scale",
     "scan",
+    "search",
     "serving",
     "snapshot",
     "soak",
@@ -70,9 +73,15 @@ struct Args {
     /// How many times smaller the large skill and the uploads of `load` are
     #[arg(long, default_value = "1")]
     shrink: std::num::NonZeroUsize,
-    /// How many skills the hubs of `incident` and `migration` have
+    /// How many skills the hubs of `incident`, `migration` and `search` have
     #[arg(long, default_value_t = 100_000)]
     skills: u32,
+    /// The embedding model of `relevance` and `search`
+    #[arg(long, default_value = "sentence-transformers/all-MiniLM-L6-v2")]
+    model: String,
+    /// Has `relevance` ask the half of each query set that is for tuning
+    #[arg(long)]
+    tuning: bool,
     /// Passed by cargo
     #[arg(long, hide = true)]
     bench: bool,
@@ -122,6 +131,12 @@ fn main() -> ExitCode {
     }
     if let Some(folder) = args.repositories.as_deref().filter(|_| chosen("replay")) {
         runtime.block_on(replay::run(folder));
+    }
+    if let Some(folder) = args.repositories.as_deref().filter(|_| chosen("relevance")) {
+        runtime.block_on(search::relevance::run(folder, &args));
+    }
+    if let Some(folder) = args.repositories.as_deref().filter(|_| chosen("search")) {
+        runtime.block_on(search::latency::run(folder, &args));
     }
     if chosen("migration") {
         runtime.block_on(migration::run(args.postgres.as_deref(), args.skills));

@@ -2,12 +2,11 @@
 
 use axum::body::{Body, to_bytes};
 use axum::http::Request;
-use headwater_hub::jobs::runner::{self, Pace};
 use headwater_protocol::api::{NewToken, Scope};
 use tower::ServiceExt;
 
 use crate::estate::Estate;
-use crate::timing::latency;
+use crate::timing::{latency, time};
 
 /// `#` is another number in each call.
 const PATHS: [&str; 31] = [
@@ -47,8 +46,8 @@ const PATHS: [&str; 31] = [
 pub async fn run(postgres: Option<&str>) {
     let estate = Estate::new(12_001, postgres).await;
     estate.add_items(100_000, 20_000).await;
-    let indexed = runner::run_due(&estate.store, Pace::Now).await.unwrap();
-    assert!(indexed.failures.is_empty());
+    // The first search makes the indexes.
+    time(estate.command().args(["skill", "search", "documents"]));
     estate.settle().await;
     let token = estate
         .client

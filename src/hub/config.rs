@@ -3,7 +3,10 @@
 use headwater_protocol::api::SetSetting;
 
 use crate::context::{Context, IfAbsent};
-use crate::output::{Exit, Result};
+use crate::output::{Exit, Result, remark};
+
+const EMBEDDING: &str = "Loading the model, and making a vector for each skill. \
+                         If you stop this, `headwater serve` goes on with it.";
 
 /// The commands under `config`.
 #[derive(clap::Subcommand)]
@@ -48,11 +51,28 @@ impl Command {
                 context.print(&setting, |text| text.line(&setting.value))
             }
             Self::Set { key, value, reason } => {
+                let is_a_model = key == "search.model" && !value.trim().is_empty();
+                let is_here = client.address().is_none();
+                let value = match is_a_model && is_here {
+                    true => whole_path_if_a_folder(value),
+                    false => value,
+                };
                 let setting = client.set(&key, &SetSetting { value, reason }).await?;
+                if is_a_model && is_here {
+                    remark(EMBEDDING);
+                }
                 context.print(&setting, |text| {
                     text.line(format!("{} = {}", setting.key, setting.value))
                 })
             }
         }
+    }
+}
+
+/// The hub may later run in another directory.
+fn whole_path_if_a_folder(typed: String) -> String {
+    match std::path::absolute(typed.trim()) {
+        Ok(path) if path.is_dir() => path.display().to_string(),
+        _ => typed,
     }
 }

@@ -8,6 +8,7 @@ pub mod discover;
 pub mod install;
 pub mod key;
 pub mod lint;
+pub mod mcp;
 pub mod pause;
 mod phrases;
 pub mod policy;

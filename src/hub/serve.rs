@@ -1,7 +1,6 @@
 use headwater_access::invitations;
 use headwater_client::Client;
-use headwater_hub::operations::loops;
-use headwater_hub::operations::status;
+use headwater_hub::operations::{loops, status, warming};
 use headwater_protocol::Error;
 use headwater_protocol::api::SyncStarted;
 use headwater_server::Limits;
@@ -87,6 +86,7 @@ impl Args {
             Some(self.disk.embedded_worker(context, &app).await?)
         };
         let _loops = loops::start(&app.store, &app.loop_health);
+        let _warming = warming::start(&app.store);
         if !self.sources.is_empty() {
             let started = self.sources.start(&client).await?;
             tokio::spawn(async move {

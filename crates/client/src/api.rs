@@ -14,6 +14,16 @@ impl Client {
         self.get(&format!("/api/v1/skills?{}", query(filter))).await
     }
 
+    pub async fn search(&self, filter: &SearchFilter) -> Result<Found> {
+        self.get(&format!("/api/v1/search?{}", query(filter))).await
+    }
+
+    /// The reply to one message of the Model Context Protocol. It is empty for a notification.
+    pub async fn mcp(&self, filter: &McpFilter, message: Bytes) -> Result<Bytes> {
+        let path = format!("/mcp?{}", query(filter));
+        self.send(Method::POST, &path, message).await
+    }
+
     pub async fn by_origin(&self, filter: &OriginFilter) -> Result<FromOrigin> {
         self.get(&format!("/api/v1/origin?{}", query(filter))).await
     }

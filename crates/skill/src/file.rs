@@ -1,6 +1,7 @@
 //! What is recorded of each file in a package.
 
 use headwater_core::Digest;
+use headwater_core::path::has_extension;
 use serde::{Deserialize, Serialize};
 
 /// The extensions of files that an interpreter runs.
@@ -16,4 +17,11 @@ pub struct File {
     pub size: u64,
     pub executable: bool,
     pub sha256: Digest,
+}
+
+impl File {
+    /// Whether it is made to be run, as far as its name and mode tell.
+    pub fn is_script(&self) -> bool {
+        self.executable || has_extension(&self.path, &SCRIPTS)
+    }
 }

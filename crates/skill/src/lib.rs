@@ -56,6 +56,7 @@ pub use references::{InSibling, sibling_of};
 pub use safe_path::{are_portable, check_paths, is_git_folder, is_portable};
 pub use scan::{is_hidden, prepare_scanner, reveal, scan_file};
 pub use selection::{InvalidSelection, Selection, Selector, Unmatched};
+pub use specification::conforming_front_matter;
 pub use surroundings::Surroundings;
 pub use text::{decode, is_binary, is_prose};
 pub use tree::{Candidates, Skipped, find_packages};

@@ -2,7 +2,7 @@
 //! only warn.
 
 use headwater_core::Digest;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::front_matter::FrontMatter;
 use crate::{Finding, MANIFEST, Severity, is_portable, slug};
@@ -39,6 +39,22 @@ pub(crate) fn departures(front: &FrontMatter, folder: Option<&str>) -> Vec<Findi
         }
     }
     findings
+}
+
+/// The front matter of a `SKILL.md` that a strict host would take, or else why it would not.
+pub fn conforming_front_matter(manifest: &[u8]) -> Result<Map<String, Value>, String> {
+    const HARMLESS: [&str; 3] = ["spec/extra-keys", "spec/value", "path/windows"];
+    let front = FrontMatter::parse(manifest).map_err(|problem| problem.to_string())?;
+    let mut departures = departures(&front, None).into_iter();
+    if let Some(first) = departures.find(|one| !HARMLESS.contains(&&*one.rule)) {
+        return Err(first.message);
+    }
+    let fields = front.strict.unwrap_or_default();
+    let is_text = |key| fields.get(key).is_some_and(Value::is_string);
+    if !is_text("name") || !is_text("description") {
+        return Err("`name` and `description` should be text".into());
+    }
+    Ok(fields)
 }
 
 /// A warning on the line of `key`, or on the opening fence if the key is absent.

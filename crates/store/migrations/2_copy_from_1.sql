@@ -177,9 +177,9 @@ INSERT INTO jobs (kind, item_id, queued_at, due_at)
 SELECT 'analyse', id, 0, 0 FROM contents
 ORDER BY id NOT IN (SELECT content_id FROM items WHERE state IN ('pending', 'conflict')), id;
 
-INSERT INTO skills (id, namespace, slug, source_id, path, live_version, live_item, indexed_item)
+INSERT INTO skills (id, namespace, slug, source_id, path, live_version, live_item)
 SELECT id, namespace, slug, source_id, path,
-       (SELECT version FROM old_versions WHERE item_id = live_item), live_item, indexed_item
+       (SELECT version FROM old_versions WHERE item_id = live_item), live_item
 FROM old_skills;
 
 INSERT INTO collections (id, namespace, name, description)
@@ -188,5 +188,5 @@ SELECT id, namespace, name, description FROM old_collections;
 INSERT INTO collected (collection_id, skill_id, slug)
 SELECT collection_id, skill_id, (SELECT slug FROM skills WHERE id = skill_id) FROM old_collected;
 
--- Whatever was not yet indexed or announced still will be.
-INSERT INTO jobs (kind, queued_at, due_at) VALUES ('index', 0, 0), ('announce', 0, 0);
+-- Whatever was not yet announced still will be.
+INSERT INTO jobs (kind, queued_at, due_at) VALUES ('announce', 0, 0);

@@ -491,12 +491,10 @@ CREATE TABLE skills (
     path TEXT NOT NULL,
     live_version TEXT,
     live_item BIGINT REFERENCES items,
-    indexed_item BIGINT NOT NULL DEFAULT 0,
     UNIQUE (namespace, slug),
     UNIQUE (source_id, path)
 );
 CREATE INDEX skills_by_slug ON skills (slug);
-CREATE INDEX skills_to_index ON skills (id) WHERE live_item <> indexed_item;
 
 -- Only ever appended to: a row for each time that a skill left or lost a slug.
 CREATE TABLE former_slugs (
@@ -563,7 +561,21 @@ CREATE TABLE fetch_totals (
     count BIGINT NOT NULL
 );
 
-{search};
+-- A row for each skill that an index has to read again. The first is about none.
+CREATE TABLE skill_changes (
+    id {id},
+    skill_id BIGINT NOT NULL,
+    mark TEXT NOT NULL DEFAULT (CAST(random() AS TEXT))
+);
+INSERT INTO skill_changes (skill_id) VALUES (0);
+
+-- What the search model makes of a content's name and description.
+CREATE TABLE vectors (
+    id {id},
+    content_id BIGINT NOT NULL UNIQUE REFERENCES contents,
+    model TEXT NOT NULL,
+    vector TEXT NOT NULL
+);
 
 CREATE TABLE collections (
     id {id},

@@ -7,6 +7,7 @@ use headwater_core::{Budget, Clock, Secret};
 
 use crate::db::{self, Db};
 use crate::error::Result;
+use crate::kept::Kept;
 use crate::migrate::migrate;
 use crate::objects::{Objects, create_private};
 use crate::platform;
@@ -21,6 +22,7 @@ pub struct Store {
     pub budget: Budget,
     /// A folder for what can be made again from the rest.
     pub cache: Arc<Path>,
+    kept: Kept,
 }
 
 /// The servers that hold the rows and the archives. What is not given is in the data directory.
@@ -56,7 +58,13 @@ impl Store {
             clock,
             budget,
             cache: data.join("cache").into(),
+            kept: Kept::default(),
         })
+    }
+
+    /// The one value of this type that the store and its clones share. It must not hold the store.
+    pub fn kept<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.kept.get()
     }
 }
 

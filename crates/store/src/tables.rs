@@ -1,9 +1,10 @@
 //! The tables that a backup holds, in each format. Each comes after those that it refers to.
 //!
-//! The word index is made again, and what is running just now is not kept.
+//! An index is made again, so what it follows is not kept. Nor is what
+//! is running just now.
 
 /// The tables of a backup in the newest format.
-pub const TABLES: [&str; 43] = [
+pub const TABLES: [&str; 44] = [
     "platform",
     "actors",
     "users",
@@ -42,6 +43,7 @@ pub const TABLES: [&str; 43] = [
     "fetches",
     "marketplace_fetches",
     "fetch_totals",
+    "vectors",
     "collections",
     "collected",
     "jobs",

@@ -59,7 +59,7 @@ pub(crate) async fn tidy(db: &Db) -> Result<()> {
     vacuum_sqlite(db, link).await
 }
 
-/// Writes these tables and the word index afresh, so that no page holds what they held before.
+/// Writes these tables afresh, so that no page holds what they held before.
 ///
 /// SQLite rewrites its whole file, and writers wait. PostgreSQL makes each table's readers wait too.
 /// Its own log is beyond reach.
@@ -67,11 +67,9 @@ pub async fn rewrite_files(db: &Db, tables: &[&str]) -> Result<()> {
     let mut link = db.for_upkeep().await?;
     if !link.is_sqlite() {
         // The planner's statistics quote common values.
-        let vacuum = format!("VACUUM (FULL, ANALYZE) search, {}", tables.join(", "));
+        let vacuum = format!("VACUUM (FULL, ANALYZE) {}", tables.join(", "));
         return script::run(&mut link, &vacuum).await;
     }
-    // The index only marks a document as deleted, until its segments are merged.
-    script::run(&mut link, "INSERT INTO search (search) VALUES ('optimize')").await?;
     vacuum_sqlite(db, link).await
 }
 

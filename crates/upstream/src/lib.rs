@@ -6,6 +6,7 @@ pub mod feed;
 pub mod git;
 pub mod github;
 pub mod http;
+pub mod model_hub;
 mod pasted;
 mod ssh_address;
 

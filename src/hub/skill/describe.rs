@@ -1,7 +1,7 @@
 //! Skills and their versions, for a terminal.
 
 use bytesize::ByteSize;
-use headwater_protocol::api::{Fetches, Installs, Skill, SkillDetail, SkillFilter, Unapproved};
+use headwater_protocol::api::{Fetches, Installs, Skill, SkillDetail, SkillFilter};
 use itertools::Itertools;
 
 use crate::hub::changes;
@@ -9,11 +9,11 @@ use crate::hub::phrases::NAMES;
 use crate::output::{Text, excerpt};
 
 pub fn list(text: &mut Text, skills: &[Skill], filter: &SkillFilter) {
-    let is_narrowed = filter.q.is_some() || filter.namespace.is_some() || filter.source.is_some();
+    let is_narrowed = filter.namespace.is_some() || filter.source.is_some();
     if !skills.is_empty() {
         text.headings(&["SKILL", "VERSION", "UPSTREAM", "DESCRIPTION"]);
     } else if is_narrowed {
-        text.line(format!("No skill matches. Try fewer words. {NAMES}"));
+        text.line(format!("No skill matches. {NAMES}"));
     } else {
         text.line("Nothing is published yet. `headwater review list` shows what awaits approval.");
     }
@@ -25,27 +25,6 @@ pub fn list(text: &mut Text, skills: &[Skill], filter: &SkillFilter) {
             &excerpt(&skill.description),
         ]);
     }
-}
-
-pub fn unapproved(text: &mut Text, found: &[Unapproved]) {
-    let Some(first) = found.first() else {
-        return;
-    };
-    text.line("");
-    text.headings(&["ITEM", "NAME", "SOURCE", "PATH", "STATE"]);
-    for one in found {
-        let state = if one.requested {
-            "not approved; you have asked for it"
-        } else {
-            "not approved"
-        };
-        text.row(&[&one.item, &one.name, &one.source, &one.path, &state]);
-    }
-    text.line("");
-    text.line(format!(
-        "To have one reviewed first: `headwater request --item {} --reason TEXT`",
-        first.item
-    ));
 }
 
 pub fn versions(text: &mut Text, versions: &[Skill]) {

@@ -5,13 +5,13 @@ mod describe;
 mod publish;
 mod rename;
 mod rescan;
+mod search;
 
 use std::path::PathBuf;
 
 use headwater_client::Client;
 use headwater_protocol::api::{
-    Rollback, Skill, SkillFilter, SkillRef, TakeBack, UnapprovedFilter, describe_yank,
-    rollback_from,
+    Rollback, Skill, SkillFilter, SkillRef, TakeBack, describe_yank, rollback_from,
 };
 
 use self::rename::Rename;
@@ -24,16 +24,8 @@ use crate::output::{Exit, Result, remark};
 pub enum Command {
     /// List the published skills
     List(Filter),
-    /// Search their names, descriptions and instructions
-    Search {
-        #[arg(required = true)]
-        words: Vec<String>,
-        #[command(flatten)]
-        filter: Filter,
-        /// At most 200
-        #[arg(long, default_value_t = 20)]
-        limit: u32,
-    },
+    /// Find skills by a few words, a name, or a description of a task
+    Search(search::Args),
     /// Show where a version came from, and its files
     Show(Named),
     /// List a skill's versions, and who decided what about each
@@ -126,7 +118,7 @@ impl Command {
         match self {
             Self::Publish { .. } => IfAbsent::Create,
             Self::List(_)
-            | Self::Search { .. }
+            | Self::Search(_)
             | Self::Show(_)
             | Self::Versions(_)
             | Self::Diff { .. }
@@ -148,18 +140,7 @@ impl Command {
         };
         match self {
             Self::List(filter) => list(context, filter.into()).await,
-            Self::Search {
-                words,
-                filter,
-                limit,
-            } => {
-                let search = SkillFilter {
-                    q: Some(words.join(" ")),
-                    limit: Some(limit),
-                    ..filter.into()
-                };
-                list(context, search).await
-            }
+            Self::Search(args) => args.run(context).await,
             Self::Show(Named { skill }) => {
                 let detail = context.client().await?.skill(&skill).await?;
                 context.print(&detail, |text| describe::detail(text, &detail))
@@ -221,24 +202,8 @@ impl Command {
 }
 
 async fn list(context: &Context, filter: SkillFilter) -> Result<Exit> {
-    let client = context.client().await?;
-    // The JSON lists what can be installed, and nothing else.
-    let may_hear = context.is_signed_in()? && !context.json;
-    let unapproved = async {
-        match UnapprovedFilter::beside(&filter).filter(|_| may_hear) {
-            Some(filter) => client.unapproved(&filter).await,
-            None => Ok(Vec::new()),
-        }
-    };
-    let (skills, unapproved) = tokio::try_join!(client.skills(&filter), unapproved)?;
-    context.print(&skills, |text| {
-        if !skills.is_empty() || unapproved.is_empty() {
-            describe::list(text, &skills, &filter);
-        } else {
-            text.line("No approved skill matches.");
-        }
-        describe::unapproved(text, &unapproved);
-    })
+    let skills = context.client().await?.skills(&filter).await?;
+    context.print(&skills, |text| describe::list(text, &skills, &filter))
 }
 
 /// A yank is about one skill, and its reviewer may not know of the others.

@@ -106,6 +106,15 @@ pub async fn get(store: &Store, caller: &Caller, name: &SkillRef) -> Result<Coll
     })
 }
 
+/// The same, for a name as someone typed it.
+pub async fn get_typed(store: &Store, caller: &Caller, typed: &str) -> Result<CollectionDetail> {
+    let name = typed.trim().parse().map_err(|_| {
+        let message = format!("`{typed}` is not a collection's name; write it as @NAMESPACE/NAME");
+        ErrorKind::Invalid.error(message)
+    })?;
+    get(store, caller, &name).await
+}
+
 /// Creates it if there is none of that name.
 pub async fn change(
     store: &Store,

@@ -10,6 +10,7 @@ use headwater_store::{Tx, row, sql};
 use serde::Deserialize;
 
 use super::names::NAMED;
+use super::search::changes;
 use super::visible::IS_OFFERED;
 use crate::jobs::queue::{self, Job};
 use crate::operations::settings::values::Settings;
@@ -108,6 +109,7 @@ pub(crate) async fn add_versions(tx: &mut Tx, versions: &[NewVersion<'_>]) -> Re
     let created = create_skills(tx, versions).await?;
     let mut rows = Vec::new();
     let mut updated = Vec::new();
+    let mut changed = Vec::new();
     for new in versions {
         let name = version_name(new.number);
         let skill = match new.of {
@@ -117,6 +119,7 @@ pub(crate) async fn add_versions(tx: &mut Tx, versions: &[NewVersion<'_>]) -> Re
             }
             Of::New(_) => created.get(&new.item).copied(),
         };
+        changed.extend(skill);
         rows.push(row![skill, name, new.number, new.item, new.decision]);
     }
     let insert = "
@@ -128,7 +131,7 @@ pub(crate) async fn add_versions(tx: &mut Tx, versions: &[NewVersion<'_>]) -> Re
         FROM new
         WHERE skills.id = new.skill";
     tx.execute(sql!(go_live).rows(updated)).await?;
-    queue::add(tx, Job::Index).await
+    changes::note(tx, &changed).await
 }
 
 /// Returns each new skill's id, by its first item's.
@@ -198,7 +201,7 @@ pub(crate) async fn offer_newest(tx: &mut Tx, skills: &[i64]) -> Result<()> {
     );
     tx.execute(sql!(update).list(skills)).await?;
     analyse_outdated(tx, skills).await?;
-    queue::add(tx, Job::Index).await
+    changes::note(tx, skills).await
 }
 
 /// An earlier version that goes live again has missed the rescans since it last was.
@@ -217,19 +220,18 @@ pub(crate) async fn analyse_outdated(tx: &mut Tx, skills: &[i64]) -> Result<()> 
 
 /// Gives each new path, of the source `to`, the skill at an old path of the source `from`.
 pub(crate) async fn relocate(tx: &mut Tx, from: i64, to: i64, moves: &[Move<'_>]) -> Result<()> {
-    // A skill is indexed under its source too.
     let update = "
         WITH moves (old_path, new_path) AS (VALUES {rows})
         UPDATE skills
-        SET source_id = $2,
-            path = new_path,
-            indexed_item = CASE WHEN source_id = $2 THEN indexed_item ELSE 0 END
+        SET source_id = $2, path = new_path
         FROM moves
-        WHERE source_id = $1 AND path = old_path";
+        WHERE source_id = $1 AND path = old_path
+        RETURNING id";
     let rows = moves.iter().map(|one| row![one.from, one.to]);
-    tx.execute(sql!(update, from, to).rows(rows)).await?;
+    let moved: Vec<i64> = tx.all(sql!(update, from, to).rows(rows)).await?;
+    // A skill is indexed under its source, but not under its path.
     if from != to {
-        queue::add(tx, Job::Index).await?;
+        changes::note(tx, &moved).await?;
     }
     Ok(())
 }

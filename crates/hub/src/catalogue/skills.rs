@@ -1,13 +1,16 @@
 //! Finding a skill that is offered, by its name or by a search.
 
 use headwater_access::Caller;
-use headwater_protocol::api::{Role, Skill, SkillFilter, SkillRef, namespace_name};
+use headwater_protocol::api::{LARGEST_PAGE, Role, Skill, SkillFilter, SkillRef, namespace_name};
 use headwater_protocol::{Error, ErrorKind, NextStep, Result};
+use headwater_search::Ranking;
 use headwater_store::{Store, sql};
 use itertools::Itertools;
 
 use super::names::NAMED;
-use super::search::query::search;
+use super::search::rank::Search;
+use super::search::reach::Reach;
+use super::search::shelf::Shelf;
 use super::unapproved;
 use super::visible::{self, IS_OFFERED, filter_sql, versions_sql};
 
@@ -21,11 +24,10 @@ pub async fn list(store: &Store, caller: &Caller, filter: &SkillFilter) -> Resul
             .map(Into::into),
         ..filter.clone()
     };
-    let mut db = store.db.read().await?;
-    if let Some(words) = filter.q.as_deref().filter(|words| !words.trim().is_empty()) {
-        let ranked = search(&mut db, caller, words, filter).await?;
-        return visible::live(&mut db, caller, &ranked).await;
+    if let Some(typed) = filter.q.as_deref().filter(|typed| !typed.trim().is_empty()) {
+        return best_matches(store, caller, typed, filter).await;
     }
+    let mut db = store.db.read().await?;
     let page = format!(
         "SELECT id FROM skills k
          WHERE (k.namespace, k.slug) > ($4, $5) AND substr(k.slug, 1, length($6)) = $6 AND {}
@@ -49,6 +51,43 @@ pub async fn list(store: &Store, caller: &Caller, filter: &SkillFilter) -> Resul
     );
     let ids: Vec<i64> = db.all(page).await?;
     visible::live(&mut db, caller, &ids).await
+}
+
+/// Each copy is listed for itself.
+async fn best_matches(
+    store: &Store,
+    caller: &Caller,
+    typed: &str,
+    filter: &SkillFilter,
+) -> Result<Vec<Skill>> {
+    let mut db = store.db.read().await?;
+    let (namespace, source) = (filter.namespace.as_deref(), filter.source.as_deref());
+    let search = Search {
+        caller,
+        typed,
+        shelf: Shelf::Live,
+        reach: Reach::of(&mut db, caller, namespace, source).await?,
+    };
+    let mut after = None;
+    if let Some((namespace, slug)) = filter
+        .after
+        .as_deref()
+        .and_then(|name| name.split_once('/'))
+    {
+        let id = sql!(format!("SELECT COALESCE({NAMED}, 0)"), namespace, slug);
+        after = Some(db.one::<i64>(id).await?);
+    }
+    drop(db);
+    let limit = filter.limit.unwrap_or(LARGEST_PAGE).min(LARGEST_PAGE);
+    let take = move |ranking: Ranking| {
+        let mut ids = ranking.ids();
+        if let Some(after) = after {
+            ids.find(|id| *id == after);
+        }
+        Ok(ids.take(limit as usize).collect_vec())
+    };
+    let (ids, _) = search.rank(store, take).await?;
+    visible::live(&mut store.db.read().await?, caller, &ids).await
 }
 
 /// The version that is named, or else the live one. It is never one that is yanked or blocked.

@@ -1,18 +1,24 @@
 //! Skills that await review, for someone who is looking for one. None of their text is given out.
 
 use headwater_access::Caller;
-use headwater_protocol::api::{SkillRef, Unapproved, UnapprovedFilter, namespace_name};
+use headwater_protocol::api::{SkillRef, Unapproved, UnapprovedFilter};
 use headwater_protocol::{NextStep, Result};
-use headwater_store::{Connection, Store, row, sql, unindexed};
+use headwater_search::Ranking;
+use headwater_store::{Connection, Store, sql, unindexed};
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::search::words::Words;
+use super::search::rank::Search;
+use super::search::reach::Reach;
+use super::search::shelf::Shelf;
 use super::visible::may_see_unapproved_sql;
 use crate::review::item::OPEN;
 
-const MOST_SHOWN: u32 = 20;
-const MOST_WORDS: usize = 10;
+const MOST_SHOWN: usize = 20;
+/// Some of the best will turn out to be updates, or blocked.
+const MOST_CONSIDERED: usize = 100;
+/// These stand beside the skills that can be had, so only a fair match is worth the room.
+const LEAST_OF_THE_QUERY: f32 = 0.5;
 
 #[derive(Deserialize)]
 struct FoundRow {
@@ -24,24 +30,27 @@ struct FoundRow {
     requested: bool,
 }
 
-/// Those whose name or description has every word, the best names first. An update is not among
-/// them, as its skill can be had.
+/// The best matches by name and description. An update is not among them, as its skill can be had.
 pub async fn search(
     store: &Store,
     caller: &Caller,
     filter: &UnapprovedFilter,
 ) -> Result<Vec<Unapproved>> {
     let actor = caller.actor()?;
-    let stems = Words::new()
-        .list(&filter.q)
-        .into_iter()
-        .unique()
-        .take(MOST_WORDS);
-    // The stem of `copy` is `copi`, which is no part of it.
-    let patterns = stems.map(|stem| row![format!("%{}%", stem.strip_suffix('i').unwrap_or(&stem))]);
+    let (namespace, source) = (filter.namespace.as_deref(), filter.source.as_deref());
+    let search = Search {
+        caller,
+        typed: &filter.q,
+        shelf: Shelf::Open,
+        reach: Reach::of(&mut store.db.read().await?, caller, namespace, source).await?,
+    };
+    let take = |mut ranking: Ranking| {
+        ranking.insist_on(LEAST_OF_THE_QUERY);
+        Ok(ranking.ids().take(MOST_CONSIDERED).collect_vec())
+    };
+    let (best, _) = search.rank(store, take).await?;
     let query = format!(
-        "WITH words (pattern) AS (VALUES {{rows}})
-         SELECT i.id, i.claim, i.namespace, i.path, sources.name AS source,
+        "SELECT i.id, i.claim, i.namespace, i.path, sources.name AS source,
                 EXISTS (
                     SELECT 1 FROM requested q CROSS JOIN requests r
                     WHERE q.item_id = i.id AND r.id = q.request_id AND r.actor_id = $1
@@ -49,24 +58,20 @@ pub async fn search(
          FROM items i
          CROSS JOIN contents c
          CROSS JOIN sources
-         WHERE i.state IN {OPEN} AND i.base IS NULL AND c.id = i.content_id
-           AND NOT EXISTS (
-               SELECT 1 FROM words WHERE lower(i.claim || ' ' || c.description) NOT LIKE pattern
-           )
+         WHERE i.id IN ({{rows}}) AND {state} IN {OPEN} AND i.base IS NULL AND i.claim IS NOT NULL
+           AND c.id = i.content_id
            AND NOT EXISTS (
                SELECT 1 FROM blocked
                WHERE key IN (c.hash, c.hash_without_bits) AND namespace IN ('', i.namespace)
            )
-           AND sources.id = i.source_id AND {may_see}
-           AND ({namespace} = $2 OR $2 IS NULL) AND (sources.name = $3 OR $3 IS NULL)
-         ORDER BY (SELECT COUNT(*) FROM words WHERE i.claim LIKE pattern) DESC, length(i.claim), i.id
-         LIMIT $4",
+           AND sources.id = i.source_id AND {may_see}",
         may_see = may_see_unapproved_sql(caller),
-        namespace = unindexed("i.namespace"),
+        state = unindexed("i.state"),
     );
-    let namespace = filter.namespace.as_deref().map(namespace_name);
-    let query = sql!(query, actor, namespace, filter.source, MOST_SHOWN).rows(patterns);
-    let rows: Vec<FoundRow> = store.db.read().await?.all(query).await?;
+    let query = sql!(query, actor).page(best.clone());
+    let mut rows: Vec<FoundRow> = store.db.read().await?.all(query).await?;
+    rows.sort_by_cached_key(|row| best.iter().position(|id| *id == row.id));
+    rows.truncate(MOST_SHOWN);
     let found = rows.into_iter().map(|row| Unapproved {
         item: row.id,
         name: row.claim,

@@ -6,7 +6,7 @@ use headwater_access::Caller;
 use headwater_core::git::ObjectId;
 use headwater_core::{Digest, Time};
 use headwater_protocol::Result;
-use headwater_protocol::api::{Role, Skill, SkillFilter, Upstream};
+use headwater_protocol::api::{FoldedCopy, Role, Skill, SkillFilter, Upstream};
 use headwater_skill::LicenceTerms;
 use headwater_store::{Connection, Query, sql, unindexed};
 use serde::Deserialize;
@@ -78,8 +78,7 @@ pub(super) fn versions_sql(caller: &Caller) -> String {
                 (SELECT name FROM actors WHERE id = (
                     SELECT actor_id FROM decisions WHERE id = v.publish_decision
                 )) AS published_by,
-                (SELECT CASE WHEN {may_name_source} THEN name ELSE 'local' END
-                 FROM sources WHERE id = k.source_id) AS source,
+                {source} AS source,
                 CASE
                     WHEN (SELECT unreachable FROM tasks WHERE source_id = k.source_id)
                       OR (SELECT state FROM sources WHERE id = k.source_id) = 'removed'
@@ -97,8 +96,16 @@ pub(super) fn versions_sql(caller: &Caller) -> String {
          WHERE n.name = k.namespace AND v.skill_id = k.id
            AND i.id = v.item_id AND c.id = i.content_id
            AND (n.public OR {is_member})",
-        may_name_source = may_name_source_sql(caller),
+        source = source_name_sql(caller),
         is_member = caller.has_in("k.namespace", Role::Member),
+    )
+}
+
+/// SQL for what the caller is told of the source of the skill `k`.
+fn source_name_sql(caller: &Caller) -> String {
+    format!(
+        "(SELECT CASE WHEN {} THEN name ELSE 'local' END FROM sources WHERE id = k.source_id)",
+        may_name_source_sql(caller),
     )
 }
 
@@ -110,13 +117,18 @@ pub(super) fn may_name_source_sql(caller: &Caller) -> String {
     format!("(sources.kind IN ('github', 'git') OR {is_member})")
 }
 
-/// SQL that is true of the `sources` that a public team reads with no credentials of its own.
-pub(crate) const IS_OPEN_TO_ALL: &str = "EXISTS (
-    SELECT 1 FROM namespaces team CROSS JOIN repositories open
-    WHERE team.name = sources.namespace AND team.public
-      AND open.source_id = sources.id AND NOT open.has_credentials
+/// SQL that is true of the `sources` that are read with no credentials of their team's.
+pub(super) const NEEDS_NO_CREDENTIALS: &str = "EXISTS (
+    SELECT 1 FROM repositories open
+    WHERE open.source_id = sources.id AND NOT open.has_credentials
       AND open.url LIKE 'http%' AND sources.kind IN ('github', 'git')
 )";
+
+/// SQL that is true of those of them that a public team follows.
+pub(crate) fn is_open_to_all_sql() -> String {
+    let is_public = "(SELECT public FROM namespaces team WHERE team.name = sources.namespace)";
+    format!("({is_public} AND {NEEDS_NO_CREDENTIALS})")
+}
 
 /// SQL that is true of the `sources` whose skills the caller may hear of before they are approved.
 pub(crate) fn may_see_unapproved_sql(caller: &Caller) -> String {
@@ -124,7 +136,7 @@ pub(crate) fn may_see_unapproved_sql(caller: &Caller) -> String {
         return "FALSE".into();
     }
     let is_member = caller.has_in(&unindexed("sources.namespace"), Role::Member);
-    format!("({is_member} OR {IS_OPEN_TO_ALL})")
+    format!("({is_member} OR {})", is_open_to_all_sql())
 }
 
 /// SQL that is true of the skills `k` that are live for the caller and pass the filter.
@@ -164,6 +176,25 @@ pub(super) async fn live(db: &mut Connection, caller: &Caller, ids: &[i64]) -> R
     let found = read(db, sql!(query).page(ids.into())).await?.into_iter();
     let mut by_id: HashMap<i64, Skill> = found.map(|skill| (skill.id, skill)).collect();
     Ok(ids.iter().filter_map(|id| by_id.remove(id)).collect())
+}
+
+/// The names and sources of those of the skills that are live, by id.
+pub(super) async fn live_names(
+    db: &mut Connection,
+    caller: &Caller,
+    ids: Vec<i64>,
+) -> Result<HashMap<i64, FoldedCopy>> {
+    let query = format!(
+        "SELECT k.id, k.namespace, k.slug, {source} AS source
+         FROM skills k
+         CROSS JOIN namespaces n
+         WHERE k.id IN ({{rows}}) AND k.live_item IS NOT NULL
+           AND n.name = k.namespace AND (n.public OR {is_member})",
+        source = source_name_sql(caller),
+        is_member = caller.has_in("n.name", Role::Member),
+    );
+    let copies: Vec<FoldedCopy> = db.all(sql!(query).page(ids)).await?;
+    Ok(copies.into_iter().map(|copy| (copy.id, copy)).collect())
 }
 
 /// Live versions, with only what a marketplace needs, as it reads them all after each approval.

@@ -37,6 +37,12 @@ pub struct Text {
     pub is_cut: bool,
 }
 
+/// The start of a file. The share pays for it, and for a reply that is made of it.
+pub struct Start {
+    pub bytes: Vec<u8>,
+    pub share: Share,
+}
+
 impl<'a> Stored<'a> {
     pub fn file(&self, path: &str) -> Result<&'a File> {
         let file = self.files.iter().find(|file| file.path == path);
@@ -93,17 +99,23 @@ pub async fn stream_file(store: &Store, stored: Stored<'_>, path: &str) -> Resul
 
 /// The first [`MOST_SHOWN`] bytes of a file.
 pub async fn read_text(store: &Store, stored: Stored<'_>, path: &str) -> Result<Text> {
+    let start = read_start(store, stored, path, MOST_SHOWN).await?;
+    Ok(Text {
+        text: lossy(start.bytes),
+        is_cut: stored.file(path)?.size > MOST_SHOWN,
+    })
+}
+
+/// The first `most` bytes of a file.
+pub async fn read_start(store: &Store, stored: Stored<'_>, path: &str, most: u64) -> Result<Start> {
     let file = stored.file(path)?.clone();
     let archive = stored.archive;
-    let memory = Object::MEMORY + file.size.min(MOST_SHOWN) * MEMORY_PER_SHOWN_BYTE;
+    let memory = Object::MEMORY + file.size.min(most) * MEMORY_PER_SHOWN_BYTE;
     let share = store.budget.request(memory).await?;
     let store = store.clone();
     blocking(move || {
-        let _share = share;
-        Ok(Text {
-            text: read_text_blocking(&store, archive, &file.path, MOST_SHOWN)?,
-            is_cut: file.size > MOST_SHOWN,
-        })
+        let bytes = start_blocking(&store, archive, &file.path, most)?;
+        Ok(Start { bytes, share })
     })
     .await
 }
@@ -111,10 +123,14 @@ pub async fn read_text(store: &Store, stored: Stored<'_>, path: &str) -> Result<
 /// The first `most` bytes of a file. It takes no share: a thread that calls it in a loop needs
 /// one of [`Object::MEMORY`] and `most` bytes.
 pub fn read_text_blocking(store: &Store, archive: Digest, path: &str, most: u64) -> Result<String> {
+    start_blocking(store, archive, path, most).map(lossy)
+}
+
+fn start_blocking(store: &Store, archive: Digest, path: &str, most: u64) -> Result<Vec<u8>> {
     let object = store.objects.open(archive)?;
     let zip = object.as_archive().map_err(unreadable)?;
     let member = zip.member(path).map_err(unreadable)?;
-    Ok(lossy(zip.start_of(&member, most).map_err(unreadable)?))
+    zip.start_of(&member, most).map_err(unreadable)
 }
 
 /// Copies the bytes only if they are not UTF-8.

@@ -7,7 +7,7 @@ use headwater_skill::{File, MANIFEST};
 use headwater_store::{Connection, Store, sql};
 use serde::Deserialize;
 
-use super::archives::{self, FileDownload, Stored};
+use super::archives::{self, FileDownload, Start, Stored};
 use super::diff::{self, Comparison};
 use super::licences;
 
@@ -66,6 +66,10 @@ impl Content {
 
     pub async fn file(&self, store: &Store, path: &str) -> Result<FileDownload> {
         archives::stream_file(store, self.row.stored(), path).await
+    }
+
+    pub async fn start_of(&self, store: &Store, path: &str, most: u64) -> Result<Start> {
+        archives::read_start(store, self.row.stored(), path, most).await
     }
 
     /// The text of `SKILL.md`, which ends with a notice if it is cut. It is empty if the files

@@ -35,8 +35,8 @@ pub(crate) enum Job {
     FlagNear,
     /// Do with an item what policy says.
     ApplyPolicy,
-    /// Bring the word index up to date.
-    Index,
+    /// Make the vectors that live skills lack. It can take long, so it is run apart from the others.
+    Embed,
     /// Overwrite what is left of deleted credentials and keys.
     Erase,
     /// Delete the archives of purged contents that have arrived again.
@@ -71,6 +71,12 @@ pub(crate) async fn add(tx: &mut Tx, job: Job) -> Result<()> {
     let insert = sql!(insert, job, tx.now());
     tx.wake(Topic::Jobs);
     Ok(tx.execute(insert).await?)
+}
+
+/// Drops the jobs of this kind that wait or have failed.
+pub(crate) async fn cancel(tx: &mut Tx, job: Job) -> Result<()> {
+    let delete = sql!("DELETE FROM jobs WHERE kind = $1", job);
+    Ok(tx.execute(delete).await?)
 }
 
 /// One job for each item.
@@ -124,10 +130,15 @@ pub(crate) async fn hasten(tx: &mut Tx, job: Job, until: Time) -> Result<()> {
 
 /// Queues nothing if no webhook is set. Setting one queues an announcement of all that waits.
 pub(crate) async fn add_announcement(tx: &mut Tx) -> Result<()> {
+    add_if_set(tx, Job::Announce, "notify.webhook").await
+}
+
+/// For a job that has nothing to do while the setting is empty.
+pub(crate) async fn add_if_set(tx: &mut Tx, job: Job, setting: &str) -> Result<()> {
     let insert = "
         INSERT INTO jobs (kind, queued_at, due_at)
-        SELECT $1, $2, $2 FROM settings WHERE key = 'notify.webhook' AND value <> ''";
-    let insert = sql!(insert, Job::Announce, tx.now());
+        SELECT $1, $2, $2 FROM settings WHERE key = $3 AND value <> ''";
+    let insert = sql!(insert, job, tx.now(), setting);
     Ok(tx.execute(insert).await?)
 }
 

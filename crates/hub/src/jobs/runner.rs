@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::attempt::{DUE_AT, attempt, latest_credible};
 use super::queue::Job;
 use super::{announce, sweep};
-use crate::catalogue::search::index;
+use crate::catalogue::search::embedding;
 use crate::catalogue::signing;
 use crate::review::automatic;
 use crate::review::blocks::{erase, near};
@@ -46,17 +46,25 @@ pub struct Pass {
 struct FirstDue {
     kind: Job,
     due_at: Time,
+    queued_at: Time,
 }
 
-/// Makes one attempt at each kind of job that is due.
-pub async fn run_due(store: &Store, pace: Pace) -> Result<Pass> {
+async fn due(store: &Store, pace: Pace) -> Result<Vec<FirstDue>> {
     let now = store.clock.now();
-    let query = format!("SELECT kind, MIN({DUE_AT}) AS due_at FROM jobs GROUP BY kind");
+    let query = format!(
+        "SELECT kind, MIN({DUE_AT}) AS due_at, MIN(queued_at) AS queued_at FROM jobs GROUP BY kind"
+    );
     let query = sql!(query, latest_credible(now));
     let mut kinds: Vec<FirstDue> = store.db.read().await?.all(query).await?;
     kinds.retain(|first| first.due_at + delay(first.kind, pace) <= now);
     kinds.sort_by_key(|first| first.kind);
+    Ok(kinds)
+}
 
+/// Makes one attempt at each kind of job that is due, but for making vectors.
+pub async fn run_due(store: &Store, pace: Pace) -> Result<Pass> {
+    let mut kinds = due(store, pace).await?;
+    kinds.retain(|first| first.kind != Job::Embed);
     let mut pass = Pass::default();
     for FirstDue { kind, .. } in kinds {
         let outcome = attempt(store, kind, |items| run(store, kind, items)).await;
@@ -78,12 +86,23 @@ pub async fn finish_due(store: &Store) -> Result<Pass> {
     Ok(pass)
 }
 
+/// Makes the vectors that are due, unless some were asked for before `since`.
+///
+/// So a short command does what it caused itself, and does not join a hub in an hour's work.
+pub async fn embed_due(store: &Store, since: Option<Time>) -> Result<()> {
+    let is_ours = |first: &FirstDue| first.kind == Job::Embed && Some(first.queued_at) >= since;
+    if !due(store, Pace::Now).await?.iter().any(is_ours) {
+        return Ok(());
+    }
+    attempt(store, Job::Embed, |items| run(store, Job::Embed, items)).await
+}
+
 fn delay(job: Job, pace: Pace) -> Duration {
     match (job, pace) {
         // One message should cover a whole sync.
         (Job::Announce, Pace::Steady) => GATHERING,
         // Whoever queues these does them at once. The runner takes only what a crash left.
-        (Job::Index | Job::FlagNear, Pace::Steady) => GATHERING,
+        (Job::FlagNear, Pace::Steady) => GATHERING,
         // The same, but it takes long on a large hub, and a second run would hold up everyone.
         (Job::Purge, Pace::Steady) => LONGEST_PURGE,
         _ => Duration::ZERO,
@@ -96,7 +115,7 @@ async fn run(store: &Store, job: Job, items: Vec<i64>) -> Result<()> {
         Job::Rescan => reanalyse(store, &items, Which::All).await,
         Job::FlagNear => near::flag(store).await,
         Job::ApplyPolicy => automatic::apply_policy(store, &items).await,
-        Job::Index => index::update(store).await,
+        Job::Embed => embedding::make_vectors(store).await,
         Job::Erase => {
             credentials::erase(store).await?;
             signing::erase(store).await

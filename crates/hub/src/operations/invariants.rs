@@ -145,11 +145,4 @@ pub(super) const INVARIANTS: &[Invariant] = &[
                   LIMIT 1
               ), '')",
     },
-    Invariant {
-        subject: "skill",
-        complaint: "is not indexed, and no job will index it",
-        sql: "SELECT id FROM skills
-              WHERE live_item <> indexed_item
-                AND NOT EXISTS (SELECT 1 FROM jobs WHERE kind = 'index')",
-    },
 ];

@@ -9,3 +9,4 @@ pub mod loops;
 pub mod metrics;
 pub mod settings;
 pub mod status;
+pub mod warming;

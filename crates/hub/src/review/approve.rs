@@ -15,7 +15,6 @@ use super::dossier::{self, Consent, Dossier};
 use super::subject::{self, Subject};
 use super::{endorsements, equal};
 use crate::catalogue::publish::{self, NewSkill, NewVersion, Of, version_name};
-use crate::catalogue::search::index;
 use crate::catalogue::slugs::Proposal;
 
 #[derive(Deserialize)]
@@ -66,7 +65,6 @@ pub async fn approve(
     published.extend(&request.ids);
     let approved = describe(&mut tx, &published).await?;
     tx.commit().await?;
-    index::catch_up(store).await;
     Ok(approved)
 }
 

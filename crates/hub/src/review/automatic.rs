@@ -14,7 +14,6 @@ use super::policy::rulebook::Rulebook;
 use super::policy::{judge, trigger};
 use super::subject::{self, Subject};
 use super::{approve, dossier, reject};
-use crate::catalogue::search::index;
 use crate::jobs::queue::{self, Job};
 use crate::sources::locked::LockedSource;
 
@@ -63,7 +62,6 @@ pub(crate) async fn apply_policy(store: &Store, items: &[i64]) -> Result<()> {
     ask_upstream(&mut tx, agenda.to_check).await?;
     tx.wake(Topic::Progress);
     tx.commit().await?;
-    index::catch_up(store).await;
     Ok(())
 }
 

@@ -12,7 +12,6 @@ use super::{item, yank};
 use crate::catalogue::collections;
 use crate::catalogue::names::{change, holders};
 use crate::catalogue::publish::LockedSkill;
-use crate::catalogue::search::index;
 
 /// The old slug goes on leading to the skill. Renaming it again to the same changes nothing.
 pub async fn rename(
@@ -52,7 +51,6 @@ pub async fn rename(
     }
     let lasting_slug = change::lasting_slug(&mut tx, skill.id, &new.slug).await?;
     tx.commit().await?;
-    index::catch_up(store).await;
     Ok(Renamed {
         namespace: new.namespace,
         from: old.slug,

@@ -14,7 +14,6 @@ use super::policy::trigger;
 use super::{dossier, known, subject};
 use crate::catalogue::names::{NAMED, holders};
 use crate::catalogue::publish::Move;
-use crate::catalogue::search::index;
 use crate::collect::package;
 
 /// A skill that no source keeps in step any more.
@@ -67,7 +66,6 @@ pub async fn resolve(
     trigger::for_paths(&mut tx, item.source_id, &[&item.path]).await?;
     let resolved = read(&mut tx, caller, id).await?;
     tx.commit().await?;
-    index::catch_up(store).await;
     Ok(resolved)
 }
 

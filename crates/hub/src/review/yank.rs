@@ -13,7 +13,6 @@ use super::item::{self, OPEN};
 use super::policy::trigger;
 use super::{endorsements, subject};
 use crate::catalogue::publish::{self, LockedSkill, NewVersion, Of, Version, version_name};
-use crate::catalogue::search::index;
 use crate::catalogue::{skills, versions};
 
 /// Stops offering a version, and every other version of that skill with the same bytes. The newest
@@ -53,7 +52,7 @@ pub async fn yank(
     let names = yanked.iter().map(|version| &*version.name).collect_vec();
     let name = wanted.with_slug(&skill.slug);
     record(&mut tx, by, "skill.yank", &name, &names).await?;
-    finish(store, tx, &skill).await?;
+    finish(tx, &skill).await?;
     versions::list(store, caller, wanted).await
 }
 
@@ -104,7 +103,7 @@ pub async fn roll_back(
 
     let name = wanted.with_slug(&skill.slug);
     record(&mut tx, by, "skill.rollback", &name, &[&earlier.name]).await?;
-    finish(store, tx, &skill).await?;
+    finish(tx, &skill).await?;
     versions::list(store, caller, wanted).await
 }
 
@@ -196,7 +195,7 @@ async fn record(
 }
 
 /// An open item whose bytes are now live or yanked leaves the queue, as it needs no review.
-async fn finish(store: &Store, mut tx: Tx, skill: &LockedSkill) -> Result<()> {
+async fn finish(mut tx: Tx, skill: &LockedSkill) -> Result<()> {
     let is_moot = format!(
         "SELECT 1
          FROM skills k
@@ -218,6 +217,5 @@ async fn finish(store: &Store, mut tx: Tx, skill: &LockedSkill) -> Result<()> {
     item::note_new_base(&mut tx, &[skill.id]).await?;
     trigger::for_paths(&mut tx, skill.source_id, &[&skill.path]).await?;
     tx.commit().await?;
-    index::catch_up(store).await;
     Ok(())
 }

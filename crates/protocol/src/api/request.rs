@@ -6,7 +6,7 @@ use headwater_core::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{SkillFilter, Verdict};
+use super::{SearchFilter, Verdict};
 
 /// How many requests one page lists.
 pub const REQUESTS_AT_ONCE: u32 = 50;
@@ -15,7 +15,7 @@ pub const REQUESTS_AT_ONCE: u32 = 50;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct UnapprovedFilter {
-    /// Words that its name or its description must have.
+    /// Words to look for in its name and its description.
     pub q: String,
     pub namespace: Option<String>,
     /// A source's name.
@@ -130,10 +130,11 @@ pub struct Answer {
 }
 
 impl UnapprovedFilter {
-    /// The same search as one of published skills. `None` if that only lists them.
-    pub fn beside(search: &SkillFilter) -> Option<Self> {
-        Some(Self {
-            q: search.q.clone()?,
+    /// The same search as one of published skills, if it is to be shown beside that.
+    pub fn beside(search: &SearchFilter) -> Option<Self> {
+        let is_first_page = search.page.is_none_or(|page| page == 1);
+        (is_first_page && search.collection.is_none()).then(|| Self {
+            q: search.q.clone(),
             namespace: search.namespace.clone(),
             source: search.source.clone(),
         })

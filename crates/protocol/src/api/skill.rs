@@ -104,14 +104,14 @@ pub struct Sibling {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SkillFilter {
-    /// Words to search for.
+    /// Words to search for. A search gives at most 200 at a time, and lists each copy for itself.
     pub q: Option<String>,
     pub namespace: Option<String>,
     /// A source's name.
     pub source: Option<String>,
     /// How a slug begins. It does not narrow a search.
     pub prefix: Option<String>,
-    /// `namespace/slug`. A search has only one page.
+    /// `namespace/slug` of the last one that an earlier call gave.
     pub after: Option<String>,
     pub limit: Option<u32>,
 }
@@ -137,7 +137,6 @@ impl Skill {
         }
     }
 
-    /// Whether it can be installed.
     pub fn is_purged(&self) -> bool {
         let mut decisions = self.decisions.iter();
         decisions.any(|one| one.action == super::Action::Purge)
@@ -158,6 +157,7 @@ impl Skill {
         }
     }
 
+    /// Whether it can be installed.
     pub fn is_offered(&self) -> bool {
         !self.yanked && !self.blocked
     }

@@ -1,8 +1,7 @@
 //! Published skills and their versions.
 
 use headwater_hub::catalogue::names::holders;
-use headwater_hub::catalogue::skills;
-use headwater_hub::catalogue::{origin, versions};
+use headwater_hub::catalogue::{origin, search, skills, versions};
 use headwater_hub::review;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Reason, SkillDetail, SkillRef};
@@ -29,6 +28,10 @@ pub(super) fn routes(routes: &mut Routes) {
         .get("/api/v1/skills", ANYONE)
         .about("List or search live versions")
         .list(async |call, filter| skills::list(&call.store, &call.who, &filter).await);
+    routes
+        .get("/api/v1/search", ANYONE)
+        .about("A page of a search, with copies folded and the reason for each hit")
+        .json(async |call, filter| search::find(&call.store, &call.who, &filter).await);
     routes
         .get("/api/v1/origin", ANYONE)
         .about("Live versions by their repository's `address`, and their names in `skill`")

@@ -24,9 +24,6 @@ pub(super) async fn zip(call: &Shared, skill: &Skill) -> Result<Response> {
         (CONTENT_DISPOSITION, disposition),
         (ETAG, format!("\"{}\"", skill.archive_digest)),
     ];
-    let fetched = Fetched::Version {
-        skill: skill.id,
-        version: skill.version.as_str().into(),
-    };
+    let fetched = Fetched::version_of(skill);
     Ok((headers, Extension(fetched), Body::from_stream(zip.bytes)).into_response())
 }

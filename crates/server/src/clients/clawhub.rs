@@ -2,8 +2,7 @@
 
 use axum::Json;
 use axum::response::Response;
-use headwater_hub::catalogue::skills;
-use headwater_hub::catalogue::versions;
+use headwater_hub::catalogue::{skills, versions};
 use headwater_protocol::api::{Skill, SkillDetail, SkillFilter};
 use headwater_protocol::{ErrorKind, Result};
 use serde::Deserialize;

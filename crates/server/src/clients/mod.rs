@@ -5,6 +5,7 @@ mod cached;
 mod clawhub;
 mod index;
 mod marketplace;
+mod mcp;
 mod openclaw;
 mod wanted;
 
@@ -15,4 +16,5 @@ pub(crate) fn routes(routes: &mut Routes) {
     marketplace::routes(routes);
     clawhub::routes(routes);
     openclaw::routes(routes);
+    mcp::routes(routes);
 }

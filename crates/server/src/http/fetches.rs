@@ -29,6 +29,7 @@ fn program_of(call: &Call) -> Program {
     let agent = call.header("user-agent").unwrap_or_default();
     let name = agent.split('/').next().unwrap_or_default();
     match name {
+        _ if call.request.uri.path() == "/mcp" => Program::Mcp,
         _ if call.door == Door::InProcess => Program::Headwater,
         "headwater" => Program::Headwater,
         "git" => Program::Git,

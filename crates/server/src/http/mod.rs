@@ -33,7 +33,7 @@ pub(crate) use needs::{ANYONE, MEMBER, OWNER, REVIEWER};
 pub(crate) use params::{
     Before, Id, InItem, InVersion, Name, Nothing, Params, from_form, in_path, in_query,
 };
-pub(crate) use refusal::Style;
+pub(crate) use refusal::{Style, without_cause};
 pub(crate) use reply::download;
 pub use route::Route;
 pub(crate) use route::{Answer, Declaration, Routes, Stateless};

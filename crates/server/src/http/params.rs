@@ -1,8 +1,8 @@
 //! What a handler reads from a request's address.
 
 use headwater_protocol::api::{
-    DiffOptions, OriginFilter, PolicyOf, RequestFilter, ReviewFilter, RunFilter, SkillFilter,
-    SkillRef, SourceFilter, TakeBack, UnapprovedFilter, UploadTo,
+    DiffOptions, McpFilter, OriginFilter, PolicyOf, RequestFilter, ReviewFilter, RunFilter,
+    SearchFilter, SkillFilter, SkillRef, SourceFilter, TakeBack, UnapprovedFilter, UploadTo,
 };
 use headwater_protocol::{ErrorKind, Result};
 use schemars::JsonSchema;
@@ -52,8 +52,8 @@ macro_rules! in_query {
 pub(crate) use {in_path, in_query};
 
 in_path!(Nothing, Id, Name, SkillRef);
-in_query!(Before, OriginFilter, TakeBack, UploadTo);
-in_query!(PolicyOf, RequestFilter, UnapprovedFilter);
+in_query!(Before, McpFilter, OriginFilter, TakeBack, UploadTo);
+in_query!(PolicyOf, RequestFilter, SearchFilter, UnapprovedFilter);
 in_query!(ReviewFilter, RunFilter, SkillFilter, SourceFilter);
 
 /// No parameters, or no body.

@@ -47,7 +47,7 @@ pub(super) fn refuse(call: &Call, style: Style, error: Error) -> Response {
 }
 
 /// The cause of a failure may name paths or tables, so it goes to the log.
-fn without_cause(error: Error) -> Error {
+pub(crate) fn without_cause(error: Error) -> Error {
     if error.kind != ErrorKind::Unavailable {
         return error;
     }

@@ -1,8 +1,10 @@
 //! The line to copy, for each client.
 
 use headwater_protocol::api::{Collection, Skill, SkillDetail, SkillRef, marketplace_name};
+use headwater_skill::File;
 use maud::{Markup, html};
 
+use super::connect;
 use super::forms::hidden_field;
 use super::parts::{badge, copyable, prose};
 use crate::http::Call;
@@ -148,7 +150,10 @@ pub(super) fn skill_lines(call: &Call, detail: &SkillDetail, wanted: &SkillRef) 
             .note_if(skill.flagged && !is_pinned, CLAWHUB_ASKS)
             .note_if(has_executables, DROPS_BITS),
     ];
-    panel(&clients, &path)
+    html! {
+        (panel(&clients, &path))
+        (connect::for_skill(call, &detail.skill, files.iter().any(File::is_script)))
+    }
 }
 
 pub(super) fn collection_lines(call: &Call, collection: &Collection, skills: &[Skill]) -> Markup {
@@ -175,7 +180,10 @@ pub(super) fn collection_lines(call: &Call, collection: &Collection, skills: &[S
         marketplace.claude_code(),
         marketplace.codex(),
     ];
-    panel(&clients, &collection.path())
+    html! {
+        (panel(&clients, &collection.path()))
+        (connect::for_collection(call, collection))
+    }
 }
 
 /// Its telemetry would report the address, and any token in it.

@@ -7,6 +7,7 @@ mod blocks;
 mod capabilities;
 mod changes;
 mod collections;
+mod connect;
 mod discovery;
 mod forms;
 mod history;

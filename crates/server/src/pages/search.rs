@@ -2,30 +2,43 @@
 
 use axum::response::Response;
 use headwater_access::teams;
-use headwater_hub::catalogue::{skills, unapproved};
+use headwater_hub::catalogue::{search, skills, unapproved};
 use headwater_protocol::Result;
 use headwater_protocol::api::{
-    Role, Skill, SkillFilter, Team, Unapproved, UnapprovedFilter, Upstream,
+    Found, Role, SearchFilter, SearchHit, Skill, SkillFilter, Team, UnapprovedFilter, Upstream,
 };
 use maud::{Markup, html};
+use serde::Deserialize;
 
 use super::forms::{source_filter, team_filter};
 use super::parts::{PAGE, badge, beginning, empty, link, more, text, with_query};
 use super::requests;
-use crate::http::{Call, Needs, Routes};
+use crate::http::{Call, Needs, Routes, in_query};
+
+const HITS_ON_A_PAGE: u32 = 20;
+
+/// A search if it has words, and else a list.
+#[derive(Deserialize)]
+struct Wanted {
+    q: Option<String>,
+    namespace: Option<String>,
+    source: Option<String>,
+    after: Option<String>,
+    page: Option<u32>,
+}
+
+in_query!(Wanted);
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/", Needs::Anyone, "Browse and search skills", catalogue);
 }
 
-async fn catalogue(call: Call, filter: SkillFilter) -> Result<Response> {
-    let one_page = SkillFilter {
-        limit: Some(PAGE),
-        ..filter.clone()
+async fn catalogue(call: Call, wanted: Wanted) -> Result<Response> {
+    let results = match wanted.q.as_deref().filter(|typed| !typed.trim().is_empty()) {
+        Some(typed) => matches(&call, typed, &wanted).await?,
+        None => list(&call, &wanted).await?,
     };
-    let skills = skills::list(&call.store, &call.who, &one_page).await?;
     let teams = teams::list(&call.store, &call.who).await?;
-    let waiting = awaiting_review(&call, &filter).await?;
     let content = html! {
         .heading {
             h1 { "Skills" }
@@ -33,36 +46,129 @@ async fn catalogue(call: Call, filter: SkillFilter) -> Result<Response> {
                 a.button href="/publish" { "Publish a skill" }
             }
         }
-        (search_form(&filter, &teams))
-        @if skills.is_empty() {
-            (nothing(&call, &filter))
-        } @else {
-            ul.cards {
-                @for skill in &skills {
-                    (card(skill))
-                }
-            }
-            (the_rest(&filter, &skills))
-        }
-        (requests::unapproved(&waiting))
+        (search_form(&wanted, &teams))
+        (results)
     };
     call.page("Skills", content).await
 }
 
-async fn awaiting_review(call: &Call, filter: &SkillFilter) -> Result<Vec<Unapproved>> {
-    match UnapprovedFilter::beside(filter) {
-        Some(filter) if call.who.name().is_some() => {
-            unapproved::search(&call.store, &call.who, &filter).await
+async fn list(call: &Call, wanted: &Wanted) -> Result<Markup> {
+    let after = |after, limit| SkillFilter {
+        namespace: wanted.namespace.clone(),
+        source: wanted.source.clone(),
+        after,
+        limit,
+        ..SkillFilter::default()
+    };
+    let filter = after(wanted.after.clone(), Some(PAGE));
+    let skills = skills::list(&call.store, &call.who, &filter).await?;
+    if skills.is_empty() {
+        return Ok(nothing(call, wanted));
+    }
+    let path_after = |last: &Skill| {
+        let last = format!("{}/{}", last.namespace, last.slug);
+        with_query("/", &after(Some(last), None))
+    };
+    Ok(html! {
+        ul.cards {
+            @for skill in &skills {
+                li data-row { (card(skill)) }
+            }
         }
-        _ => Ok(Vec::new()),
+        (more(&skills, PAGE, path_after))
+    })
+}
+
+async fn matches(call: &Call, typed: &str, wanted: &Wanted) -> Result<Markup> {
+    let filter = SearchFilter {
+        q: typed.into(),
+        namespace: wanted.namespace.clone(),
+        source: wanted.source.clone(),
+        page: wanted.page,
+        limit: Some(HITS_ON_A_PAGE),
+        collection: None,
+    };
+    let awaiting_review = async {
+        match UnapprovedFilter::beside(&filter).filter(|_| call.who.name().is_some()) {
+            Some(filter) => unapproved::search(&call.store, &call.who, &filter).await,
+            None => Ok(Vec::new()),
+        }
+    };
+    let found = search::find(&call.store, &call.who, &filter);
+    let (found, waiting) = tokio::try_join!(found, awaiting_review)?;
+    Ok(html! {
+        @for notice in &found.notices {
+            p.trouble role="status" { (text(notice)) }
+        }
+        @if found.hits.is_empty() {
+            (nothing(call, wanted))
+        } @else {
+            p.quiet {
+                (found.matches) @if found.matches == 1 { " skill matches." } @else { " skills match." }
+            }
+            ul.cards {
+                @for one in &found.hits {
+                    li data-row { (card(&one.skill)) (about_the_hit(one)) }
+                }
+            }
+        }
+        (other_pages(&filter, &found))
+        (requests::unapproved(&waiting))
+    })
+}
+
+fn about_the_hit(hit: &SearchHit) -> Markup {
+    html! {
+        p.quiet { "Matched by " (hit.matched) }
+        @if let Some(and_copies) = hit.and_copies() {
+            details.copies {
+                summary { (and_copies) }
+                @for copy in &hit.copies {
+                    p {
+                        a href={ "/skills/" (copy.namespace) "/" (copy.slug) } {
+                            "@" (copy.namespace) "/" (copy.slug)
+                        }
+                        span.quiet { " · " (text(&copy.source)) }
+                    }
+                }
+                @let unnamed = hit.copy_count.saturating_sub(hit.copies.len() as u64);
+                @if unnamed > 0 {
+                    p.quiet { "and " (unnamed) " more" }
+                }
+            }
+        }
     }
 }
 
-fn search_form(filter: &SkillFilter, teams: &[Team]) -> Markup {
+fn other_pages(filter: &SearchFilter, found: &Found) -> Markup {
+    let path_of = |page| {
+        let other = SearchFilter {
+            page: Some(page),
+            limit: None,
+            ..filter.clone()
+        };
+        with_query("/", &other)
+    };
+    let previous = filter.page.filter(|page| *page > 1).map(|page| page - 1);
+    html! {
+        @if previous.is_some() || found.next_page.is_some() {
+            p.more {
+                @if let Some(page) = previous {
+                    a.button href=(path_of(page)) rel="prev" { "Previous page" } " "
+                }
+                @if let Some(page) = found.next_page {
+                    a.button href=(path_of(page)) rel="next" { "Next page" }
+                }
+            }
+        }
+    }
+}
+
+fn search_form(filter: &Wanted, teams: &[Team]) -> Markup {
     html! {
         form.bar role="search" {
             input.wide type="search" name="q" value=[&filter.q]
-                placeholder="Search names, descriptions and instructions" aria-label="Search"
+                placeholder="A few words, a name, or what you are trying to do" aria-label="Search"
                 data-key="/";
             (team_filter(teams, "All namespaces", filter.namespace.as_deref()))
             (source_filter(filter.source.as_deref()))
@@ -73,54 +179,34 @@ fn search_form(filter: &SkillFilter, teams: &[Team]) -> Markup {
 
 fn card(skill: &Skill) -> Markup {
     html! {
-        li data-row {
-            a.title href=(skill.name().path()) {
-                span.quiet { "@" (skill.namespace) "/" }
-                (skill.slug)
+        a.title href=(skill.name().path()) {
+            span.quiet { "@" (skill.namespace) "/" }
+            (skill.slug)
+        }
+        p.clamp { (beginning(&skill.description, 400)) }
+        p.quiet {
+            (text(&skill.version_and_tag())) " · " (text(&skill.source)) " "
+            @if skill.installs > 0 {
+                "· " (skill.installs) @if skill.installs == 1 { " install " } @else { " installs " }
             }
-            p.clamp { (beginning(&skill.description, 400)) }
-            p.quiet {
-                (text(&skill.version_and_tag())) " · " (text(&skill.source)) " "
-                @if skill.installs > 0 {
-                    "· " (skill.installs) @if skill.installs == 1 { " install " } @else { " installs " }
-                }
-                @if !skill.public {
-                    (badge("members only")) " "
-                }
-                @if skill.upstream != Upstream::Present {
-                    (badge(skill.upstream))
-                }
+            @if !skill.public {
+                (badge("members only")) " "
+            }
+            @if skill.upstream != Upstream::Present {
+                (badge(skill.upstream))
             }
         }
     }
 }
 
-/// A list has more pages, but a search has only one.
-fn the_rest(filter: &SkillFilter, shown: &[Skill]) -> Markup {
-    let path_after = |last: &Skill| {
-        let rest = SkillFilter {
-            after: Some(format!("{}/{}", last.namespace, last.slug)),
-            ..filter.clone()
-        };
-        with_query("/", &rest)
-    };
-    html! {
-        @if filter.q.is_none() {
-            (more(shown, PAGE, path_after))
-        } @else if shown.len() >= PAGE as usize {
-            p.more.quiet { "These are the best " (PAGE) " matches. Add a word to narrow them." }
-        }
-    }
-}
-
-fn nothing(call: &Call, filter: &SkillFilter) -> Markup {
+fn nothing(call: &Call, filter: &Wanted) -> Markup {
     let is_narrowed = filter.q.is_some()
         || filter.namespace.is_some()
         || filter.source.is_some()
         || filter.after.is_some();
     if is_narrowed {
         let next_step = html! {
-            "Try fewer words, or " (link("/", "clear the filters")) "."
+            "Try other words, or " (link("/", "clear the filters")) "."
             @if call.who.name().is_some() {
                 " You can also " (link("/requests", "ask for a skill")) "."
             }

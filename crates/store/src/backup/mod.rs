@@ -91,10 +91,9 @@ pub async fn restore(store: &Store, folder: &Path) -> Result<Backup> {
     }
     tx.execute(sql!("UPDATE platform SET objects = $1", objects))
         .await?;
-    tx.execute(sql!("UPDATE skills SET indexed_item = 0"))
+    // An index of the empty hub must not pass for one of this.
+    tx.execute(sql!("UPDATE skill_changes SET mark = mark || 'r'"))
         .await?;
-    let index = "INSERT INTO jobs (kind, queued_at, due_at) VALUES ('index', 0, 0)";
-    tx.execute(sql!(index)).await?;
 
     let named = named_objects(&mut tx).await?;
     let lost = copy(&Objects::in_folder(folder)?, &store.objects, &named).await?;

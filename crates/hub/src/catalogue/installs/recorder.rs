@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use headwater_access::Caller;
 use headwater_core::Time;
+use headwater_protocol::api::Skill;
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::{Store, Tx, row, sql, text_column};
 
@@ -23,6 +24,15 @@ pub enum Fetched {
     Marketplace(Arc<str>),
 }
 
+impl Fetched {
+    pub fn version_of(skill: &Skill) -> Self {
+        Self::Version {
+            skill: skill.id,
+            version: skill.version.as_str().into(),
+        }
+    }
+}
+
 /// What it was fetched with. There are few, so no caller can fill the table by inventing names.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "snake_case")]
@@ -32,6 +42,8 @@ pub enum Program {
     /// That client, or OpenClaw.
     Clawhub,
     Git,
+    /// Any agent, over the Model Context Protocol.
+    Mcp,
     Browser,
     Other,
 }

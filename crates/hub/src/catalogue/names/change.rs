@@ -6,8 +6,8 @@ use headwater_store::{Tx, sql};
 
 use super::history::History;
 use crate::catalogue::applicant::Applicant;
+use crate::catalogue::search::changes;
 use crate::catalogue::slugs;
-use crate::jobs::queue::{self, Job};
 
 /// Gives the skill a slug that no other has now. Its old one goes on leading to it.
 pub(crate) async fn set_slug(tx: &mut Tx, skill: i64, slug: &str) -> Result<()> {
@@ -15,9 +15,9 @@ pub(crate) async fn set_slug(tx: &mut Tx, skill: i64, slug: &str) -> Result<()> 
         INSERT INTO former_slugs (namespace, slug, skill_id)
         SELECT namespace, slug, id FROM skills WHERE id = $1";
     tx.execute(sql!(leave, skill)).await?;
-    let update = "UPDATE skills SET slug = $2, indexed_item = 0 WHERE id = $1";
+    let update = "UPDATE skills SET slug = $2 WHERE id = $1";
     tx.execute(sql!(update, skill, slug)).await?;
-    queue::add(tx, Job::Index).await
+    changes::note(tx, &[skill]).await
 }
 
 /// Returns a lasting slug for a skill that is about to lose `lost`: the latest that it has had, or
@@ -40,6 +40,7 @@ pub(crate) async fn keep_a_lasting_slug(tx: &mut Tx, skill: &Holder, lost: &str)
     let insert = "INSERT INTO former_slugs (namespace, slug, skill_id) VALUES ($1, $2, $3)";
     tx.execute(sql!(insert, applicant.namespace, slug, skill.id))
         .await?;
+    changes::note(tx, &[skill.id]).await?;
     Ok(slug)
 }
 

@@ -1,155 +1,206 @@
-//! The job that keeps the word index level with the live versions.
+//! Keeps this hub's indexes level with the database.
+//!
+//! Nobody tells an index of a change. Whoever reads it first asks the database how far that has come,
+//! so every process on every hub finds a change as soon as it is committed.
 
-use foldhash::HashSet;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use futures_util::{StreamExt, stream};
-use headwater_core::{Digest, blocking};
-use headwater_protocol::Result;
-use headwater_skill::MANIFEST;
-use headwater_store::search::{self, Document};
-use headwater_store::{Store, Tx, platform, row, sql};
+use headwater_core::blocking;
+use headwater_protocol::{Error, ErrorKind, Result};
+use headwater_search::{Folder, Snapshot, Writer};
+use headwater_store::Store;
 use itertools::Itertools;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+use tokio::sync::Mutex;
 
-use super::fields::{self, Field};
-use super::words::{Purpose, Words};
-use crate::contents::archives::read_text_blocking;
-use crate::jobs::attempt::attempt;
-use crate::jobs::queue::{self, Job};
+use super::changes;
+use super::shelf::{Position, Shelf};
 
-/// How much of a `SKILL.md` is indexed.
-const MOST_BYTES: u64 = 32 << 10;
-const SKILLS_IN_A_BATCH: usize = 250;
-const BATCHES_AT_ONCE: usize = 3;
+/// Raise this when the same documents would be indexed in another way.
+const FORMAT: u32 = 1;
+const IN_A_BATCH: usize = 250;
+/// Most of the time goes in waiting for archives, if they are in a bucket.
+const BATCHES_AT_ONCE: usize = 8;
 
-/// A skill whose live version is not the one that is indexed.
-#[derive(Deserialize)]
-struct Stale {
-    id: i64,
-    item: i64,
-    namespace: String,
-    source_id: i64,
-    slug: String,
-    /// Separated by spaces.
-    former_slugs: Option<String>,
-    name: String,
-    description: String,
-    archive_digest: Digest,
+/// The snapshots that this process has open, by shelf. Whoever holds one has the turn to renew it.
+#[derive(Default)]
+struct Opened([Mutex<Option<Current>>; Shelf::VARIANTS.len()]);
+
+struct Current {
+    position: Position,
+    snapshot: Arc<Snapshot>,
 }
 
-/// Some skills, and their words.
-struct Batch {
-    skills: Vec<Stale>,
-    documents: Vec<Document>,
+/// What is stored with an index.
+#[derive(Serialize, Deserialize)]
+struct Label {
+    format: u32,
+    position: Position,
 }
 
-/// Does the job at once, so that whoever made a change finds it. If that fails, the job stays.
-pub(crate) async fn catch_up(store: &Store) {
-    if let Err(error) = attempt(store, Job::Index, async |_| update(store).await).await {
-        tracing::warn!("{error}");
-    }
+/// It has every change that was committed before this call.
+pub(crate) async fn current(store: &Store, shelf: Shelf) -> Result<Arc<Snapshot>> {
+    let wanted = shelf.position(&mut store.db.read().await?).await?;
+    let store = store.clone();
+    // It goes on if the caller gives up, or a large one would never be finished.
+    let renewing = tokio::spawn(async move {
+        let opened = store.kept::<Opened>();
+        let mut slot = opened.0[shelf as usize].lock().await;
+        let current = match slot.take() {
+            Some(current) if current.position == wanted => current,
+            _ => renew(&store, shelf).await?,
+        };
+        Ok(slot.insert(current).snapshot.clone())
+    });
+    renewing.await.map_err(failed)?
 }
 
-pub(crate) async fn update(store: &Store) -> Result<()> {
-    let stale = sql!("SELECT id FROM skills WHERE live_item <> indexed_item");
-    let stale: Vec<i64> = store.db.read().await?.all(stale).await?;
-    let batches = stale.chunks(SKILLS_IN_A_BATCH).map(|ids| read(store, ids));
-    let mut batches = stream::iter(batches.collect_vec()).buffer_unordered(BATCHES_AT_ONCE);
-    while let Some(batch) = batches.next().await {
-        write(store, batch?).await?;
+/// Takes what was purged out of the indexes that are on this hub's disk.
+pub(crate) async fn forget_purged(store: &Store) -> Result<()> {
+    for &shelf in Shelf::VARIANTS {
+        if fs::exists(path_of(store, shelf)).map_err(failed)? {
+            current(store, shelf).await?;
+        }
     }
     Ok(())
 }
 
-/// Takes out the words of the skills that these items became. One that has another live version is
-/// indexed again.
-pub(crate) async fn forget(tx: &mut Tx, items: &[i64]) -> Result<()> {
-    let mark = "
-        UPDATE skills SET indexed_item = 0
-        WHERE id IN (SELECT skill_id FROM versions WHERE item_id IN ({rows}))
-        RETURNING id";
-    let skills: Vec<i64> = tx.all(sql!(mark).list(items)).await?;
-    search::forget(tx, &skills).await?;
-    queue::add(tx, Job::Index).await
+fn path_of(store: &Store, shelf: Shelf) -> PathBuf {
+    store.cache.join("search").join(shelf.to_string())
 }
 
-async fn read(store: &Store, ids: &[i64]) -> Result<Batch> {
-    let query = "
-        SELECT k.id, k.namespace, k.source_id, k.slug, i.id AS item, i.name, i.archive_digest,
-               c.description,
-               (SELECT string_agg(slug, ' ') FROM former_slugs WHERE skill_id = k.id)
-                   AS former_slugs
-        FROM skills k
-        JOIN items i ON i.id = k.live_item
-        JOIN contents c ON c.id = i.content_id
-        WHERE k.id IN ({rows})";
-    let skills: Vec<Stale> = store.db.read().await?.all(sql!(query).list(ids)).await?;
-    let store = store.clone();
-    Ok(blocking(move || {
-        let mut words = Words::new();
-        let mut documents = Vec::new();
-        for skill in &skills {
-            // A damaged archive is for `check` to report. Its name can still be found.
-            let manifest = read_text_blocking(&store, skill.archive_digest, MANIFEST, MOST_BYTES);
-            documents.push(document(&mut words, skill, &manifest.unwrap_or_default()));
-        }
-        Batch { skills, documents }
+async fn renew(store: &Store, shelf: Shelf) -> Result<Current> {
+    let path = path_of(store, shelf);
+    let folder = Arc::new(
+        blocking(move || Folder::lock(&path))
+            .await
+            .map_err(failed)?,
+    );
+    // It is read in this turn, as another process may have taken the index further meanwhile.
+    let position = shelf.position(&mut store.db.read().await?).await?;
+    let update = Update {
+        store,
+        shelf,
+        folder,
+        label: label_of(&position)?,
+    };
+    match update.stored().await? {
+        Some(stored) if stored.position == position => return Ok(stored),
+        Some(stored) => update.catch_up(&stored, position.purges).await?,
+        None => update.start_afresh().await?,
+    }
+    Ok(Current {
+        position,
+        snapshot: Arc::new(update.in_folder(Folder::read).await?),
     })
-    .await)
 }
 
-/// A skill that has changed since it was read is left to the job that the change queued.
-async fn write(store: &Store, mut batch: Batch) -> Result<()> {
-    let mut tx = platform::begin(&store.db).await?;
-    let mark = "
-        WITH done (skill, item, source, name) AS (VALUES {rows})
-        UPDATE skills SET indexed_item = done.item
-        FROM done
-        WHERE skills.id = done.skill AND live_item = done.item AND source_id = done.source
-          AND slug = done.name
-        RETURNING id";
-    let rows = batch
-        .skills
-        .iter()
-        .map(|one| row![one.id, one.item, one.source_id, one.slug]);
-    let current: HashSet<i64> = tx.all(sql!(mark).rows(rows)).await?.into_iter().collect();
-    batch
-        .documents
-        .retain(|document| current.contains(&document.id));
-    search::index(&mut tx, &batch.documents).await?;
-    Ok(tx.commit().await?)
+fn label_of(position: &Position) -> Result<String> {
+    let label = Label {
+        format: FORMAT,
+        position: position.clone(),
+    };
+    serde_json::to_string(&label).map_err(failed)
 }
 
-fn document(words: &mut Words, skill: &Stale, manifest: &str) -> Document {
-    let mut terms = [
-        fields::whole_name(&words.list(&skill.name)),
-        fields::namespace(&skill.namespace),
-        fields::source(skill.source_id),
-    ]
-    .join(" ");
-    let texts = [
-        (Field::Name, skill.slug.as_str()),
-        (Field::Name, &skill.name),
-        (
-            Field::Name,
-            skill.former_slugs.as_deref().unwrap_or_default(),
-        ),
-        (Field::Summary, &skill.description),
-        (Field::Text, manifest),
-    ];
-    let mut seen = HashSet::<String>::default();
-    for (best, text) in texts {
-        words.each(text, Purpose::Index, |word| {
-            if seen.contains(word) {
-                return;
-            }
-            seen.insert(word.into());
-            for field in Field::ALL.into_iter().filter(|field| *field >= best) {
-                terms.extend([" ", field.tag(), word]);
-            }
-        });
+/// One turn at an index.
+struct Update<'a> {
+    store: &'a Store,
+    shelf: Shelf,
+    folder: Arc<Folder>,
+    /// What the index will have come to.
+    label: String,
+}
+
+impl Update<'_> {
+    /// `None` if it is missing, damaged, of another format, or of another database.
+    async fn stored(&self) -> Result<Option<Current>> {
+        let Ok(snapshot) = self.in_folder(Folder::read).await else {
+            return Ok(None);
+        };
+        let Ok(Label { format, position }) = serde_json::from_str(snapshot.label()) else {
+            return Ok(None);
+        };
+        let mut db = self.store.db.read().await?;
+        let is_ours = changes::has_had(&mut db, position.change, &position.mark).await?;
+        Ok((is_ours && format == FORMAT).then(|| Current {
+            position,
+            snapshot: Arc::new(snapshot),
+        }))
     }
-    Document {
-        id: skill.id,
-        words: terms,
+
+    async fn start_afresh(&self) -> Result<()> {
+        let all = self.shelf.all(&mut self.store.db.read().await?).await?;
+        let writer = self.in_folder(Folder::start_afresh).await?;
+        self.add_and_commit(writer, &all, &self.label).await
     }
+
+    async fn catch_up(&self, stored: &Current, purges: u64) -> Result<()> {
+        let mut db = self.store.db.read().await?;
+        let stale = self
+            .shelf
+            .stale(&mut db, &stored.snapshot, &stored.position);
+        let stale = stale.await?;
+        drop(db);
+        let writer = self.in_folder(Folder::change).await?;
+        writer.remove(&stale);
+        if purges == stored.position.purges {
+            return self.add_and_commit(writer, &stale, &self.label).await;
+        }
+        // The old label stays until the words are erased, so that a crash cannot leave them.
+        self.add_and_commit(writer, &stale, stored.snapshot.label())
+            .await?;
+        let label = self.label.clone();
+        self.in_folder(move |folder| {
+            let mut writer = folder.change()?;
+            writer.erase_removed()?;
+            writer.commit(&label)
+        })
+        .await
+    }
+
+    async fn add_and_commit(&self, writer: Writer, ids: &[i64], label: &str) -> Result<()> {
+        let writer = Arc::new(writer);
+        let batches = ids.chunks(IN_A_BATCH).map(|ids| self.add(&writer, ids));
+        // Even after a failure all must end, or one could outlive the turn.
+        let outcomes: Vec<Result<()>> = stream::iter(batches.collect_vec())
+            .buffer_unordered(BATCHES_AT_ONCE)
+            .collect()
+            .await;
+        outcomes.into_iter().collect::<Result<()>>()?;
+        let writer = Arc::into_inner(writer).ok_or_else(|| failed("it is still being written"))?;
+        let label = label.to_owned();
+        self.in_folder(move |_| writer.commit(&label)).await
+    }
+
+    async fn add(&self, writer: &Arc<Writer>, ids: &[i64]) -> Result<()> {
+        let rows = self
+            .shelf
+            .rows(&mut self.store.db.read().await?, ids)
+            .await?;
+        let (store, writer) = (self.store.clone(), writer.clone());
+        blocking(move || {
+            let documents = rows.into_iter().map(|row| row.with_text(&store));
+            documents.process_results(|documents| writer.add(documents).map_err(failed))?
+        })
+        .await
+    }
+
+    async fn in_folder<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Folder) -> headwater_search::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let folder = self.folder.clone();
+        blocking(move || work(&folder)).await.map_err(failed)
+    }
+}
+
+pub(super) fn failed(cause: impl std::fmt::Display) -> Error {
+    ErrorKind::Unavailable
+        .error(format!("the search index failed: {cause}"))
+        .hint("Check the free space of the data directory. Its `cache/search` can be deleted")
 }

@@ -1,6 +1,14 @@
-//! Full-text search, over an index of words that is derived from the live versions.
+//! Search, over indexes that each hub derives from the database and keeps in its cache.
 
-mod fields;
+pub(super) mod changes;
+pub(crate) mod embedding;
+mod find;
 pub(crate) mod index;
-pub(super) mod query;
-pub(super) mod words;
+pub(crate) mod model;
+pub(crate) mod model_name;
+pub(super) mod rank;
+pub(super) mod reach;
+pub(crate) mod shelf;
+pub(crate) mod vectors;
+
+pub use find::find;

@@ -11,6 +11,7 @@ use url::Url;
 
 use super::keys::KEYS;
 use super::values::{Settings, Typed};
+use crate::catalogue::search::vectors;
 use crate::jobs::queue;
 use crate::review::rescan;
 use crate::schedule::lane::Work;
@@ -53,6 +54,10 @@ pub async fn set(
     // A value that cannot be read fails here, and is rolled back.
     let after = Settings::load(&mut tx).await?;
     follow_up(&mut tx, &before, &after).await?;
+    // Setting the same model again is the way to try it again at once.
+    if name == "search.model" {
+        vectors::start_over(&mut tx).await?;
+    }
 
     Event::new("setting", format!("{name} = {}", shown(name, value)))
         .because(request.reason.as_deref())

@@ -108,6 +108,11 @@ pub(super) const KEYS: &[Key] = &[
         about: "A shell command that scans the folder \"$1\" and prints SARIF",
     },
     Key {
+        name: "search.model",
+        default: "",
+        about: "An embedding model that adds meaning to search: its name on Hugging Face, or a folder",
+    },
+    Key {
         name: "sources.hosts",
         default: "",
         about: "Git hosts besides GitHub that remote callers may add",

@@ -9,6 +9,8 @@ use bytesize::ByteSize;
 use jiff::{Span, SpanRelativeTo};
 use url::Url;
 
+use crate::catalogue::search::model_name::ModelName;
+
 use crate::waiting::{DAY, MINUTE};
 
 pub(crate) type Parsed<T> = Result<T, String>;
@@ -56,6 +58,16 @@ pub(super) fn webhook(text: &str) -> Parsed<Option<Url>> {
 
 pub(super) fn command(text: &str) -> Parsed<Option<String>> {
     Ok((!text.is_empty()).then(|| text.into()))
+}
+
+pub(super) fn model(text: &str) -> Parsed<Option<ModelName>> {
+    if text.is_empty() {
+        return Ok(None);
+    }
+    ModelName::parse(text).map(Some).ok_or_else(|| {
+        "a name such as `sentence-transformers/all-MiniLM-L6-v2`, or the whole path of a folder"
+            .into()
+    })
 }
 
 pub(super) fn hosts(text: &str) -> Parsed<Vec<String>> {

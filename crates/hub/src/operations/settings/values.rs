@@ -10,7 +10,8 @@ use serde::Deserialize;
 use url::Url;
 
 use super::keys::KEYS;
-use super::parse::{Parsed, command, count, duration, hosts, period, size, webhook};
+use super::parse::{Parsed, command, count, duration, hosts, model, period, size, webhook};
+use crate::catalogue::search::model_name::ModelName;
 use crate::schedule::lane::Work;
 use crate::waiting::{DAY, SECOND};
 
@@ -31,6 +32,7 @@ pub(crate) struct Settings {
     pub staging_alarm: u64,
     pub hosts: Vec<String>,
     pub scanner: Option<String>,
+    pub search_model: Option<ModelName>,
     pub webhook: Option<Url>,
     registered_period: Duration,
     repo_period: Duration,
@@ -85,6 +87,7 @@ impl Settings {
             staging_alarm: typed.read("staging.alarm", |text| size(text, 1 << 50))?,
             hosts: typed.read("sources.hosts", hosts)?,
             scanner: typed.read("scanner.command", command)?,
+            search_model: typed.read("search.model", model)?,
             webhook: typed.read("notify.webhook", webhook)?,
             registered_period: typed.read("period.registered", period)?,
             repo_period: typed.read("period.repo", period)?,

@@ -9,7 +9,6 @@ use serde::Deserialize;
 use super::aim::{Aim, Thing};
 use super::effect::{self, Deed, Reached};
 use super::{near, reach};
-use crate::catalogue::search::index;
 use crate::jobs::queue::{self, Job};
 use crate::review::decisions::Decider;
 
@@ -32,7 +31,6 @@ pub async fn block(store: &Store, caller: &Caller, request: &TakeBack) -> Result
     put_up(&mut tx, by, Deed::Block, &aim, &reach).await?;
     tx.commit().await?;
 
-    index::catch_up(store).await;
     near::catch_up(store).await;
     near::fill_in(&mut store.db.read().await?, &mut reach).await?;
     Ok(reach)

@@ -1,4 +1,5 @@
-//! The job that takes what was purged out of the files: archives, marketplaces and the database's.
+//! The job that takes what was purged out of the files: archives, marketplaces, indexes and the
+//! database's.
 
 use std::collections::HashSet;
 
@@ -8,6 +9,7 @@ use headwater_store::{Store, rewrite_files, sql};
 use serde::Deserialize;
 
 use crate::catalogue::marketplace;
+use crate::catalogue::search::index;
 use crate::contents::analysis::Analysed;
 
 #[derive(Deserialize)]
@@ -19,7 +21,9 @@ struct NamedArchive {
 pub(crate) async fn erase(store: &Store) -> Result<()> {
     erase_archives(store).await?;
     marketplace::forget_purged(store).await?;
-    Ok(rewrite_files(&store.db, &["contents", "items", "licences"]).await?)
+    index::forget_purged(store).await?;
+    let tables = ["contents", "items", "licences", "vectors"];
+    Ok(rewrite_files(&store.db, &tables).await?)
 }
 
 /// The same files may also lie in an archive that no item names, such as one that was packed

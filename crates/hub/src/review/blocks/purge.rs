@@ -12,7 +12,7 @@ use super::aim::{Aim, Thing};
 use super::block::{check_is_as_shown, put_up, with_reason};
 use super::effect::Deed;
 use super::{erase, near, reach};
-use crate::catalogue::search::index;
+use crate::catalogue::search::vectors;
 use crate::contents::likeness::{self, Shelf};
 use crate::contents::{licences, table};
 use crate::jobs::attempt::attempt;
@@ -64,7 +64,6 @@ pub async fn purge(store: &Store, caller: &Caller, request: &TakeBack) -> Result
     queue::add(&mut tx, Job::Purge).await?;
     tx.commit().await?;
 
-    index::catch_up(store).await;
     near::catch_up(store).await;
     attempt(store, Job::Purge, async |_| erase::erase(store).await).await?;
     add_look_alikes(&mut store.db.read().await?, hash, &mut reach).await?;
@@ -119,7 +118,7 @@ async fn clear_items(tx: &mut Tx, by: Decider<'_>, hash: Digest) -> Result<()> {
     tx.execute(sql!(clear).list(&items)).await?;
     let texts = holders.iter().filter_map(|one| one.own_licence).unique();
     licences::delete_if_unused(tx, texts.collect()).await?;
-    index::forget(tx, &items).await
+    vectors::forget(tx, hash).await
 }
 
 /// A secret is seldom in only one revision, or in only one copy.

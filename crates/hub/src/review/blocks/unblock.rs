@@ -10,7 +10,6 @@ use itertools::Itertools;
 use super::aim::{Aim, Thing};
 use super::effect::{self, Deed, Turned};
 use super::standing::BLOCKS;
-use crate::catalogue::search::index;
 use crate::review::decisions::Decider;
 
 /// Lifts the blocks that were made of this target. For a skill, those of its versions go too.
@@ -42,7 +41,6 @@ pub async fn unblock(store: &Store, caller: &Caller, request: &TakeBack) -> Resu
         effect::record(&mut tx, by, Deed::Unblock, &aim, reached).await?;
     }
     tx.commit().await?;
-    index::catch_up(store).await;
 
     let lifted = released.iter().map(|one| one.block_id);
     Ok(Unblocked {

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::row::{Part, REQUESTS, RequestRow, requester_is_in_sql};
-use crate::catalogue::visible::IS_OPEN_TO_ALL;
+use crate::catalogue::visible::is_open_to_all_sql;
 use crate::review::item::OPEN;
 use crate::sources::source::Source;
 
@@ -81,7 +81,8 @@ pub(crate) async fn take_in(tx: &mut Tx, source: &Source, paths: &[&str]) -> Res
                SELECT locator FROM repositories WHERE source_id = $1
                UNION SELECT former_locator FROM repositories WHERE source_id = $1
            )
-           AND ({is_member} OR EXISTS (SELECT 1 FROM sources WHERE id = $1 AND {IS_OPEN_TO_ALL}))",
+           AND ({is_member} OR EXISTS (SELECT 1 FROM sources WHERE id = $1 AND {is_open}))",
+        is_open = is_open_to_all_sql(),
         state = unindexed("r.state"),
         is_member = requester_is_in_sql("$2"),
     );

@@ -68,8 +68,9 @@ pub(super) async fn migrate(tx: &mut Tx, schema: &str) -> Result<()> {
     }
     shorten_paths(tx).await?;
 
-    // The word index is the same in both formats, and stays.
-    script::run(tx, &schema.replace("{search};", "")).await?;
+    // The word index is made again, outside the database.
+    script::run(tx, "DROP TABLE search").await?;
+    script::run(tx, schema).await?;
     script::run(tx, COPY).await?;
     if !tx.is_sqlite() {
         // PostgreSQL would plan the next statements for empty tables.

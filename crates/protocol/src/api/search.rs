@@ -1,0 +1,130 @@
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::skill::Skill;
+use crate::{ErrorKind, Result};
+
+/// In bytes. The rest of a query is not read.
+pub const LONGEST_QUERY: usize = 8 << 10;
+/// The most hits that one call gives.
+pub const LARGEST_PAGE: u32 = 200;
+const USUAL_PAGE: u32 = 20;
+
+/// What to search for, and where.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SearchFilter {
+    /// A few words, a skill's name, or a whole description of a task.
+    pub q: String,
+    pub namespace: Option<String>,
+    /// A source's name.
+    pub source: Option<String>,
+    /// `@namespace/name`.
+    pub collection: Option<String>,
+    /// From 1.
+    pub page: Option<u32>,
+    /// How many hits a page has: 20 by default, and at most 200.
+    pub limit: Option<u32>,
+}
+
+/// One page of a search.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Found {
+    /// The best first.
+    pub hits: Vec<SearchHit>,
+    /// How many skills match on all pages, copies included.
+    pub matches: u64,
+    pub next_page: Option<u32>,
+    /// Whether the search model took part.
+    pub by_meaning: bool,
+    /// Sentences about what the search had to leave out.
+    pub notices: Vec<String>,
+}
+
+/// A live version that matches.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SearchHit {
+    #[serde(flatten)]
+    pub skill: Skill,
+    pub matched: Matched,
+    /// How many other skills that match are copies of it.
+    pub copy_count: u64,
+    /// The first 20 of those.
+    pub copies: Vec<FoldedCopy>,
+}
+
+/// Why a skill matches. A word that was mended is given as the skill has it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Matched {
+    /// Whether the whole query is its name, or a slug that it has or had.
+    pub exact: bool,
+    pub name: Vec<String>,
+    pub description: Vec<String>,
+    /// Words that only its `SKILL.md` has.
+    pub text: Vec<String>,
+    /// Whether the search model finds it among the nearest.
+    pub meaning: bool,
+}
+
+/// A live skill that is shown under its original.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FoldedCopy {
+    pub id: i64,
+    pub namespace: String,
+    pub slug: String,
+    pub source: String,
+}
+
+impl SearchFilter {
+    pub fn page(&self) -> Result<u32> {
+        match self.page.unwrap_or(1) {
+            0 => Err(ErrorKind::Invalid.error("pages are counted from 1")),
+            page => Ok(page),
+        }
+    }
+
+    pub fn page_size(&self) -> Result<u32> {
+        match self.limit.unwrap_or(USUAL_PAGE) {
+            0 => Err(ErrorKind::Invalid.error("a page has at least 1 hit")),
+            limit => Ok(limit.min(LARGEST_PAGE)),
+        }
+    }
+}
+
+/// The part of a query that is read.
+pub fn cut_query(typed: &str) -> &str {
+    &typed[..typed.floor_char_boundary(LONGEST_QUERY)]
+}
+
+impl SearchHit {
+    /// As in `and 7 copies`. `None` if it has none.
+    pub fn and_copies(&self) -> Option<String> {
+        match self.copy_count {
+            0 => None,
+            1 => Some("and 1 copy".into()),
+            count => Some(format!("and {count} copies")),
+        }
+    }
+}
+
+/// As in `name: stripe; text: accept, payments`.
+impl fmt::Display for Matched {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.exact {
+            return f.write_str("exact name");
+        }
+        let parts = [
+            ("name", &self.name),
+            ("description", &self.description),
+            ("text", &self.text),
+        ];
+        let parts = parts.into_iter().filter(|(_, words)| !words.is_empty());
+        let mut reasons: Vec<String> = parts
+            .map(|(part, words)| format!("{part}: {}", words.join(", ")))
+            .collect();
+        reasons.extend(self.meaning.then(|| "meaning".into()));
+        f.write_str(&reasons.join("; "))
+    }
+}
