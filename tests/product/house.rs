@@ -52,7 +52,7 @@ fn sample(files: &[(&str, &str)]) -> Sources {
 
 /// The folder that owns each table.
 fn owners() -> BTreeMap<&'static str, &'static str> {
-    let mut owners = BTreeMap::from([("search", STORE), ("migrations", STORE)]);
+    let mut owners = BTreeMap::from([("migrations", STORE)]);
     for section in SCHEMA.split("-- owner: ").skip(1) {
         let owner = section.lines().next().unwrap();
         for definition in section.split("CREATE TABLE ").skip(1) {
@@ -153,7 +153,7 @@ fn the_scan_finds_each_kind_of_trespass() {
     let review = "crates/hub/src/review/sample.rs";
     for (path, code, complaint) in [
         (jobs, "\"INSERT INTO\n    items (id)\"", "writes items"),
-        (jobs, "\"INSERT OR REPLACE INTO search\"", "writes search"),
+        (jobs, "\"INSERT OR REPLACE INTO vectors\"", "writes vectors"),
         (
             jobs,
             "\"UPDATE \\\n    skills SET slug = $1\"",

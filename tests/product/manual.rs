@@ -165,6 +165,7 @@ fn the_hubs_pages_work() {
         .ok("review approve --all --namespace platform --reason ours");
     for page in [
         "clients",
+        "search",
         "review",
         "scanner",
         "requests",

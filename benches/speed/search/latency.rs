@@ -94,7 +94,7 @@ fn fill(hub: &Hub, pool: &[Member], skills: usize, rng: &mut Rng) -> Bm25 {
                 .arg(repo.path()),
         );
         if team * IN_A_REPOSITORY < skills {
-            time(&mut hub.command("review approve --all --reason bench"));
+            time(&mut hub.command("review approve --all --include-flagged --reason bench"));
             bm25.add(&members);
         }
     }

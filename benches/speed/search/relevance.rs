@@ -23,7 +23,7 @@ pub async fn run(repositories: &Path, args: &Args) {
     }
     repo.commit();
     time(hub.command("sync").arg(repo.path()));
-    time(&mut hub.command("review approve --all --reason bench"));
+    time(&mut hub.command("review approve --all --include-flagged --reason bench"));
     let served = hub.serve();
 
     // The baselines get the very skills that the hub has published.

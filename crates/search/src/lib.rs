@@ -13,6 +13,7 @@ mod relevance;
 mod schema;
 mod snapshot;
 mod spelling;
+mod tuning;
 mod view;
 mod words;
 mod writer;

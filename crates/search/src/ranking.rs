@@ -13,13 +13,8 @@ use crate::query::Query;
 use crate::relevance::Relevance;
 use crate::schema::FIELDS;
 use crate::snapshot::Snapshot;
+use crate::tuning::{Emphasis, LEAST_SIMILARITY, MOST_BY_MEANING, WORDS_BESIDE_MEANING};
 use crate::view::View;
-
-/// What the best match by words gains, beside a similarity of meaning that is at most 1.
-const WORDS_BESIDE_MEANING: f32 = 0.6;
-/// Every text is somewhat like every other, so only the nearest match by meaning alone.
-const MOST_BY_MEANING: usize = 30;
-const LEAST_SIMILARITY: f32 = 0.3;
 
 pub struct Ranking<'a> {
     view: View<'a>,
@@ -55,7 +50,24 @@ impl<'a> Ranking<'a> {
         query: &Query,
         includes: impl Fn(&Entry) -> bool,
     ) -> Result<Self> {
-        let mut view = View::new(snapshot, includes);
+        Self::of(View::new(snapshot, Emphasis::ALONE, includes), query)
+    }
+
+    /// The same, with each document's similarity to the query. It also returns how many had none.
+    pub fn by_words_and_meaning(
+        snapshot: &'a Snapshot,
+        query: &Query,
+        includes: impl Fn(&Entry) -> bool,
+        similarity_of: impl Fn(&Entry) -> Option<f32>,
+    ) -> Result<(Self, usize)> {
+        let view = View::new(snapshot, Emphasis::BESIDE_MEANING, includes);
+        let mut ranking = Self::of(view, query)?;
+        let unknown = ranking.add_meaning(similarity_of);
+        Ok((ranking, unknown))
+    }
+
+    fn of(mut view: View<'a>, query: &Query) -> Result<Self> {
+        let snapshot = view.snapshot;
         let mut named = HashMap::default();
         for (naming, name) in Naming::ALL.into_iter().cartesian_product(&query.names) {
             snapshot.each_holder(FIELDS.namings, &naming.term(name), |place, _| {
@@ -72,8 +84,7 @@ impl<'a> Ranking<'a> {
         })
     }
 
-    /// Returns how many documents had no similarity to give.
-    pub fn add_meaning(&mut self, similarity_of: impl Fn(&Entry) -> Option<f32>) -> usize {
+    fn add_meaning(&mut self, similarity_of: impl Fn(&Entry) -> Option<f32>) -> usize {
         let included = self.included();
         let similarities = included
             .map(|(place, entry)| (place, similarity_of(entry), entry.order))

@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::query::{Query, Word};
 use crate::spelling::{Doubt, guesses};
+use crate::tuning::{GUESS_AT_KNOWN, GUESS_AT_UNKNOWN};
 use crate::view::{Holders, View};
 
 /// A word that so few texts have may be their authors' slip too.
@@ -11,11 +12,6 @@ const RARE: usize = 10;
 const SHORT_QUERY: usize = 4;
 /// Each costs a walk through the index's words.
 const MOST_MENDED: usize = 10;
-/// What a guess counts for, against the word as it was typed.
-const GUESS_AT_UNKNOWN: f32 = 0.8;
-const GUESS_AT_KNOWN: f32 = 0.5;
-/// The power of its coverage that a score is multiplied by.
-const COVERAGE_POWER: f32 = 0.25;
 
 pub(crate) struct Relevance {
     /// By place. It is zero where a document has none of the words.
@@ -61,7 +57,7 @@ impl Relevance {
         for (score, coverage) in relevance.scores.iter_mut().zip(&mut relevance.coverage) {
             if *score > 0.0 {
                 *coverage /= whole;
-                *score *= coverage.powf(COVERAGE_POWER);
+                *score *= coverage.powf(view.emphasis.coverage);
             }
         }
         Ok(relevance)

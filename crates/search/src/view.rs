@@ -6,16 +6,11 @@ use crate::Result;
 use crate::document::Entry;
 use crate::schema::Part;
 use crate::snapshot::Snapshot;
-
-/// What a word counts for in each part.
-const WEIGHTS: [f32; 3] = [10.0, 3.0, 1.0];
-/// BM25's `b`: how much less a word counts in a part that is longer than usual.
-const LENGTH_PENALTY: f32 = 0.75;
-/// BM25's `k1`: the weighted count at which a word has half its strength.
-const SATURATION: f32 = 2.0;
+use crate::tuning::{Emphasis, LENGTH_PENALTY, WEIGHTS};
 
 pub(crate) struct View<'a> {
     pub snapshot: &'a Snapshot,
+    pub emphasis: Emphasis,
     size: usize,
     /// By place, what one word counts for in each part. It is zero outside the view.
     weights: Vec<[f32; 3]>,
@@ -40,7 +35,7 @@ pub(crate) struct Holders {
 }
 
 impl<'a> View<'a> {
-    pub fn new(snapshot: &'a Snapshot, includes: impl Fn(&Entry) -> bool) -> Self {
+    pub fn new(snapshot: &'a Snapshot, emphasis: Emphasis, includes: impl Fn(&Entry) -> bool) -> Self {
         let entries = snapshot.entries.iter();
         let included: Vec<bool> = entries
             .map(|entry| entry.as_ref().is_some_and(&includes))
@@ -65,6 +60,7 @@ impl<'a> View<'a> {
         });
         Self {
             snapshot,
+            emphasis,
             size,
             weights: weights.collect(),
             counts: vec![Count::default(); included.len()],
@@ -101,7 +97,7 @@ impl<'a> View<'a> {
         }
         let strengths = places.into_iter().map(|place| {
             let count = std::mem::take(&mut self.counts[place]);
-            (place, count.strength())
+            (place, count.strength(self.emphasis))
         });
         Ok(Holders {
             strengths: strengths.collect(),
@@ -111,9 +107,8 @@ impl<'a> View<'a> {
 }
 
 impl Count {
-    /// The summary saturates apart, so no repetition in a text makes up for a name that lacks the word.
-    fn strength(self) -> f32 {
-        let saturated = |count: f32| count / (count + SATURATION);
-        saturated(self.everywhere) + saturated(self.in_summary)
+    fn strength(self, emphasis: Emphasis) -> f32 {
+        let saturated = |count: f32| count / (count + emphasis.saturation);
+        saturated(self.everywhere) + emphasis.summary * saturated(self.in_summary)
     }
 }

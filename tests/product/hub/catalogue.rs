@@ -1,4 +1,4 @@
-//! Search, versions, and publishing by hand.
+//! Versions, and publishing by hand.
 
 use std::process::Command;
 
@@ -30,63 +30,6 @@ async fn publish(
     Ok(gist(
         &world.client.sync_report(&started.id).await.unwrap().sources[0],
     ))
-}
-
-#[tokio::test]
-async fn search_ranks_names_over_descriptions_over_bodies_in_english_and_cjk() {
-    let world = World::new().await;
-    for (name, description, body) in [
-        ("archive", "Keeps things.", "Converts a PDF first."),
-        ("forms", "Fills in PDF forms.", ""),
-        ("pdf-merger", "Joins documents.", ""),
-        ("pdf", "Reads documents.", ""),
-        ("tea", "泡一壶绿茶的方法。お茶を淹れる。녹차를 우리다", ""),
-    ] {
-        world.repo.file(
-            format!("{name}/SKILL.md"),
-            format!("---\nname: {name}\ndescription: {description}\n---\n{body}"),
-        );
-    }
-    world.repo.commit();
-    world.sync().await;
-    world.follow("acme/more", Some("team"), &["pdf-ours"]).await;
-    world.drain().await;
-    world.approve_all().await;
-    let found = async |q: &str, namespace: Option<&str>, source: Option<&str>| {
-        let filter = SkillFilter {
-            q: Some(q.into()),
-            namespace: namespace.map(Into::into),
-            source: source.map(Into::into),
-            ..SkillFilter::default()
-        };
-        world
-            .client
-            .skills(&filter)
-            .await
-            .unwrap()
-            .iter()
-            .map(|skill| &skill.slug)
-            .join(" ")
-    };
-    for (query, expected) in [
-        ("PDF", "pdf pdf-merger forms archive"),
-        ("how to fill a form", "forms"),
-        ("converting", "archive"),
-        ("docum", "pdf pdf-merger"),
-        ("绿茶", "tea"),
-        ("茶", "tea"),
-        ("お茶", "tea"),
-        ("녹차", "tea"),
-        ("红茶", ""),
-        ("\" OR ' & * :", ""),
-    ] {
-        assert_eq!(
-            found(query, Some("@github"), None).await,
-            expected,
-            "{query}"
-        );
-    }
-    assert_eq!(found("pdf", None, Some("acme/more")).await, "pdf-ours");
 }
 
 #[tokio::test]

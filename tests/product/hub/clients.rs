@@ -9,8 +9,8 @@ use super::desk::{Desk, desk, serve};
 use super::world::World;
 use crate::program::{Shell, assert_has, files_in};
 
-/// Runs a script in a scratch home, with every client's telemetry off.
-pub fn script(home: &Shell, variables: &[(&str, &str)], text: &str) -> Result<String, String> {
+/// A script in a scratch home, with every client's telemetry off.
+pub fn command(home: &Shell, variables: &[(&str, &str)], text: &str) -> Command {
     let quiet = [
         "DISABLE_TELEMETRY",
         "DO_NOT_TRACK",
@@ -28,13 +28,16 @@ pub fn script(home: &Shell, variables: &[(&str, &str)], text: &str) -> Result<St
         .current_dir(home.path(""))
         .env_clear()
         .env("PATH", std::env::var("PATH").unwrap())
-        .env("HOME", home.path(""));
-    let output = shell
+        .env("HOME", home.path(""))
         .env("GIT_TERMINAL_PROMPT", "0")
         .envs(quiet.map(|name| (name, "1")))
-        .envs(variables.iter().copied())
-        .output()
-        .unwrap();
+        .envs(variables.iter().copied());
+    shell
+}
+
+/// Runs a [`command`], and returns all that it said.
+pub fn script(home: &Shell, variables: &[(&str, &str)], text: &str) -> Result<String, String> {
+    let output = command(home, variables, text).output().unwrap();
     let said = format!(
         "{}{}",
         String::from_utf8_lossy(&output.stdout),

@@ -64,7 +64,7 @@ async fn some_without_a_vector(store: &Store, model: &str) -> Result<Vec<Summary
 
 fn embed(model: &Model, summaries: &[Summary]) -> Result<Vec<(i64, Vector)>> {
     let embed_one = |one: &Summary| {
-        let text = format!("{}. {}", one.name.replace(['-', '_'], " "), one.description);
+        let text = format!("{}: {}", one.name, one.description);
         Ok((one.content, model.embed(&text).map_err(model::failed)?))
     };
     summaries.iter().map(embed_one).collect()

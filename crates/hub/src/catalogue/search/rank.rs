@@ -7,7 +7,7 @@ use headwater_access::Caller;
 use headwater_core::blocking;
 use headwater_protocol::api::cut_query;
 use headwater_protocol::{Error, ErrorKind, Result};
-use headwater_search::{Query, Ranking, Snapshot};
+use headwater_search::{Entry, Query, Ranking, Snapshot, Vector};
 use headwater_store::Store;
 
 use super::index::{self, failed};
@@ -60,14 +60,15 @@ impl Search<'_> {
         let reach = self.reach;
         let ranked = blocking(move || {
             let _share = share;
-            let mut ranking = Ranking::by_words(&snapshot, &query, |entry| reach.includes(entry))?;
-            if let Some((wanted, all)) = vectors {
-                let without_a_vector = all.with(|all| {
-                    ranking.add_meaning(|entry| Some(all.get(&entry.content)?.similarity(&wanted)))
-                });
-                meaning = Meaning::Used { without_a_vector };
-            }
-            take(ranking).map(|taken| (taken, meaning))
+            let includes = |entry: &Entry| reach.includes(entry);
+            let Some((wanted, all)) = vectors else {
+                return Ok((take(Ranking::by_words(&snapshot, &query, includes)?)?, meaning));
+            };
+            let (ranking, without_a_vector) = all.with(|all| {
+                let similarity = |entry: &Entry| Some(all.get(&entry.content)?.similarity(&wanted));
+                Ranking::by_words_and_meaning(&snapshot, &query, includes, similarity)
+            })?;
+            take(ranking).map(|taken| (taken, Meaning::Used { without_a_vector }))
         });
         ranked.await.map_err(failed)
     }
@@ -89,7 +90,7 @@ impl Search<'_> {
 async fn vectors_for(
     store: &Store,
     typed: &str,
-) -> Result<Option<(headwater_search::Vector, Arc<Vectors>)>> {
+) -> Result<Option<(Vector, Arc<Vectors>)>> {
     let settings = Settings::load(&mut store.db.read().await?).await?;
     let Some(name) = settings.search_model else {
         return Ok(None);

@@ -4,13 +4,14 @@ use foldhash::HashSet;
 use headwater_core::Digest;
 use headwater_protocol::Result;
 use headwater_search::{Document, Snapshot, key_of};
-use headwater_skill::{MANIFEST, Sketch};
-use headwater_store::{Connection, Store, sql};
+use headwater_skill::{MANIFEST, Sketch, archive};
+use headwater_store::{Connection, Store, sql, unindexed};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::changes;
 use crate::catalogue::visible::NEEDS_NO_CREDENTIALS;
+use crate::contents::archives::unreadable;
 use crate::review::item::OPEN;
 
 /// How much of a `SKILL.md` is indexed.
@@ -130,7 +131,7 @@ impl Shelf {
                  CROSS JOIN contents c
                  WHERE i.id IN ({{rows}}) AND {state} IN {OPEN}
                    AND sources.id = i.source_id AND c.id = i.content_id",
-                state = headwater_store::unindexed("i.state"),
+                state = unindexed("i.state"),
             ),
         };
         Ok(db.all(sql!(query).list(ids)).await?)
@@ -162,8 +163,6 @@ impl Row {
 /// A lost or damaged archive is for `check` to report, and its name can still be found. A store that
 /// does not answer is an error, or the text would be missing for good.
 fn manifest_of(store: &Store, archive: Digest) -> Result<String> {
-    use headwater_skill::archive::Error::Io;
-
     let object = match store.objects.open(archive) {
         Err(headwater_store::Error::ObjectLost(_)) => return Ok(String::new()),
         opened => opened?,
@@ -171,7 +170,7 @@ fn manifest_of(store: &Store, archive: Digest) -> Result<String> {
     let zip = object.as_archive();
     match zip.and_then(|zip| zip.start_of(&zip.member(MANIFEST)?, MOST_BYTES)) {
         Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
-        Err(error @ Io(_)) => Err(crate::contents::archives::unreadable(error)),
+        Err(error @ archive::Error::Io(_)) => Err(unreadable(error)),
         Err(_) => Ok(String::new()),
     }
 }

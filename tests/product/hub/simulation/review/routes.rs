@@ -14,6 +14,8 @@ pub enum Gives {
     History,
     /// The description of every live skill.
     Catalogue,
+    /// The descriptions of live skills, less those of copies.
+    Hits,
     /// The descriptions of live skills from the repository in its query.
     Origin,
     /// The description of every live skill in a collection.
@@ -22,6 +24,8 @@ pub enum Gives {
     CollectedArchive,
     /// A git repository of live skills.
     Marketplace,
+    /// Any of the above that a message asks for.
+    Mcp,
     /// Content that nobody has accepted yet, so only to its team.
     Unreviewed,
     Nothing,
@@ -54,7 +58,10 @@ pub struct Door {
 
 impl Door {
     pub fn names_a_version(&self) -> bool {
-        matches!(self.gives, Gives::Version(_) | Gives::CollectedArchive)
+        matches!(
+            self.gives,
+            Gives::Version(_) | Gives::CollectedArchive | Gives::Mcp
+        )
     }
 }
 
@@ -84,10 +91,14 @@ pub fn doors() -> Vec<Door> {
                 );
             }
             Gives::Version(_) | Gives::History if is_clawhub => add(skill, gives),
-            Gives::Catalogue if route.path.ends_with("/search") => add("?q=explains", gives),
+            Gives::Catalogue if is_clawhub && route.path.ends_with("/search") => {
+                add("?q=explains", gives)
+            }
+            Gives::Catalogue if route.path.ends_with("/search") => add("?q=explains", Gives::Hits),
             Gives::Catalogue if !is_clawhub => {
                 add("", gives);
-                add("?q=explains", gives);
+                let is_folded = route.path == "/";
+                add("?q=explains", if is_folded { Gives::Hits } else { gives });
             }
             _ => add("", gives),
         }
@@ -112,7 +123,8 @@ fn classify(path: &str) -> Option<Gives> {
         return classify_skill(rest, if is_api { Form::Summary } else { Form::Page });
     }
     Some(match path {
-        "/" | "/skills" => Gives::Catalogue,
+        "/" | "/search" | "/skills" => Gives::Catalogue,
+        "/mcp" => Gives::Mcp,
         "/origin" => Gives::Origin,
         "/collections/{namespace}/{slug}"
         | "/collections/{namespace}/{slug}/.well-known/agent-skills/index.json" => {

@@ -7,6 +7,7 @@ use headwater_core::Digest;
 use headwater_skill::archive::Archive;
 use headwater_skill::signature::{PublicKey, Signature};
 use itertools::Itertools;
+use serde_json::json;
 use url::Url;
 
 use super::Review;
@@ -15,6 +16,7 @@ use super::people::COLLECTION;
 use super::routes::{Door, Form, Gives, doors};
 use super::text::{Mark, Text, marks_in};
 use crate::hub::http::Reply;
+use crate::hub::mcp::Agent;
 
 static DOORS: LazyLock<Vec<Door>> = LazyLock::new(doors);
 
@@ -81,6 +83,9 @@ impl Review {
         if door.gives == Gives::Marketplace {
             return;
         }
+        if door.gives == Gives::Mcp {
+            return self.ask_over_mcp(focus).await;
+        }
         let mut address = self.address_of(door, focus);
         let is_cached = address.ends_with("index.json");
         let odds = if is_cached { 2 } else { 8 };
@@ -95,6 +100,32 @@ impl Review {
         }
         let served = self.fetch(address).await;
         self.judge(&served, door.gives, focus).await;
+    }
+
+    /// A tool gives the version that is named, and a resource the live one.
+    async fn ask_over_mcp(&self, focus: &Focus) {
+        let Name { namespace, slug } = &focus.skill;
+        let skill = &self.ledger.skills[&focus.skill];
+        let named = Some(skill.version(&focus.version)).filter(|version| version.is_offered());
+        let name = format!("@{namespace}/{slug}@{}", focus.version);
+        let load = json!({ "name": "load_skill", "arguments": { "skill": name } });
+        let folder = match skill.live().map(|live| &live.text.name) {
+            Some(name) if name != slug => format!("{slug}/{name}"),
+            _ => slug.clone(),
+        };
+        let read = json!({ "uri": format!("skill://{namespace}/{folder}/SKILL.md") });
+        for (method, params, offered) in [
+            ("tools/call", load, named),
+            ("resources/read", read, skill.live()),
+        ] {
+            let served = Served {
+                address: format!("{method} {params}"),
+                reply: Agent::of(&self.people.stranger).send(method, params).await,
+            };
+            let expected = offered.map(|version| version.text.marks());
+            let is_right = served.marks() == expected.unwrap_or_default();
+            served.check(is_right, &format!("something other than {offered:?}"));
+        }
     }
 
     fn address_of(&self, door: &Door, focus: &Focus) -> String {
@@ -141,10 +172,14 @@ impl Review {
                 let namespaces = super::NAMESPACES.iter();
                 served.lists(namespaces.flat_map(|namespace| self.live_texts(namespace)));
             }
+            Gives::Hits => {
+                let namespaces = super::NAMESPACES.iter();
+                served.lists_only(namespaces.flat_map(|namespace| self.live_texts(namespace)));
+            }
             Gives::Collection => served.lists(self.live_texts(&focus.skill.namespace)),
             Gives::Origin => served.lists_only(self.live_texts(&focus.skill.namespace)),
             Gives::Unreviewed => served.is_refused("content that awaits review"),
-            Gives::Marketplace | Gives::Nothing => unreachable!(),
+            Gives::Marketplace | Gives::Mcp | Gives::Nothing => unreachable!(),
         }
     }
 
