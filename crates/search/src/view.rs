@@ -35,7 +35,11 @@ pub(crate) struct Holders {
 }
 
 impl<'a> View<'a> {
-    pub fn new(snapshot: &'a Snapshot, emphasis: Emphasis, includes: impl Fn(&Entry) -> bool) -> Self {
+    pub fn new(
+        snapshot: &'a Snapshot,
+        emphasis: Emphasis,
+        includes: impl Fn(&Entry) -> bool,
+    ) -> Self {
         let entries = snapshot.entries.iter();
         let included: Vec<bool> = entries
             .map(|entry| entry.as_ref().is_some_and(&includes))

@@ -26,6 +26,8 @@ async fn a_change_whose_job_cannot_be_queued_is_not_made() {
     let world = with_versions(&["First"]).await;
     world.push("b", "New").await;
     world.change(SourceChange::AutoApprove { on: true }).await;
+    // With a model, an approval has a job too.
+    world.set(&[("search.model", "/no/such/model")]).await;
     refuse(&world.store, "jobs", "NEW.kind <> 'sweep'").await;
     let approval = decision(&world.pending().await);
     world.client.approve(&approval).await.unwrap_err();
@@ -34,6 +36,7 @@ async fn a_change_whose_job_cannot_be_queued_is_not_made() {
     assert_eq!(world.pending_paths().await, "b");
 
     stop_refusing(&world.store, "jobs").await;
+    world.set(&[("search.model", "")]).await;
     world.after(DAY).await;
     assert_eq!(versions(&world).await, "1.0.0, 1.0.1 live");
 }

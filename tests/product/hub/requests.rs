@@ -65,7 +65,7 @@ async fn a_search_tells_those_signed_in_of_public_and_own_skills_and_gives_no_te
         "pdf-copies"
     );
     assert_eq!(names_found(&stranger, "%25").await, "");
-    assert_eq!(names_found(&member, "pdf").await, "pdf pdf-hush pdf-copies");
+    assert_eq!(names_found(&member, "pdf").await, "pdf pdf-copies pdf-hush");
     assert_eq!(
         world.visitor().get("/api/v1/unapproved?q=pdf").await.status,
         401

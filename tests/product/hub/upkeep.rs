@@ -61,7 +61,13 @@ async fn a_backup_has_every_table_and_keeps_uploads_that_are_not_verified_yet() 
         tables
             .filter(|table| !TABLES.contains(table))
             .collect::<Vec<_>>(),
-        ["sign_in_tries", "loop_faults", "workers", "syncs"]
+        [
+            "sign_in_tries",
+            "loop_faults",
+            "workers",
+            "syncs",
+            "skill_changes"
+        ]
     );
     world.request(&[TEA]).await;
     world.collect().await;

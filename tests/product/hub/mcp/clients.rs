@@ -15,7 +15,10 @@ fn with_skills() -> Desk {
     desk.repo.file("skills/pdf/assets/a b.bin", b"\xff\0");
     desk.repo.skill("skills/tea", "Brew");
     desk.publish("First");
-    desk.github.create("zed/other").skill("tea", "Pour").commit();
+    desk.github
+        .create("zed/other")
+        .skill("tea", "Pour")
+        .commit();
     desk.shell.ok("sync zed/other");
     desk.shell.ok("review approve --all --reason read");
     desk
@@ -40,7 +43,10 @@ fn the_conformance_suite_passes() {
     ] {
         let line = format!("conformance server --url $HUB/mcp --force --scenario {scenario}");
         let said = script(&Shell::new(), &hub, &line).unwrap();
-        assert!(said.contains(", 0 failed") && !said.contains("Passed: 0/"), "{said}");
+        assert!(
+            said.contains(", 0 failed") && !said.contains("Passed: 0/"),
+            "{said}"
+        );
     }
 }
 

@@ -62,7 +62,10 @@ impl Search<'_> {
             let _share = share;
             let includes = |entry: &Entry| reach.includes(entry);
             let Some((wanted, all)) = vectors else {
-                return Ok((take(Ranking::by_words(&snapshot, &query, includes)?)?, meaning));
+                return Ok((
+                    take(Ranking::by_words(&snapshot, &query, includes)?)?,
+                    meaning,
+                ));
             };
             let (ranking, without_a_vector) = all.with(|all| {
                 let similarity = |entry: &Entry| Some(all.get(&entry.content)?.similarity(&wanted));
@@ -87,10 +90,7 @@ impl Search<'_> {
 }
 
 /// The query's vector and the skills', if a model is set.
-async fn vectors_for(
-    store: &Store,
-    typed: &str,
-) -> Result<Option<(Vector, Arc<Vectors>)>> {
+async fn vectors_for(store: &Store, typed: &str) -> Result<Option<(Vector, Arc<Vectors>)>> {
     let settings = Settings::load(&mut store.db.read().await?).await?;
     let Some(name) = settings.search_model else {
         return Ok(None);
