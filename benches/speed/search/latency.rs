@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use headwater_core::Clock;
+use headwater_protocol::ErrorKind;
 use headwater_protocol::api::{McpFilter, SearchFilter, SetSetting, SkillRef};
 use headwater_store::{StorageUrls, Store, sql};
 use headwater_testkit::Repo;
@@ -45,13 +46,7 @@ pub async fn run(repositories: &Path, args: &Args) {
 
     let hub = Hub::new(args).await;
     let bm25 = fill(&hub, &pool, args.skills as usize, &mut rng);
-    let first = time(&mut hub.command("skill search pdf"));
-    let served = hub.serve();
-    println!(
-        "\nBoth indexes were made in {:.1} s, in {} MiB.",
-        first.seconds,
-        first.peak_bytes >> 20,
-    );
+    let served = serve_until_indexed(&hub).await;
     println!(
         "\n| At {} skills | Median | p95 |\n|---|--:|--:|",
         args.skills
@@ -66,14 +61,31 @@ pub async fn run(repositories: &Path, args: &Args) {
     }
     through_other_doors(&hub, &served, &asked.short).await;
     after_a_yank(&served, &asked.short).await;
-    let without_the_model = served.server.resident_mib();
+    let without_the_model = served.server.memory_mib("RssAnon:");
 
     let rate = add_vectors(&hub, &served, args).await;
     through_the_api(&served, &asked, ", with the model").await;
     println!(
-        "\nThe hub made {rate:.0} vectors a second. It holds {without_the_model:.0} MiB, and {:.0} with the model.",
-        served.server.resident_mib(),
+        "\nThe hub made {rate:.0} vectors a second. Mapped files aside, it holds {without_the_model:.0} MiB, and {:.0} with the model.",
+        served.server.memory_mib("RssAnon:"),
     );
+}
+
+async fn serve_until_indexed(hub: &Hub) -> Served {
+    let start = Instant::now();
+    let served = hub.serve();
+    while let Err(error) = served.client.search(&asking("first")).await {
+        assert_eq!(error.kind, ErrorKind::Throttled);
+    }
+    let seconds = start.elapsed().as_secs_f64();
+    let files = std::fs::read_dir(hub.data.path().join("cache/search/live")).unwrap();
+    let sizes = files.filter_map(|file| Some(file.ok()?.metadata().ok()?.len()));
+    println!(
+        "\nThe index was made in {seconds:.1} s, in {:.0} MiB of memory. It takes {} MiB of disk.",
+        served.server.memory_mib("VmHWM:"),
+        sizes.sum::<u64>() >> 20,
+    );
+    served
 }
 
 /// Each repository has a public team of its own. A fifth as many items are left to await review.

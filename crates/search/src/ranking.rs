@@ -13,7 +13,7 @@ use crate::query::Query;
 use crate::relevance::Relevance;
 use crate::schema::FIELDS;
 use crate::snapshot::Snapshot;
-use crate::tuning::{Emphasis, LEAST_SIMILARITY, MOST_BY_MEANING, WORDS_BESIDE_MEANING};
+use crate::tuning::{Emphasis, LEAST_SIMILARITY, MOST_BY_MEANING};
 use crate::view::View;
 
 pub struct Ranking<'a> {
@@ -50,7 +50,7 @@ impl<'a> Ranking<'a> {
         query: &Query,
         includes: impl Fn(&Entry) -> bool,
     ) -> Result<Self> {
-        Self::of(View::new(snapshot, Emphasis::ALONE, includes), query)
+        Self::of(View::new(snapshot, Emphasis::USUAL, includes), query)
     }
 
     /// The same, with each document's similarity to the query. It also returns how many had none.
@@ -60,7 +60,8 @@ impl<'a> Ranking<'a> {
         includes: impl Fn(&Entry) -> bool,
         similarity_of: impl Fn(&Entry) -> Option<f32>,
     ) -> Result<(Self, usize)> {
-        let view = View::new(snapshot, Emphasis::BESIDE_MEANING, includes);
+        let emphasis = Emphasis::with_a_model(query.words.len());
+        let view = View::new(snapshot, emphasis, includes);
         let mut ranking = Self::of(view, query)?;
         let unknown = ranking.add_meaning(similarity_of);
         Ok((ranking, unknown))
@@ -108,7 +109,7 @@ impl<'a> Ranking<'a> {
                 let by_words = scores[place] / best;
                 // One that is still without a vector is taken to mean what its words say.
                 let by_meaning = similarity.unwrap_or(by_words * highest).max(0.0);
-                scores[place] = by_meaning + WORDS_BESIDE_MEANING * by_words;
+                scores[place] = by_meaning + self.view.emphasis.beside_meaning * by_words;
             }
         }
         let unknown = similarities.iter().filter(|one| one.1.is_none());

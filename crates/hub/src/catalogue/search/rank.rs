@@ -67,10 +67,10 @@ impl Search<'_> {
                     meaning,
                 ));
             };
-            let (ranking, without_a_vector) = all.with(|all| {
-                let similarity = |entry: &Entry| Some(all.get(&entry.content)?.similarity(&wanted));
-                Ranking::by_words_and_meaning(&snapshot, &query, includes, similarity)
-            })?;
+            let similarities = all.similarities_to(&wanted);
+            let similarity = |entry: &Entry| similarities.get(&entry.content).copied();
+            let (ranking, without_a_vector) =
+                Ranking::by_words_and_meaning(&snapshot, &query, includes, similarity)?;
             take(ranking).map(|taken| (taken, Meaning::Used { without_a_vector }))
         });
         ranked.await.map_err(failed)

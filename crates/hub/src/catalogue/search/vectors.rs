@@ -3,10 +3,12 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use headwater_core::Digest;
 use headwater_protocol::Result;
 use headwater_search::Vector;
 use headwater_store::{Store, Tx, platform, row, sql};
+use indexmap::IndexMap;
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
@@ -14,9 +16,12 @@ use crate::jobs::queue::{self, Job};
 
 const READ_AT_ONCE: u32 = 5000;
 
-/// Those of one model, by content.
+/// Those of one model.
 #[derive(Default)]
-pub(crate) struct Vectors(RwLock<HashMap<i64, Vector>>);
+pub(crate) struct Vectors(RwLock<ByContent>);
+
+/// It keeps the order that they lie in memory in, which is several times quicker to go through.
+type ByContent = IndexMap<i64, Vector, RandomState>;
 
 /// What this process has read of the table.
 #[derive(Default)]
@@ -37,8 +42,14 @@ struct VectorRow {
 }
 
 impl Vectors {
-    pub(super) fn with<T>(&self, read: impl FnOnce(&HashMap<i64, Vector>) -> T) -> T {
+    pub(super) fn with<T>(&self, read: impl FnOnce(&ByContent) -> T) -> T {
         read(&self.0.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// By content.
+    pub(super) fn similarities_to(&self, wanted: &Vector) -> HashMap<i64, f32> {
+        let compare = |(content, vector): (&i64, &Vector)| (*content, vector.similarity(wanted));
+        self.with(|all| all.iter().map(compare).collect())
     }
 }
 
