@@ -12,6 +12,8 @@ const RARE: usize = 10;
 const SHORT_QUERY: usize = 4;
 /// Each costs a walk through the index's words.
 const MOST_MENDED: usize = 10;
+/// Among more words than this, the unknown ones are mostly names of files and things, and no slips.
+const LONG_QUERY: usize = 60;
 
 pub(crate) struct Relevance {
     /// By place. It is zero where a document has none of the words.
@@ -86,6 +88,7 @@ impl Relevance {
 
 fn doubt_of(holders: &Holders, query: &Query) -> Option<Doubt> {
     match holders.strengths.len() {
+        _ if query.words.len() > LONG_QUERY => None,
         0 => Some(Doubt::Absent),
         1..=RARE if !holders.is_in_a_summary => Some(Doubt::Unknown),
         _ if query.words.len() <= SHORT_QUERY => Some(Doubt::Unfinished),
