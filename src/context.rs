@@ -92,9 +92,12 @@ impl Context {
         let url = Url::parse(text)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.map(Some).ok_or_else(|| {
-            Failure::usage("--hub is not an http(s) URL").hint("Write it as http://127.0.0.1:7878")
-        })
+        let fault = match url {
+            None => "--hub is not an http(s) URL",
+            Some(url) if url.query().is_some() => "--hub has a `?`, which no hub's address has",
+            Some(url) => return Ok(Some(url)),
+        };
+        Err(Failure::usage(fault).hint("Write it as http://127.0.0.1:7878"))
     }
 
     /// The only way to a hub's storage.

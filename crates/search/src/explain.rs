@@ -1,5 +1,7 @@
 //! Why a document matches.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use crate::Result;
@@ -20,6 +22,8 @@ pub struct Why {
     pub name: Vec<String>,
     pub description: Vec<String>,
     pub text: Vec<String>,
+    /// What was typed, for each of those words that mends a slip.
+    pub typed_as: BTreeMap<String, String>,
 }
 
 pub(crate) fn explain(snapshot: &Snapshot, terms: &[Term], place: usize) -> Result<Why> {
@@ -30,11 +34,14 @@ pub(crate) fn explain(snapshot: &Snapshot, terms: &[Term], place: usize) -> Resu
         .unique_by(|term| &term.word.stem);
     let mut left = weightiest.take(MOST_TRIED).collect_vec();
     let mut found: [Vec<String>; 3] = Default::default();
+    let mut typed_as = BTreeMap::new();
     let mut room = MOST_WORDS;
     for part in Part::ALL {
         for term in std::mem::take(&mut left) {
             if room > 0 && segment.has(part.field(), &term.word.stem, document)? {
-                found[part as usize].push(term.word.spelling.clone());
+                let word = &term.word.spelling;
+                found[part as usize].push(word.clone());
+                typed_as.extend(term.mends.clone().map(|typed| (word.clone(), typed)));
                 room -= 1;
             } else {
                 left.push(term);
@@ -46,6 +53,7 @@ pub(crate) fn explain(snapshot: &Snapshot, terms: &[Term], place: usize) -> Resu
         name,
         description,
         text,
+        typed_as,
         ..Why::default()
     })
 }

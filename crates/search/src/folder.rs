@@ -28,7 +28,12 @@ impl Folder {
         })
     }
 
-    /// It fails if the index is missing or damaged.
+    /// Reads every byte of it. Tantivy trusts its files, and may panic on a damaged one.
+    pub fn is_sound(&self) -> bool {
+        let damaged = Index::open_in_dir(&self.path).and_then(|index| index.validate_checksum());
+        damaged.is_ok_and(|files| files.is_empty())
+    }
+
     pub fn read(&self) -> Result<Snapshot> {
         Snapshot::of(&Index::open_in_dir(&self.path)?)
     }

@@ -175,8 +175,11 @@ impl<'a> Ranking<'a> {
             }
         }
         members.sort_by_key(|(_, entry)| entry.id);
+        let coverage = &self.relevance.coverage;
         let claim = |(place, entry): &(usize, &Entry)| {
-            Reverse((self.named.get(place), entry.holds_its_name))
+            // A team's own edition must not hide under an original that lacks the words asked for.
+            let is_as_good = coverage[*place] >= coverage[first];
+            Reverse((self.named.get(place), is_as_good, entry.holds_its_name))
         };
         let original = members.iter().position_min_by_key(|member| claim(member));
         let (place, original) = members.remove(original.unwrap_or_default());

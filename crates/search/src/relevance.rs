@@ -6,8 +6,9 @@ use crate::spelling::{Doubt, guesses};
 use crate::tuning::{GUESS_AT_KNOWN, GUESS_AT_UNKNOWN};
 use crate::view::{Holders, View};
 
-/// A word that so few texts have may be their authors' slip too.
+/// A word that so few texts have, and only one in so many, may be their authors' slip too.
 const RARE: usize = 10;
+const RARE_AMONG: usize = 1000;
 /// In a longer query, a word that is known is taken to be whole.
 const SHORT_QUERY: usize = 4;
 /// Each costs a walk through the index's words.
@@ -28,6 +29,8 @@ pub(crate) struct Relevance {
 pub(crate) struct Term {
     pub word: Word,
     pub weight: f32,
+    /// What was typed, if this word mends a slip in it.
+    pub mends: Option<String>,
 }
 
 /// One way to read a word of the query.
@@ -49,7 +52,7 @@ impl Relevance {
         let mut mended = 0;
         for word in &query.words {
             let holders = view.holders(&word.stem)?;
-            let doubt = doubt_of(&holders, query).filter(|_| mended < MOST_MENDED);
+            let doubt = doubt_of(view, &holders, query).filter(|_| mended < MOST_MENDED);
             mended += usize::from(doubt.is_some());
             let rarity = view.rarity(&holders);
             let readings = readings(view, word, holders, doubt)?;
@@ -86,11 +89,12 @@ impl Relevance {
     }
 }
 
-fn doubt_of(holders: &Holders, query: &Query) -> Option<Doubt> {
+fn doubt_of(view: &View, holders: &Holders, query: &Query) -> Option<Doubt> {
+    let rare = RARE.min(view.size / RARE_AMONG);
     match holders.strengths.len() {
         _ if query.words.len() > LONG_QUERY => None,
         0 => Some(Doubt::Absent),
-        1..=RARE if !holders.is_in_a_summary => Some(Doubt::Unknown),
+        count if count <= rare && !holders.is_in_a_summary => Some(Doubt::Unknown),
         _ if query.words.len() <= SHORT_QUERY => Some(Doubt::Unfinished),
         _ => None,
     }
@@ -117,9 +121,14 @@ fn readings(
         Some(Doubt::Unfinished) => GUESS_AT_KNOWN * lowest,
         _ => GUESS_AT_UNKNOWN * lowest,
     };
-    let reading = |word, weight, holders| Reading {
-        term: Term { word, weight },
-        holders,
+    let reading = |word: Word, weight, holders| {
+        let is_a_slip = !word.spelling.starts_with(&typed.spelling);
+        let term = Term {
+            mends: is_a_slip.then(|| typed.spelling.clone()),
+            word,
+            weight,
+        };
+        Reading { term, holders }
     };
     let mut readings = vec![reading(typed.clone(), rarity, holders)];
     for (holders, word) in guessed {

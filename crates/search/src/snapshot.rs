@@ -12,7 +12,7 @@ use tantivy::{Index, InvertedIndexReader, SegmentReader};
 
 use crate::Result;
 use crate::document::Entry;
-use crate::schema::{FIELDS, LIKENESS, Part, read_entries};
+use crate::schema::{LIKENESS, Part, read_entries};
 
 pub struct Snapshot {
     label: String,
@@ -91,10 +91,6 @@ impl Snapshot {
             self.lengths.push(lengths);
             self.entries
                 .push((!reader.is_deleted(document)).then_some(entry));
-        }
-        // Damage should show now, while the index can still be made again.
-        for field in [Part::Text.field(), FIELDS.spellings] {
-            reader.inverted_index(field)?;
         }
         let likeness = reader.fast_fields().column_opt(LIKENESS)?;
         self.segments.push(Segment {

@@ -11,7 +11,7 @@ use crate::tuning::{Emphasis, LENGTH_PENALTY, WEIGHTS};
 pub(crate) struct View<'a> {
     pub snapshot: &'a Snapshot,
     pub emphasis: Emphasis,
-    size: usize,
+    pub size: usize,
     /// By place, what one word counts for in each part. It is zero outside the view.
     weights: Vec<[f32; 3]>,
     /// By place. It is all zeros between two calls of [`Self::holders`].

@@ -5,7 +5,8 @@ use itertools::Itertools;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::{UnicodeNormalization, is_nfkc};
 
-const LONGEST_WORD: usize = 40;
+/// As long as a slug can be.
+const LONGEST_WORD: usize = 64;
 /// Without its signs, each of these would be a mere letter.
 const SPELLED_OUT: [(&str, &str); 3] = [("c++", "cpp "), ("c#", "csharp "), ("f#", "fsharp ")];
 

@@ -55,10 +55,12 @@ impl Args {
                 hits(text, &found);
             } else if found.matches > 0 {
                 text.line(format!("There is no page {}.", self.page));
-            } else if waiting.is_empty() {
-                text.line(format!("No skill matches. Try other words. {NAMES}"));
-            } else {
+            } else if !waiting.is_empty() {
                 text.line("No approved skill matches.");
+            } else if filter.source.is_some() {
+                text.line(format!("No skill matches. {NAMES}"));
+            } else {
+                text.line("No skill matches. Try other words.");
             }
             unapproved(text, &waiting);
         })
@@ -68,7 +70,7 @@ impl Args {
 fn hits(text: &mut Text, found: &Found) {
     for hit in &found.hits {
         let skill = &hit.skill;
-        let copies = hit.and_copies().map(|copies| format!(", {copies}"));
+        let copies = hit.and_named_copies().map(|copies| format!(", {copies}"));
         text.line(format!(
             "{} {}, from {}{}",
             skill.name(),

@@ -130,9 +130,19 @@ async fn a_visitor_cannot_confirm_a_path_on_the_server() {
     world.approve_all().await;
     world.client.set_visibility("open", true).await.unwrap();
 
+    let both = CollectionChange {
+        add: vec!["@open/a".into(), "@open/b".into()],
+        ..CollectionChange::default()
+    };
+    let kit = "@open/kit".parse().unwrap();
+    world.client.change_collection(&kit, &both).await.unwrap();
+
     let visitor = world.visitor();
     let admin = world.admin().await;
     for path in [folder, &repository] {
+        let collection = "/api/v1/collections/open/kit";
+        assert_has(page(&admin, collection).await, path);
+        assert!(!page(&visitor, collection).await.contains(path));
         for list in ["/", "/api/v1/skills"] {
             let everything = page(&visitor, list).await;
             assert_has(&everything, "Explains");

@@ -60,8 +60,8 @@ pub(crate) async fn holding(
     Ok(rows.into_iter().map(name).collect())
 }
 
-/// It is the same for everyone who may see it. Another team's skill drops out if that team goes
-/// members-only.
+/// It has the same skills for everyone who may see it. Another team's skill drops out if that team
+/// goes members-only.
 pub async fn get(store: &Store, caller: &Caller, name: &SkillRef) -> Result<CollectionDetail> {
     let mut db = store.db.read().await?;
     let query = format!(
@@ -91,8 +91,7 @@ pub async fn get(store: &Store, caller: &Caller, name: &SkillRef) -> Result<Coll
     let ids: Vec<i64> = members.iter().map(|member| member.id).collect();
     let (blocked, members): (Vec<_>, Vec<_>) = members.into_iter().partition(|one| one.is_blocked);
     let allowed: Vec<i64> = members.iter().map(|member| member.id).collect();
-    let any_member = Caller::member_of(&name.namespace);
-    let skills = visible::live(&mut db, &any_member, &allowed).await?;
+    let skills = visible::live(&mut db, caller, &allowed).await?;
     let renamed = members
         .into_iter()
         .filter_map(|member| Some((member.id, member.added_as?)));

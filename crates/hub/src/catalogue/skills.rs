@@ -121,7 +121,8 @@ pub async fn get(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result<Sk
         let error = ErrorKind::NotFound.error(format!("{wanted} {why}"));
         return Err(error.next_step(list_versions_of(wanted)));
     }
-    Err(not_published(caller, wanted))
+    let error = ErrorKind::NotFound.error(format!("{wanted} is not published"));
+    Err(error.next_step(list_versions_of(wanted)))
 }
 
 /// The namespace of the one skill with this slug.

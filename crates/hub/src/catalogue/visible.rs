@@ -6,7 +6,7 @@ use headwater_access::Caller;
 use headwater_core::git::ObjectId;
 use headwater_core::{Digest, Time};
 use headwater_protocol::Result;
-use headwater_protocol::api::{FoldedCopy, Role, Skill, SkillFilter, Upstream};
+use headwater_protocol::api::{FoldedCopy, Role, Skill, SkillFilter, UNNAMED_SOURCE, Upstream};
 use headwater_skill::LicenceTerms;
 use headwater_store::{Connection, Query, sql, unindexed};
 use serde::Deserialize;
@@ -104,7 +104,8 @@ pub(super) fn versions_sql(caller: &Caller) -> String {
 /// SQL for what the caller is told of the source of the skill `k`.
 fn source_name_sql(caller: &Caller) -> String {
     format!(
-        "(SELECT CASE WHEN {} THEN name ELSE 'local' END FROM sources WHERE id = k.source_id)",
+        "(SELECT CASE WHEN {} THEN name ELSE '{UNNAMED_SOURCE}' END
+          FROM sources WHERE id = k.source_id)",
         may_name_source_sql(caller),
     )
 }

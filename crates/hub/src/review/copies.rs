@@ -6,7 +6,7 @@ use std::sync::Arc;
 use headwater_access::teams::PUBLIC_NAMESPACE;
 use headwater_access::{ActorId, ActorKind, Caller};
 use headwater_protocol::Result;
-use headwater_protocol::api::{ReviewState, Role, SimilarItem, Verdict};
+use headwater_protocol::api::{ReviewState, Role, SimilarItem, UNNAMED_SOURCE, Verdict};
 use headwater_store::{Connection, Tx, sql, unindexed};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -255,7 +255,7 @@ impl Offer {
             source: if may_name_source {
                 &self.source
             } else {
-                "local"
+                UNNAMED_SOURCE
             }
             .into(),
             path: self.path.clone(),

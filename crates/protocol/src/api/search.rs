@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -11,6 +12,7 @@ pub const LONGEST_QUERY: usize = 8 << 10;
 /// The most hits that one call gives.
 pub const LARGEST_PAGE: u32 = 200;
 const USUAL_PAGE: u32 = 20;
+const COPIES_ON_A_LINE: usize = 3;
 
 /// What to search for, and where.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -64,6 +66,8 @@ pub struct Matched {
     pub description: Vec<String>,
     /// Words that only its `SKILL.md` has.
     pub text: Vec<String>,
+    /// What was typed, for each of those words that mends a typo.
+    pub typed_as: BTreeMap<String, String>,
     /// Whether the search model finds it among the nearest.
     pub meaning: bool,
 }
@@ -107,9 +111,19 @@ impl SearchHit {
             count => Some(format!("and {count} copies")),
         }
     }
+
+    /// The same with the first few names, as in `and 2 copies: @a/pdf, @b/pdf`.
+    pub fn and_named_copies(&self) -> Option<String> {
+        let first = self.copies.iter().take(COPIES_ON_A_LINE);
+        let mut names: Vec<String> = first
+            .map(|copy| format!("@{}/{}", copy.namespace, copy.slug))
+            .collect();
+        names.extend((self.copy_count > names.len() as u64).then(|| "…".into()));
+        Some(format!("{}: {}", self.and_copies()?, names.join(", ")))
+    }
 }
 
-/// As in `name: stripe; text: accept, payments`.
+/// As in `name: stripe (for stirpe); text: accept, payments`.
 impl fmt::Display for Matched {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.exact {
@@ -121,9 +135,15 @@ impl fmt::Display for Matched {
             ("text", &self.text),
         ];
         let parts = parts.into_iter().filter(|(_, words)| !words.is_empty());
-        let mut reasons: Vec<String> = parts
-            .map(|(part, words)| format!("{part}: {}", words.join(", ")))
-            .collect();
+        let explained = |word: &String| match self.typed_as.get(word) {
+            Some(typed) => format!("{word} (for {typed})"),
+            None => word.clone(),
+        };
+        let mut reasons = Vec::new();
+        for (part, words) in parts {
+            let words: Vec<String> = words.iter().map(explained).collect();
+            reasons.push(format!("{part}: {}", words.join(", ")));
+        }
         reasons.extend(self.meaning.then(|| "meaning".into()));
         f.write_str(&reasons.join("; "))
     }

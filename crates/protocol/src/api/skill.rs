@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::decision::{Action, Decision};
 use super::remark::with_reason;
 
+/// What stands for a path on the hub's machine, which only the source's team may know.
+pub const UNNAMED_SOURCE: &str = "local";
+
 /// A published version of a skill.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Skill {

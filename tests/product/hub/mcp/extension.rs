@@ -131,3 +131,20 @@ async fn the_list_goes_on_to_the_last_skill() {
     }
     assert_eq!(listed, names);
 }
+
+#[tokio::test]
+async fn a_lost_archive_costs_the_list_only_its_own_skill() {
+    let world = World::with(&["a", "b"]).await;
+    world.sync().await;
+    world.approve_all().await;
+    let skills = world.client.skills(&Default::default()).await.unwrap();
+    let lost = world.path(&format!("objects/{}", skills[0].archive_digest));
+    std::fs::remove_file(lost).unwrap();
+    world.expect_damage();
+    let guest = world.visitor();
+    let listed = Agent::of(&guest).ask("skills/list", json!({})).await;
+    assert_eq!(
+        uris(&listed.unwrap()["skills"]),
+        ["skill://github/b/SKILL.md"]
+    );
+}

@@ -41,6 +41,8 @@ async fn an_agent_finds_loads_and_reads_a_skill_and_that_counts_as_one_install()
         agent.call("read_skill_file", arguments).await
     };
     assert_eq!(read("./references/odd 名.md").await.unwrap(), "More");
+    assert_eq!(read("references/Odd%20名.md").await.unwrap(), "More");
+    assert_eq!(read("scripts/").await.unwrap(), "- scripts/fill.py (7 B)");
     assert_has(read("logo.png").await.unwrap_err(), "not text");
     assert_has(read("../plain/SKILL.md").await.unwrap_err(), "has no file");
     assert_has(
@@ -64,6 +66,40 @@ async fn an_agent_finds_loads_and_reads_a_skill_and_that_counts_as_one_install()
         (fetched.who().to_string(), &*fetched.client, fetched.count),
         ("reader".into(), "mcp", 1)
     );
+}
+
+#[tokio::test]
+async fn a_path_into_another_skill_is_answered_with_the_call_that_reads_it() {
+    let world = World::new().await;
+    world.repo.skill("b", "Other").file("b/guide.md", "Guide");
+    world.push("a", "Read [this](../b/guide.md).").await;
+    world.approve_all().await;
+    let guest = world.visitor();
+    let agent = Agent::of(&guest);
+    let arguments = json!({ "skill": "a", "path": "../b/guide.md" });
+    let refusal = agent.call("read_skill_file", arguments).await.unwrap_err();
+    let arguments = serde_json::from_str(refusal.split_once(" with ").unwrap().1).unwrap();
+    let read = agent.call("read_skill_file", arguments).await;
+    assert_eq!(read.unwrap(), "Guide");
+}
+
+#[tokio::test]
+async fn an_empty_query_lists_the_skills_in_pages() {
+    let names = (0..20).map(|number| format!("s{number:02}")).collect_vec();
+    let world = World::with(&names.iter().map(String::as_str).collect_vec()).await;
+    world.sync().await;
+    world.approve_all().await;
+    let guest = world.visitor();
+    let page = async |number: u32| {
+        let arguments = json!({ "query": "", "page": number });
+        Agent::of(&guest).call("search_skills", arguments).await
+    };
+    assert_has(page(1).await.unwrap(), "Explains s15.\\n\\nPage 2 has more");
+    let second = page(2).await.unwrap();
+    assert!(second.starts_with("@github/s16"), "{second}");
+    assert!(second.ends_with("no more."), "{second}");
+    assert_eq!(page(3).await.unwrap(), "There is no page 3.");
+    assert_has(page(u32::MAX).await.unwrap_err(), "Give a query");
 }
 
 #[tokio::test]
@@ -110,6 +146,10 @@ async fn only_what_is_approved_and_not_taken_back_is_given() {
         world.approve_all().await;
         assert_has(agent.load("a").await.unwrap(), body);
     }
+    assert_has(
+        agent.load("github/a@1.0.0").await.unwrap(),
+        "not the latest",
+    );
     yank(&world, "1.0.1").await;
     assert_has(
         agent.load("@github/a@1.0.1").await.unwrap_err(),
@@ -187,13 +227,13 @@ async fn every_way_in_obeys_the_token_and_the_narrowing() {
 
     let refusal = async |address: &str| {
         let visitor = &guest;
-        let refused = Agent { visitor, address }
-            .ask("server/discover", json!({}))
-            .await;
-        refused.unwrap_err().to_string()
+        let agent = Agent { visitor, address };
+        let reply = agent.send("server/discover", json!({})).await;
+        format!("{} {:?}", reply.status, reply.body)
     };
     for address in ["/mcp?namespace=team", "/mcp?collection=@team/kit"] {
         let absent = refusal(&address.replace("team", "nowhere")).await;
+        assert_has(&absent, "401");
         assert_eq!(refusal(address).await, absent.replace("nowhere", "team"));
     }
     assert_has(refusal("/mcp?namspace=team").await, "namspace");

@@ -158,6 +158,25 @@ fn it_is_made_again_when_missing_or_damaged_even_beside_a_running_hub() {
 }
 
 #[test]
+fn damage_within_a_file_is_noticed() {
+    let desk @ Desk { shell, .. } = &desk();
+    let folder = shell.path(DATA).join("cache/search");
+    desk.publish("Apples");
+    for ending in [".idx", ".fast", ".term", ".fieldnorm"] {
+        shell.ok("skill search pdf");
+        for (name, (_, mut bytes)) in files_in(&folder) {
+            if name.ends_with(ending) {
+                let first_quarter = bytes.len() / 4;
+                bytes[..first_quarter].fill(0xff);
+                fs::write(folder.join(name), bytes).unwrap();
+            }
+        }
+        let found = shell.json("skill search apples pdf");
+        assert_eq!(found[0]["matched"]["text"][0], "apples", "{ending}");
+    }
+}
+
+#[test]
 fn the_index_of_another_hub_or_of_one_before_a_restore_is_not_believed() {
     let [first, second] = [desk(), desk()];
     first.publish("Apples");

@@ -64,12 +64,28 @@ async fn any_word_finds_a_skill_and_names_count_most() {
 async fn typos_and_unfinished_words_are_mended() {
     let world = with_skills().await;
     for (query, expected, reason) in [
-        ("stirpe", "stripe", "name: stripe"),
-        ("stripr card", "stripe", "name: stripe; description: card"),
-        ("kubrnetis", "kubernetes", "name: kubernetes"),
+        ("stirpe", "stripe", "name: stripe (for stirpe)"),
+        (
+            "stripr card",
+            "stripe",
+            "name: stripe (for stripr); description: card",
+        ),
+        (
+            "kubrnetis",
+            "kubernetes",
+            "name: kubernetes (for kubrnetis)",
+        ),
         ("kuber", "kubernetes", "name: kubernetes"),
-        ("contaners", "kubernetes", "description: containers"),
-        ("ghostscirpt", "archive", "text: ghostscript"),
+        (
+            "contaners",
+            "kubernetes",
+            "description: containers (for contaners)",
+        ),
+        (
+            "ghostscirpt",
+            "archive",
+            "text: ghostscript (for ghostscirpt)",
+        ),
         ("ghosts", "archive", "text: ghostscript"),
     ] {
         let found = world.client.search(&asking(query)).await.unwrap();
@@ -78,6 +94,25 @@ async fn typos_and_unfinished_words_are_mended() {
     }
     // A short word is a slip away from too many others.
     assert_eq!(slugs(&world.client, "pdx").await, "");
+}
+
+#[tokio::test]
+async fn a_word_that_a_skill_has_is_not_taken_for_a_typo() {
+    let world = World::new().await;
+    let skills = [
+        ("stride", "Models threats.", "List them."),
+        ("billing", "Sends invoices.", "Use Stripe."),
+    ];
+    publish(&world, "acme/all", None, &skills).await;
+    assert_eq!(slugs(&world.client, "stripe").await, "billing");
+}
+
+#[tokio::test]
+async fn the_longest_slug_is_found_by_its_name() {
+    let world = World::new().await;
+    let name = "x".repeat(64);
+    publish(&world, "acme/all", None, &[(&name, "Long.", "")]).await;
+    assert_eq!(slugs(&world.client, &name).await, name);
 }
 
 #[tokio::test]
@@ -162,7 +197,8 @@ async fn copies_are_folded_under_their_original_and_skills_of_one_template_are_n
             "first/s same/s edited/s renamed/s, namesake/s, template/s".into()
         ),
     );
-    // A copy stands for itself if it is named, or if its original does not match.
+    // A copy leads if it is named, or if its original lacks a word that it has.
+    assert_has(groups("makes tea sugar").await.1, "edited/s first/s");
     assert_eq!(groups("sugar").await, (1, "edited/s".into()));
     let named = world.client.search(&asking("@github/brew-same")).await;
     assert_eq!(named.unwrap().hits[0].skill.source, "same/s");
@@ -238,6 +274,8 @@ async fn a_search_is_narrowed_to_a_namespace_a_source_or_a_collection() {
         let found = serde_json::from_value(reply.json()).unwrap();
         assert_eq!(slugs_of(&found), expected, "{narrowed}");
     }
+    let mistyped = admin.get("/api/v1/search?q=pdf&namespace=taem").await;
+    assert_eq!(mistyped.status, 404);
 }
 
 #[tokio::test]
@@ -265,8 +303,8 @@ fn the_command_line_shows_the_source_the_copies_and_the_reason() {
     desk.shell.ok("review approve --all --reason read");
     assert_eq!(
         desk.shell.ok("skill search explians pdf --limit 1"),
-        "@team/pdf 1.0.0, from acme/tea, and 1 copy\n    Explains pdf.\n    \
-         Matched by name: pdf; description: explains\n\n4 skills match. `--page 2` shows more.\n",
+        "@team/pdf 1.0.0, from acme/tea, and 1 copy: @other/pdf\n    Explains pdf.\n    \
+         Matched by name: pdf; description: explains (for explians)\n\n4 skills match. `--page 2` shows more.\n",
     );
     let second = desk.shell.json("skill search pdf --limit 1 --page 2");
     assert_eq!(second[0]["slug"], "pdf-tools");

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use headwater_access::Caller;
+use headwater_access::{Caller, teams};
 use headwater_protocol::Result;
-use headwater_protocol::api::{Found, LONGEST_QUERY, Matched, SearchFilter, SearchHit};
+use headwater_protocol::api::{
+    Found, LONGEST_QUERY, Matched, SearchFilter, SearchHit, namespace_name,
+};
 use headwater_search::{Group, Ranking, Why};
 use headwater_store::Store;
 use itertools::Itertools;
@@ -44,6 +46,10 @@ pub async fn find(store: &Store, caller: &Caller, filter: &SearchFilter) -> Resu
 
 async fn reach_of(store: &Store, caller: &Caller, filter: &SearchFilter) -> Result<Reach> {
     let (namespace, source) = (filter.namespace.as_deref(), filter.source.as_deref());
+    // A mistyped name must not pass for a team that has no such skill.
+    if let Some(typed) = namespace {
+        teams::get(store, caller, namespace_name(typed)).await?;
+    }
     let mut reach = Reach::of(&mut store.db.read().await?, caller, namespace, source).await?;
     if let Some(typed) = &filter.collection {
         let collection = collections::get_typed(store, caller, typed).await?;
@@ -102,6 +108,7 @@ async fn hits_of(
                 name: why.name,
                 description: why.description,
                 text: why.text,
+                typed_as: why.typed_as,
                 meaning: why.is_near_in_meaning,
             },
             copy_count: group.copies.len() as u64,

@@ -35,6 +35,13 @@ struct Current {
     snapshot: Arc<Snapshot>,
 }
 
+/// Whether this process has had the index open, and found it sound.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Trust {
+    Known,
+    Unknown,
+}
+
 /// What is stored with an index.
 #[derive(Serialize, Deserialize)]
 struct Label {
@@ -52,7 +59,8 @@ pub(crate) async fn current(store: &Store, shelf: Shelf) -> Result<Arc<Snapshot>
         let mut slot = opened.0[shelf as usize].lock().await;
         let current = match slot.take() {
             Some(current) if current.position == wanted => current,
-            _ => renew(&store, shelf).await?,
+            Some(_) => renew_or_mend(&store, shelf, Trust::Known).await?,
+            None => renew_or_mend(&store, shelf, Trust::Unknown).await?,
         };
         Ok(slot.insert(current).snapshot.clone())
     });
@@ -73,7 +81,15 @@ fn path_of(store: &Store, shelf: Shelf) -> PathBuf {
     store.cache.join("search").join(shelf.to_string())
 }
 
-async fn renew(store: &Store, shelf: Shelf) -> Result<Current> {
+/// An index may be deleted at any moment, even in the middle of a change.
+async fn renew_or_mend(store: &Store, shelf: Shelf, trust: Trust) -> Result<Current> {
+    match renew(store, shelf, trust).await {
+        Ok(current) => Ok(current),
+        Err(_) => renew(store, shelf, Trust::Unknown).await,
+    }
+}
+
+async fn renew(store: &Store, shelf: Shelf, trust: Trust) -> Result<Current> {
     let path = path_of(store, shelf);
     let folder = Arc::new(
         blocking(move || Folder::lock(&path))
@@ -88,7 +104,7 @@ async fn renew(store: &Store, shelf: Shelf) -> Result<Current> {
         folder,
         label: label_of(&position)?,
     };
-    match update.stored().await? {
+    match update.stored(trust).await? {
         Some(stored) if stored.position == position => return Ok(stored),
         Some(stored) => update.catch_up(&stored, position.purges).await?,
         None => update.start_afresh().await?,
@@ -118,7 +134,10 @@ struct Update<'a> {
 
 impl Update<'_> {
     /// `None` if it is missing, damaged, of another format, or of another database.
-    async fn stored(&self) -> Result<Option<Current>> {
+    async fn stored(&self, trust: Trust) -> Result<Option<Current>> {
+        if trust == Trust::Unknown && !self.in_folder(|folder| Ok(folder.is_sound())).await? {
+            return Ok(None);
+        }
         let Ok(snapshot) = self.in_folder(Folder::read).await else {
             return Ok(None);
         };

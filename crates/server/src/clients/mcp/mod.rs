@@ -3,6 +3,7 @@
 //! It keeps no session in any revision, so any hub can answer any message.
 
 mod fault;
+mod files;
 mod message;
 mod offer;
 mod resources;
@@ -15,7 +16,7 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use headwater_protocol::api::LARGEST_MCP_MESSAGE;
 use headwater_protocol::work::VERSION_HEADER;
-use headwater_protocol::{ErrorKind, Result};
+use headwater_protocol::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
 use self::fault::Fault;
@@ -51,7 +52,15 @@ async fn exchange(call: Call, body: Body) -> Result<Response> {
     drop(body);
     let answered = match parsed {
         Ok(None) => return Ok(StatusCode::ACCEPTED.into_response()),
-        Ok(Some(request)) => answer(&call, &request, is_relayed).await,
+        Ok(Some(request)) => match Offer::of(&call).await {
+            Ok(offer) => answer(&offer, &request, is_relayed).await,
+            // Hosts show their user a 401, and keep a JSON-RPC error to themselves.
+            Err(error) if may_need_a_token(&call, &error) => {
+                let message = "no public team or collection has this name; others need a token";
+                return Err(ErrorKind::Unauthorized.error(message));
+            }
+            Err(error) => Err(error.into()),
+        },
         Err(fault) => Err(fault),
     };
     Ok(match answered {
@@ -71,9 +80,13 @@ async fn exchange(call: Call, body: Body) -> Result<Response> {
     })
 }
 
-async fn answer(call: &Call, request: &Request, is_relayed: bool) -> Result<Answer, Fault> {
-    let era = request.era(call, is_relayed)?;
-    let offer = &Offer::of(call).await?;
+fn may_need_a_token(call: &Call, error: &Error) -> bool {
+    let is_hidden = matches!(error.kind, ErrorKind::NotFound | ErrorKind::Unauthorized);
+    is_hidden && call.who.name().is_none()
+}
+
+async fn answer(offer: &Offer<'_>, request: &Request, is_relayed: bool) -> Result<Answer, Fault> {
+    let era = request.era(offer.call, is_relayed)?;
     let lasting = |result| (Answer::from(result), Some(AN_HOUR));
     // A skill can be blocked at any moment, so nothing about one may be kept.
     let fleeting = |answer| (answer, Some(0));

@@ -76,12 +76,15 @@ impl<'a> Offer<'a> {
         if self.includes(&skill) {
             return Ok(skill);
         }
-        let narrowed_to = self.filter.collection.as_ref();
-        let narrowed_to = narrowed_to.or(self.filter.namespace.as_ref());
         Err(ErrorKind::NotFound.error(format!(
             "this connection is narrowed to {}, which does not offer {wanted}",
-            narrowed_to.map_or("", String::as_str),
+            self.narrowed_to().unwrap_or_default(),
         )))
+    }
+
+    pub fn narrowed_to(&self) -> Option<&str> {
+        let collection = self.filter.collection.as_deref();
+        collection.or(self.filter.namespace.as_deref())
     }
 
     /// The same, for a name as an agent gives it. A slug alone will do if only one skill has it.
@@ -91,10 +94,12 @@ impl<'a> Offer<'a> {
         if headwater_skill::slug::is_legal(typed) {
             name = format!("{}/{typed}", self.namespace_of(typed).await?);
         }
-        let invalid = |how| format!("`{typed:.200}` is not a skill's name; {how}");
-        let wanted = name.parse().map_err(invalid);
-        self.get(&wanted.map_err(|why| ErrorKind::Invalid.error(why))?)
-            .await
+        let wanted = name.parse().map_err(|how| {
+            ErrorKind::Invalid
+                .error(format!("`{typed:.200}` is not a skill's name; {how}"))
+                .hint("search_skills finds names")
+        })?;
+        self.get(&wanted).await
     }
 
     async fn namespace_of(&self, slug: &str) -> Result<String> {

@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use headwater_hub::catalogue::versions;
 use headwater_hub::contents::reading::Content;
-use headwater_protocol::{ErrorKind, Result};
+use headwater_protocol::{ErrorKind, NextStep, Result};
 use headwater_skill::{File, MANIFEST, conforming_front_matter};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -62,7 +62,7 @@ pub(super) async fn list(offer: &Offer<'_>) -> Result<Answer> {
     Ok(json!({ "resources": Value::from_iter(resources) }).into())
 }
 
-/// A skill that a host would refuse is left out.
+/// A skill that a host would refuse is left out, and so is one whose archive is lost.
 pub(super) async fn list_skills(offer: &Offer<'_>, page: Page) -> Result<Answer, Fault> {
     if page.cursor.as_ref().is_some_and(|one| !one.contains('/')) {
         return Err(Fault::invalid_params(
@@ -74,9 +74,10 @@ pub(super) async fn list_skills(offer: &Offer<'_>, page: Page) -> Result<Answer,
     let next = skills.last().filter(|_| is_full).map(cursor_of);
     let entries = stream::iter(skills).map(async |skill| {
         let content = versions::content(&offer.call.store, &skill).await?;
-        entry(offer, &Root::of(skill), &content)
-            .await
-            .map(Result::ok)
+        match entry(offer, &Root::of(skill), &content).await {
+            Err(error) if matches!(error.next_step, Some(NextStep::CheckStorage)) => Ok(None),
+            entry => entry.map(Result::ok),
+        }
     });
     let entries: Vec<Option<Value>> = entries.buffered(SKILLS_AT_ONCE).try_collect().await?;
     let mut result = json!({ "skills": Value::from_iter(entries.into_iter().flatten()) });

@@ -2,8 +2,10 @@
 //!
 //! A reply is text for a model to read, and is kept small.
 
-use bytesize::ByteSize;
+use std::num::NonZeroU32;
+
 use headwater_core::one_line;
+use headwater_hub::catalogue::installs::Fetched;
 use headwater_hub::catalogue::{search, versions};
 use headwater_protocol::api::{SearchFilter, Skill, SkillDetail};
 use headwater_protocol::{ErrorKind, Result};
@@ -15,14 +17,14 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::fault::{Fault, in_words};
+use super::files::{self, install_line};
 use super::offer::{Answer, Offer, fetch_of};
-use crate::http::Door;
 
 const HITS_ON_A_PAGE: u32 = 8;
 const LONGEST_DESCRIPTION: usize = 300;
-/// About 6,000 tokens of English.
-const BYTES_IN_A_PART: usize = 24 << 10;
-const MOST_FILES_NAMED: usize = 60;
+const LISTED_ON_A_PAGE: u32 = 16;
+/// These hold the largest collection.
+const MOST_PAGES_LISTED: u32 = 13;
 
 #[derive(Deserialize)]
 pub(super) struct ToolCall<'a> {
@@ -35,14 +37,13 @@ pub(super) struct ToolCall<'a> {
 struct SearchSkills {
     /// A few words, a skill's name, or a description of the whole task.
     query: String,
-    /// From 1.
     #[serde(default = "first_page")]
-    page: u32,
+    page: NonZeroU32,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct LoadSkill {
-    /// As `@namespace/slug`.
+    /// As `@namespace/slug`, or `@namespace/slug@version`.
     skill: String,
 }
 
@@ -50,15 +51,15 @@ struct LoadSkill {
 struct ReadSkillFile {
     /// As `@namespace/slug`, or `@namespace/slug@version`.
     skill: String,
-    /// From the skill's folder, as `references/forms.md`.
+    /// From the skill's folder, as `references/forms.md`. A folder gives a list.
     path: String,
     /// The byte to go on from, if an earlier reply was cut.
     #[serde(default)]
     offset: usize,
 }
 
-fn first_page() -> u32 {
-    1
+fn first_page() -> NonZeroU32 {
+    NonZeroU32::MIN
 }
 
 pub(super) fn list() -> Value {
@@ -129,8 +130,9 @@ fn text(text: String) -> Value {
 
 async fn search_skills(offer: &Offer<'_>, arguments: Value) -> Result<Answer> {
     let SearchSkills { query, page } = parse(arguments)?;
+    let page = page.get();
     if !query.contains(char::is_alphanumeric) {
-        return some_skills(offer).await;
+        return some_skills(offer, page).await;
     }
     let filter = SearchFilter {
         q: query,
@@ -143,11 +145,14 @@ async fn search_skills(offer: &Offer<'_>, arguments: Value) -> Result<Answer> {
     let found = search::find(&offer.call.store, &offer.call.who, &filter).await?;
     let mut paragraphs = found.notices;
     for hit in &found.hits {
-        let summary = summary(&hit.skill, hit.and_copies());
+        let summary = summary(&hit.skill, hit.and_named_copies());
         paragraphs.push(format!("{summary}\nMatched by {}", hit.matched));
     }
     paragraphs.push(match found.next_page {
-        _ if found.matches == 0 => "No approved skill matches. Try other words.".into(),
+        _ if found.matches == 0 => match offer.narrowed_to() {
+            Some(name) => format!("No approved skill of {name} matches. Try other words."),
+            None => "No approved skill matches. Try other words.".into(),
+        },
         _ if found.hits.is_empty() => format!("There is no page {page}."),
         Some(next) => format!("Call load_skill with one of these names. Page {next} has more."),
         None => "Call load_skill with one of these names.".into(),
@@ -156,15 +161,22 @@ async fn search_skills(offer: &Offer<'_>, arguments: Value) -> Result<Answer> {
 }
 
 /// An agent that asks for nothing, or for `*`, wants to know what there is.
-async fn some_skills(offer: &Offer<'_>) -> Result<Answer> {
-    let most = 2 * HITS_ON_A_PAGE;
-    let skills = offer.list(None, most + 1).await?;
-    let shown = skills.iter().take(most as usize);
+async fn some_skills(offer: &Offer<'_>, page: u32) -> Result<Answer> {
+    if page > MOST_PAGES_LISTED {
+        let message = format!("only {MOST_PAGES_LISTED} pages are listed");
+        return Err(ErrorKind::Invalid.error(message).hint("Give a query"));
+    }
+    let end = page * LISTED_ON_A_PAGE;
+    let skills = offer.list(None, end + 1).await?;
+    let so_far = skills.iter().take(end as usize);
+    let shown = so_far.skip((end - LISTED_ON_A_PAGE) as usize);
     let mut paragraphs = shown.map(|skill| summary(skill, None)).collect_vec();
     paragraphs.push(match skills.len() {
         0 => "There are no approved skills here.".into(),
-        count if count > most as usize => "There are more. Search to find them.".into(),
-        _ => "These are all.".into(),
+        _ if paragraphs.is_empty() => format!("There is no page {page}."),
+        count if count <= end as usize => "There are no more.".into(),
+        _ if page == MOST_PAGES_LISTED => "There are more. Search to find them.".into(),
+        _ => format!("Page {} has more.", page + 1),
     });
     Ok(text(paragraphs.join("\n\n")).into())
 }
@@ -191,6 +203,9 @@ async fn load_skill(offer: &Offer<'_>, arguments: Value) -> Result<Answer> {
         skill.pinned(),
         one_line(&skill.source),
     )];
+    if !skill.live {
+        paragraphs.push(format!("It is not the latest. {} is.", skill.name()));
+    }
     if skill.flagged {
         paragraphs.push("It was approved in spite of a high finding of the scanner.".into());
     }
@@ -200,42 +215,15 @@ async fn load_skill(offer: &Offer<'_>, arguments: Value) -> Result<Answer> {
             install_line(offer, &skill),
         ));
     }
-    paragraphs.extend(other_files(&detail));
+    let others = files::list(detail.files.iter().filter(|file| file.path != MANIFEST));
+    paragraphs.extend(others.map(|list| format!("read_skill_file gives its other files:\n{list}")));
     paragraphs.extend(siblings(&detail));
     paragraphs.push(format!("Its {MANIFEST} follows."));
-    paragraphs.push(part_of(offer, &skill, MANIFEST, 0).await?);
+    let (manifest, fetched) = read(offer, &skill, MANIFEST, 0).await?;
+    paragraphs.push(manifest);
     Ok(Answer {
         result: text(paragraphs.join("\n\n")),
-        fetched: fetch_of(&skill, MANIFEST),
-    })
-}
-
-fn install_line(offer: &Offer<'_>, skill: &Skill) -> String {
-    let hub = match offer.call.door {
-        Door::Network => format!(" --hub {}", offer.call.base_url()),
-        Door::InProcess => String::new(),
-    };
-    format!(
-        "`headwater install {} --agent AGENT{hub}`, where AGENT is claude-code, codex, cursor or \
-         openclaw.",
-        skill.name(),
-    )
-}
-
-fn other_files(detail: &SkillDetail) -> Option<String> {
-    let others = detail.files.iter().filter(|file| file.path != MANIFEST);
-    let shallowest_first = others.sorted_by_key(|file| file.path.matches('/').count());
-    let unnamed = shallowest_first.len().saturating_sub(MOST_FILES_NAMED);
-    let named = shallowest_first.take(MOST_FILES_NAMED);
-    let mut lines = named
-        .map(|file| format!("- {:.200} ({})", one_line(&file.path), ByteSize(file.size)))
-        .collect_vec();
-    lines.extend((unnamed > 0).then(|| format!("- and {unnamed} more")));
-    (!lines.is_empty()).then(|| {
-        format!(
-            "read_skill_file gives its other files:\n{}",
-            lines.join("\n")
-        )
+        fetched,
     })
 }
 
@@ -253,54 +241,27 @@ async fn read_skill_file(offer: &Offer<'_>, arguments: Value) -> Result<Answer> 
     } = parse(arguments)?;
     let skill = offer.get_typed(&skill).await?;
     let path = path.trim().trim_start_matches("./");
+    let (part, fetched) = read(offer, &skill, path, offset).await?;
     Ok(Answer {
-        result: text(part_of(offer, &skill, path, offset).await?),
-        fetched: fetch_of(&skill, path).filter(|_| offset == 0),
+        result: text(part),
+        fetched,
     })
 }
 
-/// A file's text from `offset` on. If it is cut, a last paragraph says how to go on.
-async fn part_of(offer: &Offer<'_>, skill: &Skill, path: &str, offset: usize) -> Result<String> {
-    let store = &offer.call.store;
-    let content = versions::content(store, skill).await?;
-    let Some(file) = content.files().iter().find(|file| file.path == path) else {
-        let message = format!("{} has no file `{path:.200}`", skill.name());
-        return Err(ErrorKind::NotFound
-            .error(message)
-            .hint("load_skill lists its files"));
-    };
-    let size = file.size as usize;
-    if offset > size {
-        return Err(ErrorKind::Invalid.error(format!("the file has only {size} bytes")));
+/// A part of a file or the list of a folder, and the install that this counts as.
+async fn read(
+    offer: &Offer<'_>,
+    skill: &Skill,
+    path: &str,
+    offset: usize,
+) -> Result<(String, Option<Fetched>)> {
+    let content = versions::content(&offer.call.store, skill).await?;
+    if let Some(file) = files::meant_by(content.files(), path) {
+        let part = files::part_of(offer, skill, &content, file, offset).await?;
+        return Ok((part, fetch_of(skill, &file.path).filter(|_| offset == 0)));
     }
-    let end = size.min(offset + BYTES_IN_A_PART);
-    let start = content.start_of(store, path, end as u64).await?;
-    if start.bytes.contains(&0) && path != MANIFEST {
-        let hint = format!(
-            "To use it, install the skill: {}",
-            install_line(offer, skill)
-        );
-        return Err(ErrorKind::Invalid.error("the file is not text").hint(hint));
+    match files::list_folder(content.files(), path) {
+        Some(list) => Ok((list, None)),
+        None => Err(files::absent(offer, skill, path).await?),
     }
-    let rest = start.bytes.get(offset..).unwrap_or_default();
-    if end == size {
-        return Ok(String::from_utf8_lossy(rest).into_owned());
-    }
-    let part = &rest[..place_to_cut(rest)];
-    let next = offset + part.len();
-    let arguments = json!({ "skill": skill.pinned().to_string(), "path": path, "offset": next });
-    Ok(format!(
-        "{}\n\n[Cut at byte {next} of {size}. For the rest, call read_skill_file with {arguments}.]",
-        String::from_utf8_lossy(part),
-    ))
-}
-
-/// After a line if one ends late enough, and else before the last character, which may not be whole.
-fn place_to_cut(bytes: &[u8]) -> usize {
-    let is_late = |place: &usize| *place > bytes.len() / 2;
-    let after_a_line = bytes.iter().rposition(|byte| *byte == b'\n');
-    let after_a_line = after_a_line.map(|place| place + 1).filter(is_late);
-    let last_character = bytes.iter().rposition(|byte| byte & 0xc0 != 0x80);
-    let place = after_a_line.or(last_character.filter(is_late));
-    place.unwrap_or(bytes.len())
 }

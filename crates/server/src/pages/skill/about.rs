@@ -4,7 +4,7 @@ use axum::response::Response;
 use headwater_hub::catalogue::versions;
 use headwater_hub::contents::reading::Content;
 use headwater_protocol::Result;
-use headwater_protocol::api::{SkillDetail, SkillFilter, SkillRef, Upstream};
+use headwater_protocol::api::{SkillDetail, SkillFilter, SkillRef, UNNAMED_SOURCE, Upstream};
 use headwater_skill::Severity;
 use maud::{Markup, html};
 
@@ -76,7 +76,11 @@ fn facts(call: &Call, detail: &SkillDetail, content: &Content) -> Markup {
             }
             dt { "Source" }
             dd {
-                a href=(with_query("/", &same_source)) { (text(&skill.source)) }
+                @if skill.source == UNNAMED_SOURCE {
+                    (UNNAMED_SOURCE)
+                } @else {
+                    a href=(with_query("/", &same_source)) { (text(&skill.source)) }
+                }
             }
             (fact("Path", text(&skill.path)))
             @if let Some(tag) = &skill.tag {
