@@ -16,6 +16,9 @@ use crate::snapshot::Snapshot;
 use crate::tuning::{Emphasis, LEAST_SIMILARITY, MOST_BY_MEANING};
 use crate::view::View;
 
+/// Most callers want no more than so many of the best matches.
+const LEADING: usize = 500;
+
 pub struct Ranking<'a> {
     view: View<'a>,
     relevance: Relevance,
@@ -191,19 +194,40 @@ impl<'a> Ranking<'a> {
     }
 
     fn in_order(&self) -> impl Iterator<Item = (usize, &'a Entry)> {
-        let ranks = self.matches().map(|(place, entry)| Rank {
+        let scores = &self.relevance.scores;
+        let of_matches = self.matches().map(|place| scores[place].to_bits());
+        let least_leading = of_matches.k_largest_relaxed(LEADING).last().unwrap_or(0);
+        let is_leading = move |place: &usize| {
+            scores[*place].to_bits() >= least_leading || self.named.contains_key(place)
+        };
+        // Reading the entry of every match is slow, so the rest wait until they are asked for.
+        [true, false].into_iter().flat_map(move |leading| {
+            self.sorted(
+                self.matches()
+                    .filter(move |place| is_leading(place) == leading),
+            )
+        })
+    }
+
+    fn sorted(
+        &self,
+        places: impl Iterator<Item = usize>,
+    ) -> impl Iterator<Item = (usize, &'a Entry)> {
+        let entries = places.filter_map(|place| self.entry_at(place));
+        let ranks = entries.map(|(place, entry)| Rank {
             naming: self.named.get(&place).copied(),
             score: self.relevance.scores[place].to_bits(),
             order: Reverse(entry.order),
             place,
         });
-        // Most callers want only the first few, so the rest are never sorted.
+        // A heap sorts only as far as it is read.
         let mut ranks: BinaryHeap<Rank> = ranks.collect();
         std::iter::from_fn(move || self.entry_at(ranks.pop()?.place))
     }
 
-    fn matches(&self) -> impl Iterator<Item = (usize, &'a Entry)> {
-        self.included().filter(|(place, _)| self.is_match(*place))
+    /// Their places. Only a document in the view has a score.
+    fn matches(&self) -> impl Iterator<Item = usize> {
+        self.relevance.scores.iter().positions(|score| *score > 0.0)
     }
 
     fn included(&self) -> impl Iterator<Item = (usize, &'a Entry)> {

@@ -217,31 +217,37 @@ async fn copies_are_folded_under_their_original_and_skills_of_one_template_are_n
 #[tokio::test]
 async fn every_match_is_on_one_page() {
     let world = World::new().await;
-    let names = (0..230).map(|number| format!("s{number}")).collect_vec();
-    let skills = names.iter().map(|name| (&**name, &**name, "Common."));
-    publish(&world, "acme/many", None, &skills.collect_vec()).await;
+    // The better ones are more than a ranking sorts at first.
+    let better = (0..520).map(|number| format!("s{number}")).collect_vec();
+    let worse = (0..100).map(|number| format!("a{number}")).collect_vec();
+    let mut skills = Vec::new();
+    for (names, text) in [(&better, "Common, common."), (&worse, "Common, once.")] {
+        skills.extend(names.iter().map(|name| (&**name, &**name, text)));
+    }
+    publish(&world, "acme/many", None, &skills).await;
 
     let mut filter = asking("common");
     let mut paged = Vec::new();
     while paged.is_empty() || filter.page.is_some() {
         let found = world.client.search(&filter).await.unwrap();
-        assert_eq!(found.matches, 230);
+        assert_eq!(found.matches, 620);
         paged.extend(found.hits.into_iter().map(|hit| hit.skill.slug));
         filter.page = found.next_page;
     }
-    assert_eq!(paged, names.iter().cloned().sorted().collect_vec());
+    let in_order = better.iter().sorted().chain(worse.iter().sorted());
+    assert_eq!(paged.iter().collect_vec(), in_order.collect_vec());
 
     let rest = SkillFilter {
         q: Some("common".into()),
-        after: Some(format!("github/{}", paged[199])),
+        after: Some(format!("github/{}", paged[499])),
         ..SkillFilter::default()
     };
     let rest = world.client.skills(&rest).await.unwrap();
-    assert!(rest.iter().map(|skill| &skill.slug).eq(&paged[200..]));
+    assert!(rest.iter().map(|skill| &skill.slug).eq(&paged[500..]));
 
     let guest = world.visitor();
     assert_has(page(&guest, "/?q=common").await, "page=2");
-    assert!(!page(&guest, "/?q=common&page=12").await.contains("page=13"));
+    assert!(!page(&guest, "/?q=common&page=31").await.contains("page=32"));
     let far = guest.get("/api/v1/search?q=common&page=4294967295").await;
     assert_eq!(far.json()["hits"], serde_json::json!([]));
     assert_eq!(guest.get("/api/v1/search?q=a&page=0").await.status, 400);
