@@ -168,15 +168,15 @@ impl Estate {
         command
     }
 
-    /// Does what PostgreSQL's autovacuum would have done while the hub grew.
     pub async fn settle(&self) {
-        if let Some(url) = &self.database {
-            PgConnection::connect(url)
-                .await
-                .unwrap()
-                .execute("VACUUM ANALYZE")
-                .await
-                .unwrap();
-        }
+        settle(self.database.as_deref()).await;
+    }
+}
+
+/// Does what PostgreSQL's autovacuum would have done while the hub grew.
+pub async fn settle(postgres: Option<&str>) {
+    if let Some(url) = postgres {
+        let mut connection = PgConnection::connect(url).await.unwrap();
+        connection.execute("VACUUM ANALYZE").await.unwrap();
     }
 }

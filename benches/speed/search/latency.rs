@@ -17,6 +17,7 @@ use super::baseline::Bm25;
 use super::pool::{self, Member};
 use super::{Hub, Served, queries};
 use crate::Args;
+use crate::estate::settle;
 use crate::timing::{latency, time};
 
 const IN_A_REPOSITORY: usize = 2500;
@@ -46,6 +47,7 @@ pub async fn run(repositories: &Path, args: &Args) {
 
     let hub = Hub::new(args).await;
     let bm25 = fill(&hub, &pool, args.skills as usize, &mut rng);
+    settle(hub.database.as_deref()).await;
     let served = serve_until_indexed(&hub).await;
     println!(
         "\n| At {} skills | Median | p95 |\n|---|--:|--:|",
