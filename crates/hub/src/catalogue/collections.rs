@@ -91,7 +91,12 @@ pub async fn get(store: &Store, caller: &Caller, name: &SkillRef) -> Result<Coll
     let ids: Vec<i64> = members.iter().map(|member| member.id).collect();
     let (blocked, members): (Vec<_>, Vec<_>) = members.into_iter().partition(|one| one.is_blocked);
     let allowed: Vec<i64> = members.iter().map(|member| member.id).collect();
-    let skills = visible::live(&mut db, caller, &allowed).await?;
+    // Only the collection's own team is told the paths of local sources, and only of its own.
+    let reader = match caller.has(&row.namespace, Role::Member) {
+        true => Caller::member_of(&row.namespace),
+        false => Caller::default(),
+    };
+    let skills = visible::live(&mut db, &reader, &allowed).await?;
     let renamed = members
         .into_iter()
         .filter_map(|member| Some((member.id, member.added_as?)));
