@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use headwater_core::Clock;
 use headwater_protocol::ErrorKind;
-use headwater_protocol::api::{McpFilter, SearchFilter, SetSetting, SkillRef};
+use headwater_protocol::api::{McpFilter, SearchFilter, SetSetting, SkillRef, UnapprovedFilter};
 use headwater_store::{StorageUrls, Store, sql};
 use headwater_testkit::Repo;
 use headwater_upstream::http;
@@ -79,6 +79,9 @@ async fn serve_until_indexed(hub: &Hub) -> Served {
     while let Err(error) = served.client.search(&asking("first")).await {
         assert_eq!(error.kind, ErrorKind::Throttled);
     }
+    // What awaits review has an index of its own, which is made second.
+    let beside = UnapprovedFilter::beside(&asking("first")).unwrap();
+    served.client.unapproved(&beside).await.unwrap();
     let seconds = start.elapsed().as_secs_f64();
     let files = std::fs::read_dir(hub.data.path().join("cache/search/live")).unwrap();
     let sizes = files.filter_map(|file| Some(file.ok()?.metadata().ok()?.len()));
