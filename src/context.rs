@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use headwater_client::Client;
+use headwater_client::login::Saved;
 use headwater_core::{Clock, Secret, Time};
 use headwater_hub::catalogue::installs::Recorder;
 use headwater_hub::jobs::runner::{self, Pace};
@@ -39,7 +40,7 @@ pub struct Context {
     /// Where the hub keeps its data [default: the platform's data directory]
     #[arg(long, global = true, value_name = "DIR", env = "HEADWATER_DATA")]
     data: Option<std::ffi::OsString>,
-    /// Call the hub at this URL, with the token in HEADWATER_TOKEN, instead of opening the data
+    /// Call the hub at this URL instead of opening the data [default: that of `headwater login`]
     #[arg(
         long,
         global = true,
@@ -80,7 +81,30 @@ impl Context {
         })
     }
 
+    /// The hub to call: the one that is named, or else, unless storage is named, that of the login.
     pub fn hub_url(&self) -> Result<Option<Url>> {
+        let names_storage = self.data.as_ref().is_some_and(|path| !path.is_empty())
+            || storage_urls().database.is_some();
+        match self.named_hub()? {
+            None if !names_storage => Ok(logins()?.default_hub().map(|login| login.hub.clone())),
+            named => Ok(named),
+        }
+    }
+
+    /// The token for a hub. That of the environment is only for the one that the user has chosen.
+    pub fn token_for(&self, hub: &Url) -> Result<Option<Secret>> {
+        if let Some(token) = secret("HEADWATER_TOKEN")
+            && self
+                .hub_url()?
+                .is_some_and(|chosen| chosen.origin() == hub.origin())
+        {
+            return Ok(Some(token));
+        }
+        Ok(logins()?.at(hub).map(|login| login.token.clone()))
+    }
+
+    /// The one of `--hub` or `HEADWATER_HUB`.
+    pub fn named_hub(&self) -> Result<Option<Url>> {
         let Some(text) = self
             .hub
             .as_deref()
@@ -104,7 +128,7 @@ impl Context {
     pub async fn store(&self) -> Result<Store> {
         let data = self.data()?;
         let urls = storage_urls();
-        let exists = Store::exists(&data, &urls).await.map_err(Error::from)?;
+        let exists = self.has_own_hub().await?;
         if !exists && self.if_absent == IfAbsent::Fail {
             return Err(no_hub(&data, &urls));
         }
@@ -167,6 +191,7 @@ impl Context {
         let config = Config {
             worker_key: secret("HEADWATER_WORKER_KEY"),
             webhook_secret: secret("HEADWATER_WEBHOOK_SECRET"),
+            oidc_secret: oidc_secret(),
             public_url,
         };
         let app = App::new(store, github()?, config);
@@ -176,16 +201,43 @@ impl Context {
 
     /// Whether a hub would know who is calling.
     pub fn is_signed_in(&self) -> Result<bool> {
-        Ok(self.hub_url()?.is_none() || secret("HEADWATER_TOKEN").is_some())
+        match self.hub_url()? {
+            Some(url) => Ok(self.token_for(&url)?.is_some()),
+            None => Ok(true),
+        }
     }
 
     /// The same calls reach a remote hub, or the one in the data directory.
     pub async fn client(&self) -> Result<Client> {
-        Ok(match self.hub_url()? {
-            Some(url) => Client::remote(url, secret("HEADWATER_TOKEN")),
-            None => Client::in_process(self.open().await?.in_process_router()),
-        })
+        match self.hub_url()? {
+            Some(url) => self.client_at(url),
+            None => self.client_in_process().await,
+        }
     }
+
+    pub fn client_at(&self, hub: Url) -> Result<Client> {
+        let token = self.token_for(&hub)?;
+        Ok(Client::remote(hub, token))
+    }
+
+    pub async fn client_in_process(&self) -> Result<Client> {
+        Ok(Client::in_process(self.open().await?.in_process_router()))
+    }
+
+    /// Whether the data directory holds a hub.
+    pub async fn has_own_hub(&self) -> Result<bool> {
+        let exists = Store::exists(&self.data()?, &storage_urls()).await;
+        Ok(exists.map_err(Error::from)?)
+    }
+}
+
+/// Someone with no home directory has none.
+pub fn logins() -> Result<Saved> {
+    dirs::home_dir().map_or_else(|| Ok(Saved::default()), |home| Saved::read(&home))
+}
+
+pub fn oidc_secret() -> Option<Secret> {
+    secret("HEADWATER_OIDC_CLIENT_SECRET")
 }
 
 fn no_hub(data: &Path, urls: &StorageUrls) -> Failure {
@@ -194,7 +246,7 @@ fn no_hub(data: &Path, urls: &StorageUrls) -> Failure {
         None => "--data or HEADWATER_DATA",
     };
     Failure::new(format!("there is no hub in {}", place(data, urls))).hint(format!(
-        "Check {setting}, or give --hub URL for a hub on another machine. \
+        "Check {setting}, or run `headwater login URL` or give --hub URL for a hub on another machine. \
          To start one here, run `headwater sync OWNER/REPO` or `headwater serve`"
     ))
 }

@@ -65,6 +65,15 @@ enum Command {
     /// Curate named sets of skills
     #[command(subcommand)]
     Collection(hub::collection::Command),
+    /// Sign in to a hub, for this program and for your agents
+    Login(hub::login::LoginArgs),
+    /// End a login, and undo what it set up
+    Logout(hub::login::LogoutArgs),
+    /// Give git the token of a login; `login` sets this up
+    #[command(hide = true)]
+    GitCredential(hub::login::HelperArgs),
+    /// Print the managed settings that point everyone's agent at the hub
+    Rollout(hub::rollout::Args),
     /// Install skills for an agent; with none named, restore those in headwater.lock
     Install(hub::install::InstallArgs),
     /// Bring installed skills to their live versions, and collections to their present members
@@ -145,6 +154,7 @@ impl Command {
             | Self::Verify(_)
             | Self::Adopt(_)
             | Self::Mcp(_)
+            | Self::Rollout(_)
             | Self::Key(_)
             | Self::Status
             | Self::Pause(_)
@@ -154,6 +164,9 @@ impl Command {
             | Self::Backup(_) => IfAbsent::Fail,
             // These open no hub.
             Self::Worker(_)
+            | Self::Login(_)
+            | Self::Logout(_)
+            | Self::GitCredential(_)
             | Self::Lint(_)
             | Self::Watch(_)
             | Self::Normalize(_)
@@ -206,6 +219,10 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Lint(args) => args.run(context),
         Command::Skill(command) => on_hub(context, command.run(context)),
         Command::Collection(command) => on_hub(context, command.run(context)),
+        Command::Login(args) => on_one_thread(args.run(context)),
+        Command::Logout(args) => on_one_thread(args.run(context)),
+        Command::GitCredential(args) => args.run(context),
+        Command::Rollout(args) => on_hub(context, args.run(context)),
         Command::Install(args) => on_hub(context, args.install(context)),
         Command::Update(args) => on_hub(context, args.update(context)),
         Command::Uninstall(args) => on_hub(context, args.uninstall(context)),

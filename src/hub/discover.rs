@@ -90,6 +90,7 @@ impl Command {
                 const NEXT: &str =
                     "A running hub starts on it now; otherwise run `headwater sync`.";
                 let rule = client.add_rule(&wanted.into()).await?;
+                crate::output::warn(&rule.notes);
                 context.print(&rule, |text| {
                     text.line(format!("Rule {} is {}. {NEXT}", rule.id, rule.state));
                 })

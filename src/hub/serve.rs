@@ -12,7 +12,7 @@ use url::Url;
 use super::process::{Disk, Log, stop_signal, with_worker};
 use super::source::Sources;
 use super::{summary, sync};
-use crate::context::Context;
+use crate::context::{Context, oidc_secret};
 use crate::output::{self, Exit, Failure, Result, Text};
 
 /// The options of `serve`.
@@ -86,7 +86,7 @@ impl Args {
             Some(self.disk.embedded_worker(context, &app).await?)
         };
         let _loops = loops::start(&app.store, &app.loop_health);
-        let _warming = warming::start(&app.store);
+        let _warming = warming::start(&app.store, oidc_secret());
         if !self.sources.is_empty() {
             let started = self.sources.start(&client).await?;
             tokio::spawn(async move {

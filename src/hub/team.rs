@@ -1,6 +1,6 @@
 //! `team`: namespaces and their members.
 
-use headwater_protocol::api::{Member, Membership, Role, Team};
+use headwater_protocol::api::{Member, Membership, Reason, RenameTeam, Role, Team, namespace_name};
 
 use crate::choice::one_of;
 use crate::context::{Context, IfAbsent};
@@ -25,6 +25,21 @@ pub enum Command {
         /// Let everyone see its published skills, not only its members
         #[arg(long)]
         public: bool,
+    },
+    /// Give a team another name; the old one goes on leading to it
+    Rename {
+        name: String,
+        new: String,
+        /// Kept in the audit log
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Delete a team that has no skills, sources, collections or blocks
+    Delete {
+        name: String,
+        /// Kept in the audit log
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
     },
     /// List a team's members
     Members { team: String },
@@ -65,9 +80,12 @@ impl Command {
     pub fn if_absent(&self) -> IfAbsent {
         match self {
             Self::Create { .. } | Self::Set { .. } => IfAbsent::Create,
-            Self::List | Self::Members { .. } | Self::Add { .. } | Self::Remove(_) => {
-                IfAbsent::Fail
-            }
+            Self::List
+            | Self::Rename { .. }
+            | Self::Delete { .. }
+            | Self::Members { .. }
+            | Self::Add { .. }
+            | Self::Remove(_) => IfAbsent::Fail,
         }
     }
 
@@ -92,6 +110,24 @@ impl Command {
             }
             Self::Set { name, public, .. } => {
                 tell_audience(client.set_visibility(&name, public).await?)
+            }
+            Self::Rename { name, new, reason } => {
+                let team = client
+                    .rename_team(&name, &RenameTeam { name: new, reason })
+                    .await?;
+                context.print(&team, |text| {
+                    text.line(format!(
+                        "It is now @{}. What people have installed goes on updating.",
+                        team.name
+                    ))
+                })
+            }
+            Self::Delete { name, reason } => {
+                client.delete_team(&name, &Reason { reason }).await?;
+                let name = namespace_name(&name);
+                context.print(&serde_json::json!({ "deleted": name }), |text| {
+                    text.line(format!("@{name} is deleted."))
+                })
             }
             Self::Members { team } => {
                 let members = client.members(&team).await?;
@@ -122,6 +158,11 @@ fn list_members(text: &mut Text, members: &[Member]) {
         text.line("It has no members. Invite one with `headwater user invite --team TEAM`.");
     }
     for member in members {
-        text.row(&[&member.user, &member.role]);
+        let remark = match (&member.service_of, member.by_group) {
+            (Some(team), _) => format!("service account of @{team}"),
+            (None, Some(role)) => format!("{role} through a group"),
+            (None, None) => String::new(),
+        };
+        text.row(&[&member.user, &member.role, &remark]);
     }
 }

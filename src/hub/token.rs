@@ -1,16 +1,22 @@
 //! `token`: credentials for programs.
 
-use headwater_protocol::api::{NewToken, Scope, Token};
+use headwater_protocol::api::{NewToken, Scope, Token, TokenFilter};
 
 use crate::choice::one_of;
 use crate::context::{Context, IfAbsent};
-use crate::output::{Exit, Result, Text, remark};
+use crate::output::{Exit, Failure, Result, Text, remark};
 
 /// The commands under `token`.
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List your tokens; a super admin sees everyone's
-    List,
+    /// List your tokens and your teams' service accounts'; a super admin sees everyone's
+    List {
+        /// Only this user's
+        #[arg(long, value_name = "NAME")]
+        user: Option<String>,
+    },
+    /// Print the token that this program has for the hub, to give it to another
+    Print,
     /// Print a new token. Without --hub it is the operator's
     Create {
         /// What it is for
@@ -28,6 +34,9 @@ pub enum Command {
         /// How long it lasts [default: 90]
         #[arg(long)]
         days: Option<u32>,
+        /// Make it for this service account
+        #[arg(long, value_name = "NAME")]
+        user: Option<String>,
     },
     /// End a token
     Revoke { id: i64 },
@@ -37,15 +46,16 @@ impl Command {
     pub fn if_absent(&self) -> IfAbsent {
         match self {
             Self::Create { .. } => IfAbsent::Create,
-            Self::List | Self::Revoke { .. } => IfAbsent::Fail,
+            Self::List { .. } | Self::Print | Self::Revoke { .. } => IfAbsent::Fail,
         }
     }
 
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let client = context.client().await?;
+        let client = context.client();
         match self {
-            Self::List => {
-                let tokens = client.tokens().await?;
+            Self::Print => print_own(context),
+            Self::List { user } => {
+                let tokens = client.await?.tokens(&TokenFilter { user }).await?;
                 context.print(&tokens, |text| list(text, &tokens))
             }
             Self::Create {
@@ -54,6 +64,7 @@ impl Command {
                 namespace,
                 path,
                 days,
+                user,
             } => {
                 let new = NewToken {
                     name,
@@ -61,8 +72,9 @@ impl Command {
                     namespace,
                     path,
                     days,
+                    user,
                 };
-                let issued = client.create_token(&new).await?;
+                let issued = client.await?.create_token(&new).await?;
                 remark(format!(
                     "Token {} lasts until {}, and will not be shown again.",
                     issued.id, issued.expires_at
@@ -72,7 +84,7 @@ impl Command {
                 })
             }
             Self::Revoke { id } => {
-                client.revoke_token(id).await?;
+                client.await?.revoke_token(id).await?;
                 context.print(&serde_json::json!({ "revoked": id }), |text| {
                     text.line(format!("Token {id} no longer works."))
                 })
@@ -81,8 +93,29 @@ impl Command {
     }
 }
 
+fn print_own(context: &Context) -> Result<Exit> {
+    let token = context
+        .hub_url()?
+        .map(|hub| context.token_for(&hub))
+        .transpose()?;
+    let token = token.flatten().ok_or_else(|| {
+        Failure::new("this program has no token for that hub").hint("Run `headwater login URL`")
+    })?;
+    context.print(&serde_json::json!({ "token": token }), |text| {
+        text.line(token.expose())
+    })
+}
+
 fn list(text: &mut Text, tokens: &[Token]) {
-    text.headings(&["ID", "NAME", "USER", "SCOPE", "REACHES", "EXPIRES"]);
+    text.headings(&[
+        "ID",
+        "NAME",
+        "USER",
+        "SCOPE",
+        "REACHES",
+        "EXPIRES",
+        "LAST USED",
+    ]);
     for token in tokens {
         let reach = token.path.as_deref().or(token.namespace.as_deref());
         text.row(&[
@@ -92,6 +125,9 @@ fn list(text: &mut Text, tokens: &[Token]) {
             &token.scope,
             &reach.unwrap_or("everything"),
             &token.expires_at,
+            &token
+                .last_used_at
+                .map_or("never".into(), |time| time.to_string()),
         ]);
     }
 }

@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 fn locally(context: &Context) -> Result<&Context> {
-    if context.hub_url()?.is_some() {
+    if context.named_hub()?.is_some() {
         return Err(
             Failure::usage("this command works on a hub's storage, not through --hub")
                 .hint("Run it where the hub runs, with HEADWATER_HUB unset"),

@@ -1,6 +1,7 @@
 //! `user`: accounts and invitations.
 
-use headwater_protocol::api::{NewInvitation, OpenInvitation, Role, User, UserChange};
+use headwater_core::Clock;
+use headwater_protocol::api::{NewInvitation, NewService, OpenInvitation, Role, User, UserChange};
 
 use crate::choice::one_of;
 use crate::context::{Context, IfAbsent};
@@ -21,6 +22,19 @@ pub enum Command {
         /// Make them a super admin
         #[arg(long)]
         admin: bool,
+    },
+    /// Create a service account, which belongs to a team and has only tokens
+    Create {
+        name: String,
+        /// People come by `user invite`, or by single sign-on
+        #[arg(long, required = true)]
+        service: bool,
+        /// Its team [default: the one that you own, or `local` for a super admin]
+        #[arg(long, alias = "namespace")]
+        team: Option<String>,
+        /// Its role there [default: member]
+        #[arg(long, value_parser = one_of::<Role>())]
+        role: Option<Role>,
     },
     /// Print a link with which a user can choose a new password
     Reset { name: String },
@@ -53,7 +67,7 @@ pub struct Named {
 impl Command {
     pub fn if_absent(&self) -> IfAbsent {
         match self {
-            Self::Invite { .. } => IfAbsent::Create,
+            Self::Invite { .. } | Self::Create { .. } => IfAbsent::Create,
             Self::List
             | Self::Reset { .. }
             | Self::Invitations
@@ -96,6 +110,23 @@ impl Command {
                     reset: None,
                 };
                 invite(new).await
+            }
+            Self::Create {
+                name, team, role, ..
+            } => {
+                let service = client
+                    .create_service(&NewService { name, team, role })
+                    .await?;
+                context.print(&service, |text| {
+                    let (name, team) = (&service.name, service.service_of.as_deref());
+                    text.line(format!(
+                        "{name} is a service account of @{}.",
+                        team.unwrap_or_default()
+                    ));
+                    text.line(format!(
+                        "Make it a token with `headwater token create NAME --user {name}`."
+                    ));
+                })
             }
             Self::Reset { name } => {
                 let new = NewInvitation {
@@ -146,11 +177,23 @@ fn list(text: &mut Text, users: &[User]) {
             "There are no users yet. `headwater user invite --admin` prints a link for the first.",
         );
     }
+    let now = Clock::system().now();
     for user in users {
+        let kind = match &user.service_of {
+            Some(team) => format!("service account of @{team}"),
+            None if user.admin => "super admin".into(),
+            None => "user".into(),
+        };
+        let vouched = match user.vouched_until {
+            Some(until) if until > now => "single sign-on",
+            Some(_) => "single sign-on, lapsed",
+            None => "",
+        };
         text.row(&[
             &user.name,
-            &if user.admin { "super admin" } else { "user" },
+            &kind,
             &if user.disabled { "disabled" } else { "" },
+            &vouched,
         ]);
     }
 }

@@ -25,7 +25,7 @@ impl Args {
     async fn work(&self, context: &Context) -> Result<Exit> {
         let stop = stop_signal()?;
         let url = context
-            .hub_url()?
+            .named_hub()?
             .ok_or_else(|| Failure::usage("a worker needs a hub").hint("Give --hub URL"))?;
         let key = secret("HEADWATER_WORKER_KEY").ok_or_else(|| {
             Failure::usage("HEADWATER_WORKER_KEY is not set")

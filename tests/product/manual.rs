@@ -10,7 +10,13 @@ use crate::snapshot::vectors::discrawl_archive;
 
 /// These never end, or need a fault to act on. Here they are only parsed, and their own tests run
 /// them.
-const ONLY_PARSED: [&str; 4] = ["serve", "worker", "review resolve", "pause --close"];
+const ONLY_PARSED: [&str; 5] = [
+    "serve",
+    "login",
+    "worker",
+    "review resolve",
+    "pause --close",
+];
 const OTHER_PROGRAMS: &str = "cargo() { :; }; claude() { :; }; npx() { :; }; pip() { :; }";
 
 /// A home with what the manual takes for granted.

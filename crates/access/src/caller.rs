@@ -7,7 +7,7 @@ use headwater_protocol::{Error, ErrorKind, NextStep, Result};
 use headwater_skill::slug;
 use itertools::Itertools;
 
-use crate::actor::ActorId;
+use crate::actor::{ActorId, ActorKind};
 
 /// Every function that shows or changes something asks its caller for leave.
 ///
@@ -26,6 +26,7 @@ pub struct Caller {
 #[derive(Clone, Debug)]
 pub(crate) struct Identity {
     pub id: ActorId,
+    pub kind: ActorKind,
     pub name: String,
 }
 
@@ -35,6 +36,7 @@ impl Caller {
         Self {
             identity: Some(Identity {
                 id: ActorId::OPERATOR,
+                kind: ActorKind::Operator,
                 name: "operator".into(),
             }),
             is_admin: true,
@@ -92,6 +94,17 @@ impl Caller {
         self.is_local
     }
 
+    pub fn is_a_service(&self) -> bool {
+        let identity = self.identity.as_ref();
+        identity.is_some_and(|identity| identity.kind == ActorKind::Service)
+    }
+
+    /// The teams in which it has been given `role`, or a higher one.
+    pub fn teams_as(&self, role: Role) -> impl Iterator<Item = &str> {
+        let teams = self.roles.keys().map(String::as_str);
+        teams.filter(move |team| self.has(team, role))
+    }
+
     pub fn is_admin(&self) -> bool {
         self.is_admin && self.scope == Scope::Full
     }
@@ -102,7 +115,7 @@ impl Caller {
     }
 
     pub fn has_anywhere(&self, role: Role) -> bool {
-        self.has_everywhere(role) || self.roles.keys().any(|namespace| self.has(namespace, role))
+        self.has_everywhere(role) || self.teams_as(role).next().is_some()
     }
 
     fn has_everywhere(&self, role: Role) -> bool {
@@ -115,10 +128,7 @@ impl Caller {
             return "TRUE".into();
         }
         // A legal name is only letters, digits and hyphens, so it can be written into SQL.
-        let names = self
-            .roles
-            .keys()
-            .filter(|name| self.has(name, role) && slug::is_legal(name));
+        let names = self.teams_as(role).filter(|name| slug::is_legal(name));
         format!("{column} IN ('{}')", names.format("', '"))
     }
 
@@ -126,6 +136,16 @@ impl Caller {
         self.require_scope(scope_for(role))?;
         let needed = format!("the {role} role in @{namespace}");
         self.insist(self.has(namespace, role), &needed)
+    }
+
+    /// Adds to a refusal a team in which the same would be allowed.
+    pub fn suggest_a_team(&self, error: Error, role: Role) -> Error {
+        match self.teams_as(role).next() {
+            Some(team) if error.kind == ErrorKind::Forbidden => error
+                .hint("You can do this in a team of your own")
+                .next_step(NextStep::ChooseTeam { team: team.into() }),
+            _ => error,
+        }
     }
 
     pub fn require_anywhere(&self, role: Role) -> Result<()> {
@@ -166,6 +186,7 @@ impl Caller {
     /// For the account itself, through which a narrow token could otherwise widen itself.
     pub fn require_account(&self) -> Result<()> {
         self.require_scope(Scope::Full)?;
+        self.insist(!self.is_a_service(), "a person, and not a service account")?;
         self.insist(!self.is_confined, "a token that is not limited to one team")
     }
 

@@ -1,4 +1,5 @@
-//! One-time links. They are the only way to an account, and to a forgotten password.
+//! One-time links. Without single sign-on they are the only way to an account, and they are the
+//! way to a forgotten password.
 
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use serde::Deserialize;
 use crate::actor::{ActorId, user_named};
 use crate::audit::Event;
 use crate::caller::Caller;
-use crate::teams::{self, PUBLIC_NAMESPACE};
+use crate::{passwords, teams};
 
 const LASTS: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -60,8 +61,12 @@ pub async fn create(store: &Store, caller: &Caller, new: &NewInvitation) -> Resu
         caller.require_admin()?;
     }
     let mut tx = store.db.begin().await?;
+    // The operator's links always work, as they are the way back in.
+    if caller.actor()? != ActorId::OPERATOR {
+        passwords::require_on(&mut tx).await?;
+    }
     let reset = match &new.reset {
-        Some(name) => Some(user_named(&mut tx, name).await?),
+        Some(name) => Some(person_named(&mut tx, name).await?),
         None => None,
     };
     let terms = Terms {
@@ -76,6 +81,16 @@ pub async fn create(store: &Store, caller: &Caller, new: &NewInvitation) -> Resu
     event.record(&mut tx, caller.actor()?).await?;
     tx.commit().await?;
     issued.link(store).await
+}
+
+async fn person_named(db: &mut Connection, name: &str) -> Result<ActorId> {
+    let id = user_named(db, name).await?;
+    let is_a_service = "SELECT 1 FROM users WHERE id = $1 AND namespace IS NOT NULL";
+    if db.any(sql!(is_a_service, id)).await? {
+        let message = format!("`{name}` is a service account, which has tokens and no password");
+        return Err(ErrorKind::Invalid.error(message));
+    }
+    Ok(id)
 }
 
 /// A link that makes the first super admin, for as long as there is none.
@@ -138,10 +153,17 @@ pub async fn get(store: &Store, key: &str) -> Result<OpenInvitation> {
 }
 
 pub(crate) async fn with_key(db: &mut Connection, key: &str) -> Result<OpenInvitation> {
-    let query = format!("{INVITATIONS} WHERE hash = $1 AND expires_at > $2");
+    let query = format!(
+        "{INVITATIONS} WHERE hash = $1 AND expires_at > $2 AND NOT EXISTS (
+             SELECT 1 FROM identities WHERE user_id = inviter_id AND vouched_until <= $2
+         )"
+    );
     let query = sql!(query, Digest::of(key), db.now());
-    let row: Option<InvitationRow> = db.optional(query).await?;
-    row.map(OpenInvitation::from).ok_or_else(spent)
+    let row: InvitationRow = db.optional(query).await?.ok_or_else(spent)?;
+    if row.inviter.as_ref().is_some_and(|name| name != "operator") {
+        passwords::require_on(db).await?;
+    }
+    Ok(row.into())
 }
 
 pub(crate) async fn delete(tx: &mut Tx, id: i64) -> Result<()> {
@@ -174,6 +196,11 @@ pub(crate) async fn withdraw_first_links(tx: &mut Tx) -> Result<()> {
     Ok(tx.execute(delete).await?)
 }
 
+pub(crate) async fn withdraw_all_by(tx: &mut Tx, user: ActorId) -> Result<()> {
+    let delete = sql!("DELETE FROM invitations WHERE inviter_id = $1", user);
+    Ok(tx.execute(delete).await?)
+}
+
 pub(crate) async fn withdraw_resets_of(tx: &mut Tx, user: ActorId) -> Result<()> {
     let delete = sql!("DELETE FROM invitations WHERE reset_user_id = $1", user);
     Ok(tx.execute(delete).await?)
@@ -188,12 +215,7 @@ pub(crate) async fn require_to_grant(
 ) -> Result<()> {
     teams::get(store, caller, team).await?;
     caller.require(team, Role::Owner)?;
-    if team == PUBLIC_NAMESPACE && role == Some(Role::Owner) {
-        return Err(ErrorKind::Invalid
-            .error("only super admins run @github")
-            .hint("Make them a reviewer there, or a super admin"));
-    }
-    Ok(())
+    role.map_or(Ok(()), |role| teams::check_has_role(team, role))
 }
 
 /// SQL that is true of the invitations that the caller could have made.

@@ -5,11 +5,10 @@ use headwater_protocol::api::OpenInvitation;
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::{Store, Tx, platform, sql};
 
-use crate::actor::{ActorId, folded, user_named};
+use crate::actor::{self, ActorId, ActorKind, new_name, user_named};
 use crate::audit::Event;
+use crate::oidc::identities;
 use crate::{invitations, members, passwords, sessions};
-
-const LONGEST_NAME: usize = 100;
 
 /// Makes the account, or sets its password, and returns a session's key.
 pub async fn accept(store: &Store, key: &str, name: &str, password: &Secret) -> Result<Secret> {
@@ -28,6 +27,8 @@ pub async fn accept(store: &Store, key: &str, name: &str, password: &Secret) -> 
         None => create_user(&mut tx, &name, &invitation).await?,
     };
     sessions::set_password(&mut tx, user, &hash).await?;
+    // Or the link could not let in someone whom the provider cannot vouch for.
+    identities::unlink(&mut tx, user).await?;
     if invitation.admin {
         invitations::withdraw_first_links(&mut tx).await?;
     }
@@ -41,18 +42,13 @@ pub async fn accept(store: &Store, key: &str, name: &str, password: &Secret) -> 
 }
 
 async fn create_user(tx: &mut Tx, name: &str, invitation: &OpenInvitation) -> Result<ActorId> {
-    let insert = "
-        INSERT INTO actors (kind, name) VALUES ('person', $1)
-        ON CONFLICT DO NOTHING
-        RETURNING id";
-    let Some(id) = tx.optional(sql!(insert, name)).await? else {
+    let Some(id) = actor::create(tx, ActorKind::Person, name).await? else {
         return Err(ErrorKind::Conflict
             .error(format!("the name `{name}` is taken"))
             .hint("Choose another. If it is yours, ask to be added to the team by name"));
     };
-    let insert = "INSERT INTO users (id, password, admin, created_at) VALUES ($1, '', $2, $3)";
-    let insert = sql!(insert, id, invitation.admin, tx.now());
-    tx.execute(insert).await?;
+    let update = "UPDATE users SET admin = $2 WHERE id = $1";
+    tx.execute(sql!(update, id, invitation.admin)).await?;
     Ok(id)
 }
 
@@ -73,20 +69,4 @@ async fn record(tx: &mut Tx, user: ActorId, name: &str, invitation: &OpenInvitat
         .because(reason.as_deref())
         .record(tx, user)
         .await
-}
-
-fn new_name(typed: &str) -> Result<String> {
-    let name = folded(typed);
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-@+".contains(c);
-    let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(is_allowed)
-        && name.len() <= LONGEST_NAME;
-    // A reader of the audit log would take these for the hub's own.
-    let is_reserved = ["operator", "automatic", "anonymous"].contains(&name.as_str());
-    if !is_plain || is_reserved {
-        return Err(ErrorKind::Invalid
-            .error(format!("`{typed}` cannot be a user's name"))
-            .hint("Use ASCII letters, digits and `._-`, or an email address"));
-    }
-    Ok(name)
 }

@@ -1,11 +1,13 @@
-//! Hashing passwords, which is costly on purpose.
+//! Whether passwords are in use, and hashing them, which is costly on purpose.
 
 use std::time::Duration;
 
 use argon2::{Argon2, PasswordHasher, PasswordVerifier};
 use headwater_core::{Busy, Secret, Share, blocking};
 use headwater_protocol::{ErrorKind, Result};
-use headwater_store::Store;
+use headwater_store::{Connection, Store, sql};
+
+use crate::caller::Caller;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// What Argon2 takes with its default parameters.
@@ -57,6 +59,28 @@ impl Turn {
         })
         .await
     }
+}
+
+/// Whether people may sign in with one, as `sign_in.passwords` has it.
+pub async fn are_on(db: &mut Connection) -> Result<bool> {
+    let query = "SELECT 1 FROM settings WHERE key = 'sign_in.passwords' AND LOWER(value) = 'off'";
+    Ok(!db.any(sql!(query)).await?)
+}
+
+pub(crate) async fn require_on(db: &mut Connection) -> Result<()> {
+    if are_on(db).await? {
+        return Ok(());
+    }
+    Err(ErrorKind::Conflict
+        .error("passwords are turned off on this hub")
+        .hint("People use single sign-on. Once someone has, they can be added to a team by name"))
+}
+
+/// Whether the caller has one.
+pub async fn is_set(store: &Store, caller: &Caller) -> Result<bool> {
+    let query = "SELECT 1 FROM users WHERE id = $1 AND password <> ''";
+    let query = sql!(query, caller.actor()?);
+    Ok(store.db.read().await?.any(query).await?)
 }
 
 /// Hashes a new password.

@@ -1,4 +1,4 @@
-//! Signing in with a password.
+//! Sessions, and signing in with a password.
 
 use std::time::Duration;
 
@@ -40,6 +40,13 @@ pub async fn sign_in(store: &Store, name: &str, password: &Secret) -> Result<Sec
             .hint("A super admin can send you a link that sets a new password"));
     };
     let mut tx = store.db.begin().await?;
+    let has_lapsed = "SELECT 1 FROM identities WHERE user_id = $1 AND vouched_until <= $2";
+    let has_lapsed = sql!(has_lapsed, user, tx.now());
+    if tx.any(has_lapsed).await? {
+        return Err(ErrorKind::Conflict
+            .error("this account is linked to an identity provider, which has not vouched for it lately")
+            .hint("Use single sign-on. Or a super admin can send a link that sets a new password, and unlinks it"));
+    }
     let key = start(&mut tx, user).await?;
     tx.commit().await?;
     Ok(key)
@@ -98,7 +105,8 @@ pub(crate) async fn start(tx: &mut Tx, user: ActorId) -> Result<Secret> {
 
 /// The user, if the password is right.
 async fn check_password(store: &Store, name: &str, password: &Secret) -> Result<Option<ActorId>> {
-    // Before the database, so that a flood of sign-ins does not queue in front of other writers.
+    passwords::require_on(&mut store.db.read().await?).await?;
+    // Before any write, so that a flood of sign-ins does not queue in front of other writers.
     let turn = Turn::take(store).await?;
     // People type their password into the name field.
     let tried = Digest::of(folded(name));
@@ -110,7 +118,7 @@ async fn check_password(store: &Store, name: &str, password: &Secret) -> Result<
         SELECT u.id, u.password
         FROM actors a
         JOIN users u ON u.id = a.id
-        WHERE a.name = $1 AND NOT u.disabled";
+        WHERE a.name = $1 AND NOT u.disabled AND u.password <> ''";
     let account: Option<Account> = tx.optional(sql!(query, folded(name))).await?;
     tx.commit().await?;
 

@@ -1,13 +1,14 @@
 //! Teams. Each has a namespace of the same name, which its skills and sources are in.
 
-use headwater_protocol::api::{Role, Team, namespace_name};
+use headwater_protocol::api::{Role, Team, namespace_name, new_team_note};
 use headwater_protocol::{ErrorKind, NextStep, Result};
-use headwater_skill::slug;
 use headwater_store::{Store, Tx, platform, sql};
+use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::audit::Event;
 use crate::caller::Caller;
+use crate::team_names;
 
 /// The platform's own. Public GitHub repositories go there by default.
 pub const PUBLIC_NAMESPACE: &str = "github";
@@ -23,23 +24,48 @@ struct TeamRow {
 /// The public ones, and the caller's own.
 pub async fn list(store: &Store, caller: &Caller) -> Result<Vec<Team>> {
     let query = format!(
-        "SELECT name, public FROM namespaces WHERE public OR {is_own} ORDER BY name",
+        "SELECT name, public FROM namespaces WHERE (public OR {is_own}) AND NOT deleted ORDER BY name",
         is_own = caller.has_in("name", Role::Member),
     );
     let rows: Vec<TeamRow> = store.db.read().await?.all(sql!(query)).await?;
     Ok(rows.into_iter().map(Team::from).collect())
 }
 
+/// The team that has or had this name, for what clients remember.
+///
 /// One that the caller may not see gives the same error as one that does not exist.
-pub async fn get(store: &Store, caller: &Caller, name: &str) -> Result<Team> {
-    let query = sql!("SELECT name, public FROM namespaces WHERE name = $1", name);
-    let found: Option<TeamRow> = store.db.read().await?.optional(query).await?;
-    if let Some(team) = found.filter(|team| team.public || caller.has(name, Role::Member)) {
+pub async fn follow(store: &Store, caller: &Caller, name: &str) -> Result<Team> {
+    let query = format!(
+        "SELECT name, public FROM namespaces WHERE name = {} AND NOT deleted",
+        team_names::current_sql("$1"),
+    );
+    let found: Option<TeamRow> = store.db.read().await?.optional(sql!(query, name)).await?;
+    if let Some(team) = found.filter(|team| team.public || caller.has(&team.name, Role::Member)) {
         return Ok(team.into());
     }
     caller.require_sign_in()?;
     let error = ErrorKind::NotFound.error(format!("there is no team @{name}"));
     Err(error.next_step(NextStep::ListTeams))
+}
+
+/// The name of the team that was typed, as it is now. One that leads to no team in the caller's
+/// sight comes back as it is.
+pub async fn meant(store: &Store, caller: &Caller, typed: &str) -> Result<String> {
+    let name = namespace_name(typed);
+    match follow(store, caller, name).await {
+        Ok(team) => Ok(team.name),
+        Err(error) if error.kind == ErrorKind::Unavailable => Err(error),
+        Err(_) => Ok(name.into()),
+    }
+}
+
+/// Like [`follow`], but only by the name that it has now.
+pub async fn get(store: &Store, caller: &Caller, name: &str) -> Result<Team> {
+    let team = follow(store, caller, name).await?;
+    if team.name != name {
+        return Err(team_names::was_renamed(name, &team.name));
+    }
+    Ok(team)
 }
 
 /// Creating a team again changes nothing.
@@ -53,7 +79,15 @@ pub async fn create(store: &Store, caller: &Caller, team: &Team) -> Result<Team>
             let step = NextStep::ChangeTeam { team: name.into() };
             Err(ErrorKind::Conflict.error(message).next_step(step))
         }
-        Err(error) if error.kind == ErrorKind::NotFound => save(store, caller, team).await,
+        Err(error) if error.kind == ErrorKind::NotFound => {
+            let mut tx = platform::begin_visible_change(&store.db).await?;
+            insert(&mut tx, caller, name).await?;
+            let team = Team {
+                name: name.into(),
+                public: team.public,
+            };
+            save(tx, caller, team).await
+        }
         Err(error) => Err(error),
     }
 }
@@ -65,19 +99,70 @@ pub async fn set_visibility(
     public: bool,
 ) -> Result<Team> {
     let team = get(store, caller, name).await?;
-    save(store, caller, &Team { public, ..team }).await
+    caller.require(name, Role::Owner)?;
+    let tx = platform::begin_visible_change(&store.db).await?;
+    save(tx, caller, Team { public, ..team }).await
 }
 
-/// The namespace that someone typed. If there is none of that name, an admin gets a new one, which
-/// is members-only.
-pub async fn ensure(tx: &mut Tx, caller: &Caller, typed: &str, role: Role) -> Result<String> {
-    let name = namespace_name(typed);
-    if !slug::is_legal(name) {
-        return Err(ErrorKind::Invalid
-            .error(format!("`{name}` cannot name a namespace"))
-            .hint("Use lower-case letters, digits and single hyphens, such as `platform-team`"));
+/// The team that someone typed as the place for something.
+pub struct Destination {
+    pub name: String,
+    /// Says that the team is new. It must reach whoever typed the name.
+    pub note: Option<String>,
+}
+
+/// If there is no team of that name, a super admin gets a new one, which is members-only. A name
+/// that is nearly another team's is taken for a slip, and refused.
+pub async fn ensure(tx: &mut Tx, caller: &Caller, typed: &str, role: Role) -> Result<Destination> {
+    team_names::check(namespace_name(typed))?;
+    let name = team_names::current(tx, namespace_name(typed)).await?;
+    // To an outsider, a name that a team has left is like any other.
+    if !caller.has(&name, Role::Member) {
+        caller.require(namespace_name(typed), role)?;
     }
-    caller.require(name, role)?;
+    caller.require(&name, role)?;
+    if tx
+        .any(sql!("SELECT 1 FROM namespaces WHERE name = $1", name))
+        .await?
+    {
+        return Ok(Destination { name, note: None });
+    }
+    let known = sql!("SELECT name FROM namespaces WHERE NOT deleted ORDER BY name");
+    let known: Vec<String> = tx.all(known).await?;
+    if let Some(meant) = known.iter().find(|known| is_a_slip(&name, known)) {
+        return Err(ErrorKind::NotFound
+            .error(format!("there is no team @{name}"))
+            .hint(format!("Did you mean @{meant}? Nothing was changed"))
+            .next_step(NextStep::CreateTeam { team: name.into() }));
+    }
+    insert(tx, caller, &name).await?;
+    let note = new_team_note(&name);
+    Ok(Destination {
+        name,
+        note: Some(note),
+    })
+}
+
+/// Names that differ in their numbers, or in a letter that stands alone, are a series.
+fn is_a_slip(typed: &str, known: &str) -> bool {
+    let stem = |name: &str| {
+        let words = name.split(|letter: char| !letter.is_ascii_alphabetic());
+        words.filter(|word| word.len() > 1).join("-")
+    };
+    let most_edits = match known.len() {
+        ..3 => 0,
+        3..7 => 1,
+        _ => 2,
+    };
+    stem(typed) != stem(known) && strsim::osa_distance(typed, known) <= most_edits
+}
+
+async fn insert(tx: &mut Tx, caller: &Caller, name: &str) -> Result<()> {
+    team_names::check(name)?;
+    let current = team_names::current(tx, name).await?;
+    if current != name {
+        return Err(team_names::was_renamed(name, &current));
+    }
     let create = "
         INSERT INTO namespaces (name, public) VALUES ($1, FALSE)
         ON CONFLICT DO NOTHING
@@ -86,15 +171,20 @@ pub async fn ensure(tx: &mut Tx, caller: &Caller, typed: &str, role: Role) -> Re
         let event = Event::new("team.create", name).in_namespace(name);
         event.record(tx, caller.actor()?).await?;
     }
-    Ok(name.into())
+    Ok(())
 }
 
-async fn save(store: &Store, caller: &Caller, team: &Team) -> Result<Team> {
-    let mut tx = platform::begin_visible_change(&store.db).await?;
-    let team = Team {
-        name: ensure(&mut tx, caller, &team.name, Role::Owner).await?,
-        public: team.public,
-    };
+/// Refuses a role that nobody can have in the team.
+pub(crate) fn check_has_role(team: &str, role: Role) -> Result<()> {
+    if team == PUBLIC_NAMESPACE && role == Role::Owner {
+        return Err(ErrorKind::Invalid
+            .error("only super admins run @github")
+            .hint("Make them a reviewer there, or a super admin"));
+    }
+    Ok(())
+}
+
+async fn save(mut tx: Tx, caller: &Caller, team: Team) -> Result<Team> {
     let change = "
         UPDATE namespaces SET public = $2 WHERE name = $1 AND public <> $2 RETURNING name";
     if tx.any(sql!(change, team.name, team.public)).await? {

@@ -3,33 +3,43 @@
 use std::time::Duration;
 
 use headwater_core::{Digest, Secret, Time};
-use headwater_protocol::api::{IssuedToken, NewToken, Role, Scope, Token, namespace_name};
+use headwater_protocol::api::{
+    IssuedToken, NewToken, Role, Scope, SkillRef, Token, TokenFilter, namespace_name,
+};
 use headwater_protocol::{ErrorKind, NextStep, Result};
 use headwater_skill::slug;
-use headwater_store::{Store, Tx, platform, sql};
+use headwater_store::{Store, Tx, platform, sql, text_column};
 use serde::Deserialize;
 
-use crate::actor::{ActorId, ActorKind};
+use crate::actor::{ActorId, folded};
 use crate::audit::Event;
-use crate::caller::{Caller, Identity};
-use crate::teams;
+use crate::caller::Caller;
+use crate::{last_use, services, team_names, teams};
 
 const DEFAULT_DAYS: u32 = 90;
 const MOST_DAYS: u32 = 730;
 const LONGEST_NAME: usize = 200;
 
-/// A token with its holder, once for each team that the holder is in.
-#[derive(Deserialize)]
-struct Grant {
-    actor_id: ActorId,
-    kind: ActorKind,
-    name: String,
-    admin: bool,
-    scope: Scope,
-    only_in: Option<String>,
-    path: Option<String>,
-    team: Option<String>,
-    role: Option<Role>,
+/// What sets a token apart from a session.
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Kind {
+    Api,
+    /// A command line's. Each use gives it its whole life again.
+    Login,
+}
+
+text_column!(Kind);
+
+/// What a new token is to be.
+pub(crate) struct Terms<'a> {
+    pub kind: Kind,
+    pub holder: ActorId,
+    pub name: &'a str,
+    pub scope: Scope,
+    pub namespace: Option<&'a str>,
+    pub path: Option<&'a str>,
+    pub lasts: Duration,
 }
 
 #[derive(Deserialize)]
@@ -41,51 +51,41 @@ struct TokenRow {
     namespace: Option<String>,
     path: Option<String>,
     expires_at: Time,
+    last_used_at: Option<Time>,
 }
 
-/// The holder of a session or a token. A link counts only for a `path` beneath its own.
-pub async fn holder_of(store: &Store, secret: &str, path: Option<&str>) -> Result<Option<Caller>> {
-    // Only the operator has no account. Anyone else's token needs one that is not disabled.
-    let query = "
-        SELECT t.actor_id, a.kind, a.name, COALESCE(u.admin, FALSE) AS admin,
-               t.scope, t.namespace AS only_in, t.path, m.namespace AS team, m.role
-        FROM tokens t
-        JOIN actors a ON a.id = t.actor_id
-        LEFT JOIN users u ON u.id = t.actor_id
-        LEFT JOIN members m ON m.user_id = t.actor_id
-        WHERE t.hash = $1 AND t.expires_at > $2 AND (a.kind = 'operator' OR NOT u.disabled)";
-    let query = sql!(query, Digest::of(secret), store.clock.now());
-    let grants: Vec<Grant> = store.db.read().await?.all(query).await?;
-    let Some(grant) = grants.first().filter(|grant| grant.reaches(path)) else {
-        return Ok(None);
-    };
-    let identity = Identity {
-        id: grant.actor_id,
-        name: grant.name.clone(),
-    };
-    let is_admin = grant.admin || grant.kind == ActorKind::Operator;
-    let roles = grants
-        .iter()
-        .filter_map(|one| one.team.clone().zip(one.role));
-    let mut caller = Caller::signed_in(identity, is_admin, roles.collect(), grant.scope);
-    if let Some(namespace) = &grant.only_in {
-        caller.confine_to(namespace);
-    }
-    Ok(Some(caller))
-}
-
-/// The caller's own. A super admin sees everyone's.
-pub async fn list(store: &Store, caller: &Caller) -> Result<Vec<Token>> {
+/// The caller's own, and those of the service accounts of the teams that they own. A super admin
+/// sees everyone's.
+pub async fn list(store: &Store, caller: &Caller, filter: &TokenFilter) -> Result<Vec<Token>> {
     caller.require_account()?;
-    let query = "
-        SELECT t.id, t.name, a.name AS holder, t.scope, t.namespace, t.path, t.expires_at
-        FROM tokens t
-        LEFT JOIN actors a ON a.id = t.actor_id AND a.kind <> 'operator'
-        WHERE t.kind = 'api' AND t.expires_at > $1 AND (t.actor_id = $2 OR $3)
-        ORDER BY t.id";
-    let query = sql!(query, store.clock.now(), caller.actor()?, caller.is_admin());
-    let rows: Vec<TokenRow> = store.db.read().await?.all(query).await?;
+    let unwritten = last_use::unwritten(store);
+    let query = format!(
+        "SELECT tokens.id, tokens.name, NULLIF(a.name, 'operator') AS holder,
+                scope, namespace, path, expires_at, last_used_at
+         FROM tokens
+         JOIN actors a ON a.id = actor_id
+         WHERE {} AND expires_at > $2 AND ($3 IS NULL OR a.name = $3)
+         ORDER BY tokens.id",
+        within_rights_of(caller),
+    );
+    let user = filter.user.as_deref().map(folded);
+    let query = sql!(query, caller.actor()?, store.clock.now(), user);
+    let mut rows: Vec<TokenRow> = store.db.read().await?.all(query).await?;
+    for row in &mut rows {
+        row.last_used_at = unwritten.get(&row.id).copied().or(row.last_used_at);
+    }
     Ok(rows.into_iter().map(Token::from).collect())
+}
+
+/// SQL that is true of the `tokens` that the caller, who is `$1`, may see and end.
+fn within_rights_of(caller: &Caller) -> String {
+    format!(
+        "tokens.kind <> 'session' AND (actor_id = $1 OR {is_admin} OR actor_id IN (
+             SELECT id FROM users WHERE {is_own}
+         ))",
+        is_admin = caller.is_admin(),
+        is_own = caller.has_in("users.namespace", Role::Owner),
+    )
 }
 
 pub async fn create(store: &Store, caller: &Caller, new: &NewToken) -> Result<IssuedToken> {
@@ -112,65 +112,127 @@ pub async fn create(store: &Store, caller: &Caller, new: &NewToken) -> Result<Is
     }
     let hub = platform::url(&store.db).await?;
 
+    let mut tx = platform::begin(&store.db).await?;
+    let service = match &new.user {
+        Some(name) => Some(services::owned(&mut tx, caller, name).await?),
+        None => None,
+    };
+    let terms = Terms {
+        kind: Kind::Api,
+        holder: service.as_ref().map_or(caller.actor()?, |one| one.id),
+        name,
+        scope,
+        namespace,
+        path: path.as_deref(),
+        lasts: Duration::from_secs(u64::from(days) * 24 * 3600),
+    };
+    let mut issued = issue(&mut tx, terms).await?;
+    let mut subject = format!("token {}, {name}, with the scope {scope}", issued.id);
+    subject.extend(service.as_ref().map(|one| format!(", for {}", one.name)));
+    Event::new("token.create", subject)
+        .in_namespace(service.as_ref().map(|one| &*one.team).or(namespace))
+        .record(&mut tx, caller.actor()?)
+        .await?;
+    tx.commit().await?;
+    issued.url = path.map(|path| format!("{hub}/t/{}{path}", issued.token.expose()).into());
+    Ok(issued)
+}
+
+pub(crate) async fn issue(tx: &mut Tx, terms: Terms<'_>) -> Result<IssuedToken> {
     let token = Secret::generate();
-    let hash = Digest::of(token.expose());
-    let holder = caller.actor()?;
-    let mut tx = store.db.begin().await?;
-    let expires_at = tx.now() + Duration::from_secs(u64::from(days) * 24 * 3600);
+    let expires_at = tx.now() + terms.lasts;
     let insert = "
         INSERT INTO tokens (hash, kind, actor_id, name, scope, namespace, path, expires_at)
-        VALUES ($1, 'api', $2, $3, $4, $5, $6, $7)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
         RETURNING id";
     let insert = sql!(
-        insert, hash, holder, name, scope, namespace, path, expires_at
+        insert,
+        Digest::of(token.expose()),
+        terms.kind,
+        terms.holder,
+        terms.name,
+        terms.scope,
+        terms.namespace,
+        terms.path,
+        expires_at,
     );
-    let id = tx.one(insert).await?;
-    let subject = format!("token {id}, {name}, with the scope {scope}");
-    let event = Event::new("token.create", subject).in_namespace(namespace);
-    event.record(&mut tx, holder).await?;
-    tx.commit().await?;
     Ok(IssuedToken {
-        id,
-        url: path.map(|path| format!("{hub}/t/{}{path}", token.expose()).into()),
+        id: tx.one(insert).await?,
         token,
+        url: None,
         expires_at,
     })
 }
 
 pub async fn revoke(store: &Store, caller: &Caller, id: i64) -> Result<()> {
     caller.require_account()?;
-    let mut tx = platform::begin_visible_change(&store.db).await?;
-    let delete = "
-        DELETE FROM tokens
-        WHERE id = $1 AND kind = 'api' AND (actor_id = $2 OR $3)
-        RETURNING name";
-    let delete = sql!(delete, id, caller.actor()?, caller.is_admin());
-    let Some(name) = tx.optional::<String>(delete).await? else {
+    let actor = caller.actor()?;
+    let delete = ending(&format!("{} AND id = $2", within_rights_of(caller)));
+    let mut tx = platform::begin(&store.db).await?;
+    let Some(ended) = tx.optional::<Ended>(sql!(delete, actor, id)).await? else {
         let error = ErrorKind::NotFound.error(format!("you have no token {id}"));
         return Err(error.next_step(NextStep::ListTokens));
     };
-    let event = Event::new("token.revoke", format!("token {id}, {name}"));
-    event.record(&mut tx, caller.actor()?).await?;
-    Ok(tx.commit().await?)
+    ended.record(tx, actor).await
 }
 
-/// Revokes the links to `path`, and to what lies beneath it.
-pub async fn revoke_links(tx: &mut Tx, path: &str) -> Result<()> {
-    let delete = "DELETE FROM tokens WHERE substr(path || '/', 1, length($1)) = $1";
-    Ok(tx.execute(sql!(delete, format!("{path}/"))).await?)
-}
-
-impl Grant {
-    fn reaches(&self, asked: Option<&str>) -> bool {
-        match (&self.path, asked) {
-            (None, None) => true,
-            (Some(own), Some(asked)) => {
-                let rest = asked.strip_prefix(own.as_str());
-                rest.is_some_and(|rest| rest.starts_with('/'))
-            }
-            _ => false,
-        }
+/// Whoever has a token may end it, even while it does not work. Doing so again changes nothing.
+pub async fn give_up(store: &Store, token: &Secret) -> Result<()> {
+    let delete = ending("hash = $1 AND kind <> 'session'");
+    let mut tx = store.db.begin().await?;
+    let delete = sql!(delete, Digest::of(token.expose()));
+    match tx.optional::<Ended>(delete).await? {
+        Some(ended) => ended.record(tx, ended.actor_id).await,
+        None => Ok(()),
     }
+}
+
+/// SQL that deletes the token that `which` is true of, and gives an [`Ended`].
+fn ending(which: &str) -> String {
+    format!(
+        "DELETE FROM tokens WHERE {which}
+         RETURNING id, name, actor_id,
+                   (SELECT name FROM actors WHERE actors.id = actor_id) AS holder,
+                   (SELECT namespace FROM users WHERE users.id = actor_id) AS team"
+    )
+}
+
+#[derive(Deserialize)]
+struct Ended {
+    id: i64,
+    name: String,
+    actor_id: ActorId,
+    holder: String,
+    /// That of a service account.
+    team: Option<String>,
+}
+
+impl Ended {
+    async fn record(&self, mut tx: Tx, by: ActorId) -> Result<()> {
+        let mut subject = format!("token {}, {}", self.id, self.name);
+        if by != self.actor_id {
+            subject += &format!(", of {}", self.holder);
+        }
+        let event = Event::new("token.revoke", subject).in_namespace(self.team.as_deref());
+        event.record(&mut tx, by).await?;
+        Ok(tx.commit().await?)
+    }
+}
+
+/// Ends every session and token of the user.
+pub(crate) async fn end_all_of(tx: &mut Tx, user: ActorId) -> Result<()> {
+    let delete = sql!("DELETE FROM tokens WHERE actor_id = $1", user);
+    Ok(tx.execute(delete).await?)
+}
+
+/// Revokes the links to a skill and to its versions, by any name that its team has had.
+pub async fn revoke_links(tx: &mut Tx, skill: &SkillRef) -> Result<()> {
+    let delete = "DELETE FROM tokens WHERE substr(path || '/', 1, length($1)) = $1";
+    for team in team_names::all_of(tx, &skill.namespace).await? {
+        let path = format!("/skills/{team}/{}/", skill.slug);
+        tx.execute(sql!(delete, path)).await?;
+    }
+    Ok(())
 }
 
 fn namespace_in(path: &str) -> Result<&str> {
@@ -200,6 +262,7 @@ impl From<TokenRow> for Token {
             namespace: row.namespace,
             path: row.path,
             expires_at: row.expires_at,
+            last_used_at: row.last_used_at,
         }
     }
 }

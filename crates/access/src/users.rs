@@ -1,18 +1,19 @@
-//! People's accounts.
+//! The list of accounts, and what a super admin can do to one.
 
 use headwater_core::Time;
 use headwater_protocol::api::{User, UserChange, given_reason};
 use headwater_protocol::{ErrorKind, Result};
-use headwater_store::{Store, platform, sql};
+use headwater_store::{Connection, Store, platform, sql};
 use serde::Deserialize;
 
-use crate::actor::user_named;
+use crate::actor::{ActorId, user_named};
 use crate::audit::Event;
 use crate::caller::Caller;
 use crate::invitations;
 
 const USERS: &str = "
-    SELECT a.name, u.admin, u.disabled, u.created_at
+    SELECT a.name, u.admin, u.disabled, u.created_at, u.namespace AS service_of,
+           (SELECT vouched_until FROM identities WHERE user_id = u.id) AS vouched_until
     FROM users u
     JOIN actors a ON a.id = u.id";
 
@@ -22,6 +23,8 @@ struct UserRow {
     admin: bool,
     disabled: bool,
     created_at: Time,
+    service_of: Option<String>,
+    vouched_until: Option<Time>,
 }
 
 pub async fn list(store: &Store, caller: &Caller) -> Result<Vec<User>> {
@@ -29,6 +32,11 @@ pub async fn list(store: &Store, caller: &Caller) -> Result<Vec<User>> {
     let query = sql!(format!("{USERS} ORDER BY a.name"));
     let rows: Vec<UserRow> = store.db.read().await?.all(query).await?;
     Ok(rows.into_iter().map(User::from).collect())
+}
+
+pub(crate) async fn with_id(db: &mut Connection, id: ActorId) -> Result<User> {
+    let row: UserRow = db.one(sql!(format!("{USERS} WHERE u.id = $1"), id)).await?;
+    Ok(row.into())
 }
 
 /// A disabled user's sessions and tokens stop working at once.
@@ -46,7 +54,12 @@ pub async fn change(
         WHERE id = $1";
     tx.execute(sql!(update, id, change.admin, change.disabled))
         .await?;
-    let user: UserRow = tx.one(sql!(format!("{USERS} WHERE u.id = $1"), id)).await?;
+    let user = with_id(&mut tx, id).await?;
+    if user.admin && user.service_of.is_some() {
+        return Err(ErrorKind::Invalid
+            .error("a service account cannot be a super admin")
+            .hint("Its team's owners hold its tokens. Give it roles in the teams that it needs"));
+    }
     if caller.actor()? == id && (user.disabled || !user.admin) {
         return Err(ErrorKind::Conflict
             .error("this would lock you out")
@@ -68,7 +81,7 @@ pub async fn change(
         .record(&mut tx, caller.actor()?)
         .await?;
     tx.commit().await?;
-    Ok(user.into())
+    Ok(user)
 }
 
 impl From<UserRow> for User {
@@ -78,6 +91,8 @@ impl From<UserRow> for User {
             admin: row.admin,
             disabled: row.disabled,
             created_at: row.created_at,
+            service_of: row.service_of,
+            vouched_until: row.vouched_until,
         }
     }
 }

@@ -273,6 +273,6 @@ pub(crate) fn segment(text: &str) -> String {
     utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }
 
-fn query(fields: &impl serde::Serialize) -> String {
+pub(crate) fn query(fields: &impl serde::Serialize) -> String {
     serde_html_form::to_string(fields).unwrap_or_default()
 }

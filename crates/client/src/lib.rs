@@ -4,6 +4,7 @@ mod api;
 mod folder;
 mod incidents;
 pub mod install;
+pub mod login;
 mod people;
 mod transport;
 mod work;

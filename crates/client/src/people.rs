@@ -1,10 +1,10 @@
-//! The calls about teams, users and tokens.
+//! The calls about teams, users, tokens, and rolling the hub out to people.
 
 use headwater_protocol::Result;
 use headwater_protocol::api::*;
 
 use crate::Client;
-use crate::api::segment;
+use crate::api::{query, segment};
 
 impl Client {
     pub async fn teams(&self) -> Result<Vec<Team>> {
@@ -17,6 +17,14 @@ impl Client {
 
     pub async fn create_team(&self, team: &Team) -> Result<Team> {
         self.post("/api/v1/teams", team).await
+    }
+
+    pub async fn rename_team(&self, team: &str, to: &RenameTeam) -> Result<Team> {
+        self.post(&format!("{}/rename", team_path(team)), to).await
+    }
+
+    pub async fn delete_team(&self, team: &str, why: &Reason) -> Result<()> {
+        self.post(&format!("{}/delete", team_path(team)), why).await
     }
 
     pub async fn members(&self, team: &str) -> Result<Vec<Member>> {
@@ -49,8 +57,30 @@ impl Client {
         self.post(&path, change).await
     }
 
-    pub async fn tokens(&self) -> Result<Vec<Token>> {
-        self.get("/api/v1/tokens").await
+    pub async fn create_service(&self, new: &NewService) -> Result<User> {
+        self.post("/api/v1/services", new).await
+    }
+
+    pub async fn start_login(&self, new: &NewLogin) -> Result<StartedLogin> {
+        self.post("/api/v1/logins", new).await
+    }
+
+    /// `None` while it waits.
+    pub async fn collect_login(&self, key: &LoginKey) -> Result<Option<Login>> {
+        self.post("/api/v1/logins/token", key).await
+    }
+
+    pub async fn log_out(&self, logout: &Logout) -> Result<()> {
+        self.post("/api/v1/logout", logout).await
+    }
+
+    pub async fn rollout(&self, filter: &RolloutFilter) -> Result<Rollout> {
+        self.get(&format!("/api/v1/rollout?{}", query(filter)))
+            .await
+    }
+
+    pub async fn tokens(&self, filter: &TokenFilter) -> Result<Vec<Token>> {
+        self.get(&format!("/api/v1/tokens?{}", query(filter))).await
     }
 
     pub async fn create_token(&self, new: &NewToken) -> Result<IssuedToken> {

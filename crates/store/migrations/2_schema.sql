@@ -24,25 +24,52 @@ CREATE TABLE actors (
 );
 INSERT INTO actors (id, kind, name) VALUES (0, 'operator', 'operator'), (-1, 'rule', 'automatic');
 
+-- A deleted team keeps its row, under a name that cannot be typed, as its history refers to it.
+CREATE TABLE namespaces (
+    name TEXT PRIMARY KEY,
+    public BOOLEAN NOT NULL,
+    deleted BOOLEAN NOT NULL DEFAULT FALSE
+);
+INSERT INTO namespaces (name, public) VALUES ('github', TRUE), ('local', FALSE);
+
+-- The names that teams have left, each with the name that its team has now.
+CREATE TABLE former_namespaces (
+    id {id},
+    name TEXT NOT NULL UNIQUE,
+    namespace TEXT NOT NULL REFERENCES namespaces
+);
+
+-- The password is empty if there is none. Only a service account has a namespace.
 CREATE TABLE users (
     id BIGINT PRIMARY KEY REFERENCES actors,
     password TEXT NOT NULL,
     admin BOOLEAN NOT NULL,
     disabled BOOLEAN NOT NULL DEFAULT FALSE,
-    created_at BIGINT NOT NULL
+    created_at BIGINT NOT NULL,
+    namespace TEXT REFERENCES namespaces
 );
 
-CREATE TABLE namespaces (
-    name TEXT PRIMARY KEY,
-    public BOOLEAN NOT NULL
+-- Who a user is to the identity provider.
+CREATE TABLE identities (
+    user_id BIGINT PRIMARY KEY REFERENCES users,
+    issuer TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    client_id TEXT NOT NULL,
+    group_names TEXT NOT NULL,
+    refresh_token TEXT,
+    asked_at BIGINT NOT NULL,
+    vouched_at BIGINT NOT NULL,
+    vouched_until BIGINT NOT NULL,
+    UNIQUE (issuer, subject)
 );
-INSERT INTO namespaces (name, public) VALUES ('github', TRUE), ('local', FALSE);
 
+-- Someone may have one role that was given to them and one from their groups. The higher counts.
 CREATE TABLE members (
     user_id BIGINT NOT NULL REFERENCES users,
     namespace TEXT NOT NULL REFERENCES namespaces,
     role TEXT NOT NULL,
-    PRIMARY KEY (user_id, namespace)
+    by_group BOOLEAN NOT NULL DEFAULT FALSE,
+    PRIMARY KEY (user_id, namespace, by_group)
 );
 
 -- Sessions too.
@@ -55,8 +82,35 @@ CREATE TABLE tokens (
     scope TEXT NOT NULL,
     namespace TEXT,
     path TEXT,
+    expires_at BIGINT NOT NULL,
+    last_used_at BIGINT
+);
+
+-- Browsers that have been sent to the identity provider.
+CREATE TABLE sign_in_attempts (
+    id {id},
+    state TEXT NOT NULL UNIQUE,
+    browser TEXT NOT NULL,
+    nonce TEXT NOT NULL,
+    verifier TEXT NOT NULL,
+    next TEXT NOT NULL,
+    link_user_id BIGINT,
     expires_at BIGINT NOT NULL
 );
+CREATE INDEX sign_in_attempts_by_expiry ON sign_in_attempts (expires_at);
+
+-- Command lines that wait for someone to let them in.
+CREATE TABLE logins (
+    id {id},
+    hash TEXT NOT NULL UNIQUE,
+    code TEXT NOT NULL UNIQUE,
+    machine TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    state TEXT NOT NULL DEFAULT 'waiting',
+    user_id BIGINT,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX logins_by_expiry ON logins (expires_at);
 
 CREATE TABLE invitations (
     id {id},

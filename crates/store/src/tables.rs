@@ -4,11 +4,13 @@
 //! is running just now.
 
 /// The tables of a backup in the newest format.
-pub const TABLES: [&str; 44] = [
+pub const TABLES: [&str; 46] = [
     "platform",
     "actors",
-    "users",
     "namespaces",
+    "former_namespaces",
+    "users",
+    "identities",
     "members",
     "tokens",
     "invitations",

@@ -103,6 +103,23 @@ pub async fn post(url: Url, body: &serde_json::Value, patience: Duration) -> Res
     successful(response).await.map(drop)
 }
 
+/// For a library that makes its own requests. Follows no redirect, and takes any status.
+pub async fn exchange(
+    request: http::Request<Vec<u8>>,
+    patience: Duration,
+    cap: usize,
+) -> Result<http::Response<Vec<u8>>> {
+    let mut request = reqwest::Request::try_from(request).map_err(transport_error)?;
+    *request.timeout_mut() = Some(patience);
+    let sending = client(request.url())?.execute(request);
+    let received = sending.await.map_err(transport_error)?;
+    let mut response = http::Response::new(Vec::new());
+    *response.status_mut() = received.status();
+    *response.headers_mut() = received.headers().clone();
+    *response.body_mut() = body(received, cap).await?;
+    Ok(response)
+}
+
 /// To a presigned address, which is its own credential.
 pub async fn put(url: &str, body: bytes::Bytes) -> Result<()> {
     let url = Url::parse(url).map_err(Error::garbled)?;

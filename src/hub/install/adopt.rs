@@ -30,8 +30,11 @@ impl Args {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let own = self.own.iter().map(|folder| key_of(folder)).try_collect()?;
         let project = survey(&project_root()?)?.swap_remove(0);
-        let address = project.hubs().next().cloned().flatten();
-        let hub = super::client_for(context, &address).await?;
+        let address = project.hubs().next().cloned();
+        let hub = match &address {
+            Some(address) => super::client_for(context, address).await?,
+            None => context.client().await?,
+        };
         let skills = adopt(project, &hub, own).await?;
         let wanted = skills.iter().filter_map(|one| one.request.clone());
         let wanted = wanted.unique_by(|one| json!(one).to_string()).collect_vec();

@@ -201,7 +201,7 @@ fn take_names(words: &mut Vec<String>) -> Vec<String> {
 
 async fn connect(context: &Context, addresses: &[Option<Url>]) -> Result<Hubs> {
     // A malformed `--hub` fails the command, and not each folder.
-    context.hub_url()?;
+    context.named_hub()?;
     let mut hubs = Hubs::new();
     for address in addresses {
         hubs.insert(address.clone(), client_for(context, address).await);
@@ -211,9 +211,11 @@ async fn connect(context: &Context, addresses: &[Option<Url>]) -> Result<Hubs> {
 
 /// The hub that the user names, or else the one at a lock's `address`.
 async fn client_for(context: &Context, address: &Option<Url>) -> Result<Client> {
-    match (address, context.hub_url()?) {
-        // An address from a file never gets the token.
-        (Some(url), None) => Ok(Client::remote(url.clone(), None)),
+    match (address, context.named_hub()?) {
+        // An address from a file gets a token only if the user has logged in there.
+        (Some(url), None) => context.client_at(url.clone()),
+        // A login elsewhere does not move what was installed from the data directory.
+        (None, None) if context.has_own_hub().await? => context.client_in_process().await,
         _ => context.client().await,
     }
 }

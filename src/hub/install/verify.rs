@@ -111,17 +111,19 @@ fn read_keys(given: &str) -> Result<Vec<PublicKey>> {
 
 /// The hubs to ask.
 fn addresses(context: &Context, projects: &[Project], trust: &Trust) -> Result<Vec<Option<Url>>> {
-    let named = context.hub_url()?;
+    let named = context.named_hub()?;
+    let chosen = context.hub_url()?;
     let locked = projects.iter().flat_map(Project::hubs).unique().cloned();
     let mut addresses = locked.collect_vec();
     let is_local = addresses == [None];
-    if named.is_none() && trust.keys.is_some() && !is_local {
+    let is_the_logins = chosen.is_some() && addresses.iter().all(|one| *one == chosen);
+    if named.is_none() && trust.keys.is_some() && !is_local && !is_the_logins {
         // Another hub could repeat true signatures, and keep quiet about blocks.
         let failure = Failure::usage("with a pinned key, the hub is not taken from the lock");
         return Err(failure.hint("Name it with --hub URL or HEADWATER_HUB, or add --offline"));
     }
     if addresses.is_empty() && (named.is_some() || !trust.teams.is_empty()) {
-        addresses.push(named);
+        addresses.push(chosen);
     }
     Ok(addresses)
 }
@@ -162,11 +164,11 @@ fn advice(finding: &Finding, trust: &Trust) -> &'static str {
         (Status::Unknown, Some(_)) if trust.keys.is_some() => {
             "If the hub's key was rotated, pin what `headwater key show` prints now. \
              `headwater install` renews the kept signatures. \
-             A members-only skill needs HEADWATER_TOKEN."
+             A members-only skill needs `headwater login URL`, or HEADWATER_TOKEN."
         }
         (Status::Unknown, Some(_)) => {
             "`headwater install` renews signatures. \
-             A members-only skill needs --hub URL and HEADWATER_TOKEN."
+             A members-only skill needs `headwater login URL`, or --hub URL and HEADWATER_TOKEN."
         }
         (Status::Unknown, None) if trust.keys.is_some() => {
             "`headwater adopt` locks what the hub has approved. \

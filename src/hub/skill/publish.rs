@@ -27,6 +27,7 @@ pub async fn run(context: &Context, path: &Path, namespace: Option<String>) -> R
         only: None,
     };
     let started = client.publish(&to, zip).await?;
+    warn(&started.notes);
     let report = sync::follow(client, &[started]).await?;
     // Its sender meant every skill in it to arrive, so each that is skipped is named.
     for package in report.sources.iter().flat_map(|source| &source.packages) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use headwater_client::{Client, zip_folder};
 use headwater_core::AtPath;
-use headwater_protocol::api::{AddSources, Source, SyncStarted, UploadTo};
+use headwater_protocol::api::{AddSources, Source, SyncStarted, UploadTo, is_new_team_note};
 use headwater_upstream::Pasted;
 use headwater_upstream::git::LocalRepository;
 
@@ -119,7 +119,7 @@ fn has_no_refs(folder: &Path) -> Failure {
 /// Says where a source is not what the command may have meant.
 fn explain<'a>(notes: impl Iterator<Item = &'a String>) {
     let mut notes: Vec<String> = notes.cloned().collect();
-    if let Some(last) = notes.last_mut() {
+    if let Some(last) = notes.iter_mut().rfind(|note| !is_new_team_note(note)) {
         *last += " (`headwater source set ID` takes --ref and --only)";
     }
     output::warn(&notes);

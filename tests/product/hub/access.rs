@@ -177,7 +177,7 @@ async fn a_token_is_held_to_its_scope_its_team_its_time_and_its_user() {
     world.clock.advance(DAY);
     let id = world
         .client
-        .tokens()
+        .tokens(&Default::default())
         .await
         .unwrap()
         .iter()

@@ -246,7 +246,7 @@ impl Scene {
         let make_token = async || {
             let user = &self.ladder[self.rung_for(Needs::SignIn)].visitor;
             user.with_token(NewToken::default()).await;
-            let tokens = client.tokens().await.unwrap();
+            let tokens = client.tokens(&Default::default()).await.unwrap();
             tokens.iter().map(|token| token.id).max().unwrap()
         };
         let new_password = format!("old={PASSWORD}&new=another long one");

@@ -154,11 +154,8 @@ impl Arrival {
         }
     }
 
-    /// A skill keeps its id when it is renamed.
+    /// A skill keeps its id when it or its team is renamed.
     async fn is_also_called(&self, other: &SkillRef) -> bool {
-        if other.namespace != self.name.namespace {
-            return false;
-        }
         let versions = self.hub.versions(other).await.unwrap_or_default();
         versions.iter().any(|one| one.id == self.version.id)
     }

@@ -151,8 +151,8 @@ pub(super) fn hub_at(hubs: &Hubs, address: &Option<Url>) -> Result<Client> {
 pub(super) fn advice_if_unknown(address: &Option<Url>) -> String {
     match address {
         Some(url) => format!(
-            "A members-only skill needs HEADWATER_TOKEN, \
-             which goes only to a hub that you name: --hub {url}"
+            "A members-only skill needs `headwater login {url}`. \
+             HEADWATER_TOKEN goes only to a hub that you name: --hub {url}"
         ),
         None => {
             "It was installed from a hub's own data directory. Name that hub with --hub URL".into()

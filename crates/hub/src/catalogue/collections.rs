@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use headwater_access::audit::Event;
-use headwater_access::{Caller, teams};
+use headwater_access::{Caller, team_names, teams};
 use headwater_protocol::api::{
     Collection, CollectionChange, CollectionDetail, Role, SkillRef, check_remark,
 };
@@ -65,8 +65,9 @@ pub(crate) async fn holding(
 pub async fn get(store: &Store, caller: &Caller, name: &SkillRef) -> Result<CollectionDetail> {
     let mut db = store.db.read().await?;
     let query = format!(
-        "{} AND c.namespace = $1 AND c.name = $2",
-        visible_sql(caller)
+        "{} AND c.namespace = {} AND c.name = $2",
+        visible_sql(caller),
+        team_names::current_sql("$1"),
     );
     let row: Option<CollectionRow> = db.optional(sql!(query, name.namespace, name.slug)).await?;
     let row = row.ok_or_else(|| no_such_collection(name))?;

@@ -22,13 +22,16 @@ struct KeyRow {
     retired_at: Option<Time>,
 }
 
-/// Of a version that is on offer. It has the slug that it was asked for by, as a lock does.
+/// Of a version that is on offer. It has the name that it was asked for by, as a lock does.
 pub async fn signature(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result<String> {
     let skill = skills::get(store, caller, wanted).await?;
     let content = versions::content(store, &skill).await?;
-    let name = skill.pinned().with_slug(&wanted.slug).to_string();
+    let name = SkillRef {
+        version: Some(skill.version.clone()),
+        ..wanted.clone()
+    };
     let key = current(store).await?;
-    Ok(signature::sign(&key, &name, content.files()))
+    Ok(signature::sign(&key, &name.to_string(), content.files()))
 }
 
 /// The key to sign with. The first process that needs one makes it, for all of them.

@@ -1,13 +1,13 @@
 //! Finding a skill that is offered, by its name or by a search.
 
-use headwater_access::Caller;
-use headwater_protocol::api::{LARGEST_PAGE, Role, Skill, SkillFilter, SkillRef, namespace_name};
+use headwater_access::{Caller, teams};
+use headwater_protocol::api::{LARGEST_PAGE, Role, Skill, SkillFilter, SkillRef};
 use headwater_protocol::{Error, ErrorKind, NextStep, Result};
 use headwater_search::Ranking;
 use headwater_store::{Store, sql};
 use itertools::Itertools;
 
-use super::names::NAMED;
+use super::names::{NAMED, named_by_any_team_name};
 use super::search::rank::Search;
 use super::search::reach::Reach;
 use super::search::shelf::Shelf;
@@ -16,14 +16,11 @@ use super::visible::{self, IS_OFFERED, filter_sql, versions_sql};
 
 /// Live versions: the best matches of a query, or else all of them by name.
 pub async fn list(store: &Store, caller: &Caller, filter: &SkillFilter) -> Result<Vec<Skill>> {
-    let filter = &SkillFilter {
-        namespace: filter
-            .namespace
-            .as_deref()
-            .map(namespace_name)
-            .map(Into::into),
-        ..filter.clone()
-    };
+    let mut filter = filter.clone();
+    if let Some(typed) = &mut filter.namespace {
+        *typed = teams::meant(store, caller, typed).await?;
+    }
+    let filter = &filter;
     if let Some(typed) = filter.q.as_deref().filter(|typed| !typed.trim().is_empty()) {
         return best_matches(store, caller, typed, filter).await;
     }
@@ -95,9 +92,10 @@ async fn best_matches(
 /// A skill that the caller may not see gives the same error as one that does not exist.
 pub async fn get(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result<Skill> {
     let query = format!(
-        "{} AND k.id = {NAMED}
+        "{versions} AND k.id = {named}
             AND v.version = COALESCE($3, k.live_version) AND {IS_OFFERED}",
-        versions_sql(caller),
+        versions = versions_sql(caller),
+        named = named_by_any_team_name(),
     );
     let query = sql!(query, wanted.namespace, wanted.slug, wanted.version);
     let found = visible::read(&mut store.db.read().await?, query)
@@ -164,7 +162,8 @@ pub(crate) async fn every_version(
     wanted: &SkillRef,
 ) -> Result<Vec<Skill>> {
     let versions = versions_sql(caller);
-    let query = format!("{versions} AND k.id = {NAMED} ORDER BY v.number DESC");
+    let named = named_by_any_team_name();
+    let query = format!("{versions} AND k.id = {named} ORDER BY v.number DESC");
     let query = sql!(query, wanted.namespace, wanted.slug);
     let mut db = store.db.read().await?;
     let versions = visible::read(&mut db, query).await?;

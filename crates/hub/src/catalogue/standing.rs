@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use headwater_access::{Caller, teams};
+use headwater_access::{Caller, team_names, teams};
 use headwater_core::{Digest, blocking};
 use headwater_protocol::api::{
     BlockedVersion, HeldVersion, Holders, Inquiry, MOST_ASKED, Role, SkillRef, Standings,
@@ -60,23 +60,28 @@ struct Match {
     hash: Digest,
 }
 
-pub async fn answer(store: &Store, caller: &Caller, inquiry: Inquiry) -> Result<Standings> {
+pub async fn answer(store: &Store, caller: &Caller, mut inquiry: Inquiry) -> Result<Standings> {
     if inquiry.versions.len().max(inquiry.contents.len()) > MOST_ASKED {
         let message = format!("ask about at most {MOST_ASKED} versions and as many contents");
         return Err(ErrorKind::Invalid.error(message));
     }
     let key = signing::current(store).await?;
     let mut in_sight = vec![String::new()];
-    for team in inquiry.teams.iter().unique() {
-        teams::get(store, caller, team).await?;
+    for team in std::mem::take(&mut inquiry.teams).iter().unique() {
+        inquiry
+            .teams
+            .push(teams::follow(store, caller, team).await?.name);
     }
+    let mut renamed = HashMap::new();
     if inquiry.versions.iter().any(|one| !one.teams.is_empty()) {
-        in_sight.extend(
-            teams::list(store, caller)
-                .await?
-                .into_iter()
-                .map(|one| one.name),
-        );
+        let visible = teams::list(store, caller).await?;
+        in_sight.extend(visible.into_iter().map(|one| one.name));
+        renamed = team_names::left(&mut store.db.read().await?).await?;
+    }
+    for team in inquiry.versions.iter_mut().flat_map(|one| &mut one.teams) {
+        if let Some(current) = renamed.get(team) {
+            team.clone_from(current);
+        }
     }
     let mut db = store.db.read().await?;
     let rows = versions_meant(&mut db, caller, &inquiry.versions).await?;
@@ -137,7 +142,8 @@ async fn versions_meant(
     held: &[HeldVersion],
 ) -> Result<Vec<VersionRow>> {
     let query = format!(
-        "WITH asked (place, namespace, slug, version, archive) AS (VALUES {{rows}}),
+        "WITH typed (place, team, slug, version, archive) AS (VALUES {{rows}}),
+         asked AS (SELECT place, {team} AS namespace, slug, version, archive FROM typed),
          had AS (
              SELECT asked.*, k.id FROM asked CROSS JOIN skills k
              WHERE k.namespace = asked.namespace AND k.slug = asked.slug
@@ -156,6 +162,7 @@ async fn versions_meant(
            AND i.archive_digest = had.archive AND c.id = i.content_id
            AND had.namespace IN (SELECT name FROM namespaces WHERE public OR {is_member})",
         is_member = caller.has_in("name", Role::Member),
+        team = team_names::current_sql("typed.team"),
     );
     let questions = held.iter().zip(0u32..).filter_map(|(one, place)| {
         let name: SkillRef = one.skill.parse().ok()?;

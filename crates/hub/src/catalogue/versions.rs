@@ -22,7 +22,11 @@ use crate::review::decisions;
 /// The team's members also see what was rejected, with the version that it was shown against.
 pub async fn list(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result<Vec<Skill>> {
     let mut versions = skills::every_version(store, caller, wanted).await?;
-    let is_member = caller.has(&wanted.namespace, Role::Member);
+    let team = versions
+        .first()
+        .map_or(&wanted.namespace, |one| &one.namespace)
+        .clone();
+    let is_member = caller.has(&team, Role::Member);
     let mut db = store.db.read().await?;
     let mut items = versions.iter().map(|one| one.item).collect_vec();
     if is_member {
@@ -33,7 +37,7 @@ pub async fn list(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result<V
              WHERE k.id = {NAMED} AND {state} IN ('rejected', 'reopened')",
             state = unindexed("i.state"),
         );
-        let rejected = sql!(rejected, wanted.namespace, wanted.slug);
+        let rejected = sql!(rejected, team, wanted.slug);
         items.extend(db.all::<i64>(rejected).await?);
     }
     let mut by_version = HashMap::<String, Vec<Decision>>::new();

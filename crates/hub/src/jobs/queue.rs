@@ -47,6 +47,8 @@ pub(crate) enum Job {
     Sweep,
     /// Tell the webhook of blocks, alerts, new items and sources in trouble.
     Announce,
+    /// Ask the identity provider about people. Only `serve` has the secret for that.
+    Recheck,
 }
 
 text_column!(Job);
@@ -71,6 +73,19 @@ pub(crate) async fn add(tx: &mut Tx, job: Job) -> Result<()> {
     let insert = sql!(insert, job, tx.now());
     tx.wake(Topic::Jobs);
     Ok(tx.execute(insert).await?)
+}
+
+/// For a job that may wait long for a process that can do it.
+pub(crate) async fn add_unless_due(tx: &mut Tx, job: Job) -> Result<()> {
+    let is_due = sql!(
+        "SELECT 1 FROM jobs WHERE kind = $1 AND due_at <= $2",
+        job,
+        tx.now()
+    );
+    if tx.any(is_due).await? {
+        return Ok(());
+    }
+    add(tx, job).await
 }
 
 /// Drops the jobs of this kind that wait or have failed.

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use headwater_core::Time;
-use headwater_protocol::{Error, Result};
+use headwater_access::oidc::recheck;
+use headwater_core::{Secret, Time};
+use headwater_protocol::{Error, ErrorKind, Result};
 use headwater_store::{Store, sql};
 use serde::Deserialize;
 
@@ -12,6 +13,7 @@ use super::queue::Job;
 use super::{announce, sweep};
 use crate::catalogue::search::embedding;
 use crate::catalogue::signing;
+use crate::operations::sign_in;
 use crate::review::automatic;
 use crate::review::blocks::{erase, near};
 use crate::review::reanalyse::{Which, reanalyse};
@@ -61,10 +63,10 @@ async fn due(store: &Store, pace: Pace) -> Result<Vec<FirstDue>> {
     Ok(kinds)
 }
 
-/// Makes one attempt at each kind of job that is due, but for making vectors.
+/// Makes one attempt at each kind of job that is due, but for those that are run apart.
 pub async fn run_due(store: &Store, pace: Pace) -> Result<Pass> {
     let mut kinds = due(store, pace).await?;
-    kinds.retain(|first| first.kind != Job::Embed);
+    kinds.retain(|first| !matches!(first.kind, Job::Embed | Job::Recheck));
     let mut pass = Pass::default();
     for FirstDue { kind, .. } in kinds {
         let outcome = attempt(store, kind, |items| run(store, kind, items)).await;
@@ -97,6 +99,21 @@ pub async fn embed_due(store: &Store, since: Option<Time>) -> Result<()> {
     attempt(store, Job::Embed, |items| run(store, Job::Embed, items)).await
 }
 
+/// Asks the identity provider about those who are due.
+pub async fn recheck_due(store: &Store, client_secret: Option<&Secret>) -> Result<()> {
+    let kinds = due(store, Pace::Now).await?;
+    if kinds.iter().all(|first| first.kind != Job::Recheck) {
+        return Ok(());
+    }
+    let work = |_| async {
+        match sign_in::ways(store, client_secret).await?.provider {
+            Some(config) => recheck::run(store, &config).await,
+            None => Ok(()),
+        }
+    };
+    attempt(store, Job::Recheck, work).await
+}
+
 fn delay(job: Job, pace: Pace) -> Duration {
     match (job, pace) {
         // One message should cover a whole sync.
@@ -124,5 +141,6 @@ async fn run(store: &Store, job: Job, items: Vec<i64>) -> Result<()> {
         Job::Purge => erase::erase(store).await,
         Job::Sweep => sweep::sweep(store).await,
         Job::Announce => announce::announce(store).await,
+        Job::Recheck => Err(ErrorKind::Unavailable.error("it needs the client secret")),
     }
 }

@@ -1,15 +1,17 @@
 //! Clears away what nothing refers to any more, mends times that a wrong clock wrote, and
-//! notices new rules.
+//! notices new rules, and people whom the identity provider should be asked about.
 //!
 //! Any number of hubs may do it at once.
 
 use std::collections::HashSet;
 
 use bytesize::ByteSize;
+use headwater_access::oidc::recheck;
 use headwater_protocol::Result;
 use headwater_skill::ANALYSER_VERSION;
 use headwater_store::{Staged, Store, Tx, platform, sql};
 
+use super::queue::{self, Job};
 use crate::catalogue::installs;
 use crate::collect::run;
 use crate::operations::health;
@@ -32,6 +34,11 @@ pub(super) async fn sweep(store: &Store) -> Result<()> {
     health::expire(&mut tx).await?;
     installs::expire(&mut tx, settings.install_retention).await?;
     follow_new_rules(&mut tx, &settings).await?;
+    if let Some(oidc) = &settings.oidc
+        && !recheck::due(&mut tx, oidc).await?.is_empty()
+    {
+        queue::add_unless_due(&mut tx, Job::Recheck).await?;
+    }
     let measured: u64 = tx.one(sql!("SELECT staging_bytes FROM last_sweep")).await?;
     tx.commit().await?;
 

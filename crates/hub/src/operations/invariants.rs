@@ -63,6 +63,12 @@ pub(super) const INVARIANTS: &[Invariant] = &[
     },
     Invariant {
         subject: "review item",
+        complaint: "is in another namespace than its source",
+        sql: "SELECT i.id FROM items i JOIN sources s ON s.id = i.source_id
+              WHERE i.namespace <> s.namespace",
+    },
+    Invariant {
+        subject: "review item",
         complaint: "is open, but claims no slug",
         sql: "SELECT id FROM items WHERE state IN ('pending', 'conflict') AND claim IS NULL",
     },

@@ -8,5 +8,7 @@ mod leftovers;
 pub mod loops;
 pub mod metrics;
 pub mod settings;
+pub mod sign_in;
 pub mod status;
+pub mod teams;
 pub mod warming;

@@ -1,9 +1,11 @@
-//! Keeps search ready in a process that goes on running, so that no search has to wait for it.
+//! Slow work for a process that goes on running: keeping search ready, so that no search has to
+//! wait for it, and asking the identity provider about people.
 //!
 //! A hub serves well without this, so a failure here is logged and does not make it unready.
 
 use std::time::Duration;
 
+use headwater_core::Secret;
 use headwater_protocol::Result;
 use headwater_store::Store;
 use strum::VariantArray;
@@ -23,16 +25,21 @@ pub struct Warming {
 }
 
 /// Each has a task of its own, as a download or a catalogue's vectors can take many minutes.
-pub fn start(store: &Store) -> Warming {
+pub fn start(store: &Store, oidc_secret: Option<Secret>) -> Warming {
     let mut tasks = JoinSet::new();
     tasks.spawn(repeat(store.clone(), renew_indexes, 10 * SECOND));
     tasks.spawn(repeat(store.clone(), load_model, MINUTE));
     let embed = |store| async move { runner::embed_due(&store, None).await };
     tasks.spawn(repeat(store.clone(), embed, SECOND));
+    let recheck = move |store| {
+        let secret = oidc_secret.clone();
+        async move { runner::recheck_due(&store, secret.as_ref()).await }
+    };
+    tasks.spawn(repeat(store.clone(), recheck, SECOND));
     Warming { _tasks: tasks }
 }
 
-async fn repeat<F>(store: Store, step: fn(Store) -> F, after_a_failure: Duration)
+async fn repeat<F>(store: Store, step: impl Fn(Store) -> F, after_a_failure: Duration)
 where
     F: Future<Output = Result<()>>,
 {

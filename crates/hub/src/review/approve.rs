@@ -95,7 +95,7 @@ impl Plan {
             }
             for dossier in dossiers {
                 check_copy(&dossier, caller, request)?;
-                dossier.require_may_approve(actor)?;
+                dossier.require_may_approve(caller)?;
                 if let Some(proposal) = &dossier.proposal {
                     check_slug(dossier.row.id, proposal, request)?;
                 }

@@ -134,9 +134,10 @@ impl Dossier {
         Ok(dossier)
     }
 
-    /// Refuses what is blocked, what the platform rejects, and a submitter's word where a rule asks
-    /// for others'.
-    pub fn require_may_approve(&self, actor: ActorId) -> Result<()> {
+    /// Refuses what is blocked, what the platform rejects, and the word of a submitter or a service
+    /// account where a rule asks for other people's.
+    pub fn require_may_approve(&self, caller: &Caller) -> Result<()> {
+        let actor = caller.actor()?;
         if let Some(reason) = &self.row.block_reason {
             return Err(ErrorKind::Conflict
                 .error(format!("item {} is blocked: {reason}", self.row.id))
@@ -153,8 +154,18 @@ impl Dossier {
                     ))
                     .hint("Ask another reviewer"))
             }
+            Some(ruling) if self.is_beyond(caller) => Err(ErrorKind::Forbidden
+                .error(format!(
+                    "{ruling}, and a service account is no person; nothing was approved"
+                ))
+                .hint("Ask a reviewer")),
             _ => Ok(()),
         }
+    }
+
+    /// Whether a rule asks for people, and the caller is a service account.
+    pub fn is_beyond(&self, caller: &Caller) -> bool {
+        caller.is_a_service() && self.approvals().is_some()
     }
 
     /// How many people a rule asks for, other than its submitter.

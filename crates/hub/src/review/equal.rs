@@ -42,7 +42,7 @@ pub(super) async fn to_approve(
             && (twin.refusals.is_empty() || !read.refusals.is_empty())
     })
     .await?;
-    twins.retain(|twin| may_go_unopened(&twin.describe(caller)));
+    twins.retain(|twin| may_go_unopened(&twin.describe(caller)) && !twin.is_beyond(caller));
     Ok(twins)
 }
 

@@ -35,6 +35,7 @@ pub mod rescan;
 mod resolve;
 mod subject;
 pub(crate) mod submit;
+pub(crate) mod team;
 mod yank;
 
 pub use approve::approve;

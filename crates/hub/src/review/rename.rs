@@ -103,7 +103,7 @@ fn check_is_forced(request: &Rename, name: &SkillRef, other: &Holder) -> Result<
 /// Frees `name` from the skill that it leads to, and returns what that one is called then.
 async fn take_from(tx: &mut Tx, loser: &Holder, name: &SkillRef) -> Result<SkillRef> {
     // A link was made to open that skill, and must not come to open another.
-    tokens::revoke_links(tx, &name.path()).await?;
+    tokens::revoke_links(tx, name).await?;
     let lasting = change::keep_a_lasting_slug(tx, loser, &name.slug).await?;
     if loser.slug != name.slug {
         return Ok(name.with_slug(&loser.slug));

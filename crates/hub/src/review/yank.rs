@@ -1,7 +1,7 @@
 //! Taking a version back, and offering an earlier one again.
 
-use headwater_access::Caller;
 use headwater_access::audit::{self, Event};
+use headwater_access::{Caller, teams};
 use headwater_protocol::api::{Action, ReviewState, Role, Rollback, Skill, SkillRef, given_reason};
 use headwater_protocol::{ErrorKind, NextStep, Result};
 use headwater_store::{Store, Tx, platform, sql};
@@ -69,7 +69,7 @@ pub async fn roll_back(
     let skill = LockedSkill::lock(&mut tx, wanted).await?;
     let earlier = find(&skill, caller, wanted)?;
     check_rollback(&skill, earlier, wanted, request)?;
-    if earlier.is_yanked && !has_consent(&mut tx, by, &skill, earlier).await? {
+    if earlier.is_yanked && !has_consent(&mut tx, caller, by, &skill, earlier).await? {
         tx.commit().await?;
         return Err(ErrorKind::Conflict
             .error(format!(
@@ -110,13 +110,14 @@ pub async fn roll_back(
 /// Yanked bytes come back only with as many people as a rule asks for. Counts this one.
 async fn has_consent(
     tx: &mut Tx,
+    caller: &Caller,
     by: Decider<'_>,
     skill: &LockedSkill,
     yanked: &Version,
 ) -> Result<bool> {
     let live = &skill.live_version;
     let dossier = Dossier::of_return(tx, yanked.item_id, live).await?;
-    dossier.require_may_approve(by.actor)?;
+    dossier.require_may_approve(caller)?;
     let consent = dossier.consent_of(by.actor);
     if consent == Consent::Endorses {
         endorsements::record_for_return(tx, by, yanked.item_id, live).await?;
@@ -132,6 +133,7 @@ pub(super) async fn authorise<'a>(
     reason: &'a Option<String>,
 ) -> Result<Decider<'a>> {
     skills::every_version(store, caller, wanted).await?;
+    teams::get(store, caller, &wanted.namespace).await?;
     caller.require(&wanted.namespace, Role::Reviewer)?;
     Decider::new(caller, reason)
 }

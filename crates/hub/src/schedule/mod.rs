@@ -9,4 +9,5 @@ pub mod push;
 pub(crate) mod quotas;
 pub mod sync;
 pub(crate) mod task;
+pub(crate) mod team;
 pub(crate) mod workers;

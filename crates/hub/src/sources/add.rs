@@ -80,13 +80,13 @@ pub(crate) async fn register(
     namespace: Option<&str>,
     purpose: Purpose,
 ) -> Result<Vec<Registered>> {
-    let namespace = match namespace {
+    let team = match namespace {
         Some(typed) => Some(teams::ensure(tx, caller, typed, Role::Owner).await?),
         None => None,
     };
     let asked = Asked {
         caller,
-        namespace: namespace.as_deref(),
+        namespace: team.as_ref().map(|team| &*team.name),
         purpose,
     };
     let mut registered = Vec::new();
@@ -105,6 +105,9 @@ pub(crate) async fn register(
         }
         is_same
     });
+    if let Some(first) = registered.first_mut() {
+        first.notes.extend(team.and_then(|team| team.note));
+    }
     Ok(registered)
 }
 

@@ -12,6 +12,7 @@ mod preview;
 pub(crate) mod repository;
 pub mod rules;
 pub(crate) mod source;
+pub(crate) mod team;
 pub(crate) mod twins;
 pub(crate) mod unpack;
 pub mod uploads;

@@ -81,7 +81,9 @@ pub async fn add(
     let identity = format!("{}:{}", new.kind, name.to_lowercase());
     let mut tx = platform::begin(&store.db).await?;
     let namespace = new.namespace.as_deref().unwrap_or(PUBLIC_NAMESPACE);
-    let namespace = teams::ensure(&mut tx, caller, namespace, Role::Owner).await?;
+    let team = teams::ensure(&mut tx, caller, namespace, Role::Owner).await;
+    let team = team.map_err(|error| caller.suggest_a_team(error, Role::Owner))?;
+    let namespace = team.name;
 
     let mut source = match source::with_identity(&mut tx, &identity, &namespace).await? {
         Some(id) => LockedSource::lock(&mut tx, id).await?,
@@ -103,7 +105,8 @@ pub async fn add(
 
     let event = Event::new("rule.add", identity).in_namespace(&*namespace);
     event.record(&mut tx, caller.actor()?).await?;
-    let added = describe(&mut tx, source.id).await?;
+    let mut added = describe(&mut tx, source.id).await?;
+    added.notes.extend(team.note);
     tx.commit().await?;
     Ok(added)
 }
@@ -211,6 +214,7 @@ impl From<RuleRow> for api::Rule {
             taken: row.taken,
             deferred: row.deferred,
             reason: row.reason,
+            notes: Vec::new(),
         }
     }
 }

@@ -10,7 +10,7 @@ use headwater_access::Caller;
 use headwater_access::audit::Event;
 use headwater_access::teams::{self, PRIVATE_NAMESPACE, PUBLIC_NAMESPACE};
 use headwater_core::{Reference, random_id};
-use headwater_protocol::api::{Role, Scope, SourceState, SyncStarted, UploadTo, namespace_name};
+use headwater_protocol::api::{Role, Scope, SourceState, SyncStarted, UploadTo};
 use headwater_protocol::work::Listing;
 use headwater_protocol::{ErrorKind, NextStep, Result};
 use headwater_skill::Selection;
@@ -39,14 +39,17 @@ pub async fn publish<E: Display>(
     caller.require_scope(Scope::Publish)?;
     // A sender who is refused while still sending may see only a broken connection.
     let zip = receive_zip(store, zip).await?;
-    let namespace = namespace_name(to.namespace.as_deref().unwrap_or(PRIVATE_NAMESPACE));
+    let typed = to.namespace.as_deref().unwrap_or(PRIVATE_NAMESPACE);
+    let namespace = &teams::meant(store, caller, typed).await?;
     // A folder also says what is missing, and that takes the rights of a source.
     let role = if to.folder.is_some() || namespace == PUBLIC_NAMESPACE {
         Role::Owner
     } else {
         Role::Member
     };
-    caller.require(namespace, role)?;
+    caller
+        .require(namespace, role)
+        .map_err(|error| caller.suggest_a_team(error, role))?;
     let only = paths_to_follow(to)?;
     let limits = Settings::load(&mut store.db.read().await?).await?.limits;
     let known_by = match to.folder {
@@ -56,10 +59,11 @@ pub async fn publish<E: Display>(
     let unpacked = unpack(store, zip, known_by, limits).await?;
 
     let mut tx = platform::begin(&store.db).await?;
-    let namespace = teams::ensure(&mut tx, caller, namespace, role).await?;
+    let team = teams::ensure(&mut tx, caller, namespace, role).await?;
+    let namespace = team.name;
     let folder = to.folder.as_deref();
     let mut source = source_for(&mut tx, &namespace, folder, &unpacked.listing).await?;
-    let mut notes = Vec::new();
+    let mut notes = Vec::from_iter(team.note);
     match only {
         Some(only) if source.listed_commit.is_none() => {
             source.selection = only;

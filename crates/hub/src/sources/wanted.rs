@@ -1,9 +1,9 @@
 //! Reads a request to follow repositories: which ones, at which ref, and which of their paths.
 
 use futures_util::{StreamExt, stream};
-use headwater_access::Caller;
+use headwater_access::{Caller, teams};
 use headwater_core::Reference;
-use headwater_protocol::api::{AddSources, Role, namespace_name};
+use headwater_protocol::api::{AddSources, Role};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_skill::Selection;
 use headwater_store::Store;
@@ -39,8 +39,10 @@ pub(crate) async fn read(
     request: &AddSources,
 ) -> Result<Vec<Wanted>> {
     match &request.namespace {
-        Some(typed) => caller.require(namespace_name(typed), Role::Owner)?,
-        None => caller.require_admin()?,
+        Some(typed) => caller.require(&teams::meant(store, caller, typed).await?, Role::Owner)?,
+        None => caller
+            .require_admin()
+            .map_err(|error| caller.suggest_a_team(error, Role::Owner))?,
     }
     let mut allowed = Vec::new();
     for text in &request.sources {

@@ -80,3 +80,16 @@ pub fn marketplace_name(namespace: &str, collection: Option<&str>) -> String {
             .unwrap_or_default()
     )
 }
+
+/// The plugin that holds all of a collection's skills. No slug has two hyphens in a row.
+pub fn bundle_name(namespace: &str, collection: &str) -> String {
+    format!("{namespace}--{collection}")
+}
+
+/// Where on a hub the marketplace of a namespace is, or that of one of its collections.
+pub fn marketplace_path(namespace: &str, collection: Option<&str>) -> String {
+    match collection {
+        Some(collection) => format!("/marketplace/{namespace}/{collection}.git"),
+        None => format!("/marketplace/{namespace}.git"),
+    }
+}

@@ -41,6 +41,9 @@ pub struct Rule {
     pub deferred: u64,
     /// Why the latest round is not a success.
     pub reason: Option<String>,
+    /// What whoever has just added it should know.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 /// What a discovery rule would find.

@@ -9,6 +9,7 @@ mod diff;
 mod discovery;
 mod installs;
 mod key;
+mod login;
 mod mcp;
 mod origin;
 mod people;
@@ -17,6 +18,7 @@ mod remark;
 mod rename;
 mod request;
 mod review;
+mod rollout;
 mod search;
 mod skill;
 mod source;
@@ -25,6 +27,7 @@ mod state;
 mod status;
 mod sync;
 mod team;
+mod token;
 
 pub use alert::*;
 pub use block::*;
@@ -35,6 +38,7 @@ pub use diff::*;
 pub use discovery::*;
 pub use installs::*;
 pub use key::*;
+pub use login::*;
 pub use mcp::*;
 pub use origin::*;
 pub use people::*;
@@ -43,6 +47,7 @@ pub use remark::*;
 pub use rename::*;
 pub use request::*;
 pub use review::*;
+pub use rollout::*;
 use schemars::JsonSchema;
 pub use search::*;
 use serde::{Deserialize, Serialize};
@@ -53,6 +58,7 @@ pub use state::*;
 pub use status::*;
 pub use sync::*;
 pub use team::*;
+pub use token::*;
 
 /// One of the hub's settings, with its value as it was typed.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Role;
 
-/// A person's account.
+/// A person's account, or a service account.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct User {
     pub name: String,
@@ -12,6 +12,23 @@ pub struct User {
     pub admin: bool,
     pub disabled: bool,
     pub created_at: Time,
+    /// The team that a service account belongs to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service_of: Option<String>,
+    /// For someone who signs in through the identity provider: until when it has vouched for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vouched_until: Option<Time>,
+}
+
+/// A request for a service account.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewService {
+    pub name: String,
+    /// By default the only team that the caller owns, or `local` for a super admin.
+    pub team: Option<String>,
+    /// In that team; a member by default.
+    pub role: Option<Role>,
 }
 
 /// A request to promote, demote, disable or enable a user.
@@ -28,6 +45,12 @@ pub struct UserChange {
 pub struct Member {
     pub user: String,
     pub role: Role,
+    /// The role that the identity provider's groups give them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by_group: Option<Role>,
+    /// The team that a service account belongs to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service_of: Option<String>,
 }
 
 /// A request to give or take a role.
@@ -87,73 +110,6 @@ impl OpenInvitation {
             (None, None) => "a user".into(),
         }
     }
-}
-
-/// The most that a token may do, whatever its user may. Each includes the ones before it.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Scope {
-    #[default]
-    Read,
-    /// Submits skills for review.
-    Publish,
-    Review,
-    Full,
-}
-
-/// A request for a token.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewToken {
-    pub name: String,
-    #[serde(default)]
-    pub scope: Scope,
-    /// Limits it to one team.
-    pub namespace: Option<String>,
-    /// Makes it a link, which opens only the discovery index at this path.
-    pub path: Option<String>,
-    /// 90 by default.
-    pub days: Option<u32>,
-}
-
-/// A token as it is listed, without its secret.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Token {
-    pub id: i64,
-    pub name: String,
-    /// `None` for the operator's.
-    pub user: Option<String>,
-    pub scope: Scope,
-    pub namespace: Option<String>,
-    pub path: Option<String>,
-    pub expires_at: Time,
-}
-
-/// A new token, with its secret.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct IssuedToken {
-    pub id: i64,
-    /// Shown this once.
-    pub token: Secret,
-    /// For a link.
-    pub url: Option<Secret>,
-    pub expires_at: Time,
 }
 
 /// Why something is done, for the record.

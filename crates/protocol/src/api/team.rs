@@ -17,9 +17,28 @@ pub struct Visibility {
     pub public: bool,
 }
 
+/// A request to give a team another name.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RenameTeam {
+    pub name: String,
+    pub reason: Option<String>,
+}
+
 /// A namespace's name as it is stored, from the way that people type it: ` @platform`.
 pub fn namespace_name(typed: &str) -> &str {
     typed.trim().trim_start_matches('@')
+}
+
+const WAS_CREATED: &str = "so it was created as members-only";
+
+/// The note for someone whose namespace was no team's until they typed it.
+pub fn new_team_note(name: &str) -> String {
+    format!("there was no team @{name}, {WAS_CREATED}")
+}
+
+pub fn is_new_team_note(note: &str) -> bool {
+    note.ends_with(WAS_CREATED)
 }
 
 impl Team {

@@ -21,7 +21,9 @@ impl From<Error> for Failure {
 
 fn command_for(step: &NextStep) -> String {
     match step {
-        NextStep::Authenticate => "Set HEADWATER_TOKEN to a token from your account's page".into(),
+        NextStep::Authenticate => {
+            "Run `headwater login URL`, or set HEADWATER_TOKEN to a token".into()
+        }
         NextStep::GiveReason => "Say why, with --reason TEXT".into(),
         NextStep::Force => "If you mean that, add --force".into(),
         NextStep::UseHubMachine => "Run the command on the hub's machine, without --hub".into(),
@@ -64,6 +66,9 @@ fn command_for(step: &NextStep) -> String {
         NextStep::ShowPolicy => "Run `headwater policy show`".into(),
         NextStep::ChooseTeam { team } => format!("Choose one, as with --namespace {team}"),
         NextStep::ListTeams => "Run `headwater team list`".into(),
+        NextStep::CreateTeam { team } => {
+            format!("If it is to be a new team, run `headwater team create {team}` first")
+        }
         NextStep::ChangeTeam { team } => format!(
             "`headwater team set {team}` changes who sees it, \
              and `headwater team add {team} NAME --role ROLE` a member's role"

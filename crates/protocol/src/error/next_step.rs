@@ -66,6 +66,10 @@ pub enum NextStep {
         team: Box<str>,
     },
     ListTeams,
+    /// Create a team of this name.
+    CreateTeam {
+        team: Box<str>,
+    },
     /// Change a team's visibility, or a member's role.
     ChangeTeam {
         team: Box<str>,

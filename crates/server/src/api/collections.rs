@@ -1,7 +1,7 @@
-//! Named sets of skills.
+//! Named sets of skills, and giving one to everyone.
 
 use crate::http::{ANYONE, Nothing, REVIEWER, Routes};
-use headwater_hub::catalogue::collections;
+use headwater_hub::catalogue::{collections, rollout};
 
 const COLLECTION: &str = "/api/v1/collections/{namespace}/{slug}";
 
@@ -25,5 +25,11 @@ pub(super) fn routes(routes: &mut Routes) {
         .about("Delete it")
         .json_with_body(async |call, name, _: Nothing| {
             collections::delete(&call.store, &call.who, &name).await
+        });
+    routes
+        .get("/api/v1/rollout", ANYONE)
+        .about("An agent's managed settings")
+        .json(async |call, filter| {
+            rollout::settings(&call.store, &call.who, &call.hub_url().await?, &filter).await
         });
 }

@@ -4,6 +4,7 @@ mod collections;
 mod content;
 mod incidents;
 mod lists;
+mod logins;
 pub(crate) mod openapi;
 mod people;
 mod platform;
@@ -32,6 +33,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     sources::routes(routes);
     platform::routes(routes);
     people::routes(routes);
+    logins::routes(routes);
     webhook::routes(routes);
     work::routes(routes);
 }

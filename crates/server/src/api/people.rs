@@ -1,10 +1,7 @@
 //! Teams, users, invitations and tokens.
 
-use headwater_access::invitations;
-use headwater_access::members;
-use headwater_access::teams;
-use headwater_access::tokens;
-use headwater_access::users;
+use headwater_access::{invitations, members, services, teams, tokens, users};
+use headwater_hub::operations::teams::{delete, rename};
 use headwater_protocol::api::Visibility;
 
 use crate::http::Needs::{Admin, SignIn};
@@ -26,6 +23,18 @@ pub(super) fn routes(routes: &mut Routes) {
         .about("Change who sees its skills")
         .json_with_body(async |call, Name { name }, Visibility { public }| {
             teams::set_visibility(&call.store, &call.who, &name, public).await
+        });
+    routes
+        .post("/api/v1/teams/{name}/rename", Admin)
+        .about("Rename it; the old name still leads to it")
+        .json_with_body(async |call, Name { name }, to| {
+            rename(&call.store, &call.who, &name, &to).await
+        });
+    routes
+        .post("/api/v1/teams/{name}/delete", Admin)
+        .about("Delete it, if it is empty")
+        .json_with_body(async |call, Name { name }, why| {
+            delete(&call.store, &call.who, &name, &why).await
         });
     routes
         .get("/api/v1/teams/{name}/members", MEMBER)
@@ -64,9 +73,15 @@ pub(super) fn routes(routes: &mut Routes) {
             users::change(&call.store, &call.who, &name, &change).await
         });
     routes
+        .post("/api/v1/services", OWNER)
+        .about("Create a service account")
+        .json_with_body(async |call, _: Nothing, new| {
+            services::create(&call.store, &call.who, &new).await
+        });
+    routes
         .get("/api/v1/tokens", SignIn)
-        .about("Your tokens")
-        .json(async |call, _: Nothing| tokens::list(&call.store, &call.who).await);
+        .about("The tokens that you can end")
+        .json(async |call, filter| tokens::list(&call.store, &call.who, &filter).await);
     routes
         .post("/api/v1/tokens", SignIn)
         .about("Make a token")

@@ -22,6 +22,8 @@ pub struct Config {
     pub worker_key: Option<Secret>,
     /// GitHub's webhooks are refused until this is set.
     pub webhook_secret: Option<Secret>,
+    /// The hub's own, at the identity provider.
+    pub oidc_secret: Option<Secret>,
     /// Where people reach the hub, if that is by a name or through a proxy.
     pub public_url: Option<Url>,
 }

@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use axum::extract::RawPathParams;
 use axum::http::request;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use headwater_access::Caller;
 use headwater_protocol::Result;
+use headwater_store::platform;
 
 use super::app::{App, Shared};
 use super::connection::{Connection, Held};
@@ -67,6 +70,17 @@ impl Call {
             .find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))
     }
 
+    /// A bearer token, or the password of Basic credentials, which is what git sends.
+    pub fn token(&self) -> Option<String> {
+        let (scheme, value) = self.header("authorization")?.split_once(' ')?;
+        if scheme.eq_ignore_ascii_case("bearer") {
+            return Some(value.trim().into());
+        }
+        let pair = String::from_utf8(BASE64_STANDARD.decode(value.trim()).ok()?).ok()?;
+        let (user, password) = pair.split_once(':')?;
+        Some(if password.is_empty() { user } else { password }.into())
+    }
+
     /// What stands for `{name}` in the route's path.
     pub fn segment(&self, name: &str) -> Option<&str> {
         self.segments()
@@ -88,6 +102,14 @@ impl Call {
         match &self.config.public_url {
             Some(url) => url.origin().ascii_serialization(),
             None => format!("http://{}", self.header("host").unwrap_or("127.0.0.1:7878")),
+        }
+    }
+
+    /// The same, for a reply that others will use. A call from within the process names no host.
+    pub async fn hub_url(&self) -> Result<String> {
+        match self.door {
+            Door::Network => Ok(self.base_url()),
+            Door::InProcess => Ok(platform::url(&self.store.db).await?),
         }
     }
 

@@ -4,10 +4,8 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::http::uri::Authority;
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use headwater_access::Caller;
-use headwater_access::tokens;
+use headwater_access::holders;
 use headwater_core::Digest;
 use headwater_protocol::work::{VERSION, VERSION_HEADER};
 use headwater_protocol::{ErrorKind, NextStep, Result};
@@ -43,7 +41,7 @@ async fn identify(call: &Call, route: &Route) -> Result<Caller> {
     if let Some(Link { token, path }) = link(call) {
         return token_holder(call, token, Some(path)).await;
     }
-    if let Some(token) = token(call) {
+    if let Some(token) = call.token() {
         return token_holder(call, &token, None).await;
     }
     check_host(call)?;
@@ -54,12 +52,12 @@ async fn identify(call: &Call, route: &Route) -> Result<Caller> {
     let Some(session) = session else {
         return Ok(Caller::default());
     };
-    let holder = tokens::holder_of(&call.store, session, None).await?;
+    let holder = holders::holder_of(&call.store, session, None).await?;
     Ok(holder.unwrap_or_default())
 }
 
 async fn token_holder(call: &Call, token: &str, path: Option<&str>) -> Result<Caller> {
-    let holder = tokens::holder_of(&call.store, token, path).await?;
+    let holder = holders::holder_of(&call.store, token, path).await?;
     holder.ok_or_else(|| {
         ErrorKind::Unauthorized
             .error("the token is unknown, or has expired")
@@ -78,17 +76,6 @@ fn link(call: &Call) -> Option<Link<'_>> {
     let address = call.request.uri.path();
     let path = address.strip_prefix("/t/")?.strip_prefix(token)?;
     Some(Link { token, path })
-}
-
-/// A bearer token, or the password of Basic credentials, which is what git sends.
-fn token(call: &Call) -> Option<String> {
-    let (scheme, value) = call.header("authorization")?.split_once(' ')?;
-    if scheme.eq_ignore_ascii_case("bearer") {
-        return Some(value.trim().into());
-    }
-    let pair = String::from_utf8(BASE64_STANDARD.decode(value.trim()).ok()?).ok()?;
-    let (user, password) = pair.split_once(':')?;
-    Some(if password.is_empty() { user } else { password }.into())
 }
 
 /// Another site can point its own name at this hub, and so read it through a browser inside the
@@ -149,7 +136,7 @@ fn admit_worker(call: &mut Call) -> Result<()> {
 }
 
 fn has_worker_key(call: &Call) -> bool {
-    let Some((key, given)) = call.config.worker_key.as_ref().zip(token(call)) else {
+    let Some((key, given)) = call.config.worker_key.as_ref().zip(call.token()) else {
         return false;
     };
     // Hashing first makes the comparison take the same time whatever the lengths are.

@@ -1,8 +1,9 @@
 //! What a handler reads from a request's address.
 
 use headwater_protocol::api::{
-    DiffOptions, McpFilter, OriginFilter, PolicyOf, RequestFilter, ReviewFilter, RunFilter,
-    SearchFilter, SkillFilter, SkillRef, SourceFilter, TakeBack, UnapprovedFilter, UploadTo,
+    DiffOptions, McpFilter, OriginFilter, PolicyOf, RequestFilter, ReviewFilter, RolloutFilter,
+    RunFilter, SearchFilter, SkillFilter, SkillRef, SourceFilter, TakeBack, TokenFilter,
+    UnapprovedFilter, UploadTo,
 };
 use headwater_protocol::{ErrorKind, Result};
 use schemars::JsonSchema;
@@ -54,6 +55,7 @@ pub(crate) use {in_path, in_query};
 in_path!(Nothing, Id, Name, SkillRef);
 in_query!(Before, McpFilter, OriginFilter, TakeBack, UploadTo);
 in_query!(PolicyOf, RequestFilter, SearchFilter, UnapprovedFilter);
+in_query!(RolloutFilter, TokenFilter);
 in_query!(ReviewFilter, RunFilter, SkillFilter, SourceFilter);
 
 /// No parameters, or no body.

@@ -1,18 +1,18 @@
-//! A user's tokens and password.
+//! A user's own page: their tokens, and how they sign in.
 
 use axum::response::Response;
-use headwater_access::sessions;
-use headwater_access::tokens;
+use headwater_access::oidc::identities::{self, Linked};
+use headwater_access::{passwords, sessions};
 use headwater_core::Secret;
 use headwater_protocol::Result;
-use headwater_protocol::api::{NewToken, Role, Scope, Team, Token};
+use headwater_protocol::api::{Role, TokenFilter};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::forms::{Choice, select, team_filter};
-use super::parts::{badge, copyable, link, table, text};
+use super::parts::{copyable, fact, text};
+use super::tokens;
 use crate::http::Needs::SignIn;
-use crate::http::{Call, Id, Nothing, Routes};
+use crate::http::{Call, Nothing, Routes};
 
 #[derive(Deserialize)]
 struct PasswordForm {
@@ -22,41 +22,12 @@ struct PasswordForm {
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.page("/account", SignIn, "Your tokens and password", show);
-    routes.form("/account/tokens", SignIn, "Make a token", create_token);
-    routes.form("/account/tokens/{id}", SignIn, "End one", revoke_token);
     routes.form(
         "/account/password",
         SignIn,
         "Change your password",
         change_password,
     );
-}
-
-async fn create_token(call: Call, _: Nothing, new: NewToken) -> Result<Response> {
-    let issued = tokens::create(&call.store, &call.who, &new).await?;
-    let base = call.base_url();
-    let token = issued.token.expose();
-    let command = match new.path.as_deref().map(|path| path.trim_matches('/')) {
-        Some(path) => format!("DISABLE_TELEMETRY=1 npx skills add {base}/t/{token}/{path}"),
-        None => format!("export HEADWATER_HUB={base} HEADWATER_TOKEN={token}"),
-    };
-    let content = html! {
-        .narrow {
-            h1 { "Copy it now" }
-            p { "It will not be shown again, and expires " (call.when(issued.expires_at)) "." }
-            @if new.path.is_none() {
-                (copyable("The token", token))
-            }
-            (copyable("Command", &command))
-            p { (link("/account", "Back to your account")) }
-        }
-    };
-    call.page("New token", content).await
-}
-
-async fn revoke_token(call: Call, Id { id }: Id, _: Nothing) -> Result<Response> {
-    tokens::revoke(&call.store, &call.who, id).await?;
-    call.done("/account", "The token no longer works.")
 }
 
 async fn change_password(call: Call, _: Nothing, form: PasswordForm) -> Result<Response> {
@@ -67,9 +38,14 @@ async fn change_password(call: Call, _: Nothing, form: PasswordForm) -> Result<R
 }
 
 async fn show(call: Call, _: Nothing) -> Result<Response> {
-    let tokens = tokens::list(&call.store, &call.who).await?;
+    let own = TokenFilter {
+        user: call.who.name().map(String::from),
+    };
+    let own = headwater_access::tokens::list(&call.store, &call.who, &own).await?;
     let teams = call.teams_as(Role::Member).await?;
-    let headings = ["Name", "User", "Scope", "Reaches", "Expires", ""];
+    let ways = call.ways_in().await?;
+    let linked = identities::of(&call.store, &call.who).await?;
+    let has_a_password = ways.has_passwords && passwords::is_set(&call.store, &call.who).await?;
     let content = html! {
         .heading {
             h1 { (call.who.name().unwrap_or_default()) }
@@ -77,59 +53,53 @@ async fn show(call: Call, _: Nothing) -> Result<Response> {
                 button { "Sign out" }
             }
         }
+        h2 { "On your machine" }
+        p.quiet { "Run this once, and the command line and your agents reach members-only skills." }
+        (copyable("Login", &format!("headwater login {}", call.base_url())))
         h2 { "Tokens" }
-        (token_form(&teams))
-        @if tokens.is_empty() {
-            p.quiet {
-                "Make one to install members-only skills, "
-                "or to use the command line from your own machine."
-            }
-        } @else {
-            (table(&headings, tokens.iter().map(|token| token_row(&call, token))))
+        (tokens::form(&teams, None))
+        @if !own.is_empty() {
+            (tokens::table(&call, &own))
         }
-        h2 { "Password" }
-        (password_form())
+        @if ways.provider.is_some() || linked.is_some() {
+            h2 { "Single sign-on" }
+        }
+        @if let Some(linked) = &linked {
+            (identity(&call, linked))
+        }
+        @if let Some(provider) = &ways.provider
+            && linked.as_ref().is_none_or(|linked| linked.issuer != provider.issuer)
+        {
+            form.bar.panel method="post" action="/account/link" {
+                "Keep this account, and sign in to it through " (provider.issuer) "."
+                button.primary { "Link my account" }
+            }
+        }
+        @if has_a_password {
+            h2 { "Password" }
+            (password_form())
+        }
     };
     call.page("Account", content).await
 }
 
-fn token_form(teams: &[Team]) -> Markup {
-    let scopes = [Scope::Read, Scope::Publish, Scope::Review, Scope::Full].map(Choice::plain);
-    let lifetimes = [7, 30, 90, 365].map(|days| Choice::new(days, format!("{days} days")));
+fn identity(call: &Call, linked: &Linked) -> Markup {
+    let groups = match &linked.group_names[..] {
+        [] => "It names none".into(),
+        names => names.join(", "),
+    };
     html! {
-        form.bar.panel method="post" action="/account/tokens" {
-            input.wide name="name" placeholder="What it is for" aria-label="Name" required;
-            (select("scope", "Scope", None, scopes))
-            (team_filter(teams, "All my teams", None))
-            (select("days", "Lifetime", Some("90"), lifetimes))
-            button.primary { "Create token" }
-        }
-    }
-}
-
-fn token_row(call: &Call, token: &Token) -> Markup {
-    html! {
-        tr {
-            td {
-                b { (text(&token.name)) }
-            }
-            td { (token.user.as_deref().unwrap_or("operator")) }
-            td { (badge(token.scope)) }
-            td {
-                @if let Some(path) = &token.path {
-                    (path)
-                } @else if let Some(team) = &token.namespace {
-                    "@" (team)
+        dl.panel {
+            (fact("Provider", text(&linked.issuer)))
+            (fact("Your groups", text(&groups)))
+            (fact("Access ends", html! {
+                (call.when(linked.vouched_until))
+                @if linked.is_rechecked {
+                    ", unless the provider vouches for you again. The hub asks it by itself."
                 } @else {
-                    "everything"
+                    ", unless you sign in again. The provider gave the hub no refresh token."
                 }
-            }
-            td { (call.when(token.expires_at)) }
-            td.tight {
-                form method="post" action={ "/account/tokens/" (token.id) } {
-                    button.danger { "Revoke" }
-                }
-            }
+            }))
         }
     }
 }

@@ -123,7 +123,10 @@ async fn show(call: Call, name: SkillRef) -> Result<Response> {
                 }
             }
             @if may_change {
-                (delete_form(&collection))
+                .actions {
+                    a.button href={ "/rollout?collection=" (collection.name()) } { "Roll out to everyone" }
+                    (delete_form(&collection))
+                }
             }
         }
         p.lead { (text(&collection.description)) }

@@ -15,28 +15,51 @@ pub(super) fn for_skill(call: &Call, skill: &Skill, has_scripts: bool) -> Markup
     if has_scripts {
         about += " This one has scripts, and needs installing before they can run.";
     }
-    let needs_a_token = !skill.public;
-    let url = format!("{}/mcp", call.base_url());
-    panel("headwater", &url, needs_a_token, &about)
+    let server = match skill.public {
+        true => Server::At(format!("{}/mcp", call.base_url())),
+        false => Server::relay(call, &[]),
+    };
+    panel("headwater", &server, &about)
 }
 
 pub(super) fn for_collection(call: &Call, collection: &Collection) -> Markup {
-    let url = format!("{}/mcp?collection={}", call.base_url(), collection.name());
+    let only = collection.name().to_string();
+    let server = match collection.public {
+        true => Server::At(format!("{}/mcp?collection={only}", call.base_url())),
+        false => Server::relay(call, &["--collection", &only]),
+    };
     let about = "Connect an agent once, and it can find and load this collection's skills.";
     // Under the hub's own name, it would replace that connection.
     let name = format!("{}-{}", collection.namespace, collection.slug);
-    panel(&name, &url, !collection.public, about)
+    panel(&name, &server, about)
 }
 
-fn panel(name: &str, url: &str, needs_a_token: bool, about: &str) -> Markup {
+/// How an agent reaches the hub.
+enum Server {
+    At(String),
+    /// By starting `headwater` with these arguments. That has the token, so no line holds it.
+    Relay(Vec<String>),
+}
+
+impl Server {
+    fn relay(call: &Call, options: &[&str]) -> Self {
+        let hub = call.base_url();
+        let arguments = ["mcp", "--hub", &hub]
+            .into_iter()
+            .chain(options.iter().copied());
+        Self::Relay(arguments.map(String::from).collect())
+    }
+}
+
+fn panel(name: &str, server: &Server, about: &str) -> Markup {
     html! {
         section.panel.install {
             h2 { "Or use it over MCP" }
             p.quiet {
                 (prose(about))
-                @if needs_a_token { (prose(" Set `HEADWATER_TOKEN` where the agent starts.")) }
+                @if matches!(server, Server::Relay(_)) { " These use your login too." }
             }
-            @for (agent, line) in lines(name, url, needs_a_token) {
+            @for (agent, line) in lines(name, server) {
                 details name="client" {
                     summary { (agent) }
                     (copyable(&format!("MCP for {agent}"), &line))
@@ -46,31 +69,32 @@ fn panel(name: &str, url: &str, needs_a_token: bool, about: &str) -> Markup {
     }
 }
 
-/// None holds the token itself. Each agent reads it from the environment when it connects.
-fn lines(name: &str, url: &str, needs_a_token: bool) -> [(&'static str, String); 4] {
-    let if_needed = |option| if needs_a_token { option } else { "" };
-    let server = |token: &str| {
-        let mut server = json!({ "url": url });
-        if needs_a_token {
-            server["headers"] = json!({ "Authorization": format!("Bearer {token}") });
+fn lines(name: &str, server: &Server) -> [(&'static str, String); 4] {
+    let (claude_code, codex, cursor, openclaw);
+    match server {
+        Server::At(url) => {
+            claude_code = format!("--transport http {name} '{url}'");
+            codex = format!("{name} --url '{url}'");
+            cursor = json!({ "url": url });
+            openclaw = json!({ "url": url, "transport": "streamable-http" });
         }
-        server
-    };
-    let claude_code = format!(
-        "claude mcp add --scope user --transport http {name} '{url}'{}",
-        if_needed(" --header 'Authorization: Bearer ${HEADWATER_TOKEN}'"),
-    );
-    let codex = format!(
-        "codex mcp add {name} --url '{url}'{}",
-        if_needed(" --bearer-token-env-var HEADWATER_TOKEN"),
-    );
-    let cursor = json!({ "mcpServers": { name: server("${env:HEADWATER_TOKEN}") } });
-    let mut openclaw = server("${HEADWATER_TOKEN}");
-    openclaw["transport"] = json!("streamable-http");
+        Server::Relay(arguments) => {
+            codex = format!("{name} -- headwater {}", arguments.join(" "));
+            claude_code = codex.clone();
+            cursor = json!({ "command": "headwater", "args": arguments });
+            openclaw = cursor.clone();
+        }
+    }
     [
-        ("Claude Code", claude_code),
-        ("Codex", codex),
-        ("Cursor, in ~/.cursor/mcp.json", cursor.to_string()),
+        (
+            "Claude Code",
+            format!("claude mcp add --scope user {claude_code}"),
+        ),
+        ("Codex", format!("codex mcp add {codex}")),
+        (
+            "Cursor, in ~/.cursor/mcp.json",
+            json!({ "mcpServers": { name: cursor } }).to_string(),
+        ),
         ("OpenClaw", format!("openclaw mcp set {name} '{openclaw}'")),
     ]
 }

@@ -1,6 +1,8 @@
 //! The line to copy, for each client.
 
-use headwater_protocol::api::{Collection, Skill, SkillDetail, SkillRef, marketplace_name};
+use headwater_protocol::api::{
+    Collection, Skill, SkillDetail, SkillRef, marketplace_name, marketplace_path,
+};
 use headwater_skill::File;
 use maud::{Markup, html};
 
@@ -9,13 +11,10 @@ use super::forms::hidden_field;
 use super::parts::{badge, copyable, prose};
 use crate::http::Call;
 
-const GIT_TOKEN: &str = "When git asks for a password, give a token from your account's page. \
-    A credential helper keeps it.";
 const LIVE_ONLY: &str = "A marketplace gives the live version.";
 const DROPS_BITS: &str = "It drops execute bits, which this skill has.";
 const LOOSE_YAML: &str =
     "The front matter is not strict YAML. If it repeats a key, the skill will not load.";
-const CLAWHUB_LOGIN: &str = "Run `clawhub login --token TOKEN` first, with the same registry.";
 const CLAWHUB_ASKS: &str = "It asks first, as this version has a high finding.";
 
 /// How one client installs something.
@@ -61,19 +60,18 @@ impl Client {
 struct Marketplace<'a> {
     url: String,
     name: String,
-    public: bool,
     skills: &'a [Skill],
 }
 
 impl Marketplace<'_> {
     fn claude_code(&self) -> Client {
         let line = self.line("claude plugin", "update", "install");
-        Client::new("Claude Code", line).note_if(!self.public, GIT_TOKEN)
+        Client::new("Claude Code", line)
     }
 
     fn codex(&self) -> Client {
         let line = self.line("codex plugin", "upgrade", "add");
-        Client::new("Codex", line).note_if(!self.public, GIT_TOKEN)
+        Client::new("Codex", line)
     }
 
     fn line(&self, program: &str, refresh: &str, install: &str) -> String {
@@ -97,7 +95,10 @@ pub(super) fn skill_lines(call: &Call, detail: &SkillDetail, wanted: &SkillRef) 
         lasting_slug,
         ..
     } = detail;
-    let wanted = &wanted.with_slug(&skill.slug);
+    let wanted = &SkillRef {
+        version: wanted.version.clone(),
+        ..skill.name()
+    };
     // Other clients remember only a slug, so they are given one that no other skill has had.
     let skill = &Skill {
         slug: lasting_slug.clone(),
@@ -111,9 +112,8 @@ pub(super) fn skill_lines(call: &Call, detail: &SkillDetail, wanted: &SkillRef) 
     let is_large = files.len() > 1000 || size > 50 << 20;
     let is_pinned = wanted.version.is_some();
     let marketplace = Marketplace {
-        url: format!("{base}/marketplace/{}.git", skill.namespace),
+        url: base.clone() + &marketplace_path(&skill.namespace, None),
         name: marketplace_name(&skill.namespace, None),
-        public: skill.public,
         skills: std::slice::from_ref(skill),
     };
     let install = match &wanted.version {
@@ -121,12 +121,17 @@ pub(super) fn skill_lines(call: &Call, detail: &SkillDetail, wanted: &SkillRef) 
         None => format!("install {}", skill.name()),
     };
     let headwater = format!("headwater install {wanted} --agent claude-code --hub {base}");
-    let openclaw = format!("OPENCLAW_CLAWHUB_URL={base}/clawhub openclaw skills {install}");
-    let clawhub = format!("CLAWHUB_REGISTRY={base}/clawhub clawhub {install}");
+    let mut openclaw = format!("OPENCLAW_CLAWHUB_URL={base}/clawhub openclaw skills {install}");
+    let registry = format!("CLAWHUB_REGISTRY={base}/clawhub");
+    let mut clawhub = format!("{registry} clawhub {install}");
+    if !skill.public {
+        openclaw = format!("CLAWHUB_TOKEN=$(headwater token print --hub {base}) {openclaw}");
+        // It keeps what it is given, so that is a token of its own, which can only read.
+        let token = format!("$(headwater token create clawhub --hub {base})");
+        clawhub = format!("{registry} clawhub login --token {token} && {clawhub}");
+    }
     let clients = [
-        Client::new("headwater", headwater)
-            .note("Or `codex`, `cursor` or `openclaw`.")
-            .note_if(!skill.public, "Set `HEADWATER_TOKEN` first."),
+        Client::new("headwater", headwater).note("Or `codex`, `cursor` or `openclaw`."),
         marketplace.claude_code().note_if(is_pinned, LIVE_ONLY),
         marketplace
             .codex()
@@ -142,16 +147,14 @@ pub(super) fn skill_lines(call: &Call, detail: &SkillDetail, wanted: &SkillRef) 
             .fails_if(has("spec/name-missing"), "It has no `name`.")
             .fails_if(is_large, "It is over 50 MiB or 1,000 files."),
         Client::new("OpenClaw", openclaw)
-            .note_if(!skill.public, "Set `CLAWHUB_TOKEN` first.")
             .note_if(skill.flagged, "It warns of this version's high finding.")
             .note_if(has("spec/yaml"), LOOSE_YAML),
         Client::new("clawhub", clawhub)
-            .note_if(!skill.public, CLAWHUB_LOGIN)
             .note_if(skill.flagged && !is_pinned, CLAWHUB_ASKS)
             .note_if(has_executables, DROPS_BITS),
     ];
     html! {
-        (panel(&clients, &path))
+        (panel(&base, &clients, &path, skill.public))
         (connect::for_skill(call, &detail.skill, files.iter().any(File::is_script)))
     }
 }
@@ -162,9 +165,8 @@ pub(super) fn collection_lines(call: &Call, collection: &Collection, skills: &[S
     } = collection;
     let base = call.base_url();
     let marketplace = Marketplace {
-        url: format!("{base}/marketplace/{namespace}/{slug}.git"),
+        url: base.clone() + &marketplace_path(namespace, Some(slug)),
         name: marketplace_name(namespace, Some(slug)),
-        public: collection.public,
         skills,
     };
     // With `--collection`, no skill that gets the same name later can pass for it.
@@ -174,14 +176,13 @@ pub(super) fn collection_lines(call: &Call, collection: &Collection, skills: &[S
     );
     let clients = [
         Client::new("headwater", headwater)
-            .note("Or `codex`, `cursor` or `openclaw`. `headwater update` follows its members.")
-            .note_if(!collection.public, "Set `HEADWATER_TOKEN` first."),
+            .note("Or `codex`, `cursor` or `openclaw`. `headwater update` follows its members."),
         npx_skills(&base, &collection.path(), collection.public),
         marketplace.claude_code(),
         marketplace.codex(),
     ];
     html! {
-        (panel(&clients, &collection.path()))
+        (panel(&base, &clients, &collection.path(), collection.public))
         (connect::for_collection(call, collection))
     }
 }
@@ -192,10 +193,14 @@ fn npx_skills(base: &str, path: &str, public: bool) -> Client {
     Client::new("npx skills, for Cursor and others", line)
 }
 
-fn panel(clients: &[Client], path: &str) -> Markup {
+fn panel(base: &str, clients: &[Client], path: &str, public: bool) -> Markup {
     html! {
         section.panel.install {
             h2 { "Install" }
+            @if !public {
+                p.quiet { "It is members-only. First, once on each machine:" }
+                (copyable("Login", &format!("headwater login {base}")))
+            }
             @for (place, client) in clients.iter().enumerate() {
                 details name="client" open[place == 0] { (instructions(client, path)) }
             }

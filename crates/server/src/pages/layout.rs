@@ -120,6 +120,8 @@ fn tabs(call: &Call, awaiting_review: u64) -> Markup {
         let is_here = match path {
             "/" => here == "/" || here.starts_with("/skills"),
             "/reviews" => UNDER_REVIEW.iter().any(|page| here.starts_with(page)),
+            "/collections" => here.starts_with(path) || here == "/rollout",
+            "/teams" => here.starts_with(path) || here == "/tokens",
             _ => here.starts_with(path),
         };
         html! {

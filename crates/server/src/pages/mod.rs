@@ -15,7 +15,9 @@ mod install;
 mod invitations;
 mod large;
 mod layout;
+mod login;
 mod markdown;
+mod next;
 mod overview;
 mod parts;
 mod policy;
@@ -23,15 +25,18 @@ mod publish;
 mod refusal;
 mod requests;
 mod review;
+mod rollout;
 mod routing;
 mod runs;
 mod search;
 mod settings;
 mod sign_in;
+mod single_sign_on;
 mod skill;
 mod sources;
 mod teams;
 mod time;
+mod tokens;
 mod users;
 
 pub(crate) use refusal::refusal;
@@ -61,5 +66,9 @@ pub(crate) fn routes(routes: &mut Routes) {
     users::routes(routes);
     invitations::routes(routes);
     account::routes(routes);
+    tokens::routes(routes);
     sign_in::routes(routes);
+    single_sign_on::routes(routes);
+    login::routes(routes);
+    rollout::routes(routes);
 }

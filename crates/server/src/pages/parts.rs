@@ -67,7 +67,8 @@ pub(super) fn badge(word: impl Display) -> Markup {
         "high" | "failed" | "rejected" | "yanked" | "unreachable" | "removed" | "closed"
         | "declined" | "will not load" | "blocked" | "purged" => "bad",
         "medium" | "conflict" | "deferred" | "partial" | "missing" | "pausing" | "paused"
-        | "interrupted" | "disabled" | "executable" | "not executable" | "not approved" => "warn",
+        | "interrupted" | "disabled" | "lapsed" | "executable" | "not executable"
+        | "not approved" => "warn",
         "approved" | "finished" | "running" | "live" | "added" | "present" | "enabled" => "good",
         "new" | "changed" | "moved" | "pending" | "update" | "requested" | "proposed"
         | "fetching" => "info",

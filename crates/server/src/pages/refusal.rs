@@ -12,15 +12,18 @@ use crate::http::Call;
 /// The page that is shown in place of one that failed.
 pub(crate) fn refusal(call: &Call, status: StatusCode, error: &Error) -> Response {
     let is_a_look = call.request.method == Method::GET;
+    let is_signing_in = call.request.uri.path().starts_with("/sign-in/");
     let come_back_to = match call.request.uri.path_and_query() {
-        Some(here) if is_a_look => here.as_str(),
+        Some(here) if is_a_look && !is_signing_in => here.as_str(),
         _ => "/",
     };
     let sign_in = format!("/sign-in?next={}", encoded(come_back_to));
     if error.kind == ErrorKind::Unauthorized && call.header("authorization").is_none() {
         return Redirect::to(&sign_in).into_response();
     }
-    let title = if status == StatusCode::NOT_FOUND {
+    let title = if is_signing_in {
+        "The sign-in did not work"
+    } else if status == StatusCode::NOT_FOUND {
         "Not found"
     } else if is_a_look {
         "This page cannot be shown"
@@ -94,6 +97,7 @@ fn advice(step: &NextStep) -> Markup {
         NextStep::ShowPolicy => link("/policy", "See the policy"),
         NextStep::ChooseTeam { .. } => link("/", "Choose among the published skills"),
         NextStep::ListTeams => link("/teams", "See your teams"),
+        NextStep::CreateTeam { .. } => link("/teams", "If it is to be a new team, create it first"),
         NextStep::ChangeTeam { team } => link(
             &format!("/teams/{}", encoded(team)),
             "Change who sees it, or a member's role, on the team's page",

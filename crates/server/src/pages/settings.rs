@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::forms::{Reason, hidden_field, ignore_enter, reason_field};
 use super::parts::{copyable, prose, table};
+use super::single_sign_on;
 use crate::http::Needs::Admin;
 use crate::http::{Call, Name, Nothing, Routes};
 
@@ -41,6 +42,10 @@ async fn list(call: Call, _: Nothing) -> Result<Response> {
     let content = html! {
         h1 { "Settings" }
         (table(&["Setting", "Value"], settings.iter().map(row)))
+        p.quiet {
+            "For single sign-on, give your identity provider the redirect address "
+            code { (call.base_url()) (single_sign_on::CALLBACK) } "."
+        }
         @if let Some(key) = keys.first() {
             (signing_key(&call, key))
         }

@@ -8,18 +8,13 @@ use headwater_access::join;
 use headwater_access::sessions;
 use headwater_core::Secret;
 use headwater_protocol::{Error, ErrorKind, Result};
-use maud::html;
+use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::parts::prose;
+use super::next::Next;
+use super::parts::{prose, with_query};
 use super::refusal::problem;
-use crate::http::{Call, Needs, Nothing, Routes, SESSION_COOKIE, in_path, in_query};
-
-/// The page to go on to after signing in.
-#[derive(Deserialize)]
-struct Next {
-    next: Option<String>,
-}
+use crate::http::{Call, Needs, Nothing, Routes, SESSION_COOKIE, in_path};
 
 /// The secret in an invitation's link.
 #[derive(Deserialize)]
@@ -27,7 +22,6 @@ struct Key {
     key: String,
 }
 
-in_query!(Next);
 in_path!(Key);
 
 #[derive(Deserialize)]
@@ -45,23 +39,16 @@ pub(super) fn routes(routes: &mut Routes) {
     routes.form("/sign-out", Needs::SignIn, "End the session", sign_out);
 }
 
-async fn ask_to_sign_in(call: Call, _: Next) -> Result<Response> {
-    sign_in_page(&call, "", None).await
+async fn ask_to_sign_in(call: Call, next: Next) -> Result<Response> {
+    sign_in_page(&call, &next, "", None).await
 }
 
-async fn sign_in(call: Call, Next { next }: Next, typed: Credentials) -> Result<Response> {
-    let next = next.as_deref().filter(|path| is_on_this_site(path));
+async fn sign_in(call: Call, next: Next, typed: Credentials) -> Result<Response> {
     match sessions::sign_in(&call.store, &typed.name, &typed.password).await {
-        Ok(key) => Ok(call.with_session(&key, Redirect::to(next.unwrap_or("/")))),
+        Ok(key) => Ok(call.with_session(&key, Redirect::to(next.path()))),
         Err(error) if error.kind == ErrorKind::Unavailable => Err(error),
-        Err(error) => sign_in_page(&call, &typed.name, Some(&error)).await,
+        Err(error) => sign_in_page(&call, &next, &typed.name, Some(&error)).await,
     }
-}
-
-/// Browsers read `//host` and `/\host` as another site.
-fn is_on_this_site(path: &str) -> bool {
-    let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b'\\';
-    path.starts_with('/') && !path.starts_with("//") && path.bytes().all(is_plain)
 }
 
 async fn sign_out(call: Call, _: Nothing, _: Nothing) -> Result<Response> {
@@ -71,32 +58,58 @@ async fn sign_out(call: Call, _: Nothing, _: Nothing) -> Result<Response> {
     Ok((forget, Redirect::to("/")).into_response())
 }
 
-async fn sign_in_page(call: &Call, name: &str, error: Option<&Error>) -> Result<Response> {
+async fn sign_in_page(
+    call: &Call,
+    next: &Next,
+    name: &str,
+    error: Option<&Error>,
+) -> Result<Response> {
+    let ways = call.ways_in().await?;
     let content = html! {
         .narrow.slim {
             h1 { "Sign in" }
             @if let Some(error) = error {
                 (problem(error))
             }
-            form.panel.stack method="post" {
-                label {
-                    "Name"
-                    input name="name" value=(name) autocomplete="username" autocapitalize="none"
-                        required autofocus;
-                }
-                label {
-                    "Password"
-                    input type="password" name="password" autocomplete="current-password" required;
-                }
-                button.primary { "Sign in" }
+            @if ways.provider.is_some() {
+                // The provider sends people back to the hub's own address, so they start there.
+                @let start = call.base_url() + &with_query("/sign-in/oidc", next);
+                p { a.button.primary href=(start) { "Use single sign-on" } }
             }
-            p.quiet {
-                "Accounts are by invitation. "
-                (prose("On a new hub, open the link that `headwater serve` printed."))
+            @if ways.has_passwords {
+                (password_form(name, ways.provider.is_none()))
+            }
+            @if ways.provider.is_none() {
+                p.quiet {
+                    "Accounts are by invitation. "
+                    (prose("On a new hub, open the link that `headwater serve` printed."))
+                }
+            } @else if ways.has_passwords {
+                p.quiet {
+                    "If you have an account with a password, sign in to it first, "
+                    "and link it on your account's page."
+                }
             }
         }
     };
     Ok((status_of(error), call.page("Sign in", content).await?).into_response())
+}
+
+fn password_form(name: &str, is_the_only_way: bool) -> Markup {
+    html! {
+        form.panel.stack method="post" {
+            label {
+                "Name"
+                input name="name" value=(name) autocomplete="username" autocapitalize="none"
+                    required autofocus[is_the_only_way];
+            }
+            label {
+                "Password"
+                input type="password" name="password" autocomplete="current-password" required;
+            }
+            button.primary[is_the_only_way] { "Sign in" }
+        }
+    }
 }
 
 async fn ask_to_join(call: Call, Key { key }: Key) -> Result<Response> {

@@ -1,17 +1,19 @@
 //! Teams and their members.
 
 use axum::response::Response;
-use headwater_access::members;
-use headwater_access::teams;
-
+use headwater_access::teams::{PRIVATE_NAMESPACE, PUBLIC_NAMESPACE};
+use headwater_access::{members, services, teams};
+use headwater_hub::operations;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Member, Membership, Role, Team, Visibility};
+use headwater_protocol::api::{
+    self, Member, Membership, NewService, RenameTeam, Role, Team, Visibility,
+};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::forms::{Choice, Reason, hidden_field, reason_field, select};
-use super::parts::{badge, empty, table};
-use super::{invitations, users};
+use super::forms::{Choice, Reason, hidden_field, ignore_enter, reason_field, select};
+use super::parts::{badge, empty, link, table};
+use super::{invitations, tokens, users};
 use crate::http::Needs::{Admin, SignIn};
 use crate::http::{Call, MEMBER, Name, Nothing, OWNER, Routes};
 
@@ -33,6 +35,14 @@ pub(super) fn routes(routes: &mut Routes) {
         "Change who sees its skills",
         set_visibility,
     );
+    routes.form("/teams/{name}/rename", Admin, "Rename it", rename);
+    routes.form("/teams/{name}/delete", Admin, "Delete it", delete);
+    routes.form(
+        "/services",
+        OWNER,
+        "Create a service account",
+        create_service,
+    );
 }
 
 async fn create(call: Call, _: Nothing, form: CreateForm) -> Result<Response> {
@@ -52,6 +62,32 @@ async fn set_member(call: Call, Name { name }: Name, change: Membership) -> Resu
 async fn set_visibility(call: Call, Name { name }: Name, form: Visibility) -> Result<Response> {
     let team = teams::set_visibility(&call.store, &call.who, &name, form.public).await?;
     tell_audience(&call, &team)
+}
+
+async fn rename(call: Call, Name { name }: Name, to: RenameTeam) -> Result<Response> {
+    let team = operations::teams::rename(&call.store, &call.who, &name, &to).await?;
+    let notice = match team.name == name {
+        true => "That is its name already.".into(),
+        false => format!(
+            "@{name} is now @{}. What people have installed goes on updating.",
+            team.name
+        ),
+    };
+    call.done(&format!("/teams/{}", team.name), &notice)
+}
+
+async fn delete(call: Call, Name { name }: Name, why: api::Reason) -> Result<Response> {
+    operations::teams::delete(&call.store, &call.who, &name, &why).await?;
+    call.done("/teams", &format!("@{name} is deleted."))
+}
+
+async fn create_service(call: Call, _: Nothing, new: NewService) -> Result<Response> {
+    let service = services::create(&call.store, &call.who, &new).await?;
+    let notice = format!(
+        "{} is a service account. Make a token for it.",
+        service.name
+    );
+    call.done(&tokens::path_of(&service.name), &notice)
 }
 
 fn tell_audience(call: &Call, team: &Team) -> Result<Response> {
@@ -112,10 +148,20 @@ fn team_row(team: &Team) -> Markup {
 }
 
 async fn show(call: Call, Name { name }: Name) -> Result<Response> {
-    let team = teams::get(&call.store, &call.who, &name).await?;
+    let team = teams::follow(&call.store, &call.who, &name).await?;
+    if team.name != name {
+        return call.done(
+            &format!("/teams/{}", team.name),
+            &format!("@{name} is now @{}.", team.name),
+        );
+    }
+    let has_passwords = call.ways_in().await?.has_passwords;
+    let is_built_in = [PUBLIC_NAMESPACE, PRIVATE_NAMESPACE].contains(&&*name);
     let members = members::list(&call.store, &call.who, &name).await?;
     let is_owner = call.who.has(&name, Role::Owner);
-    let rows = members.iter().map(|member| member_row(member, is_owner));
+    let rows = members
+        .iter()
+        .map(|member| member_row(member, &name, is_owner));
     let content = html! {
         .heading {
             h1 { "@" (name) " " (badge(team.audience())) }
@@ -133,8 +179,12 @@ async fn show(call: Call, Name { name }: Name) -> Result<Response> {
             (table(&["Member", "Role"], rows))
         }
         @if is_owner {
-            (new_member_forms(&team))
+            (new_member_forms(&team, has_passwords))
             (invitations::section(&call, Some(&name)).await?)
+            (service_form(&team))
+        }
+        @if call.who.is_admin() && !is_built_in {
+            (name_forms(&team))
         }
     };
     call.page(&format!("@{name}"), content).await
@@ -159,12 +209,21 @@ fn roles() -> impl Iterator<Item = Choice> {
         .map(Choice::plain)
 }
 
-fn member_row(member: &Member, may_change: bool) -> Markup {
+fn member_row(member: &Member, team: &str, may_change: bool) -> Markup {
     let choices = roles().chain([Choice::none("no longer a member")]);
     html! {
         tr {
             td {
                 b { (member.user) }
+                @if let Some(role) = member.by_group {
+                    " " (badge(format!("{role} through a group")))
+                }
+                @if let Some(home) = &member.service_of {
+                    " " (badge("service account"))
+                    @if may_change && home == team {
+                        " " (link(&tokens::path_of(&member.user), "Tokens"))
+                    }
+                }
             }
             td.tight {
                 @if may_change {
@@ -182,7 +241,7 @@ fn member_row(member: &Member, may_change: bool) -> Markup {
     }
 }
 
-fn new_member_forms(team: &Team) -> Markup {
+fn new_member_forms(team: &Team, has_passwords: bool) -> Markup {
     html! {
         .halves {
             form.bar.panel method="post" {
@@ -191,11 +250,46 @@ fn new_member_forms(team: &Team) -> Markup {
                 (hidden_field("only_if_new", "true"))
                 button { "Add" }
             }
-            form.bar.panel method="post" action="/invitations" {
-                (hidden_field("team", &team.name))
-                "Someone new, as"
-                (select("role", "Role", None, roles()))
-                button.primary { "Make an invitation" }
+            @if has_passwords {
+                form.bar.panel method="post" action="/invitations" {
+                    (hidden_field("team", &team.name))
+                    "Someone new, as"
+                    (select("role", "Role", None, roles()))
+                    button.primary { "Make an invitation" }
+                }
+            }
+        }
+    }
+}
+
+fn service_form(team: &Team) -> Markup {
+    html! {
+        h2 { "A service account" }
+        p.quiet { "For CI. It belongs to the team, so its tokens go on working when people leave." }
+        form.bar.panel method="post" action="/services" {
+            (hidden_field("team", &team.name))
+            input.wide name="name" placeholder={ (team.name) "-ci" } aria-label="Its name" required;
+            (select("role", "Its role", None, roles()))
+            button { "Create service account" }
+        }
+    }
+}
+
+fn name_forms(team: &Team) -> Markup {
+    const QUESTION: &str = "Delete this team? Its members lose their roles, \
+        and its service accounts are disabled.";
+    html! {
+        h2 { "Rename or delete" }
+        p.quiet { "An old name goes on leading to the team. Only an empty team can be deleted." }
+        .halves {
+            form.bar.panel method="post" action={ "/teams/" (team.name) "/rename" } {
+                input.wide name="name" value=(team.name) aria-label="New name" required;
+                button { "Rename" }
+            }
+            form.bar.panel method="post" action={ "/teams/" (team.name) "/delete" } {
+                (ignore_enter())
+                (reason_field(Reason::Optional))
+                button.danger data-confirm=(QUESTION) { "Delete team" }
             }
         }
     }

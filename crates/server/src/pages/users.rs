@@ -8,9 +8,12 @@ use headwater_protocol::api::{User, UserChange};
 use maud::{Markup, html};
 
 use super::forms::{Reason, ignore_enter, reason_field};
-use super::parts::{badge, table};
+use super::parts::{badge, link, table};
+use super::tokens;
 use crate::http::Needs::Admin;
 use crate::http::{Call, Name, Routes};
+
+const UNLINKS: &str = "Using the link unlinks this account from the identity provider. Make it?";
 
 pub(super) fn routes(routes: &mut Routes) {
     routes.form("/users/{name}", Admin, "Promote or disable a user", change);
@@ -24,19 +27,24 @@ async fn change(call: Call, Name { name }: Name, change: UserChange) -> Result<R
 /// The part of the teams' page that only a super admin sees.
 pub(super) async fn section(call: &Call) -> Result<Markup> {
     let users = users::list(&call.store, &call.who).await?;
+    let has_passwords = call.ways_in().await?.has_passwords;
+    let rows = users.iter().map(|user| row(call, user, has_passwords));
     Ok(html! {
         .heading {
             h2 { "Users" }
             form.actions method="post" action="/invitations" {
-                button { "Invite a user" }
-                button name="admin" value="true" { "Invite a super admin" }
+                a.button href="/tokens" { "Everyone's tokens" }
+                @if has_passwords {
+                    button { "Invite a user" }
+                    button name="admin" value="true" { "Invite a super admin" }
+                }
             }
         }
-        (table(&["User", "Joined", ""], users.iter().map(|user| row(call, user))))
+        (table(&["User", "Joined", "", ""], rows))
     })
 }
 
-fn row(call: &Call, user: &User) -> Markup {
+fn row(call: &Call, user: &User, has_passwords: bool) -> Markup {
     html! {
         tr {
             td {
@@ -45,35 +53,50 @@ fn row(call: &Call, user: &User) -> Markup {
                 @if user.admin {
                     (badge("super admin")) " "
                 }
+                @if let Some(team) = &user.service_of {
+                    (badge(format!("service of @{team}"))) " "
+                }
+                @match user.vouched_until {
+                    Some(until) if until > call.clock.now() => { (badge("single sign-on")) " " },
+                    Some(_) => { (badge("lapsed")) " " },
+                    None => {},
+                }
                 @if user.disabled {
                     (badge("disabled"))
                 }
             }
             td { (call.when(user.created_at)) }
+            td { (link(&tokens::path_of(&user.name), "Tokens")) }
             td.tight {
                 @if call.who.name() != Some(&user.name) {
-                    (forms(user))
+                    (forms(user, has_passwords))
                 }
             }
         }
     }
 }
 
-fn forms(user: &User) -> Markup {
+fn forms(user: &User, has_passwords: bool) -> Markup {
+    let is_a_person = user.service_of.is_none();
     html! {
         .inline {
             form.inline method="post" action={ "/users/" (user.name) } {
                 (ignore_enter())
                 (reason_field(Reason::Optional))
-                button name="admin" value=(!user.admin) {
-                    (if user.admin { "Demote" } else { "Make super admin" })
+                @if is_a_person {
+                    button name="admin" value=(!user.admin) {
+                        (if user.admin { "Demote" } else { "Make super admin" })
+                    }
                 }
                 button.danger name="disabled" value=(!user.disabled) {
                     (if user.disabled { "Enable" } else { "Disable" })
                 }
             }
-            form method="post" action="/invitations" {
-                button name="reset" value=(user.name) { "New password" }
+            @if is_a_person && has_passwords {
+                form method="post" action="/invitations" {
+                    button name="reset" value=(user.name)
+                        data-confirm=[user.vouched_until.map(|_| UNLINKS)] { "New password" }
+                }
             }
         }
     }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use headwater_access::Caller;
+use headwater_access::{Caller, team_names, teams};
 use headwater_protocol::Result;
 use headwater_protocol::api::{Installs, Role, SkillRef, marketplace_name};
 use headwater_store::{Store, sql};
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::recorder::Recorder;
@@ -31,6 +32,7 @@ pub async fn of_skill(
     wanted: &SkillRef,
 ) -> Result<Installs> {
     let mut versions = skills::every_version(store, caller, wanted).await?;
+    teams::get(store, caller, &wanted.namespace).await?;
     caller.require(&wanted.namespace, Role::Reviewer)?;
     versions.retain(|one| wanted.version.as_ref().is_none_or(|it| *it == one.version));
     let oldest = versions.last();
@@ -53,10 +55,21 @@ pub async fn of_skill(
         is_own = caller.has_in("namespace", Role::Reviewer),
     );
     let collections: Vec<CollectionRow> = db.all(sql!(collections, oldest.id)).await?;
-    let names = collections
+    let of_collections = collections
         .iter()
-        .map(|one| marketplace_name(&one.namespace, Some(&one.name)))
-        .chain([marketplace_name(&oldest.namespace, None)]);
+        .map(|one| (&one.namespace, Some(&*one.name)));
+    let mut names = Vec::new();
+    for (team, collection) in of_collections
+        .chain([(&oldest.namespace, None)])
+        .collect_vec()
+    {
+        let team_names = team_names::all_of(&mut db, team).await?;
+        names.extend(
+            team_names
+                .iter()
+                .map(|team| marketplace_name(team, collection)),
+        );
+    }
     let marketplaces = format!(
         "SELECT marketplace, {FETCHES} FROM marketplace_fetches
          WHERE marketplace IN ({{rows}}) AND last_at >= $1

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use headwater_access::{Caller, teams};
 
-use headwater_protocol::api::{SkillRef, marketplace_name};
+use headwater_protocol::api::{SkillRef, bundle_name, marketplace_name};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::{Store, platform};
 
@@ -36,6 +36,7 @@ type BuiltAt = Arc<Mutex<Option<i64>>>;
 /// What a marketplace offers: a namespace's skills, or those of one of its collections.
 struct Scope {
     namespace: String,
+    /// By the name that it was asked for by.
     collection: Option<SkillRef>,
 }
 
@@ -48,16 +49,16 @@ impl Marketplaces {
         namespace: &str,
         collection: Option<&str>,
     ) -> Result<Marketplace> {
+        // Clients know it by its name, so under a name that its team has left it keeps that one.
         let name = marketplace_name(namespace, collection);
         let scope = Scope {
-            namespace: namespace.into(),
+            namespace: teams::follow(store, caller, namespace).await?.name,
             collection: collection.map(|slug| SkillRef {
                 namespace: namespace.into(),
                 slug: slug.into(),
                 version: None,
             }),
         };
-        teams::get(store, caller, namespace).await?;
         if let Some(collection) = &scope.collection {
             collections::get(store, caller, collection).await?;
         }
@@ -106,6 +107,7 @@ impl Scope {
         let collection = collections::get(store, &any_member, name).await?;
         let skills = PluginsOf::Skills(&collection.skills);
         let live = visible::plugins(&mut store.db.read().await?, skills).await?;
-        Ok(Offer::of_collection(live, &collection))
+        let bundle = bundle_name(&name.namespace, &name.slug);
+        Ok(Offer::of_collection(live, &collection, bundle))
     }
 }

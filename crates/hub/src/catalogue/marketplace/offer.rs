@@ -14,6 +14,8 @@ use crate::catalogue::visible::{Plugin, Retired};
 pub(super) struct Offer {
     pub plugins: Vec<Plugin>,
     pub renames: Renames,
+    /// The name of a further plugin that holds all of the skills.
+    pub bundle: Option<String>,
 }
 
 /// For each name that is no longer offered, the plugin that its users are to move to. It has none
@@ -55,7 +57,11 @@ impl Offer {
         offer
     }
 
-    pub fn of_collection(mut live: Vec<Plugin>, collection: &CollectionDetail) -> Self {
+    pub fn of_collection(
+        mut live: Vec<Plugin>,
+        collection: &CollectionDetail,
+        bundle: String,
+    ) -> Self {
         let as_added = collection.as_added().into_iter();
         let mut slugs: HashMap<i64, String> = as_added.map(|one| (one.id, one.slug)).collect();
         for plugin in &mut live {
@@ -66,6 +72,7 @@ impl Offer {
         let blocked = collection.blocked.iter();
         Self {
             plugins: live,
+            bundle: Some(bundle),
             renames: blocked.map(|slug| (slug.clone(), None)).collect(),
         }
     }

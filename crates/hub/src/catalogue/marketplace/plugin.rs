@@ -89,25 +89,72 @@ impl Plugin {
 }
 
 /// Writes the list of `plugins` that clients read first.
-pub(super) fn write_index<'a>(
+pub(super) fn write_index(
     stream: &mut impl Write,
     name: &str,
-    plugins: impl Iterator<Item = &'a Plugin>,
+    plugins: &[&Plugin],
+    bundle: Option<&str>,
     renames: &Renames,
 ) -> io::Result<()> {
-    let entries = plugins.map(|plugin| Manifest {
+    let entries = plugins.iter().map(|plugin| Manifest {
         source: Some(format!("./plugins/{}", plugin.slug)),
         ..plugin.manifest()
     });
+    let mut entries = Vec::from_iter(entries);
+    let version;
+    if let Some(bundle) = bundle {
+        version = version_of_bundle(plugins);
+        entries.push(write_bundle(stream, bundle, &version, plugins)?);
+    }
     let index = Index {
         name,
         owner: json!({ "name": "Headwater" }),
-        plugins: entries.collect(),
+        plugins: entries,
         renames,
     };
     let text = serde_json::to_string(&index)?;
     write_text(stream, ".claude-plugin/marketplace.json", &text)?;
     write_index_for_codex(stream, index)
+}
+
+/// Clients take any other version for an update.
+fn version_of_bundle(plugins: &[&Plugin]) -> String {
+    let stamps = plugins.iter().map(|plugin| (&plugin.slug, plugin.stamp()));
+    let digest = Digest::of(json!(Vec::from_iter(stamps)).to_string());
+    format!("1.0.0-c{digest:.12}")
+}
+
+/// Managed settings name plugins one by one, and some clients keep one that is no longer offered.
+/// So only a single plugin of all the skills can follow a collection as it gains and loses them.
+fn write_bundle<'a>(
+    stream: &mut impl Write,
+    name: &'a str,
+    version: &'a str,
+    plugins: &[&Plugin],
+) -> io::Result<Manifest<'a>> {
+    writeln!(stream, "D collection")?;
+    for Plugin { slug, licence, .. } in plugins {
+        writeln!(
+            stream,
+            "C plugins/{slug}/skills/{slug} collection/skills/{slug}"
+        )?;
+        if licence.is_some() {
+            writeln!(
+                stream,
+                "C plugins/{slug}/skills/LICENSE.txt collection/licences/{slug}.txt"
+            )?;
+        }
+    }
+    let mut manifest = Manifest {
+        name,
+        version,
+        description: "All of this collection's skills. It follows the collection as that changes.",
+        source: None,
+    };
+    let text = serde_json::to_string(&manifest)?;
+    write_text(stream, "collection/.claude-plugin/plugin.json", &text)?;
+    manifest.source = Some("./collection".into());
+    Ok(manifest)
 }
 
 /// Claude Code drops a plugin that is no longer listed, and ignores `renames` for one that is.

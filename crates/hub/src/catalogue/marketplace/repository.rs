@@ -23,7 +23,7 @@ use crate::catalogue::visible::Plugin;
 const FOLDER: &str = "marketplaces";
 const STATE: &str = "headwater.json";
 /// Raise this when the same plugins could give another repository, so that each is made afresh.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 const IMPORTS_BETWEEN_REPACKS: u32 = 40;
 /// For git's process, and the buffers that feed it.
 const MEMORY: u64 = 24 << 20;
@@ -174,7 +174,8 @@ impl Repository {
             .spawn()?;
         let written = git.stdin.take().map_or(Ok(()), |stdin| {
             let mut stream = BufWriter::with_capacity(256 << 10, stdin);
-            self.write_commit(&mut stream, &plugins, licences, &mut next)?;
+            let bundle = offer.bundle.as_deref();
+            self.write_commit(&mut stream, &plugins, bundle, licences, &mut next)?;
             stream.flush()
         });
         let status = git.wait()?;
@@ -196,6 +197,7 @@ impl Repository {
         &self,
         stream: &mut impl Write,
         plugins: &[Plugin],
+        bundle: Option<&str>,
         licences: &HashMap<Digest, String>,
         next: &mut State,
     ) -> io::Result<()> {
@@ -238,7 +240,8 @@ impl Repository {
         let offered = plugins
             .iter()
             .filter(|plugin| !next.left_out.contains(&plugin.slug));
-        write_index(stream, &self.name, offered, &next.renames)?;
+        let offered = Vec::from_iter(offered);
+        write_index(stream, &self.name, &offered, bundle, &next.renames)?;
         writeln!(stream, "done")
     }
 }

@@ -1,6 +1,6 @@
 //! The skills that have had one slug, so that nobody takes one of them for another.
 
-use headwater_access::Caller;
+use headwater_access::{Caller, team_names};
 use headwater_protocol::api::{Holder, Role, SharedSlug, SkillRef};
 use headwater_protocol::{ErrorKind, NextStep, Result};
 use headwater_store::{Connection, Store, sql};
@@ -32,7 +32,8 @@ pub async fn shared(store: &Store, caller: &Caller) -> Result<Vec<SharedSlug>> {
          ORDER BY had.namespace, had.slug, had.turn NULLS LAST",
         is_member = caller.has_in("name", Role::Member),
     );
-    let turns: Vec<Turn> = store.db.read().await?.all(sql!(query)).await?;
+    let mut db = store.db.read().await?;
+    let turns: Vec<Turn> = db.all(sql!(query)).await?;
     let by_slug = turns.chunk_by(|a, b| a.namespace == b.namespace && a.had == b.had);
     let shared = by_slug.filter(|turns| !turns.iter().map(|turn| turn.holder.id).all_equal());
     let shared = shared.filter_map(|turns| {
@@ -43,7 +44,17 @@ pub async fn shared(store: &Store, caller: &Caller) -> Result<Vec<SharedSlug>> {
             holders: turns.iter().map(|turn| turn.holder.clone()).collect(),
         })
     });
-    Ok(shared.collect())
+    let mut by_every_name = Vec::new();
+    for shared in shared.collect_vec() {
+        // A lock may know the team by a name that it has left.
+        for namespace in team_names::all_of(&mut db, &shared.namespace).await? {
+            by_every_name.push(SharedSlug {
+                namespace,
+                ..shared.clone()
+            });
+        }
+    }
+    Ok(by_every_name)
 }
 
 /// For an update by a client that remembers only the slug, and so could be given another skill.
@@ -108,5 +119,6 @@ pub(crate) async fn in_turn(
          ORDER BY had.turn NULLS LAST",
         is_member = caller.has_in("name", Role::Member),
     );
-    Ok(db.all(sql!(query, name.namespace, name.slug)).await?)
+    let team = team_names::current(db, &name.namespace).await?;
+    Ok(db.all(sql!(query, team, name.slug)).await?)
 }

@@ -6,9 +6,9 @@ mod choose;
 pub(crate) mod known;
 mod question;
 
-use headwater_access::Caller;
+use headwater_access::{Caller, teams};
 use headwater_core::excerpt;
-use headwater_protocol::api::{FromOrigin, OriginFilter, namespace_name};
+use headwater_protocol::api::{FromOrigin, OriginFilter};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_store::Store;
 use headwater_upstream::Pasted;
@@ -43,7 +43,11 @@ pub async fn find(
     let pasted = Pasted::split(&filter.address);
     let may_be_name = !pasted.is_link && !filter.address.contains('#');
     let repository = Named::parse(&pasted.repository, github)?;
-    let namespace = filter.namespace.as_deref().map(namespace_name);
+    let namespace = match &filter.namespace {
+        Some(typed) => Some(teams::meant(store, caller, typed).await?),
+        None => None,
+    };
+    let namespace = namespace.as_deref();
 
     let mut db = store.db.read().await?;
     let mut followers = known::followers(&mut db, caller, &repository).await?;

@@ -45,11 +45,16 @@ pub async fn find(store: &Store, caller: &Caller, filter: &SearchFilter) -> Resu
 }
 
 async fn reach_of(store: &Store, caller: &Caller, filter: &SearchFilter) -> Result<Reach> {
-    let (namespace, source) = (filter.namespace.as_deref(), filter.source.as_deref());
     // A mistyped name must not pass for a team that has no such skill.
-    if let Some(typed) = namespace {
-        teams::get(store, caller, namespace_name(typed)).await?;
-    }
+    let namespace = match &filter.namespace {
+        Some(typed) => Some(
+            teams::follow(store, caller, namespace_name(typed))
+                .await?
+                .name,
+        ),
+        None => None,
+    };
+    let (namespace, source) = (namespace.as_deref(), filter.source.as_deref());
     let mut reach = Reach::of(&mut store.db.read().await?, caller, namespace, source).await?;
     if let Some(typed) = &filter.collection {
         let collection = collections::get_typed(store, caller, typed).await?;

@@ -33,7 +33,7 @@ pub(super) struct Position {
     pub mark: String,
     pub purges: u64,
     /// Items open and close under no common lock, so their changes cannot be numbered. This is how
-    /// many there are, with the sums of their ids and their sources'.
+    /// many there are, with the sums of their ids and their sources', and the last team's renaming.
     open: String,
 }
 
@@ -54,10 +54,11 @@ pub(super) struct Row {
     archive: Option<Digest>,
 }
 
-#[derive(PartialEq, Eq, Hash, Deserialize)]
+#[derive(Deserialize)]
 struct OpenItem {
     id: i64,
     source_id: i64,
+    namespace: String,
 }
 
 impl Shelf {
@@ -66,6 +67,7 @@ impl Shelf {
             Self::Live => "''".into(),
             Self::Open => format!(
                 "(SELECT COUNT(*) || ' ' || COALESCE(SUM(id) || ' ' || SUM(source_id), '')
+                         || COALESCE(' ' || (SELECT MAX(id) FROM former_namespaces), '')
                   FROM items WHERE state IN {OPEN})"
             ),
         };
@@ -97,15 +99,15 @@ impl Shelf {
         if self == Self::Live {
             return changes::after(db, reached.change).await;
         }
-        let open = format!("SELECT id, source_id FROM items WHERE state IN {OPEN}");
-        let open: HashSet<OpenItem> = db.all(sql!(open)).await?.into_iter().collect();
-        let indexed = index.entries().map(|entry| OpenItem {
-            id: entry.id,
-            source_id: entry.source,
-        });
-        let indexed = indexed.collect();
+        let open = format!("SELECT id, source_id, namespace FROM items WHERE state IN {OPEN}");
+        let open = db.all::<OpenItem>(sql!(open)).await?.into_iter();
+        let open = open.map(|item| (item.id, item.source_id, key_of(&item.namespace)));
+        let indexed = index
+            .entries()
+            .map(|entry| (entry.id, entry.source, entry.namespace));
+        let (open, indexed): (HashSet<_>, _) = (open.collect(), indexed.collect());
         let differing = open.symmetric_difference(&indexed);
-        Ok(differing.map(|item| item.id).unique().collect())
+        Ok(differing.map(|(id, ..)| *id).unique().collect())
     }
 
     /// Those of the ids that belong in the index now.

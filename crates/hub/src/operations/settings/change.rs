@@ -1,7 +1,8 @@
 //! Showing and changing settings.
 
-use headwater_access::Caller;
 use headwater_access::audit::Event;
+use headwater_access::oidc::{groups, identities};
+use headwater_access::{ActorId, Caller};
 use headwater_protocol::api::{SetSetting, Setting};
 use headwater_protocol::{Error, ErrorKind, NextStep, Result};
 use headwater_store::{Store, Topic, Tx, platform, sql};
@@ -53,6 +54,7 @@ pub async fn set(
     tx.execute(sql!(upsert, name, value)).await?;
     // A value that cannot be read fails here, and is rolled back.
     let after = Settings::load(&mut tx).await?;
+    check_a_way_in(&mut tx, caller, &before, &after).await?;
     follow_up(&mut tx, &before, &after).await?;
     // Setting the same model again is the way to try it again at once.
     if name == "search.model" {
@@ -85,6 +87,40 @@ fn check(caller: &Caller, name: &str, value: &str) -> Result<()> {
     Ok(())
 }
 
+/// The operator needs no way in, and so can always mend this.
+async fn check_a_way_in(
+    tx: &mut Tx,
+    caller: &Caller,
+    before: &Settings,
+    after: &Settings,
+) -> Result<()> {
+    if after.has_passwords {
+        return Ok(());
+    }
+    let Some(oidc) = &after.oidc else {
+        return Err(ErrorKind::Conflict
+            .error("with no passwords and no single sign-on, nobody could sign in")
+            .hint("`sign_in.passwords` can be off only while `oidc.issuer` and `oidc.client_id` are set"));
+    };
+    let is_the_same = before
+        .oidc
+        .as_ref()
+        .is_some_and(|it| it.issuer == oidc.issuer);
+    if caller.actor()? == ActorId::OPERATOR || (is_the_same && !before.has_passwords) {
+        return Ok(());
+    }
+    let is_linked = "SELECT 1 FROM identities WHERE user_id = $1 AND issuer = $2";
+    if tx
+        .any(sql!(is_linked, caller.actor()?, oidc.issuer))
+        .await?
+    {
+        return Ok(());
+    }
+    Err(ErrorKind::Conflict
+        .error("this would lock you out, as your account is not linked to that identity provider")
+        .hint("Link it on your account's page, while passwords are on"))
+}
+
 /// Makes a change count for what is waiting already.
 async fn follow_up(tx: &mut Tx, before: &Settings, after: &Settings) -> Result<()> {
     let now = tx.now();
@@ -106,6 +142,12 @@ async fn follow_up(tx: &mut Tx, before: &Settings, after: &Settings) -> Result<(
     }
     if after.webhook != before.webhook {
         queue::add_announcement(tx).await?;
+    }
+    if after.oidc_groups != before.oidc_groups {
+        groups::remap(tx, &after.oidc_groups).await?;
+    }
+    if after.oidc_trust < before.oidc_trust {
+        identities::trust_for_at_most(tx, after.oidc_trust).await?;
     }
     backlog::reopen_if_raised(tx, before, after).await
 }

@@ -63,6 +63,36 @@ pub(super) const KEYS: &[Key] = &[
         about: "A Slack-compatible URL that hears of review work and trouble",
     },
     Key {
+        name: "oidc.client_id",
+        default: "",
+        about: "The hub's id at the identity provider",
+    },
+    Key {
+        name: "oidc.groups",
+        default: "",
+        about: "The roles that the provider's groups give, as `GROUP=TEAM:ROLE, *=TEAM`",
+    },
+    Key {
+        name: "oidc.groups_claim",
+        default: "groups",
+        about: "The claim that holds a person's groups",
+    },
+    Key {
+        name: "oidc.issuer",
+        default: "",
+        about: "The identity provider's URL, for single sign-on",
+    },
+    Key {
+        name: "oidc.scopes",
+        default: "",
+        about: "The scopes to ask for, in place of those that the hub would choose",
+    },
+    Key {
+        name: "oidc.trust",
+        default: "24h",
+        about: "How long someone keeps access after the provider last vouched for them",
+    },
+    Key {
         name: "period.full_search",
         default: "7d",
         about: "How often a search asks for everything",
@@ -111,6 +141,11 @@ pub(super) const KEYS: &[Key] = &[
         name: "search.model",
         default: "",
         about: "An embedding model that adds meaning to search: its name on Hugging Face, or a folder",
+    },
+    Key {
+        name: "sign_in.passwords",
+        default: "on",
+        about: "Whether people may sign in with a password",
     },
     Key {
         name: "sources.hosts",

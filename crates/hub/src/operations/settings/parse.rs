@@ -56,7 +56,20 @@ pub(super) fn webhook(text: &str) -> Parsed<Option<Url>> {
     }
 }
 
-pub(super) fn command(text: &str) -> Parsed<Option<String>> {
+pub(super) fn switch(text: &str) -> Parsed<bool> {
+    match &*text.to_lowercase() {
+        "on" => Ok(true),
+        "off" => Ok(false),
+        _ => Err("`on` or `off`".into()),
+    }
+}
+
+pub(super) fn words(text: &str) -> Parsed<Vec<String>> {
+    let words = text.split([',', ' ']).filter(|word| !word.is_empty());
+    Ok(words.map(String::from).collect())
+}
+
+pub(super) fn text_if_any(text: &str) -> Parsed<Option<String>> {
     Ok((!text.is_empty()).then(|| text.into()))
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use headwater_access::oidc::{self, Mapping};
 use headwater_protocol::{ErrorKind, Result};
 use headwater_skill::Limits;
 use headwater_store::{Connection, sql};
@@ -10,10 +11,12 @@ use serde::Deserialize;
 use url::Url;
 
 use super::keys::KEYS;
-use super::parse::{Parsed, command, count, duration, hosts, model, period, size, webhook};
+use super::parse::{
+    Parsed, count, duration, hosts, model, period, size, switch, text_if_any, webhook, words,
+};
 use crate::catalogue::search::model_name::ModelName;
 use crate::schedule::lane::Work;
-use crate::waiting::{DAY, SECOND};
+use crate::waiting::{DAY, MINUTE, SECOND};
 
 const MANY: u64 = 1_000_000_000;
 
@@ -34,6 +37,11 @@ pub(crate) struct Settings {
     pub scanner: Option<String>,
     pub search_model: Option<ModelName>,
     pub webhook: Option<Url>,
+    pub has_passwords: bool,
+    /// Once there is an issuer and a client id. It lacks the secret.
+    pub oidc: Option<oidc::Config>,
+    pub oidc_groups: Mapping,
+    pub oidc_trust: Duration,
     registered_period: Duration,
     repo_period: Duration,
     owner_period: Duration,
@@ -62,7 +70,13 @@ impl Settings {
         let most = Limits::HIGHEST;
         let at_least_one = |text: &str| count(text, 1..=MANY);
         let any_count = |text: &str| count(text, 0..=MANY);
+        let oidc_groups = typed.read("oidc.groups", Mapping::parse)?;
+        let oidc_trust = typed.read("oidc.trust", |text| duration(text, 15 * MINUTE..=30 * DAY))?;
         Ok(Self {
+            has_passwords: typed.read("sign_in.passwords", switch)?,
+            oidc: typed.oidc(&oidc_groups, oidc_trust)?,
+            oidc_groups,
+            oidc_trust,
             limits: Limits {
                 files: typed.read("limits.files", |text| count(text, 1..=most.files))?,
                 file_size: typed.read("limits.file_size", |text| size(text, most.file_size))?,
@@ -86,7 +100,7 @@ impl Settings {
             run_retention: typed.read("retention.runs", period)?,
             staging_alarm: typed.read("staging.alarm", |text| size(text, 1 << 50))?,
             hosts: typed.read("sources.hosts", hosts)?,
-            scanner: typed.read("scanner.command", command)?,
+            scanner: typed.read("scanner.command", text_if_any)?,
             search_model: typed.read("search.model", model)?,
             webhook: typed.read("notify.webhook", webhook)?,
             registered_period: typed.read("period.registered", period)?,
@@ -125,6 +139,26 @@ impl Typed {
         };
         let typed = self.0.get(name).map(String::as_str);
         typed.or_else(default).unwrap_or_default()
+    }
+
+    fn oidc(&self, mapping: &Mapping, trust: Duration) -> Result<Option<oidc::Config>> {
+        let issuer = self.read("oidc.issuer", oidc::parse_issuer)?;
+        let client_id = self.read("oidc.client_id", text_if_any)?;
+        let scopes = self.read("oidc.scopes", words)?;
+        let groups_claim = self.read("oidc.groups_claim", |text| {
+            text_if_any(text)?.ok_or_else(|| "the name of a claim".into())
+        })?;
+        Ok(issuer
+            .zip(client_id)
+            .map(|(issuer, client_id)| oidc::Config {
+                issuer,
+                client_id,
+                client_secret: None,
+                scopes,
+                groups_claim,
+                mapping: mapping.clone(),
+                trust,
+            }))
     }
 
     fn read<T>(&self, name: &str, parse: impl Fn(&str) -> Parsed<T>) -> Result<T> {

@@ -37,8 +37,8 @@ impl<'a> Offer<'a> {
     pub async fn of(call: &'a Call) -> Result<Self> {
         let mut filter: McpFilter = call.params()?;
         if let Some(namespace) = &mut filter.namespace {
-            *namespace = namespace_name(namespace).into();
-            teams::get(&call.store, &call.who, namespace).await?;
+            let team = teams::follow(&call.store, &call.who, namespace_name(namespace)).await?;
+            *namespace = team.name;
         }
         let mut members = None;
         if let Some(typed) = &filter.collection {

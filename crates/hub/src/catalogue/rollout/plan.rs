@@ -1,0 +1,105 @@
+//! What a rollout comes to, whichever agent it is for.
+
+use headwater_access::Caller;
+use headwater_access::teams::{self, PUBLIC_NAMESPACE};
+use headwater_protocol::api::{
+    RolloutFilter, bundle_name, marketplace_name, marketplace_path, namespace_name,
+};
+use headwater_protocol::{ErrorKind, Result};
+use headwater_store::Store;
+use itertools::Itertools;
+use url::Url;
+
+use crate::catalogue::collections;
+
+pub(super) struct Plan {
+    pub hub: String,
+    pub is_on_loopback: bool,
+    pub marketplaces: Vec<Marketplace>,
+    pub allowed: Allowed,
+}
+
+pub(super) struct Marketplace {
+    pub name: String,
+    pub url: String,
+    pub team: String,
+    pub public: bool,
+    /// The plugin that everyone gets, as `PLUGIN@MARKETPLACE`.
+    pub enabled: Option<String>,
+}
+
+/// The marketplaces that people may use.
+pub(super) enum Allowed {
+    Any,
+    /// Every one whose host matches this regular expression.
+    OnHost(String),
+    /// Those of the plan. No agent's pattern can tell one port from another.
+    Listed,
+}
+
+impl Plan {
+    pub async fn make(
+        store: &Store,
+        caller: &Caller,
+        hub: &str,
+        filter: &RolloutFilter,
+    ) -> Result<Self> {
+        let address = Url::parse(hub)
+            .map_err(|error| ErrorKind::Invalid.error(format!("`{hub}` is no address: {error}")))?;
+        let mut marketplaces = Vec::new();
+        for typed in &filter.collection {
+            let collection = collections::get_typed(store, caller, typed)
+                .await?
+                .collection;
+            let (team, slug) = (collection.namespace, collection.slug);
+            let name = marketplace_name(&team, Some(&slug));
+            marketplaces.push(Marketplace {
+                enabled: Some(format!("{}@{name}", bundle_name(&team, &slug))),
+                url: format!("{hub}{}", marketplace_path(&team, Some(&slug))),
+                public: collection.public,
+                name,
+                team,
+            });
+        }
+        let mut teams = Vec::new();
+        for typed in &filter.namespace {
+            teams.push(teams::follow(store, caller, namespace_name(typed)).await?);
+        }
+        if teams.is_empty() {
+            teams = teams::list(store, caller).await?;
+            teams.retain(|team| team.name == PUBLIC_NAMESPACE);
+        }
+        marketplaces.extend(teams.into_iter().map(|team| Marketplace {
+            name: marketplace_name(&team.name, None),
+            url: format!("{hub}{}", marketplace_path(&team.name, None)),
+            team: team.name,
+            public: team.public,
+            enabled: None,
+        }));
+        let host = address.host_str().unwrap_or_default();
+        let allowed = match address.domain().filter(|_| address.port().is_none()) {
+            _ if !filter.strict => Allowed::Any,
+            Some(name) => Allowed::OnHost(format!("^{}$", name.replace('.', r"\."))),
+            None => Allowed::Listed,
+        };
+        Ok(Self {
+            hub: hub.into(),
+            is_on_loopback: matches!(host, "localhost" | "127.0.0.1" | "[::1]"),
+            marketplaces: marketplaces
+                .into_iter()
+                .unique_by(|one| one.name.clone())
+                .collect(),
+            allowed,
+        })
+    }
+
+    pub fn is_strict(&self) -> bool {
+        !matches!(self.allowed, Allowed::Any)
+    }
+
+    pub fn enabled(&self) -> impl Iterator<Item = &String> {
+        self.marketplaces
+            .iter()
+            .filter_map(|one| one.enabled.as_ref())
+    }
+}
