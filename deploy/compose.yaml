@@ -10,6 +10,7 @@ services:
     environment:
       HEADWATER_PUBLIC_URL: ${HEADWATER_PUBLIC_URL:-http://localhost:7878}
       HEADWATER_WORKER_KEY: ${HEADWATER_WORKER_KEY:?}
+      HEADWATER_OIDC_CLIENT_SECRET: ${HEADWATER_OIDC_CLIENT_SECRET:-}
       HEADWATER_DATABASE_URL: postgres://headwater:${POSTGRES_PASSWORD:?}@postgres/headwater
       HEADWATER_OBJECTS_URL: s3://headwater
       AWS_ENDPOINT_URL: http://minio:9000

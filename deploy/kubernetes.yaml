@@ -1,5 +1,6 @@
 # Needs PostgreSQL, a bucket, your build of the image, an Ingress with TLS, and two secrets:
 #   headwater-hub     HEADWATER_PUBLIC_URL, HEADWATER_WORKER_KEY, HEADWATER_DATABASE_URL, HEADWATER_OBJECTS_URL, AWS_*
+#                     and, for single sign-on, HEADWATER_OIDC_CLIENT_SECRET
 #   headwater-worker  HEADWATER_WORKER_KEY, GITHUB_TOKEN
 apiVersion: v1
 kind: Service

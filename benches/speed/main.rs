@@ -7,6 +7,7 @@
     reason = "a benchmark that cannot run should stop"
 )]
 
+mod company;
 mod copies;
 mod estate;
 mod following;
@@ -33,7 +34,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-const JOBS: [&str; 20] = [
+const JOBS: [&str; 21] = [
+    "company",
     "copies",
     "following",
     "growth",
@@ -122,6 +124,9 @@ fn main() -> ExitCode {
     }
     if chosen("incident") {
         runtime.block_on(incident::run(args.postgres.as_deref(), args.skills));
+    }
+    if chosen("company") {
+        runtime.block_on(company::run(args.postgres.as_deref()));
     }
     if chosen("scan") {
         scan::run(args.repositories.as_deref());

@@ -171,6 +171,8 @@ fn the_hubs_pages_work() {
         .ok("review approve --all --namespace platform --reason ours");
     for page in [
         "clients",
+        "sign-on",
+        "rollout",
         "search",
         "review",
         "scanner",

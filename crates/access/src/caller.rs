@@ -186,8 +186,13 @@ impl Caller {
     /// For the account itself, through which a narrow token could otherwise widen itself.
     pub fn require_account(&self) -> Result<()> {
         self.require_scope(Scope::Full)?;
-        self.insist(!self.is_a_service(), "a person, and not a service account")?;
+        self.require_a_person()?;
         self.insist(!self.is_confined, "a token that is not limited to one team")
+    }
+
+    /// For what would let a service account's token outlast its own end.
+    pub(crate) fn require_a_person(&self) -> Result<()> {
+        self.insist(!self.is_a_service(), "a person, and not a service account")
     }
 
     pub fn require_sign_in(&self) -> Result<()> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use headwater_core::{Digest, Time};
 use headwater_protocol::Result;
 use headwater_protocol::api::{Role, Scope};
-use headwater_store::{Store, sql};
+use headwater_store::{Store, Tx, sql};
 use serde::Deserialize;
 
 use crate::actor::{ActorId, ActorKind};
@@ -62,6 +62,12 @@ pub async fn holder_of(store: &Store, secret: &str, path: Option<&str>) -> Resul
         caller.confine_to(namespace);
     }
     Ok(Some(caller))
+}
+
+/// Ends every session and token of the user.
+pub(crate) async fn end_all_of(tx: &mut Tx, user: ActorId) -> Result<()> {
+    let delete = sql!("DELETE FROM tokens WHERE actor_id = $1", user);
+    Ok(tx.execute(delete).await?)
 }
 
 fn highest_roles(grants: &[Grant]) -> BTreeMap<String, Role> {

@@ -215,6 +215,7 @@ pub(crate) async fn require_to_grant(
 ) -> Result<()> {
     teams::get(store, caller, team).await?;
     caller.require(team, Role::Owner)?;
+    caller.require_a_person()?;
     role.map_or(Ok(()), |role| teams::check_has_role(team, role))
 }
 

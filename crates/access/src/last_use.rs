@@ -31,16 +31,30 @@ pub(crate) fn note(store: &Store, token: i64, written: Option<Time>) {
         return;
     }
     let unwritten = store.kept::<Unwritten>();
-    if unwritten.lock().insert(token, now).is_some() {
-        return;
+    if unwritten.lock().insert(token, now).is_none() {
+        tokio::spawn(write_latest(store.clone(), token, now));
     }
-    let store = store.clone();
-    tokio::spawn(async move {
-        if let Err(error) = write(&store, token, now).await {
+}
+
+/// Goes on until no use has come that is later by more than the precision.
+async fn write_latest(store: Store, token: i64, mut at: Time) {
+    let unwritten = store.kept::<Unwritten>();
+    loop {
+        if let Err(error) = write(&store, token, at).await {
             tracing::warn!("the use of token {token} was not recorded: {error}");
         }
-        unwritten.lock().remove(&token);
-    });
+        let mut uses = unwritten.lock();
+        match uses
+            .get(&token)
+            .filter(|latest| latest.since(at) >= PRECISION)
+        {
+            Some(latest) => at = *latest,
+            None => {
+                uses.remove(&token);
+                return;
+            }
+        }
+    }
 }
 
 /// Take this before reading the database, so that no use falls between the two.

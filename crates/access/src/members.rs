@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::actor::{ActorId, folded, user_named};
 use crate::audit::Event;
 use crate::caller::Caller;
-use crate::{invitations, teams, tokens};
+use crate::{holders, invitations, teams};
 
 #[derive(Deserialize)]
 struct MemberRow {
@@ -76,7 +76,7 @@ pub async fn change(
     }
     set_role(&mut tx, team, user, change.role).await?;
     if change.role.is_none() && belongs_to(&mut tx, user, team).await? {
-        tokens::end_all_of(&mut tx, user).await?;
+        holders::end_all_of(&mut tx, user).await?;
     }
 
     let owners = "

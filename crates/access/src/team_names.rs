@@ -98,7 +98,7 @@ impl Move {
         for statement in [
             format!("DELETE FROM tokens WHERE namespace = $1 OR actor_id IN ({services})"),
             format!("DELETE FROM members WHERE namespace = $1 OR user_id IN ({services})"),
-            format!("DELETE FROM invitations WHERE namespace = $1 OR inviter_id IN ({services})"),
+            "DELETE FROM invitations WHERE namespace = $1".into(),
             "UPDATE users SET disabled = TRUE WHERE namespace = $1".into(),
             "DELETE FROM former_namespaces WHERE namespace = $1".into(),
         ] {

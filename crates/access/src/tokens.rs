@@ -219,12 +219,6 @@ impl Ended {
     }
 }
 
-/// Ends every session and token of the user.
-pub(crate) async fn end_all_of(tx: &mut Tx, user: ActorId) -> Result<()> {
-    let delete = sql!("DELETE FROM tokens WHERE actor_id = $1", user);
-    Ok(tx.execute(delete).await?)
-}
-
 /// Revokes the links to a skill and to its versions, by any name that its team has had.
 pub async fn revoke_links(tx: &mut Tx, skill: &SkillRef) -> Result<()> {
     let delete = "DELETE FROM tokens WHERE substr(path || '/', 1, length($1)) = $1";

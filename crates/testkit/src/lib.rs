@@ -1,4 +1,5 @@
-//! Real git repositories, and a stand-in for GitHub that serves them. It imports no product crate.
+//! Real git repositories, and stand-ins for GitHub and an identity provider. It imports no product
+//! crate.
 
 #![allow(
     clippy::unwrap_used,
@@ -8,8 +9,11 @@
 pub mod corpus;
 mod front;
 mod github;
+mod loopback;
+mod provider;
 mod repo;
 
 pub use front::Front;
 pub use github::{Github, Interception, Request, Response, Sends, rate_limited, redirect, status};
+pub use provider::{Provider, ProviderState};
 pub use repo::{Repo, git, skill_md};

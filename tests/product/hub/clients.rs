@@ -1,5 +1,6 @@
 //! What agents' own installers get.
 
+use std::path::Path;
 use std::process::Command;
 
 use headwater_protocol::api::*;
@@ -22,12 +23,16 @@ pub fn command(home: &Shell, variables: &[(&str, &str)], text: &str) -> Command 
     if !home.path(".codex").exists() {
         home.write(".codex/config.toml", "[analytics]\nenabled = false\n");
     }
+    let ours = Path::new(env!("CARGO_BIN_EXE_headwater")).with_file_name("");
     let mut shell = Command::new("sh");
     shell
         .args(["-ec", text])
         .current_dir(home.path(""))
         .env_clear()
-        .env("PATH", std::env::var("PATH").unwrap())
+        .env(
+            "PATH",
+            format!("{}:{}", ours.display(), std::env::var("PATH").unwrap()),
+        )
         .env("HOME", home.path(""))
         .env("GIT_TERMINAL_PROMPT", "0")
         .envs(quiet.map(|name| (name, "1")))

@@ -78,6 +78,24 @@ impl Visitor {
         }
     }
 
+    pub fn with_bearer(app: &App, token: &str) -> Self {
+        Self {
+            credential: Some(("authorization", format!("Bearer {token}"))),
+            ..Self::anonymous(app)
+        }
+    }
+
+    /// The same browser, once it has taken the cookies of a reply.
+    pub fn after(&self, reply: &Reply) -> Self {
+        let set = reply.headers.get_all("set-cookie").iter();
+        let set = set.filter_map(|cookie| cookie.to_str().unwrap().split(';').next());
+        let had = self.credential.iter().map(|(_, cookies)| &**cookies);
+        Self {
+            router: self.router.clone(),
+            credential: Some(("cookie", set.chain(had).join("; "))),
+        }
+    }
+
     /// As from the hub's own page, unless `headers` say otherwise.
     pub async fn send(&self, line: &str, headers: &[(&str, &str)], body: &str) -> Reply {
         self.send_body(line, headers, body.to_owned().into()).await

@@ -14,6 +14,7 @@ mod chaos;
 mod clients;
 mod clock;
 mod commands;
+mod company;
 mod contents;
 mod copies;
 mod database;

@@ -14,11 +14,12 @@ use super::world::World;
 use crate::program::assert_has;
 
 /// Runs one part of a script in `tests/browser`, on the hub that printed `started`.
-fn browse(script: &str, part: &str, started: &Value) {
+pub fn browse(script: &str, part: &str, started: &Value) {
     let scripts = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/browser");
     let output = Command::new("node")
         .arg(scripts.join(script))
         .args([part, started["setup"].as_str().unwrap()])
+        .env("HEADWATER", env!("CARGO_BIN_EXE_headwater"))
         .output()
         .unwrap();
     let errors = String::from_utf8_lossy(&output.stderr);

@@ -7,15 +7,18 @@ use axum::body::Bytes;
 use headwater_core::Digest;
 use headwater_hub::operations::loops;
 use headwater_protocol::api::*;
-use headwater_server::{Needs, routes};
-use headwater_testkit::skill_md;
+use headwater_server::{Needs, Route, routes};
+use headwater_testkit::{Provider, skill_md};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::bytes::zip_of;
+use super::company::office::Office;
 use super::http::{PASSWORD, Reply, Visitor};
-use super::steps::FINDS_FAULT;
+use super::steps::{FINDS_FAULT, submit};
 use super::world::{DAY, TEA, World};
+
+const SERVICE: &str = "a service account";
 
 /// The team `team`, with something for each route to act on.
 struct Scene {
@@ -28,6 +31,11 @@ struct Scene {
     neighbour: Visitor,
     /// A super admin's token that may only read.
     read_only: Visitor,
+    /// Each has a role in `team` by another way than an invitation.
+    newer_kinds: Vec<(&'static str, Rung)>,
+    /// An owner whom the identity provider no longer vouches for.
+    lapsed: Visitor,
+    _provider: Provider,
 }
 
 struct Rung {
@@ -50,7 +58,8 @@ impl Scene {
     /// `@team/inside` has two versions and an update. `moved` has two possible successors.
     /// `spare` and `extra` are new.
     async fn new() -> Self {
-        let world = World::new().await;
+        let office = Office::new().await;
+        let world = &office.world;
         let repo = world
             .follow("acme/hush", Some("team"), &["inside", "moved"])
             .await;
@@ -70,6 +79,10 @@ impl Scene {
             public: false,
         };
         world.client.create_team(&other).await.unwrap();
+        let mapping = "members=team, reviewers=team:reviewer, owners=team:owner";
+        world.set(&[("oidc.groups", mapping)]).await;
+        let lapsed = office.hire("lapsed", &["owners"]).await;
+        world.clock.advance(DAY);
 
         let mut ladder = vec![
             Rung {
@@ -104,8 +117,12 @@ impl Scene {
             reason: None,
         };
         world.client.set_member("team", &joins).await.unwrap();
+        let newer_kinds = newer_kinds(&office, &ladder[ladder.len() - 1].visitor).await;
         Self {
-            world,
+            world: office.world,
+            _provider: office.provider,
+            newer_kinds,
+            lapsed,
             ladder,
             outsider,
             neighbour,
@@ -274,6 +291,20 @@ impl Scene {
             form("/account/tokens", "name=also mine"),
             api("/api/v1/tokens/{id}/revoke", &json!({})).of(make_token().await),
             form("/account/tokens/{id}", "").of(make_token().await),
+            api("/api/v1/services", &json!({ "name": "ci", "team": "team" })),
+            form("/services", "name=cd&team=team"),
+            api("/api/v1/teams/{name}/rename", &json!({ "name": "fifth" })).of("third"),
+            form("/teams/{name}/rename", "name=sixth").of("fourth"),
+            api("/api/v1/teams/{name}/delete", &json!({})).of("fifth"),
+            form("/teams/{name}/delete", "").of("sixth"),
+            form(
+                "/login",
+                &format!(
+                    "code={}&verdict=approved",
+                    start_a_login(&self.world).await.0
+                ),
+            ),
+            form("/account/link", ""),
             form("/account/password", &new_password),
         ]
     }
@@ -314,11 +345,18 @@ impl Scene {
     }
 
     /// Those who lack what is needed in `team`, each with a name for the failure message.
-    fn lacking(&self, needs: Needs) -> Vec<(String, &Visitor)> {
+    fn lacking(&self, route: &Route) -> Vec<(String, &Visitor)> {
+        let needs = route.needs;
         let below = self.ladder[..self.rung_for(needs)].iter();
         let mut lacking = below
             .map(|rung| (rung.has.to_string(), &rung.visitor))
             .collect_vec();
+        lacking.push(("a lapsed owner".into(), &self.lapsed));
+        for (kind, rung) in &self.newer_kinds {
+            if self.is_short(kind, rung, route) {
+                lacking.push((format!("{kind}, as {}", rung.has), &rung.visitor));
+            }
+        }
         if needs != Needs::SignIn {
             lacking.push(("an outsider".into(), &self.outsider));
             lacking.push(("a read-only token".into(), &self.read_only));
@@ -329,9 +367,79 @@ impl Scene {
         lacking
     }
 
+    fn is_short(&self, kind: &str, rung: &Rung, route: &Route) -> bool {
+        self.rung_for(rung.has) < self.rung_for(route.needs)
+            || (kind == SERVICE && is_for_people(&route.path, route.method.is_safe()))
+    }
+
     async fn last_audit_entry(&self) -> i64 {
         self.world.client.audit(None).await.unwrap()[0].id
     }
+}
+
+async fn newer_kinds(office: &Office, admin: &Visitor) -> Vec<(&'static str, Rung)> {
+    let mut kinds = Vec::new();
+    let mut add = |kind, has, visitor| kinds.push((kind, Rung { has, visitor }));
+    add(
+        "a newcomer",
+        Needs::SignIn,
+        office.hire("newcomer", &[]).await,
+    );
+    for role in [Role::Member, Role::Reviewer, Role::Owner] {
+        let has = Needs::Role(role);
+        let person = office
+            .hire(&format!("mapped-{role}"), &[&format!("{role}s")])
+            .await;
+        let (code, key) = start_a_login(office).await;
+        submit(&person, "/login", &format!("code={code}&verdict=approved")).await;
+        let login = person
+            .post("logins/token", &json!({ "key": key }))
+            .await
+            .json();
+        add(
+            "a login",
+            has,
+            Visitor::with_bearer(&office.app, login["token"].as_str().unwrap()),
+        );
+        add("a group's member", has, person);
+
+        let name = format!("service-{role}");
+        admin
+            .post(
+                "services",
+                &json!({ "name": name, "team": "team", "role": role }),
+            )
+            .await
+            .json();
+        let token = NewToken {
+            user: Some(name),
+            scope: Scope::Full,
+            ..NewToken::default()
+        };
+        add(SERVICE, has, admin.with_token(token).await);
+    }
+    kinds
+}
+
+/// Returns its code and its key.
+async fn start_a_login(world: &World) -> (String, Value) {
+    let new = json!({ "machine": "laptop", "scope": "full" });
+    let started = world.visitor().post("logins", &new).await.json();
+    (
+        started["code"].as_str().unwrap().into(),
+        started["key"].clone(),
+    )
+}
+
+/// Whether it is about an account, or who has one. No service account may do that.
+fn is_for_people(path: &str, is_safe: bool) -> bool {
+    let about_accounts = ["tokens", "account", "services"];
+    let about_members = ["/members", "/teams/{name}", "/invitations"];
+    about_accounts.iter().any(|word| path.contains(word))
+        || (!is_safe && path == "/login")
+        || (!is_safe
+            && path != "/api/v1/teams/{name}"
+            && about_members.iter().any(|end| path.ends_with(end)))
 }
 
 fn catalogue_changes() -> Vec<Change> {
@@ -460,7 +568,7 @@ async fn a_change_that_would_work_is_refused_to_all_who_lack_its_permission() {
         let route = untried.remove(place.expect(change.route));
         let line = format!("{} {}", route.method, route.path);
         let before = scene.last_audit_entry().await;
-        for (who, visitor) in scene.lacking(route.needs) {
+        for (who, visitor) in scene.lacking(&route) {
             let reply = change.send(route.method.as_str(), visitor).await;
             // To those outside a team, its things do not exist.
             if !is_refusal(&reply) && reply.status != 404 {
@@ -498,7 +606,11 @@ async fn every_other_route_holds_every_role_to_its_permission_and_leaks_nothing(
         .iter()
         .map(|rung| &rung.visitor)
         .collect_vec();
-    strangers.push(&scene.outsider);
+    strangers.extend([
+        &scene.outsider,
+        &scene.lapsed,
+        &scene.newer_kinds[0].1.visitor,
+    ]);
 
     for route in routes() {
         if is_a_change(route.method.is_safe(), &route.path, route.needs)
@@ -520,6 +632,21 @@ async fn every_other_route_holds_every_role_to_its_permission_and_leaks_nothing(
                 let is_served = !is_refusal(&reply) && reply.status < 500;
                 assert!(is_served, "{line} kept {has} out: {reply:?}");
             }
+        }
+        for (kind, rung) in &scene.newer_kinds {
+            let reply = rung.visitor.send(&line, &[], "").await;
+            if scene.is_short(kind, rung, &route) {
+                assert!(is_refusal(&reply), "{line} let {kind} in: {reply:?}");
+            } else if rung.has != Needs::SignIn && !route.path.starts_with("/t/") {
+                let is_served = !is_refusal(&reply) && reply.status < 500;
+                assert!(is_served, "{line} kept {kind} out: {reply:?}");
+            }
+        }
+        if route.needs != Needs::Anyone {
+            assert!(
+                is_refusal(&scene.lapsed.send(&line, &[], "").await),
+                "{line}"
+            );
         }
         for stranger in &strangers {
             assert_learns_nothing(stranger, &line).await;

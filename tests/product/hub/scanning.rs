@@ -182,10 +182,7 @@ async fn the_webhook_hears_once_of_work_and_trouble_even_after_it_was_down() {
     let world = World::with(&["a", "b"]).await;
     let channel = Github::start();
     world
-        .set(&[(
-            "notify.webhook",
-            &format!("{}/hook/password", channel.url()),
-        )])
+        .set(&[("notify.webhook", &format!("{}/hook/hush", channel.url()))])
         .await;
     assert!(
         !format!(
@@ -193,7 +190,7 @@ async fn the_webhook_hears_once_of_work_and_trouble_even_after_it_was_down() {
             world.client.settings().await,
             world.client.audit(None).await
         )
-        .contains("password")
+        .contains("hush")
     );
     world.sync().await;
     channel.intercept(|_| Some(status(503, "")));

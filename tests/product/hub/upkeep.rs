@@ -62,6 +62,8 @@ async fn a_backup_has_every_table_and_keeps_uploads_that_are_not_verified_yet() 
             .filter(|table| !TABLES.contains(table))
             .collect::<Vec<_>>(),
         [
+            "sign_in_attempts",
+            "logins",
             "sign_in_tries",
             "loop_faults",
             "workers",

@@ -13,7 +13,7 @@ use super::person::Person;
 use crate::actor::{self, ActorId, ActorKind};
 use crate::audit::Event;
 use crate::caller::Caller;
-use crate::{invitations, tokens};
+use crate::{holders, invitations};
 
 /// What the hub knows of someone from the provider.
 #[derive(Deserialize)]
@@ -128,7 +128,7 @@ async fn give_up(tx: &mut Tx, account: &Account) -> Result<()> {
             .hint("Use that one, or have the roles that were given to it moved to this one"));
     }
     unlink(tx, account.id).await?;
-    tokens::end_all_of(tx, account.id).await?;
+    holders::end_all_of(tx, account.id).await?;
     let disable = sql!("UPDATE users SET disabled = TRUE WHERE id = $1", account.id);
     Ok(tx.execute(disable).await?)
 }
@@ -166,7 +166,7 @@ pub(super) async fn disown(tx: &mut Tx, user: ActorId) -> Result<()> {
         WHERE user_id = $1
         RETURNING (SELECT name FROM actors WHERE id = user_id)";
     let name: String = tx.one(sql!(update, user)).await?;
-    tokens::end_all_of(tx, user).await?;
+    holders::end_all_of(tx, user).await?;
     invitations::withdraw_all_by(tx, user).await?;
     groups::take_all(tx, user).await?;
     Event::new(

@@ -43,6 +43,9 @@ impl Entry {
             .rsplit_once('=')
             .ok_or_else(|| expected("has no `=`"))?;
         let group = group.trim();
+        if group.starts_with(QUOTES) != group.ends_with(QUOTES) {
+            return Err(expected("has a quote that is not closed"));
+        }
         if group.contains('=') && !group.starts_with(QUOTES) {
             return Err(expected(
                 "needs a comma between entries, or quotes around its group",

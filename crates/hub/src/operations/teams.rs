@@ -59,6 +59,7 @@ pub async fn delete(store: &Store, caller: &Caller, name: &str, why: &Reason) ->
             .error(format!("`oidc.groups` gives roles in @{name}"))
             .hint("Take the team out of that setting first"));
     }
+    sources::team::forget(&mut tx, name).await?;
     let moving = Move::bury(&mut tx, name).await?;
     move_everything(&mut tx, &moving).await?;
     Event::new("team.delete", name)

@@ -39,6 +39,17 @@ pub async fn change(
     };
     let mut source = LockedSource::lock(&mut tx, id).await?;
     caller.require_on(&source.namespace, Role::Owner, || no_such_source(id))?;
+    let is_buried = sql!(
+        "SELECT 1 FROM namespaces WHERE name = $1 AND deleted",
+        source.namespace
+    );
+    if tx.any(is_buried).await? {
+        return Err(ErrorKind::Conflict
+            .error(format!("the team of source {id} has been deleted"))
+            .next_step(NextStep::FollowRepository {
+                repository: source.name.as_str().into(),
+            }));
+    }
     // Removing a source erases its credentials, but the workers keep their keys.
     let is_on_ssh = source
         .repository

@@ -13,20 +13,17 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::State;
 pub use axum::response::Response;
-use axum::serve::ListenerExt;
 pub use message::{Request, rate_limited, redirect, status};
 use site::{Hosted, Shared, Site};
 pub use site::{Interception, Sends};
-use tokio::sync::oneshot;
 
 use crate::Repo;
+use crate::loopback::Server;
 
 /// A stand-in for GitHub.
-///
-/// It runs on a thread of its own, so a test may block on a child process, and stops when dropped.
 pub struct Github {
     site: Shared,
-    _stop: oneshot::Sender<()>,
+    _server: Server,
 }
 
 impl Github {
@@ -34,27 +31,15 @@ impl Github {
     pub const TOKEN: &str = site::TOKEN;
 
     pub fn start() -> Self {
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        let site = Arc::new(Mutex::new(Site {
-            url,
-            ..Site::default()
-        }));
-        let router = Router::new().fallback(answer).with_state(site.clone());
-        let (stop, stopped) = oneshot::channel();
-        std::thread::spawn(move || {
-            let runtime = tokio::runtime::Builder::new_current_thread()
-                .enable_all()
-                .build()
-                .unwrap();
-            runtime.block_on(async {
-                let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-                let listener = listener.tap_io(|connection| connection.set_nodelay(true).unwrap());
-                tokio::select! { _ = axum::serve(listener, router) => {}, _ = stopped => {} }
-            });
+        let site = Arc::new(Mutex::new(Site::default()));
+        let server = Server::start(|url| {
+            site.lock().unwrap().url = url;
+            Router::new().fallback(answer).with_state(site.clone())
         });
-        Self { site, _stop: stop }
+        Self {
+            site,
+            _server: server,
+        }
     }
 
     fn site(&self) -> MutexGuard<'_, Site> {

@@ -131,7 +131,9 @@ async fn assert_answers(hub: &Fixture) {
             ..Exchange::default()
         };
         let branches = String::from_utf8(send(&router, &listing).await.body).unwrap();
-        if !branches.contains(commit.as_str().unwrap()) {
+        // That of a collection has gained a plugin, which holds all of its skills.
+        let is_as_it_was = branches.contains(commit.as_str().unwrap());
+        if !branches.contains("refs/heads/main") || is_as_it_was == name.contains('/') {
             found.push(format!("{name} was at {commit}, and has {branches}"));
         }
     }
@@ -145,14 +147,15 @@ async fn freeze_as(archive: &str) {
     for (line, output) in printed["commands"].as_object_mut().unwrap() {
         *output = hub.shell.json(line);
     }
-    let router = router_of(&hub).await;
+    // Requests mark tokens as used, so they go to a copy.
+    let copy = Fixture::unpack("1/full/sqlite", None);
+    let router = router_of(&copy).await;
     for request in printed["requests"].as_array_mut().unwrap() {
         let exchange = Exchange::deserialize(&*request).unwrap();
         if exchange.reply.is_some() {
             request["reply"] = send(&router, &exchange).await.as_recorded();
         }
     }
-    drop(router);
     hub.pack(archive, &printed);
 }
 

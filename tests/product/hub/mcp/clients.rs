@@ -6,6 +6,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::hub::clients::{command, script};
+use crate::hub::company::workplace::Workplace;
 use crate::hub::desk::{Desk, desk, serve};
 use crate::program::{Running, Shell, assert_has};
 
@@ -71,36 +72,34 @@ fn the_inspector_verifies_every_skill_over_http_and_over_stdio() {
 }
 
 /// Runs the agent's line from the page of a public skill and of a team's, each in an empty home.
-/// `is_connected` must then hold, and for the team's only with the right token.
-fn connects(agent: &str, is_connected: fn(&Shell, &[(&str, &str)]) -> bool) {
-    let desk = desk();
-    desk.shell.ok("sync acme/tea --namespace team");
-    desk.shell.ok("sync acme/tea --namespace github");
-    desk.shell.ok("review approve --all --reason read");
-    let (_hub, remote) = serve(&desk.shell, "--no-worker");
-    let token = [("HEADWATER_TOKEN", &*remote.variables["HEADWATER_TOKEN"])];
-    let home_after = |namespace: &str| {
-        let page = remote.bash(&format!(
-            r#"curl -sf -H "Authorization: Bearer $HEADWATER_TOKEN" $HEADWATER_HUB/skills/{namespace}/pdf"#
-        ));
-        let label = format!(r#"aria-label="MCP for {agent}">"#);
-        let (_, rest) = page.stdout.split_once(&label).unwrap();
-        let line = rest.split('<').next().unwrap().replace("&quot;", "\"");
-        let home = Shell::new();
-        script(&home, &[], &line).unwrap();
-        home
+/// `is_connected` must then hold, and for the team's only while the login holds.
+fn connects(agent: &str, is_connected: fn(&Shell) -> bool) {
+    let workplace = Workplace::new();
+    workplace.desk.shell.ok("sync acme/tea --namespace github");
+    workplace
+        .desk
+        .shell
+        .ok("review approve --all --reason read");
+    let connect = |home: &Shell, namespace: &str| {
+        let line = workplace.line(
+            &format!("/skills/{namespace}/pdf"),
+            &format!("MCP for {agent}"),
+        );
+        script(home, &[], &line).unwrap();
+        is_connected(home)
     };
-    assert!(is_connected(&home_after("github"), &[]));
-    let member = home_after("team");
-    assert!(is_connected(&member, &token));
-    assert!(!is_connected(&member, &[("HEADWATER_TOKEN", "hw_wrong")]));
+    assert!(connect(&Shell::new(), "github"));
+    let member = workplace.laptop();
+    assert!(connect(&member, "team"));
+    workplace.desk.shell.ok("user disable dev");
+    assert!(!is_connected(&member));
 }
 
 #[test]
 #[ignore = "needs `claude` on PATH"]
 fn claude_code_connects() {
-    connects("Claude Code", |home, variables| {
-        let said = script(home, variables, "claude mcp list");
+    connects("Claude Code", |home| {
+        let said = script(home, &[], "claude mcp list");
         said.is_ok_and(|said| said.contains("✔ Connected"))
     });
 }
@@ -109,8 +108,8 @@ fn claude_code_connects() {
 #[ignore = "needs `codex` on PATH"]
 fn codex_connects() {
     // `codex mcp list` reads only its settings. The server behind its editors really connects.
-    connects("Codex", |home, variables| {
-        let mut codex = command(home, variables, "exec codex app-server");
+    connects("Codex", |home| {
+        let mut codex = command(home, &[], "exec codex app-server");
         let codex = codex.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut codex = Running(codex.stderr(Stdio::null()).spawn().unwrap());
         let mut input = codex.0.stdin.take().unwrap();
@@ -134,8 +133,8 @@ fn codex_connects() {
 #[test]
 #[ignore = "needs `openclaw` on PATH"]
 fn openclaw_connects() {
-    connects("OpenClaw", |home, variables| {
-        let said = script(home, variables, "openclaw mcp probe --json");
+    connects("OpenClaw", |home| {
+        let said = script(home, &[], "openclaw mcp probe --json");
         said.is_ok_and(|said| said.contains("headwater__search_skills"))
     });
 }
