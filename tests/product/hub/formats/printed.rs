@@ -19,7 +19,7 @@ use super::fixture::Fixture;
 const YANKED_ITEMS: [i64; 6] = [5, 7, 13, 14, 19, 22];
 const CLOSED_UPDATES: [i64; 8] = [13, 14, 16, 18, 19, 21, 23, 26];
 /// A frozen source falls due as the days pass, and then waits for a worker.
-const FIELD_OF_THE_DAY: &str = "waits_for";
+const FIELDS_OF_THE_DAY: [&str; 2] = ["waits_for", "last_used_at"];
 
 /// A request, and the answer that it got.
 #[derive(Debug, Default, Deserialize)]
@@ -51,7 +51,7 @@ fn note_differences(place: &str, then: &Value, now: &Value, found: &mut Vec<Stri
         (Value::Object(then), Value::Object(now)) => {
             for (key, then) in then {
                 match now.get(key) {
-                    Some(_) if key == FIELD_OF_THE_DAY => {}
+                    Some(_) if FIELDS_OF_THE_DAY.contains(&key.as_str()) => {}
                     Some(now) => note_differences(&format!("{place}.{key}"), then, now, found),
                     None => found.push(format!("{place}.{key} is gone")),
                 }
