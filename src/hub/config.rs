@@ -62,7 +62,10 @@ impl Command {
                     remark(EMBEDDING);
                 }
                 context.print(&setting, |text| {
-                    text.line(format!("{} = {}", setting.key, setting.value))
+                    text.line(format!("{} = {}", setting.key, setting.value));
+                    if let Some(note) = &setting.note {
+                        text.line(note);
+                    }
                 })
             }
         }

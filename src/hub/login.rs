@@ -99,9 +99,12 @@ impl LoginArgs {
                 "Logged in to {origin} as {}. It is now the default hub.",
                 login.user
             ));
-            if !teams.is_empty() {
-                text.line(format!("Your teams: @{}", teams.iter().format(", @")));
-            }
+            text.line(match teams.is_empty() {
+                true => {
+                    "You are in no team. For its members-only skills, ask one of its owners.".into()
+                }
+                false => format!("Your teams: @{}", teams.iter().format(", @")),
+            });
         })?;
         warn(&overriders(context, &login).await);
         match helper {

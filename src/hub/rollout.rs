@@ -40,6 +40,13 @@ impl Args {
         let rollout = context.client().await?.rollout(&filter).await?;
         if let Some(folder) = &self.output {
             write(&rollout.files, folder)?;
+            let of_a_strict_run = folder.join("requirements.toml");
+            if filter.agent == ManagedAgent::Codex && !filter.strict && of_a_strict_run.exists() {
+                output::warn(&[format!(
+                    "{} still allows no other source; delete it, here and on each machine",
+                    of_a_strict_run.display()
+                )]);
+            }
         }
         if context.json {
             return context.print(&rollout, |_| {});

@@ -1,5 +1,6 @@
 use headwater_access::invitations;
 use headwater_client::Client;
+use headwater_hub::operations::sign_in;
 use headwater_hub::operations::{loops, status, warming};
 use headwater_protocol::Error;
 use headwater_protocol::api::SyncStarted;
@@ -85,6 +86,12 @@ impl Args {
         } else {
             Some(self.disk.embedded_worker(context, &app).await?)
         };
+        let ways = sign_in::ways(&app.store, None).await?;
+        if ways.provider.is_some() && oidc_secret().is_none() {
+            tracing::warn!(
+                "HEADWATER_OIDC_CLIENT_SECRET is not set, so single sign-on works only as a public client"
+            );
+        }
         let _loops = loops::start(&app.store, &app.loop_health);
         let _warming = warming::start(&app.store, oidc_secret());
         if !self.sources.is_empty() {

@@ -158,11 +158,6 @@ fn list_members(text: &mut Text, members: &[Member]) {
         text.line("It has no members. Invite one with `headwater user invite --team TEAM`.");
     }
     for member in members {
-        let remark = match (&member.service_of, member.by_group) {
-            (Some(team), _) => format!("service account of @{team}"),
-            (None, Some(role)) => format!("{role} through a group"),
-            (None, None) => String::new(),
-        };
-        text.row(&[&member.user, &member.role, &remark]);
+        text.row(&[&member.user, &member.role, &member.remarks().join(", ")]);
     }
 }

@@ -37,6 +37,8 @@ pub enum Command {
         role: Option<Role>,
     },
     /// Print a link with which a user can choose a new password
+    ///
+    /// While passwords are on, using it unlinks their account from single sign-on.
     Reset { name: String },
     /// List the links that still work
     Invitations,
@@ -49,7 +51,7 @@ pub enum Command {
     Promote(Named),
     /// Make a super admin an ordinary user
     Demote(Named),
-    /// Stop a user's password, sessions and tokens from working
+    /// Keep a user out, and end their sessions and tokens
     Disable(Named),
     /// Let a disabled user back in
     Enable(Named),
@@ -194,6 +196,7 @@ fn list(text: &mut Text, users: &[User]) {
             &kind,
             &if user.disabled { "disabled" } else { "" },
             &vouched,
+            &user.groups.join(", "),
         ]);
     }
 }

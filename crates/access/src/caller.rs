@@ -204,9 +204,13 @@ impl Caller {
             return Ok(());
         }
         let name = self.name().ok_or_else(needs_a_credential)?;
+        let token_from = match self.is_a_service() {
+            true => "its team's owners",
+            false => "your account's page",
+        };
         let hint = format!(
             "You are `{name}`. A role comes from an owner or a super admin, \
-             and a token from your account's page"
+             and a token from {token_from}"
         );
         let error = ErrorKind::Forbidden.error(format!("this needs {needed}"));
         Err(error.hint(hint))

@@ -65,6 +65,11 @@ pub async fn create(store: &Store, caller: &Caller, new: &NewInvitation) -> Resu
     if caller.actor()? != ActorId::OPERATOR {
         passwords::require_on(&mut tx).await?;
     }
+    if !is_open_to(&mut tx, caller).await? {
+        return Err(ErrorKind::Forbidden
+            .error("you use single sign-on, and an invited account would outlast yours")
+            .hint("Once someone has signed in, add them by name. A super admin can invite an outsider"));
+    }
     let reset = match &new.reset {
         Some(name) => Some(person_named(&mut tx, name).await?),
         None => None,
@@ -81,6 +86,18 @@ pub async fn create(store: &Store, caller: &Caller, new: &NewInvitation) -> Resu
     event.record(&mut tx, caller.actor()?).await?;
     tx.commit().await?;
     issued.link(store).await
+}
+
+/// Whether the caller can make links, for the teams that they own.
+pub async fn can_be_made_by(store: &Store, caller: &Caller) -> Result<bool> {
+    let mut db = store.db.read().await?;
+    Ok(passwords::are_on(&mut db).await? && is_open_to(&mut db, caller).await?)
+}
+
+/// Or someone on the way out could invite themselves to an account that no provider ends.
+async fn is_open_to(db: &mut Connection, caller: &Caller) -> Result<bool> {
+    let is_linked = "SELECT 1 FROM identities WHERE user_id = $1";
+    Ok(caller.is_admin() || !db.any(sql!(is_linked, caller.actor()?)).await?)
 }
 
 async fn person_named(db: &mut Connection, name: &str) -> Result<ActorId> {

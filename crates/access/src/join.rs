@@ -27,8 +27,7 @@ pub async fn accept(store: &Store, key: &str, name: &str, password: &Secret) -> 
         None => create_user(&mut tx, &name, &invitation).await?,
     };
     sessions::set_password(&mut tx, user, &hash).await?;
-    // Or the link could not let in someone whom the provider cannot vouch for.
-    identities::unlink(&mut tx, user).await?;
+    identities::do_without_provider(&mut tx, user).await?;
     if invitation.admin {
         invitations::withdraw_first_links(&mut tx).await?;
     }

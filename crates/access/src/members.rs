@@ -15,6 +15,7 @@ struct MemberRow {
     name: String,
     role: Role,
     by_group: bool,
+    disabled: bool,
     service_of: Option<String>,
 }
 
@@ -22,7 +23,7 @@ pub async fn list(store: &Store, caller: &Caller, team: &str) -> Result<Vec<Memb
     teams::get(store, caller, team).await?;
     caller.require(team, Role::Member)?;
     let query = "
-        SELECT a.name, m.role, m.by_group, u.namespace AS service_of
+        SELECT a.name, m.role, m.by_group, u.disabled, u.namespace AS service_of
         FROM members m
         JOIN actors a ON a.id = m.user_id
         JOIN users u ON u.id = m.user_id
@@ -31,10 +32,14 @@ pub async fn list(store: &Store, caller: &Caller, team: &str) -> Result<Vec<Memb
     let rows: Vec<MemberRow> = store.db.read().await?.all(sql!(query, team)).await?;
     let members = rows.chunk_by(|a, b| a.name == b.name).filter_map(|roles| {
         let highest = roles.iter().max_by_key(|row| row.role)?;
+        let by_group = roles.iter().find(|row| row.by_group);
+        let given = roles.iter().find(|row| !row.by_group);
         Some(Member {
             user: highest.name.clone(),
             role: highest.role,
-            by_group: roles.iter().find(|row| row.by_group).map(|row| row.role),
+            by_group: by_group.map(|row| row.role),
+            also_given: by_group.and(given).map(|row| row.role),
+            disabled: highest.disabled,
             service_of: highest.service_of.clone(),
         })
     });
@@ -68,6 +73,11 @@ pub async fn change(
     if held == change.role {
         drop(tx);
         return list(store, caller, team).await;
+    }
+    if caller.actor()? == user && change.role > held && !caller.is_admin() {
+        return Err(ErrorKind::Conflict
+            .error("a role that you gave yourself would outlast your groups")
+            .hint("Another owner or a super admin can give it"));
     }
     if let Some(held) = held.filter(|_| change.only_if_new) {
         return Err(ErrorKind::Conflict

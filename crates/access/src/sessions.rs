@@ -11,6 +11,7 @@ use crate::actor::{ActorId, folded};
 use crate::audit::Event;
 use crate::caller::Caller;
 use crate::invitations;
+use crate::oidc::identities;
 use crate::passwords::{self, Turn};
 
 pub const SESSION_LASTS: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -40,9 +41,7 @@ pub async fn sign_in(store: &Store, name: &str, password: &Secret) -> Result<Sec
             .hint("A super admin can send you a link that sets a new password"));
     };
     let mut tx = store.db.begin().await?;
-    let has_lapsed = "SELECT 1 FROM identities WHERE user_id = $1 AND vouched_until <= $2";
-    let has_lapsed = sql!(has_lapsed, user, tx.now());
-    if tx.any(has_lapsed).await? {
+    if identities::has_lapsed(&mut tx, user).await? {
         return Err(ErrorKind::Conflict
             .error("this account is linked to an identity provider, which has not vouched for it lately")
             .hint("Use single sign-on. Or a super admin can send a link that sets a new password, and unlinks it"));

@@ -127,9 +127,7 @@ pub async fn ensure(tx: &mut Tx, caller: &Caller, typed: &str, role: Role) -> Re
     {
         return Ok(Destination { name, note: None });
     }
-    let known = sql!("SELECT name FROM namespaces WHERE NOT deleted ORDER BY name");
-    let known: Vec<String> = tx.all(known).await?;
-    if let Some(meant) = known.iter().find(|known| is_a_slip(&name, known)) {
+    if let Some(meant) = nearly_named(tx, &name).await? {
         return Err(ErrorKind::NotFound
             .error(format!("there is no team @{name}"))
             .hint(format!("Did you mean @{meant}? Nothing was changed"))
@@ -141,6 +139,13 @@ pub async fn ensure(tx: &mut Tx, caller: &Caller, typed: &str, role: Role) -> Re
         name,
         note: Some(note),
     })
+}
+
+/// The team that `typed` is probably a slip for.
+pub(crate) async fn nearly_named(tx: &mut Tx, typed: &str) -> Result<Option<String>> {
+    let known = sql!("SELECT name FROM namespaces WHERE NOT deleted ORDER BY name");
+    let known: Vec<String> = tx.all(known).await?;
+    Ok(known.into_iter().find(|known| is_a_slip(typed, known)))
 }
 
 /// Names that differ in their numbers, or in a letter that stands alone, are a series.

@@ -9,13 +9,14 @@ use serde::Deserialize;
 use crate::actor::{ActorId, user_named};
 use crate::audit::Event;
 use crate::caller::Caller;
-use crate::invitations;
+use crate::{holders, invitations};
 
 const USERS: &str = "
     SELECT a.name, u.admin, u.disabled, u.created_at, u.namespace AS service_of,
-           (SELECT vouched_until FROM identities WHERE user_id = u.id) AS vouched_until
+           i.vouched_until, COALESCE(i.group_names, '[]') AS group_names
     FROM users u
-    JOIN actors a ON a.id = u.id";
+    JOIN actors a ON a.id = u.id
+    LEFT JOIN identities i ON i.user_id = u.id";
 
 #[derive(Deserialize)]
 struct UserRow {
@@ -25,6 +26,7 @@ struct UserRow {
     created_at: Time,
     service_of: Option<String>,
     vouched_until: Option<Time>,
+    group_names: Vec<String>,
 }
 
 pub async fn list(store: &Store, caller: &Caller) -> Result<Vec<User>> {
@@ -39,7 +41,7 @@ pub(crate) async fn with_id(db: &mut Connection, id: ActorId) -> Result<User> {
     Ok(row.into())
 }
 
-/// A disabled user's sessions and tokens stop working at once.
+/// A disabled user's sessions, tokens and links end for good, as one of them may be why.
 pub async fn change(
     store: &Store,
     caller: &Caller,
@@ -66,6 +68,10 @@ pub async fn change(
             .hint("Ask another super admin to do it"));
     }
     invitations::withdraw_beyond_rights_of(&mut tx, id).await?;
+    if user.disabled {
+        holders::end_all_of(&mut tx, id).await?;
+        invitations::withdraw_resets_of(&mut tx, id).await?;
+    }
     if user.admin {
         invitations::withdraw_first_links(&mut tx).await?;
     }
@@ -93,6 +99,7 @@ impl From<UserRow> for User {
             created_at: row.created_at,
             service_of: row.service_of,
             vouched_until: row.vouched_until,
+            groups: row.group_names,
         }
     }
 }

@@ -36,6 +36,7 @@ pub struct ProviderState {
     pub signs_with_a_strange_key: bool,
     pub keeps_claims_for_user_info: bool,
     pub gives_no_refresh_token: bool,
+    pub refreshes_with_no_id_token: bool,
     pub is_down: bool,
     pub refreshes: usize,
     url: String,
@@ -176,6 +177,9 @@ impl ProviderState {
         let id_token = self.id_token(&subject, nonce)?;
         let mut tokens =
             json!({ "access_token": subject, "token_type": "Bearer", "id_token": id_token });
+        if self.refreshes_with_no_id_token && form.contains_key("refresh_token") {
+            tokens["id_token"] = Value::Null;
+        }
         if !self.gives_no_refresh_token {
             let token = self.new_name();
             tokens["refresh_token"] = token.clone().into();

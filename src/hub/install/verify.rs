@@ -164,11 +164,11 @@ fn advice(finding: &Finding, trust: &Trust) -> &'static str {
         (Status::Unknown, Some(_)) if trust.keys.is_some() => {
             "If the hub's key was rotated, pin what `headwater key show` prints now. \
              `headwater install` renews the kept signatures. \
-             A members-only skill needs `headwater login URL`, or HEADWATER_TOKEN."
+             A members-only skill needs a role in its team, and `headwater login URL` or HEADWATER_TOKEN."
         }
         (Status::Unknown, Some(_)) => {
             "`headwater install` renews signatures. \
-             A members-only skill needs `headwater login URL`, or --hub URL and HEADWATER_TOKEN."
+             A members-only skill needs a role in its team, and `headwater login URL` or --hub URL and HEADWATER_TOKEN."
         }
         (Status::Unknown, None) if trust.keys.is_some() => {
             "`headwater adopt` locks what the hub has approved. \

@@ -52,6 +52,8 @@ pub struct Arrival {
     pub next: String,
     pub is_a_link: bool,
     pub has_too_many_groups: bool,
+    /// Whether a new account was made beside a local one of the same name.
+    pub has_a_namesake: bool,
 }
 
 #[derive(Deserialize)]
@@ -123,6 +125,7 @@ pub async fn finish(
     let person = provider.person_in(&grant, &attempt.nonce).await?;
 
     let mut tx = platform::begin(&store.db).await?;
+    let has_a_namesake = identities::may_have_a_local_account(&mut tx, config, &person).await?;
     let user = match attempt.link_user_id {
         Some(user) => identities::link(&mut tx, config, &person, user).await?,
         None => identities::account_of(&mut tx, config, &person).await?,
@@ -141,6 +144,7 @@ pub async fn finish(
         next: attempt.next,
         is_a_link: attempt.link_user_id.is_some(),
         has_too_many_groups: person.has_too_many_groups,
+        has_a_namesake,
     })
 }
 

@@ -12,6 +12,9 @@ use crate::actor::ActorId;
 use crate::audit::Event;
 use crate::{invitations, team_names, teams};
 
+/// By team.
+type Roles = BTreeMap<String, Role>;
+
 #[derive(Deserialize)]
 struct Holder {
     user_id: ActorId,
@@ -24,33 +27,65 @@ struct Held {
     role: Role,
 }
 
+/// How many people a change of roles has reached.
+#[derive(Default)]
+pub struct Effect {
+    /// Those who have a new role, or a higher one.
+    pub raised: usize,
+    /// Those who have lost a role, or have a lower one.
+    pub lowered: usize,
+}
+
 /// Makes a new mapping count for everyone at once, by the groups that they last had.
-pub async fn remap(tx: &mut Tx, mapping: &Mapping) -> Result<()> {
+pub async fn remap(tx: &mut Tx, mapping: &Mapping) -> Result<Effect> {
     let mapping = by_current_names(tx, mapping).await?;
     for entry in &mapping.0 {
         teams::check_has_role(&entry.team, entry.role)?;
-        let exists = sql!("SELECT 1 FROM namespaces WHERE name = $1", entry.team);
-        if !tx.any(exists).await? {
-            let team = entry.team.as_str().into();
-            return Err(ErrorKind::Invalid
-                .error(format!(
-                    "`oidc.groups` names @{team}, and there is no such team"
-                ))
-                .next_step(NextStep::CreateTeam { team }));
-        }
+        require_team(tx, &entry.team).await?;
     }
     // Those whom the provider has disowned are not even among everyone.
     let holders = "SELECT user_id, group_names FROM identities WHERE vouched_until > 0";
+    let mut effect = Effect::default();
     for holder in tx.all::<Holder>(sql!(holders)).await? {
-        set_roles(tx, holder.user_id, roles_for(&mapping, &holder.group_names)).await?;
+        let roles = roles_for(&mapping, &holder.group_names);
+        let before = set_roles(tx, holder.user_id, &roles).await?;
+        effect.raised += usize::from(exceeds(&roles, &before));
+        effect.lowered += usize::from(exceeds(&before, &roles));
     }
-    Ok(())
+    Ok(effect)
 }
 
-/// Whether the mapping gives a role in the team.
-pub async fn lead_to(db: &mut Connection, mapping: &Mapping, team: &str) -> Result<bool> {
-    let mapping = by_current_names(db, mapping).await?;
-    Ok(mapping.0.iter().any(|entry| entry.team == team))
+async fn require_team(tx: &mut Tx, team: &str) -> Result<()> {
+    let exists = sql!("SELECT 1 FROM namespaces WHERE name = $1", team);
+    if tx.any(exists).await? {
+        return Ok(());
+    }
+    let error = ErrorKind::Invalid
+        .error(format!(
+            "`oidc.groups` names @{team}, and there is no such team"
+        ))
+        .next_step(NextStep::CreateTeam { team: team.into() });
+    Err(match teams::nearly_named(tx, team).await? {
+        Some(meant) => error.hint(format!("Did you mean @{meant}? Nothing was changed")),
+        None => error,
+    })
+}
+
+fn exceeds(these: &Roles, those: &Roles) -> bool {
+    these
+        .iter()
+        .any(|(team, role)| Some(role) > those.get(team))
+}
+
+/// The name by which the mapping gives a role in the team, if it gives one.
+pub async fn name_for(
+    db: &mut Connection,
+    mapping: &Mapping,
+    team: &str,
+) -> Result<Option<String>> {
+    let names = team_names::all_of(db, team).await?;
+    let mut mapped = mapping.0.iter().map(|entry| &entry.team);
+    Ok(mapped.find(|name| names.contains(name)).cloned())
 }
 
 pub(super) async fn apply(
@@ -60,11 +95,13 @@ pub(super) async fn apply(
     groups: &[String],
 ) -> Result<()> {
     let mapping = by_current_names(tx, mapping).await?;
-    set_roles(tx, user, roles_for(&mapping, groups)).await
+    set_roles(tx, user, &roles_for(&mapping, groups))
+        .await
+        .map(drop)
 }
 
 pub(super) async fn take_all(tx: &mut Tx, user: ActorId) -> Result<()> {
-    set_roles(tx, user, BTreeMap::new()).await
+    set_roles(tx, user, &Roles::new()).await.map(drop)
 }
 
 async fn by_current_names(db: &mut Connection, mapping: &Mapping) -> Result<Mapping> {
@@ -78,8 +115,8 @@ async fn by_current_names(db: &mut Connection, mapping: &Mapping) -> Result<Mapp
     Ok(mapping)
 }
 
-fn roles_for(mapping: &Mapping, groups: &[String]) -> BTreeMap<String, Role> {
-    let mut roles = BTreeMap::new();
+fn roles_for(mapping: &Mapping, groups: &[String]) -> Roles {
+    let mut roles = Roles::new();
     for entry in mapping.0.iter().filter(|entry| entry.applies_to(groups)) {
         let highest = roles.entry(entry.team.clone()).or_insert(entry.role);
         *highest = entry.role.max(*highest);
@@ -87,12 +124,13 @@ fn roles_for(mapping: &Mapping, groups: &[String]) -> BTreeMap<String, Role> {
     roles
 }
 
-async fn set_roles(tx: &mut Tx, user: ActorId, roles: BTreeMap<String, Role>) -> Result<()> {
+/// Returns those that they had.
+async fn set_roles(tx: &mut Tx, user: ActorId, roles: &Roles) -> Result<Roles> {
     let held = "SELECT namespace, role FROM members WHERE user_id = $1 AND by_group";
     let held = tx.all::<Held>(sql!(held, user)).await?.into_iter();
-    let held: BTreeMap<_, _> = held.map(|one| (one.namespace, one.role)).collect();
-    if held == roles {
-        return Ok(());
+    let held: Roles = held.map(|one| (one.namespace, one.role)).collect();
+    if held == *roles {
+        return Ok(held);
     }
     tx.execute(sql!(
         "DELETE FROM members WHERE user_id = $1 AND by_group",
@@ -119,5 +157,5 @@ async fn set_roles(tx: &mut Tx, user: ActorId, roles: BTreeMap<String, Role>) ->
         let event = Event::new("team.role", subject).in_namespace(team.as_str());
         event.record(tx, ActorId::AUTOMATIC).await?;
     }
-    Ok(())
+    Ok(held)
 }

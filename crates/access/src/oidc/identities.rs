@@ -13,7 +13,9 @@ use super::person::Person;
 use crate::actor::{self, ActorId, ActorKind};
 use crate::audit::Event;
 use crate::caller::Caller;
-use crate::{holders, invitations};
+use crate::{holders, invitations, passwords};
+
+const OPERATORS_WORD_LASTS: Duration = Duration::from_secs(24 * 3600);
 
 /// What the hub knows of someone from the provider.
 #[derive(Deserialize)]
@@ -49,6 +51,22 @@ pub async fn of(store: &Store, caller: &Caller) -> Result<Option<Linked>> {
         WHERE user_id = $1";
     let query = sql!(query, caller.actor()?);
     Ok(store.db.read().await?.optional(query).await?)
+}
+
+/// Whether the person is a newcomer whose name is that of an account with a password and no link.
+pub(super) async fn may_have_a_local_account(
+    tx: &mut Tx,
+    config: &Config,
+    person: &Person,
+) -> Result<bool> {
+    let query = "
+        SELECT 1 FROM actors a
+        JOIN users u ON u.id = a.id
+        WHERE a.name = $1 AND u.password <> '' AND NOT u.disabled
+          AND NOT EXISTS (SELECT 1 FROM identities WHERE user_id = u.id)
+          AND NOT EXISTS (SELECT 1 FROM identities WHERE issuer = $2 AND subject = $3)";
+    let query = sql!(query, person.name, config.issuer, person.subject);
+    Ok(tx.any(query).await?)
 }
 
 /// The person's account. A newcomer gets one with no rights, under a name that is free.
@@ -168,6 +186,7 @@ pub(super) async fn disown(tx: &mut Tx, user: ActorId) -> Result<()> {
     let name: String = tx.one(sql!(update, user)).await?;
     holders::end_all_of(tx, user).await?;
     invitations::withdraw_all_by(tx, user).await?;
+    invitations::withdraw_resets_of(tx, user).await?;
     groups::take_all(tx, user).await?;
     Event::new(
         "user.sign-out",
@@ -178,8 +197,30 @@ pub(super) async fn disown(tx: &mut Tx, user: ActorId) -> Result<()> {
     .await
 }
 
+/// For someone who has used a link that sets a password, so that it lets them in even if the
+/// provider cannot vouch for them. What had lapsed does not come back.
+pub(crate) async fn do_without_provider(tx: &mut Tx, user: ActorId) -> Result<()> {
+    if has_lapsed(tx, user).await? {
+        holders::end_all_of(tx, user).await?;
+    }
+    if passwords::are_on(tx).await? {
+        return unlink(tx, user).await;
+    }
+    // Unlinked, they would have no way in once this session ended.
+    let update = "
+        UPDATE identities SET vouched_until = $2 WHERE user_id = $1 AND vouched_until < $2";
+    let update = sql!(update, user, tx.now() + OPERATORS_WORD_LASTS);
+    Ok(tx.execute(update).await?)
+}
+
+pub(crate) async fn has_lapsed(tx: &mut Tx, user: ActorId) -> Result<bool> {
+    let query = "SELECT 1 FROM identities WHERE user_id = $1 AND vouched_until <= $2";
+    let query = sql!(query, user, tx.now());
+    Ok(tx.any(query).await?)
+}
+
 /// Makes the account a local one, if it is not.
-pub(crate) async fn unlink(tx: &mut Tx, user: ActorId) -> Result<()> {
+async fn unlink(tx: &mut Tx, user: ActorId) -> Result<()> {
     let delete = "DELETE FROM identities WHERE user_id = $1 RETURNING subject || ' at ' || issuer";
     let Some(identity) = tx.optional::<String>(sql!(delete, user)).await? else {
         return Ok(());

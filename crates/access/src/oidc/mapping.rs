@@ -37,7 +37,7 @@ impl Mapping {
 impl Entry {
     fn parse(text: &str) -> Result<Self, String> {
         let expected = |fault: &str| {
-            format!("entries such as `engineering=platform:reviewer`, but `{text}` {fault}")
+            format!("entries such as `engineering=platform:reviewer` (`{text}` {fault})")
         };
         let (group, grant) = text
             .rsplit_once('=')
@@ -64,7 +64,7 @@ impl Entry {
         Ok(Self {
             group: group.into(),
             team,
-            role: role.map_err(|_| expected("has no role of member, reviewer and owner"))?,
+            role: role.map_err(|_| expected("has no role that is member, reviewer or owner"))?,
         })
     }
 

@@ -1,5 +1,6 @@
 //! What the provider says of a person.
 
+use headwater_skill::slug;
 use itertools::Itertools;
 use serde_json::{Map, Value};
 
@@ -65,9 +66,11 @@ fn name_in(claims: &Claims) -> Option<String> {
             .filter(|text| !text.trim().is_empty())
     };
     // Owners add people by name, so nobody may pass under an address that is not theirs.
-    let email = text("email").filter(|_| claims.get("email_verified") != Some(&false.into()));
-    let given = text("preferred_username").or(email).or(text("name"))?;
-    let name = new_name(given).unwrap_or_else(|_| headwater_skill::slug::plain(given));
+    let email = text("email").filter(|_| claims.get("email_verified") == Some(&true.into()));
+    let name = match text("preferred_username").or(email) {
+        Some(given) => new_name(given).unwrap_or_else(|_| slug::plain(given)),
+        None => slug::plain(text("name")?),
+    };
     let room = LONGEST_NAME - "-4294967295".len();
     Some(format!("{name:.room$}")).filter(|name| !name.is_empty())
 }

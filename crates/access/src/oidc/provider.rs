@@ -251,8 +251,9 @@ impl<'a> Provider<'a> {
         if person.lacks_groups() {
             self.ask_for_more(grant, &mut person).await?;
         }
-        // An ID token leaves the claim out for someone who has lost their last group.
-        Ok(person.groups.or_else(|| signed.map(|_| Vec::new())))
+        // A provider leaves the claim out for someone who has lost their last group.
+        let has_answered = signed.is_some() || self.metadata.userinfo_endpoint().is_some();
+        Ok(person.groups.or_else(|| has_answered.then(Vec::new)))
     }
 
     /// Many providers keep all but the subject out of the ID token.
@@ -345,7 +346,7 @@ fn refused(error: RequestTokenError<headwater_upstream::Error, Refusal>) -> Erro
     };
     let hint = match refusal.error() {
         CoreErrorResponseType::InvalidClient | CoreErrorResponseType::UnauthorizedClient => {
-            "The hub's operator should check its client id and secret"
+            "The hub's operator should check `oidc.client_id`, and HEADWATER_OIDC_CLIENT_SECRET of `serve`"
         }
         _ => "Sign in again",
     };

@@ -151,7 +151,7 @@ pub(super) fn hub_at(hubs: &Hubs, address: &Option<Url>) -> Result<Client> {
 pub(super) fn advice_if_unknown(address: &Option<Url>) -> String {
     match address {
         Some(url) => format!(
-            "A members-only skill needs `headwater login {url}`. \
+            "A members-only skill needs a role in its team, and `headwater login {url}`. \
              HEADWATER_TOKEN goes only to a hub that you name: --hub {url}"
         ),
         None => {

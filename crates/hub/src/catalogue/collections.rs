@@ -280,6 +280,7 @@ fn parse(typed: &str) -> Result<SkillRef> {
 fn no_such_collection(name: &SkillRef) -> Error {
     ErrorKind::NotFound
         .error(format!("there is no collection {name}"))
+        .hint("Check the name. A members-only one needs a login, and a role in its team")
         .next_step(NextStep::ListCollections)
 }
 

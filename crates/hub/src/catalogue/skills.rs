@@ -186,6 +186,9 @@ pub(crate) fn not_published(caller: &Caller, wanted: &SkillRef) -> Error {
     let error = ErrorKind::NotFound.error(format!("{wanted} is not published"));
     match caller.name() {
         Some(_) if wanted.version.is_some() => error.next_step(list_versions_of(wanted)),
+        Some(_) if !caller.has(&wanted.namespace, Role::Member) => error
+            .hint("Check the name. A members-only skill needs a role in its team")
+            .next_step(NextStep::ListSkills),
         Some(_) => error.next_step(NextStep::ListSkills),
         None => error
             .hint("Check the name. A members-only skill needs a credential")

@@ -1,6 +1,6 @@
 //! Skills that await review, for someone who is looking for one. None of their text is given out.
 
-use headwater_access::Caller;
+use headwater_access::{Caller, teams};
 use headwater_protocol::api::{SkillRef, Unapproved, UnapprovedFilter};
 use headwater_protocol::{NextStep, Result};
 use headwater_search::Ranking;
@@ -37,7 +37,11 @@ pub async fn search(
     filter: &UnapprovedFilter,
 ) -> Result<Vec<Unapproved>> {
     let actor = caller.actor()?;
-    let (namespace, source) = (filter.namespace.as_deref(), filter.source.as_deref());
+    let namespace = match &filter.namespace {
+        Some(typed) => Some(teams::meant(store, caller, typed).await?),
+        None => None,
+    };
+    let (namespace, source) = (namespace.as_deref(), filter.source.as_deref());
     let search = Search {
         caller,
         typed: &filter.q,

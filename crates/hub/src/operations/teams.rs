@@ -54,10 +54,10 @@ pub async fn delete(store: &Store, caller: &Caller, name: &str, why: &Reason) ->
     let mut tx = begin(store, name).await?;
     require_empty(&mut tx, name).await?;
     let mapping = Settings::load(&mut tx).await?.oidc_groups;
-    if groups::lead_to(&mut tx, &mapping, name).await? {
+    if let Some(mapped) = groups::name_for(&mut tx, &mapping, name).await? {
         return Err(ErrorKind::Conflict
             .error(format!("`oidc.groups` gives roles in @{name}"))
-            .hint("Take the team out of that setting first"));
+            .hint(format!("Take `{mapped}` out of that setting first")));
     }
     sources::team::forget(&mut tx, name).await?;
     let moving = Move::bury(&mut tx, name).await?;

@@ -1,6 +1,6 @@
 //! The items that await review. Those that people have asked for come first.
 
-use headwater_access::Caller;
+use headwater_access::{Caller, team_names};
 use headwater_protocol::Result;
 use headwater_protocol::api::{Only, ReviewFilter, ReviewItem, Role, namespace_name};
 use headwater_store::{Connection, Store, containing, sql, unindexed};
@@ -71,6 +71,10 @@ async fn ids_after(
     after: Option<i64>,
     limit: u32,
 ) -> Result<Vec<i64>> {
+    let namespace = match &filter.namespace {
+        Some(typed) => Some(team_names::current(db, namespace_name(typed)).await?),
+        None => None,
+    };
     let page = |part: &str, after: Option<i64>, limit: u32| {
         // Every column here is in the index of open items.
         let query = format!(
@@ -88,7 +92,7 @@ async fn ids_after(
         sql!(
             query,
             after.unwrap_or(0),
-            filter.namespace.as_deref().map(namespace_name),
+            namespace,
             filter.source,
             filter.name.as_deref().map(containing),
             limit,

@@ -67,6 +67,9 @@ pub struct Setting {
     pub value: String,
     pub default: String,
     pub about: String,
+    /// In the reply to a change: what it has done, or what else it takes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 /// A request to change a setting.

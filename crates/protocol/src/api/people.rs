@@ -18,6 +18,9 @@ pub struct User {
     /// For someone who signs in through the identity provider: until when it has vouched for them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub vouched_until: Option<Time>,
+    /// The groups that the identity provider last gave for them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<String>,
 }
 
 /// A request for a service account.
@@ -48,9 +51,27 @@ pub struct Member {
     /// The role that the identity provider's groups give them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by_group: Option<Role>,
+    /// The role that they were also given by name, which outlasts their groups.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub also_given: Option<Role>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disabled: bool,
     /// The team that a service account belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub service_of: Option<String>,
+}
+
+impl Member {
+    /// What there is to say of them, besides their role.
+    pub fn remarks(&self) -> Vec<String> {
+        let remarks = [
+            (self.service_of.as_ref()).map(|team| format!("service account of @{team}")),
+            self.by_group.map(|role| format!("{role} through a group")),
+            self.also_given.map(|role| format!("{role} by name")),
+            self.disabled.then(|| "disabled".into()),
+        ];
+        remarks.into_iter().flatten().collect()
+    }
 }
 
 /// A request to give or take a role.

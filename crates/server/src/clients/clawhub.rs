@@ -152,7 +152,7 @@ async fn one_skill(call: Call, BySlug { wanted, .. }: BySlug) -> Result<Json<Val
     Ok(Json(json!({
         "skill": summary(&skill),
         "latestVersion": version(&skill),
-        "owner": { "handle": skill.namespace },
+        "owner": { "handle": wanted.owner_of(&skill) },
         "moderation": { "isSuspicious": skill.flagged, "isMalwareBlocked": false },
     })))
 }

@@ -153,7 +153,7 @@ fn verdict(call: &Call, wanted: &Wanted, skill: &Skill) -> Value {
         "slug": wanted.slug,
         "version": skill.version,
         "displayName": skill.slug,
-        "publisherHandle": skill.namespace,
+        "publisherHandle": wanted.owner_of(skill),
         "overview": format!("{review}. {scan}."),
         "securityAuditUrl": format!("{}{}/diff", call.base_url(), skill.pinned().path()),
         "security": { "status": if is_clean { "clean" } else { "suspicious" }, "passed": is_clean },

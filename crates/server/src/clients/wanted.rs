@@ -44,7 +44,17 @@ impl Wanted {
         })
     }
 
-    /// The same, for a request that may be the start of an update.
+    /// The owner to name in a reply. OpenClaw insists on the one that it asked for, which the team
+    /// may have left since.
+    pub fn owner_of<'a>(&'a self, found: &'a Skill) -> &'a str {
+        let asked = self
+            .owner_handle
+            .as_deref()
+            .filter(|_| !self.slug.contains("--"));
+        asked.unwrap_or(&found.namespace)
+    }
+
+    /// Like [`Self::find`], for a request that may be the start of an update.
     pub async fn find_to_update(&self, call: &Call) -> Result<Skill> {
         let skill = self.find(call).await?;
         holders::check_is_lasting(&call.store, &call.who, &skill.name()).await?;

@@ -1,13 +1,14 @@
 //! Managed settings, to give a collection to everyone.
 
 use axum::response::Response;
+use headwater_access::teams::{self, PUBLIC_NAMESPACE};
 use headwater_hub::catalogue::{collections, rollout};
 use headwater_protocol::Result;
-use headwater_protocol::api::{Collection, ManagedAgent, RolloutFilter};
+use headwater_protocol::api::{Collection, ManagedAgent, RolloutFilter, Team};
 use maud::{Markup, html};
 use strum::VariantArray;
 
-use super::forms::{Choice, hidden_field, select};
+use super::forms::{Choice, select};
 use super::parts::{copyable, prose};
 use crate::http::{ANYONE, Call, Routes};
 
@@ -18,13 +19,14 @@ pub(super) fn routes(routes: &mut Routes) {
 async fn show(call: Call, filter: RolloutFilter) -> Result<Response> {
     let rollout = rollout::settings(&call.store, &call.who, &call.base_url(), &filter).await?;
     let collections = collections::list(&call.store, &call.who).await?;
+    let teams = teams::list(&call.store, &call.who).await?;
     let content = html! {
         h1 { "Roll out to everyone" }
         p.lead {
             "Put these settings on each machine with your device management. "
             "They register the hub, and install a collection that then follows its changes."
         }
-        (form(&filter, &collections))
+        (form(&filter, &collections, &teams))
         @for file in &rollout.files {
             h2 { code { (file.path) } }
             (copyable(&file.path, &file.text))
@@ -37,7 +39,7 @@ async fn show(call: Call, filter: RolloutFilter) -> Result<Response> {
     call.page("Roll out", content).await
 }
 
-fn form(filter: &RolloutFilter, collections: &[Collection]) -> Markup {
+fn form(filter: &RolloutFilter, collections: &[Collection], teams: &[Team]) -> Markup {
     let agents = ManagedAgent::VARIANTS
         .iter()
         .map(|agent| Choice::new(agent, agent.title()));
@@ -46,12 +48,19 @@ fn form(filter: &RolloutFilter, collections: &[Collection]) -> Markup {
         .into_iter()
         .chain(collections);
     let chosen = filter.collection.first().map(String::as_str);
+    let is_chosen = |team: &Team| match filter.namespace.is_empty() {
+        true => team.name == PUBLIC_NAMESPACE,
+        false => filter.namespace.contains(&team.name),
+    };
     html! {
         form.bar.panel {
             (select("agent", "Agent", Some(&filter.agent.to_string()), agents))
             (select("collection", "Collection", chosen, collections))
-            @for team in &filter.namespace {
-                (hidden_field("namespace", team))
+            @for team in teams {
+                label.tick {
+                    input type="checkbox" name="namespace" value=(team.name) checked[is_chosen(team)];
+                    " Offer @" (team.name)
+                }
             }
             label.tick {
                 input type="checkbox" name="strict" value="true" checked[filter.strict];

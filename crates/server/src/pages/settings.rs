@@ -33,7 +33,9 @@ async fn change(call: Call, Name { name }: Name, form: SettingForm) -> Result<Re
         reason: form.reason,
     };
     let setting = settings::set(&call.store, &call.who, &name, &request).await?;
-    call.done("/settings", &format!("{} = {}", setting.key, setting.value))
+    let mut notice = format!("{} = {}", setting.key, setting.value);
+    notice.extend(setting.note.map(|note| format!(" — {note}")));
+    call.done("/settings", &notice)
 }
 
 async fn list(call: Call, _: Nothing) -> Result<Response> {
@@ -42,10 +44,9 @@ async fn list(call: Call, _: Nothing) -> Result<Response> {
     let content = html! {
         h1 { "Settings" }
         (table(&["Setting", "Value"], settings.iter().map(row)))
-        p.quiet {
-            "For single sign-on, give your identity provider the redirect address "
-            code { (call.base_url()) (single_sign_on::CALLBACK) } "."
-        }
+        h2 { "Single sign-on" }
+        p.quiet { "Give your identity provider this redirect address." }
+        (copyable("The redirect address", &(call.base_url() + single_sign_on::CALLBACK)))
         @if let Some(key) = keys.first() {
             (signing_key(&call, key))
         }
@@ -81,7 +82,7 @@ fn row(setting: &Setting) -> Markup {
             td {
                 code { (setting.key) }
                 p.quiet {
-                    (setting.about)
+                    (prose(&setting.about))
                     @if setting.value != setting.default && !setting.default.is_empty() {
                         ". The default is " (setting.default)
                     }
@@ -93,7 +94,7 @@ fn row(setting: &Setting) -> Markup {
                     p.quiet { (prose("Set it on the hub's machine, with `headwater config set`")) }
                 } @else {
                     form.inline method="post" action={ "/settings/" (setting.key) } {
-                        input name="value" value=(setting.value) aria-label=(setting.key);
+                        input name="value" size="36" value=(setting.value) aria-label=(setting.key);
                         (reason_field(Reason::Optional))
                         button { "Save" }
                     }

@@ -92,7 +92,7 @@ async fn come_back(call: Call, reply: Reply) -> Result<Response> {
     let config = provider(&call).await?;
     let arrival = attempts::finish(&call.store, &config, &call.who, &browser, &reply).await;
     let arrival = arrival.inspect_err(|error| {
-        tracing::info!("a single sign-on failed: {error}");
+        tracing::warn!("a single sign-on failed: {error}");
     })?;
     let page = if arrival.has_too_many_groups {
         let notice = "You are in more groups than your identity provider will send, so none \
@@ -103,6 +103,10 @@ async fn come_back(call: Call, reply: Reply) -> Result<Response> {
             &arrival.next,
             "Your account is linked. You can use single sign-on.",
         )?
+    } else if arrival.has_a_namesake {
+        let notice = "This is a new account, beside an older one with your name. If that is yours, \
+            sign in to it with its password, and link it on its account page.";
+        call.done(&arrival.next, notice)?
     } else {
         Redirect::to(&arrival.next).into_response()
     };

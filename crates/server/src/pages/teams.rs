@@ -17,6 +17,8 @@ use super::{invitations, tokens, users};
 use crate::http::Needs::{Admin, SignIn};
 use crate::http::{Call, MEMBER, Name, Nothing, OWNER, Routes};
 
+const ROLES: [Role; 3] = [Role::Member, Role::Reviewer, Role::Owner];
+
 #[derive(Deserialize)]
 struct CreateForm {
     name: String,
@@ -155,7 +157,7 @@ async fn show(call: Call, Name { name }: Name) -> Result<Response> {
             &format!("@{name} is now @{}.", team.name),
         );
     }
-    let has_passwords = call.ways_in().await?.has_passwords;
+    let may_invite = headwater_access::invitations::can_be_made_by(&call.store, &call.who).await?;
     let is_built_in = [PUBLIC_NAMESPACE, PRIVATE_NAMESPACE].contains(&&*name);
     let members = members::list(&call.store, &call.who, &name).await?;
     let is_owner = call.who.has(&name, Role::Owner);
@@ -179,7 +181,7 @@ async fn show(call: Call, Name { name }: Name) -> Result<Response> {
             (table(&["Member", "Role"], rows))
         }
         @if is_owner {
-            (new_member_forms(&team, has_passwords))
+            (new_member_forms(&team, may_invite))
             (invitations::section(&call, Some(&name)).await?)
             (service_form(&team))
         }
@@ -204,32 +206,35 @@ fn visibility_form(team: &Team) -> Markup {
 }
 
 fn roles() -> impl Iterator<Item = Choice> {
-    [Role::Member, Role::Reviewer, Role::Owner]
-        .into_iter()
-        .map(Choice::plain)
+    ROLES.into_iter().map(Choice::plain)
 }
 
 fn member_row(member: &Member, team: &str, may_change: bool) -> Markup {
-    let choices = roles().chain([Choice::none("no longer a member")]);
+    // The menu is of the role that is given by name.
+    let (given, without) = match member.by_group {
+        Some(_) => (member.also_given, "only by their groups"),
+        None => (Some(member.role), "no longer a member"),
+    };
+    let is_of_use = |role: &Role| Some(*role) >= member.by_group || Some(*role) == given;
+    let choices = ROLES.into_iter().filter(is_of_use).map(Choice::plain);
+    let choices = choices.chain([Choice::none(without)]);
+    let chosen = given.map(|role| role.to_string()).unwrap_or_default();
     html! {
         tr {
             td {
                 b { (member.user) }
-                @if let Some(role) = member.by_group {
-                    " " (badge(format!("{role} through a group")))
+                @for remark in member.remarks() {
+                    " " (badge(remark))
                 }
-                @if let Some(home) = &member.service_of {
-                    " " (badge("service account"))
-                    @if may_change && home == team {
-                        " " (link(&tokens::path_of(&member.user), "Tokens"))
-                    }
+                @if may_change && member.service_of.as_deref() == Some(team) {
+                    " " (link(&tokens::path_of(&member.user), "Tokens"))
                 }
             }
             td.tight {
                 @if may_change {
                     form.inline method="post" {
                         (hidden_field("user", &member.user))
-                        (select("role", "Role", Some(&member.role.to_string()), choices))
+                        (select("role", "Role", Some(&chosen), choices))
                         (reason_field(Reason::Optional))
                         button { "Save" }
                     }
@@ -241,7 +246,7 @@ fn member_row(member: &Member, team: &str, may_change: bool) -> Markup {
     }
 }
 
-fn new_member_forms(team: &Team, has_passwords: bool) -> Markup {
+fn new_member_forms(team: &Team, may_invite: bool) -> Markup {
     html! {
         .halves {
             form.bar.panel method="post" {
@@ -250,7 +255,7 @@ fn new_member_forms(team: &Team, has_passwords: bool) -> Markup {
                 (hidden_field("only_if_new", "true"))
                 button { "Add" }
             }
-            @if has_passwords {
+            @if may_invite {
                 form.bar.panel method="post" action="/invitations" {
                     (hidden_field("team", &team.name))
                     "Someone new, as"

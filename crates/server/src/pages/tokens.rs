@@ -130,7 +130,7 @@ fn row(call: &Call, token: &Token) -> Markup {
                 } @else if let Some(team) = &token.namespace {
                     "@" (team)
                 } @else {
-                    "everything"
+                    "all its user's teams"
                 }
             }
             td {

@@ -8,11 +8,13 @@ use headwater_protocol::api::{User, UserChange};
 use maud::{Markup, html};
 
 use super::forms::{Reason, ignore_enter, reason_field};
-use super::parts::{badge, link, table};
+use super::parts::{badge, link, table, text};
 use super::tokens;
 use crate::http::Needs::Admin;
 use crate::http::{Call, Name, Routes};
 
+const PROMOTES: &str = "Let this user do everything, in every team?";
+const DISABLES: &str = "Disable this user? Their tokens end for good.";
 const UNLINKS: &str = "Using the link unlinks this account from the identity provider. Make it?";
 
 pub(super) fn routes(routes: &mut Routes) {
@@ -64,6 +66,9 @@ fn row(call: &Call, user: &User, has_passwords: bool) -> Markup {
                 @if user.disabled {
                     (badge("disabled"))
                 }
+                @if !user.groups.is_empty() {
+                    p.quiet { "Groups: " (text(&user.groups.join(", "))) }
+                }
             }
             td { (call.when(user.created_at)) }
             td { (link(&tokens::path_of(&user.name), "Tokens")) }
@@ -83,16 +88,18 @@ fn forms(user: &User, has_passwords: bool) -> Markup {
             form.inline method="post" action={ "/users/" (user.name) } {
                 (ignore_enter())
                 (reason_field(Reason::Optional))
-                @if is_a_person {
-                    button name="admin" value=(!user.admin) {
-                        (if user.admin { "Demote" } else { "Make super admin" })
+                @if user.disabled {
+                    button name="disabled" value="false" { "Enable" }
+                } @else {
+                    @if user.admin {
+                        button name="admin" value="false" { "Demote" }
+                    } @else if is_a_person {
+                        button name="admin" value="true" data-confirm=(PROMOTES) { "Make super admin" }
                     }
-                }
-                button.danger name="disabled" value=(!user.disabled) {
-                    (if user.disabled { "Enable" } else { "Disable" })
+                    button.danger name="disabled" value="true" data-confirm=(DISABLES) { "Disable" }
                 }
             }
-            @if is_a_person && has_passwords {
+            @if is_a_person && has_passwords && !user.disabled {
                 form method="post" action="/invitations" {
                     button name="reset" value=(user.name)
                         data-confirm=[user.vouched_until.map(|_| UNLINKS)] { "New password" }

@@ -66,3 +66,21 @@ fn the_skills_client_installs_with_the_link_that_the_page_makes() {
     let said = script(&home, &[], &line).unwrap();
     assert!(holds(&home, ".agents/skills/pdf/", "Edition one"), "{said}");
 }
+
+#[test]
+#[ignore = "needs `openclaw` on PATH"]
+fn openclaw_goes_on_updating_after_its_team_is_renamed() {
+    let workplace = Workplace::new();
+    let home = workplace.laptop();
+    let line = workplace.line(PAGE, "OpenClaw");
+    script(&home, &[], &line).unwrap();
+    workplace.desk.shell.ok("team rename team tools");
+    workplace.desk.publish("Edition two");
+    let said = script(
+        &home,
+        &[],
+        &line.replace("install @team/pdf", "update --all"),
+    )
+    .unwrap();
+    assert!(holds(&home, "skills/pdf/", "Edition two"), "{said}");
+}

@@ -1,5 +1,6 @@
 //! The roles that groups give, and take away.
 
+use headwater_core::Failure;
 use headwater_protocol::Result;
 use headwater_protocol::api::{Member, Membership, NewToken, Role};
 use serde_json::json;
@@ -31,17 +32,13 @@ async fn a_group_is_gained_and_lost_for_every_session_and_token() {
         let members = async || token.get("/api/v1/teams/platform/members").await.status;
         assert_eq!(members().await, 403);
 
-        let lead = office.hire("dev", &["leads", "engineers"]).await;
+        office.hire("dev", &["leads", "engineers"]).await;
         assert_eq!(
             (office.roles().await, members().await),
             ("dev owner".into(), 200)
         );
-        lead.post("invitations", &json!({ "team": "platform" }))
-            .await
-            .json();
         office.hire("dev", &["engineers", "Leads"]).await;
         assert_eq!(office.roles().await, "dev member");
-        assert!(office.client.invitations().await.unwrap().is_empty());
 
         office
             .provider
@@ -71,6 +68,11 @@ async fn a_role_that_an_owner_gave_and_one_from_a_group_do_not_undo_each_other()
     give(&office, Some(Role::Reviewer)).await.unwrap();
     office.hire("dev", &["leads"]).await;
     assert_eq!(office.roles().await, "dev owner");
+    let members = office.client.members("platform").await.unwrap();
+    assert_eq!(
+        members[0].remarks(),
+        ["owner through a group", "reviewer by name"]
+    );
     assert_has(
         give(&office, Some(Role::Member)).await.unwrap_err(),
         "through a group",
@@ -104,19 +106,22 @@ async fn a_new_mapping_counts_at_once_however_it_is_typed() {
     }
     for (mapping, why) in [
         ("leads", "has no `=`"),
-        ("leads=platfrom", "no such team"),
+        ("leads=platfrom", "Did you mean @platform"),
         ("leads=platform:boss", "has no role"),
         ("leads=github:owner", "only super admins"),
         ("a=platform b=other", "needs a comma"),
         (r#""leads=platform, b=other"#, "quote"),
         ("=platform", "names no group"),
     ] {
-        assert_has(
-            office.try_to_set("oidc.groups", mapping).await.unwrap_err(),
-            why,
-        );
+        let refusal = office.try_to_set("oidc.groups", mapping).await.unwrap_err();
+        assert_has(Failure::from(refusal), why);
     }
     assert_eq!(office.roles().await, "dev member");
+    let changed = office.try_to_set("oidc.groups", "a=other").await.unwrap();
+    assert_has(
+        changed.note.unwrap(),
+        "Who lost one: 1. The setting was `a=other;",
+    );
 }
 
 #[tokio::test]

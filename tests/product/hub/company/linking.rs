@@ -1,11 +1,11 @@
 //! Joining a local account to an identity at the provider.
 
-use headwater_protocol::api::{NewInvitation, NewToken, Role, Scope};
+use headwater_protocol::api::{NewToken, Role, Scope};
 use serde_json::json;
 
 use super::office::{HOUR, Office, is_in};
 use crate::hub::http::{PASSWORD, Reply, Visitor};
-use crate::hub::steps::{page, submit};
+use crate::hub::steps::{notice, page, submit};
 use crate::program::assert_has;
 
 /// The browser, and the address that the provider sends it back to.
@@ -58,13 +58,7 @@ async fn a_linked_account_keeps_its_rights_and_ends_with_its_identity() {
         "has not vouched",
     );
 
-    let reset = NewInvitation {
-        reset: Some("admin".into()),
-        ..NewInvitation::default()
-    };
-    let url = office.client.invite(&reset).await.unwrap().url;
-    let (_, path) = url.expose().split_once("7878").unwrap();
-    let rescued = submit(&guest, path, &form).await;
+    let rescued = submit(&guest, &office.reset_link("admin").await, &form).await;
     assert!(is_in(&guest.after(&rescued)).await);
 }
 
@@ -72,7 +66,10 @@ async fn a_linked_account_keeps_its_rights_and_ends_with_its_identity() {
 async fn an_empty_second_account_gives_way_and_a_real_one_does_not() {
     let office = Office::new().await;
     let local = office.user("dev", Some(("platform", Role::Reviewer))).await;
-    let second = office.hire("dev", &["engineers"]).await;
+    office.provider.knows("dev", &["engineers"]);
+    let arrival = office.try_to_sign_in("dev").await;
+    assert_has(notice(&arrival), "beside an older one");
+    let second = office.visitor().after(&arrival);
     assert_eq!(office.roles().await, "dev reviewer, dev-2 member");
     assert_eq!(link(&office, &local, "dev").await.status, 303);
     assert_eq!(office.roles().await, "dev reviewer");
@@ -110,4 +107,26 @@ async fn nobody_links_an_account_that_they_are_not_signed_in_to() {
     assert_has(browser.get(&back).await.words(), "no longer signed in");
     let users = json!(office.client.users().await.unwrap());
     assert_eq!(users[0].get("vouched_until"), None);
+}
+
+#[tokio::test]
+async fn with_passwords_off_the_operators_link_leaves_the_account_linked() {
+    let office = Office::new().await;
+    let off = office.try_to_set("sign_in.passwords", "off").await.unwrap();
+    assert_has(off.note.unwrap(), "No super admin is linked");
+    office.hire("boss", &[]).await;
+    office.promote("boss").await;
+    office.clock.advance(25 * HOUR);
+
+    let guest = office.visitor();
+    let form = format!("name=boss&password={PASSWORD}");
+    let rescued = submit(&guest, &office.reset_link("boss").await, &form).await;
+    assert!(is_in(&guest.after(&rescued)).await);
+    office
+        .sign_in("boss")
+        .await
+        .get("/api/v1/users")
+        .await
+        .json();
+    assert_eq!(office.names().await, "boss");
 }

@@ -189,6 +189,15 @@ fn the_command_prints_a_file_as_it_is_and_its_advice_apart() {
         "[marketplaces.headwater-team]",
     );
     shell
+        .run("rollout codex --output out")
+        .exits(0)
+        .says("still allows no other source");
+    shell.ok("team rename team tools");
+    let renamed = shell.ok("rollout claude-code --collection @tools/kit --strict");
+    for allowed in ["team", "team/kit", "tools", "tools/kit"] {
+        assert_has(&renamed, &format!("/marketplace/{allowed}.git"));
+    }
+    shell
         .run("rollout codex --collection @team/kti")
         .exits(1)
         .says("no collection");

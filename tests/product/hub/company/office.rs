@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use headwater_hub::jobs::runner;
 use headwater_protocol::Result;
-use headwater_protocol::api::{SetSetting, Setting};
+use headwater_protocol::api::{NewInvitation, SetSetting, Setting, UserChange};
 use headwater_testkit::Provider;
 use itertools::Itertools;
 
@@ -74,6 +74,24 @@ impl Office {
     pub async fn hire(&self, subject: &str, groups: &[&str]) -> Visitor {
         self.provider.knows(subject, groups);
         self.sign_in(subject).await
+    }
+
+    pub async fn promote(&self, name: &str) {
+        let change = UserChange {
+            admin: Some(true),
+            ..UserChange::default()
+        };
+        self.client.change_user(name, &change).await.unwrap();
+    }
+
+    /// The path of the operator's link that sets this user's password.
+    pub async fn reset_link(&self, name: &str) -> String {
+        let reset = NewInvitation {
+            reset: Some(name.into()),
+            ..NewInvitation::default()
+        };
+        let url = self.client.invite(&reset).await.unwrap().url;
+        url.expose().split_once("7878").unwrap().1.into()
     }
 
     /// `name role` for each member of `platform`.

@@ -1,10 +1,13 @@
 //! Those whom the provider no longer knows.
 
+use std::time::Duration;
+
 use headwater_protocol::api::NewToken;
 use serde_json::json;
 
 use super::office::{HOUR, Office, is_in};
-use crate::hub::steps::page;
+use crate::hub::http::PASSWORD;
+use crate::hub::steps::{page, submit};
 use crate::hub::world::{DAY, MINUTE};
 use crate::program::assert_has;
 
@@ -14,12 +17,26 @@ async fn someone_who_has_left_loses_everything_at_the_next_check() {
     let stays = office.hire("stays", &["engineers"]).await;
     let leaves = office.hire("leaves", &["leads"]).await;
     let token = leaves.with_token(NewToken::default()).await;
+    let to_a_second_account = leaves
+        .post("invitations", &json!({ "team": "platform" }))
+        .await;
+    assert_has(to_a_second_account.text(), "would outlast yours");
+    assert!(
+        !page(&leaves, "/teams/platform")
+            .await
+            .contains("Make an invitation")
+    );
+    let to_stay = json!({ "user": "leaves", "role": "owner" });
+    let to_stay = leaves.post("teams/platform/members", &to_stay).await;
+    assert_has(to_stay.text(), "would outlast your groups");
+    office.reset_link("leaves").await;
+    office.promote("leaves").await;
     leaves
         .post("invitations", &json!({ "team": "platform" }))
         .await
         .json();
     leaves
-        .post("services", &json!({ "name": "ci" }))
+        .post("services", &json!({ "name": "ci", "team": "platform" }))
         .await
         .json();
     let of_ci = NewToken {
@@ -52,7 +69,7 @@ async fn a_check_follows_groups_and_two_hubs_use_a_refresh_token_once() {
     let office = Office::new().await;
     let dev = office.hire("dev", &["leads"]).await;
     office.provider.knows("dev", &["engineers"]);
-    let (one, other) = tokio::join!(office.wait(2 * HOUR), office.wait(0 * HOUR));
+    let (one, other) = tokio::join!(office.wait(2 * HOUR), office.wait(Duration::ZERO));
     one.and(other).unwrap();
     assert_eq!(office.provider.state().refreshes, 1);
     assert_eq!(office.roles().await, "dev member");
@@ -95,6 +112,7 @@ async fn with_no_refresh_token_only_a_sign_in_renews_the_providers_word() {
     office.provider.state().gives_no_refresh_token = true;
     let dev = office.hire("dev", &["leads"]).await;
     let token = dev.with_token(NewToken::default()).await;
+    office.promote("dev").await;
     let invitation = dev
         .post("invitations", &json!({ "team": "platform" }))
         .await
@@ -140,4 +158,33 @@ async fn a_refresh_token_goes_only_to_the_provider_and_client_that_it_is_for() {
         0
     );
     assert!(is_in(&dev).await);
+}
+
+#[tokio::test]
+async fn the_last_group_is_lost_at_a_check_that_has_no_id_token() {
+    let office = Office::new().await;
+    office.provider.state().refreshes_with_no_id_token = true;
+    office.hire("dev", &["engineers"]).await;
+    office.wait(2 * HOUR).await.unwrap();
+    assert_eq!(office.roles().await, "dev member");
+    office
+        .provider
+        .state()
+        .people
+        .insert("dev".into(), json!({}));
+    office.wait(2 * HOUR).await.unwrap();
+    assert_eq!(office.roles().await, "");
+}
+
+#[tokio::test]
+async fn a_new_password_brings_back_no_token_that_had_lapsed() {
+    let office = Office::new().await;
+    let dev = office.hire("dev", &[]).await;
+    let token = dev.with_token(NewToken::default()).await;
+    office.clock.advance(DAY);
+    let form = format!("name=dev&password={PASSWORD}");
+    let guest = office.visitor();
+    let rescued = submit(&guest, &office.reset_link("dev").await, &form).await;
+    assert!(is_in(&guest.after(&rescued)).await);
+    assert_eq!(token.get("/api/v1/teams").await.status, 401);
 }

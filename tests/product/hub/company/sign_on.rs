@@ -1,6 +1,6 @@
 //! Signing in through an identity provider.
 
-use headwater_protocol::api::{NewInvitation, Role, UserChange};
+use headwater_protocol::api::{NewToken, Role, UserChange};
 use serde_json::json;
 
 use super::office::{Office, is_in};
@@ -41,14 +41,24 @@ async fn a_person_is_their_subject_and_never_takes_an_account_by_its_name() {
     office.admin().await;
     for (subject, claims) in [
         ("1", json!({ "preferred_username": "Admin" })),
-        ("2", json!({ "email": "dev@corp.example" })),
-        ("3", json!({ "email": "dev@corp.example" })),
+        (
+            "2",
+            json!({ "email": "dev@corp.example", "email_verified": true }),
+        ),
+        (
+            "3",
+            json!({ "email": "dev@corp.example", "email_verified": true }),
+        ),
         (
             "4",
             json!({ "email": "boss@corp.example", "email_verified": false }),
         ),
         ("5", json!({ "preferred_username": "operator" })),
         ("6", json!({ "name": "Éclair <b>Tester" })),
+        (
+            "7",
+            json!({ "email": "ceo@corp.example", "name": "cfo@corp.example" }),
+        ),
     ] {
         office
             .provider
@@ -58,7 +68,7 @@ async fn a_person_is_their_subject_and_never_takes_an_account_by_its_name() {
         let person = office.sign_in(subject).await;
         assert_eq!(person.get("/api/v1/users").await.status, 403);
     }
-    let names = "admin admin-2 dev@corp.example dev@corp.example-2 eclair-b-tester operator-2 user";
+    let names = "admin admin-2 cfo-corp-example dev@corp.example dev@corp.example-2 eclair-b-tester operator-2 user";
     assert_eq!(office.names().await, names);
 
     let renamed = json!({ "preferred_username": "someone-else" });
@@ -158,15 +168,26 @@ async fn a_reply_works_once_and_only_in_the_browser_that_asked() {
 }
 
 #[tokio::test]
-async fn a_disabled_user_stays_out() {
+async fn a_disabled_user_stays_out_and_their_tokens_do_not_come_back() {
     let office = Office::new().await;
-    office.hire("dev", &[]).await;
-    let disable = UserChange {
-        disabled: Some(true),
-        ..UserChange::default()
+    let dev = office.hire("dev", &["engineers"]).await;
+    let token = dev.with_token(NewToken::default()).await;
+    let link = office.reset_link("dev").await;
+    let set_disabled = async |disabled| {
+        let change = UserChange {
+            disabled: Some(disabled),
+            ..UserChange::default()
+        };
+        office.client.change_user("dev", &change).await.unwrap()
     };
-    office.client.change_user("dev", &disable).await.unwrap();
+    assert_eq!(set_disabled(true).await.groups, ["engineers"]);
     assert_refused(&office.try_to_sign_in("dev").await, "dev is disabled");
+    assert!(office.client.members("platform").await.unwrap()[0].disabled);
+
+    set_disabled(false).await;
+    assert_eq!(token.get("/api/v1/teams").await.status, 401);
+    assert_eq!(office.visitor().get(&link).await.status, 404);
+    assert!(!is_in(&dev).await && is_in(&office.sign_in("dev").await).await);
 }
 
 #[tokio::test]
@@ -208,7 +229,7 @@ async fn a_provider_that_is_set_up_wrongly_is_named_as_the_cause() {
     office.world.configure(|_| {});
     assert_refused(
         &office.try_to_sign_in("dev").await,
-        "check its client id and secret",
+        "HEADWATER_OIDC_CLIENT_SECRET",
     );
 }
 
@@ -243,12 +264,7 @@ async fn with_passwords_off_only_the_operators_links_work() {
     assert_refused(&submit(&guest, &earlier, &newcomer).await, "turned off");
 
     office.provider.state().is_down = true;
-    let reset = NewInvitation {
-        reset: Some("admin".into()),
-        ..NewInvitation::default()
-    };
-    let link = office.client.invite(&reset).await.unwrap().url;
-    let rescued = guest.after(&submit(&guest, &path_of(link.expose()), &form).await);
+    let rescued = guest.after(&submit(&guest, &office.reset_link("admin").await, &form).await);
     assert!(is_in(&rescued).await);
     rescued
         .post("settings/sign_in.passwords", &json!({ "value": "on" }))

@@ -1,6 +1,6 @@
 //! Renaming and deleting teams, and mistyping their names.
 
-use headwater_protocol::api::{NewToken, Reason, RenameTeam, Role, Team};
+use headwater_protocol::api::{NewInvitation, NewToken, Reason, RenameTeam, Role, Team};
 use headwater_store::sql;
 use serde_json::json;
 
@@ -65,7 +65,6 @@ async fn all_that_a_team_has_goes_with_its_name() {
     office.drain().await;
     for (path, body) in [
         ("services", json!({ "name": "ci" })),
-        ("invitations", json!({ "team": "first" })),
         ("policy?namespace=first", json!({ "text": "# None yet" })),
         ("collections/first/kit", json!({ "add": ["@first/pdf"] })),
         ("skills/first/pdf/rename", json!({ "slug": "forms" })),
@@ -73,6 +72,11 @@ async fn all_that_a_team_has_goes_with_its_name() {
     ] {
         owner.post(path, &body).await.json();
     }
+    let invitation = NewInvitation {
+        team: Some("first".into()),
+        ..NewInvitation::default()
+    };
+    office.client.invite(&invitation).await.unwrap();
     let confined = NewToken {
         namespace: Some("first".into()),
         ..NewToken::default()
@@ -194,7 +198,9 @@ fn what_was_installed_goes_on_updating_and_verifying_after_a_rename() {
     shell.ok("collection remove @new/kit @new/docx");
     remote.ok("update");
     assert_eq!(remote.bash("ls .agents/skills").stdout, "pdf\nxlsx\n");
-    remote.ok("skill publish .agents/skills/pdf --namespace old");
+    remote.write("mine/SKILL.md", headwater_testkit::skill_md("mine", ""));
+    remote.ok("skill publish mine --namespace old");
+    assert_has(remote.ok("review list --namespace old"), "mine");
 
     let (_, link) = link.trim().split_once("7878").unwrap();
     let clone = format!(

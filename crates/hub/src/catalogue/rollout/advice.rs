@@ -28,10 +28,11 @@ pub(super) fn notes(agent: ManagedAgent, plan: &Plan) -> Vec<String> {
     if plan.enabled().next().is_none() {
         notes.push("No collection is chosen, so this installs nothing.".into());
     }
-    if matches!(plan.allowed, Allowed::Listed) {
+    if matches!(plan.allowed, Allowed::Listed(_)) {
         notes.push(
-            "The hub has no host name to itself, so only the marketplaces named here are allowed, \
-             and not its others."
+            "The hub has no host name to itself, so only the marketplaces named here are allowed. \
+             Add a namespace for each other team whose skills people may install, \
+             and make the settings again if a team is renamed."
                 .into(),
         );
     }

@@ -38,11 +38,11 @@ pub(super) fn of(agent: ManagedAgent, plan: &Plan) -> Vec<ManagedFile> {
 
 /// What Claude Code and Copilot both read.
 fn json_settings(plan: &Plan) -> Value {
-    let source = |one: &Marketplace| json!({ "source": "git", "url": one.url });
+    let source = |url: &String| json!({ "source": "git", "url": url });
     let known = plan.marketplaces.iter().map(|one| {
         (
             &one.name,
-            json!({ "source": source(one), "autoUpdate": true }),
+            json!({ "source": source(&one.url), "autoUpdate": true }),
         )
     });
     let mut settings = json!({
@@ -52,7 +52,7 @@ fn json_settings(plan: &Plan) -> Value {
     settings["strictKnownMarketplaces"] = match &plan.allowed {
         Allowed::Any => return settings,
         Allowed::OnHost(pattern) => json!([{ "source": "hostPattern", "hostPattern": pattern }]),
-        Allowed::Listed => plan.marketplaces.iter().map(source).collect(),
+        Allowed::Listed(urls) => urls.values().map(source).collect(),
     };
     // With `true`, `headwater mcp` would be shut out as well.
     settings["strictPluginOnlyCustomization"] = json!(["skills"]);
@@ -90,12 +90,10 @@ fn codex_requirements(plan: &Plan) -> Option<String> {
     let allowed = match &plan.allowed {
         Allowed::Any => return None,
         Allowed::OnHost(pattern) => allow("headwater", "host_pattern", "host_pattern", pattern),
-        Allowed::Listed => {
-            let marketplaces = plan.marketplaces.iter();
-            marketplaces
-                .map(|one| allow(&one.name, "git", "url", &one.url))
-                .collect()
-        }
+        Allowed::Listed(urls) => urls
+            .iter()
+            .map(|(name, url)| allow(name, "git", "url", url))
+            .collect(),
     };
     Some(format!(
         "[marketplaces]\nrestrict_to_allowed_sources = true\n{allowed}"

@@ -1,7 +1,9 @@
 //! What a rollout comes to, whichever agent it is for.
 
-use headwater_access::Caller;
+use std::collections::BTreeMap;
+
 use headwater_access::teams::{self, PUBLIC_NAMESPACE};
+use headwater_access::{Caller, team_names};
 use headwater_protocol::api::{
     RolloutFilter, bundle_name, marketplace_name, marketplace_path, namespace_name,
 };
@@ -23,6 +25,7 @@ pub(super) struct Marketplace {
     pub name: String,
     pub url: String,
     pub team: String,
+    collection: Option<String>,
     pub public: bool,
     /// The plugin that everyone gets, as `PLUGIN@MARKETPLACE`.
     pub enabled: Option<String>,
@@ -33,8 +36,8 @@ pub(super) enum Allowed {
     Any,
     /// Every one whose host matches this regular expression.
     OnHost(String),
-    /// Those of the plan. No agent's pattern can tell one port from another.
-    Listed,
+    /// URLs, by their marketplaces' names. No agent's pattern can tell one port from another.
+    Listed(BTreeMap<String, String>),
 }
 
 impl Plan {
@@ -59,6 +62,7 @@ impl Plan {
                 public: collection.public,
                 name,
                 team,
+                collection: Some(slug),
             });
         }
         let mut teams = Vec::new();
@@ -73,6 +77,7 @@ impl Plan {
             name: marketplace_name(&team.name, None),
             url: format!("{hub}{}", marketplace_path(&team.name, None)),
             team: team.name,
+            collection: None,
             public: team.public,
             enabled: None,
         }));
@@ -80,7 +85,7 @@ impl Plan {
         let allowed = match address.domain().filter(|_| address.port().is_none()) {
             _ if !filter.strict => Allowed::Any,
             Some(name) => Allowed::OnHost(format!("^{}$", name.replace('.', r"\."))),
-            None => Allowed::Listed,
+            None => Allowed::Listed(related(store, hub, &marketplaces).await?),
         };
         Ok(Self {
             hub: hub.into(),
@@ -102,4 +107,24 @@ impl Plan {
             .iter()
             .filter_map(|one| one.enabled.as_ref())
     }
+}
+
+/// The marketplaces and their teams' own, which skills' pages name. People may have installed from
+/// them under any name that the team has had.
+async fn related(
+    store: &Store,
+    hub: &str,
+    marketplaces: &[Marketplace],
+) -> Result<BTreeMap<String, String>> {
+    let mut db = store.db.read().await?;
+    let mut urls = BTreeMap::new();
+    for one in marketplaces {
+        for team in team_names::all_of(&mut db, &one.team).await? {
+            for collection in [one.collection.as_deref(), None] {
+                let url = format!("{hub}{}", marketplace_path(&team, collection));
+                urls.insert(marketplace_name(&team, collection), url);
+            }
+        }
+    }
+    Ok(urls)
 }

@@ -1,8 +1,7 @@
 //! Showing and changing settings.
 
+use headwater_access::Caller;
 use headwater_access::audit::Event;
-use headwater_access::oidc::{groups, identities};
-use headwater_access::{ActorId, Caller};
 use headwater_protocol::api::{SetSetting, Setting};
 use headwater_protocol::{Error, ErrorKind, NextStep, Result};
 use headwater_store::{Store, Topic, Tx, platform, sql};
@@ -11,6 +10,7 @@ use strum::VariantArray;
 use url::Url;
 
 use super::keys::KEYS;
+use super::sign_in;
 use super::values::{Settings, Typed};
 use crate::catalogue::search::vectors;
 use crate::jobs::queue;
@@ -26,6 +26,7 @@ pub async fn list(store: &Store, caller: &Caller) -> Result<Vec<Setting>> {
         value: shown(key.name, typed.text(key.name)),
         default: key.default.into(),
         about: key.about.into(),
+        note: None,
     });
     Ok(settings.collect())
 }
@@ -48,14 +49,16 @@ pub async fn set(
 
     let mut tx = platform::begin(&store.db).await?;
     let before = Settings::load(&mut tx).await?;
+    let replaced = Typed::load(&mut tx).await?.text(name).to_owned();
     let upsert = "
         INSERT INTO settings (key, value) VALUES ($1, $2)
         ON CONFLICT (key) DO UPDATE SET value = $2";
     tx.execute(sql!(upsert, name, value)).await?;
     // A value that cannot be read fails here, and is rolled back.
     let after = Settings::load(&mut tx).await?;
-    check_a_way_in(&mut tx, caller, &before, &after).await?;
+    sign_in::check_a_way_in(&mut tx, caller, &before, &after).await?;
     follow_up(&mut tx, &before, &after).await?;
+    let note = sign_in::follow_up(&mut tx, &before, &after, &replaced).await?;
     // Setting the same model again is the way to try it again at once.
     if name == "search.model" {
         vectors::start_over(&mut tx).await?;
@@ -67,7 +70,8 @@ pub async fn set(
         .await?;
     tx.wake(Topic::Progress);
     tx.commit().await?;
-    get(store, caller, name).await
+    let setting = get(store, caller, name).await?;
+    Ok(Setting { note, ..setting })
 }
 
 fn check(caller: &Caller, name: &str, value: &str) -> Result<()> {
@@ -85,40 +89,6 @@ fn check(caller: &Caller, name: &str, value: &str) -> Result<()> {
             .hint("Paste the whole URL"));
     }
     Ok(())
-}
-
-/// The operator needs no way in, and so can always mend this.
-async fn check_a_way_in(
-    tx: &mut Tx,
-    caller: &Caller,
-    before: &Settings,
-    after: &Settings,
-) -> Result<()> {
-    if after.has_passwords {
-        return Ok(());
-    }
-    let Some(oidc) = &after.oidc else {
-        return Err(ErrorKind::Conflict
-            .error("with no passwords and no single sign-on, nobody could sign in")
-            .hint("`sign_in.passwords` can be off only while `oidc.issuer` and `oidc.client_id` are set"));
-    };
-    let is_the_same = before
-        .oidc
-        .as_ref()
-        .is_some_and(|it| it.issuer == oidc.issuer);
-    if caller.actor()? == ActorId::OPERATOR || (is_the_same && !before.has_passwords) {
-        return Ok(());
-    }
-    let is_linked = "SELECT 1 FROM identities WHERE user_id = $1 AND issuer = $2";
-    if tx
-        .any(sql!(is_linked, caller.actor()?, oidc.issuer))
-        .await?
-    {
-        return Ok(());
-    }
-    Err(ErrorKind::Conflict
-        .error("this would lock you out, as your account is not linked to that identity provider")
-        .hint("Link it on your account's page, while passwords are on"))
 }
 
 /// Makes a change count for what is waiting already.
@@ -143,12 +113,6 @@ async fn follow_up(tx: &mut Tx, before: &Settings, after: &Settings) -> Result<(
     if after.webhook != before.webhook {
         queue::add_announcement(tx).await?;
     }
-    if after.oidc_groups != before.oidc_groups {
-        groups::remap(tx, &after.oidc_groups).await?;
-    }
-    if after.oidc_trust < before.oidc_trust {
-        identities::trust_for_at_most(tx, after.oidc_trust).await?;
-    }
     backlog::reopen_if_raised(tx, before, after).await
 }
 
@@ -162,7 +126,13 @@ fn shown(name: &str, value: &str) -> String {
 
 fn no_such_setting(name: &str) -> Error {
     let names = KEYS.iter().map(|key| key.name).join(", ");
+    let hint = match name {
+        "oidc.client_secret" => {
+            "It is not stored. Give it to `serve` in HEADWATER_OIDC_CLIENT_SECRET".into()
+        }
+        _ => format!("The settings are {names}"),
+    };
     ErrorKind::Invalid
         .error(format!("there is no setting `{name}`"))
-        .hint(format!("The settings are {names}"))
+        .hint(hint)
 }

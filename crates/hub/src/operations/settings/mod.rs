@@ -3,6 +3,7 @@
 mod change;
 mod keys;
 pub(crate) mod parse;
+mod sign_in;
 pub(crate) mod values;
 
 pub use change::{get, list, set};
