@@ -62,6 +62,9 @@ enum Command {
     /// Search, publish, yank and block skills
     #[command(subcommand)]
     Skill(hub::skill::Command),
+    /// List and show the plugins that are mirrored whole
+    #[command(subcommand)]
+    Plugin(hub::plugin::Command),
     /// Curate named sets of skills
     #[command(subcommand)]
     Collection(hub::collection::Command),
@@ -147,6 +150,7 @@ impl Command {
             Self::Config(command) => command.if_absent(),
             Self::Policy(command) => command.if_absent(),
             Self::Review(_)
+            | Self::Plugin(_)
             | Self::Request(_)
             | Self::Install(_)
             | Self::Update(_)
@@ -218,6 +222,7 @@ fn run(command: Command, context: &Context) -> Result<Exit> {
         Command::Request(args) => on_hub(context, args.run(context)),
         Command::Lint(args) => args.run(context),
         Command::Skill(command) => on_hub(context, command.run(context)),
+        Command::Plugin(command) => on_hub(context, command.run(context)),
         Command::Collection(command) => on_hub(context, command.run(context)),
         Command::Login(args) => on_one_thread(args.run(context)),
         Command::Logout(args) => on_one_thread(args.run(context)),

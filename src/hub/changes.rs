@@ -2,8 +2,9 @@
 
 use bytesize::ByteSize;
 use headwater_protocol::api::Decision;
-use headwater_protocol::api::{FileChange, FileDiff, Omission};
-use headwater_skill::{Capabilities, Finding, Reach, reveal};
+use headwater_protocol::api::{FileChange, FileDiff, InnerSkill, Omission};
+use headwater_skill::plugin::Run;
+use headwater_skill::{Capabilities, Finding, PackageKind, Reach, reveal};
 
 use crate::output::Text;
 
@@ -54,6 +55,53 @@ pub fn capabilities(text: &mut Text, capabilities: &Capabilities, updates: Optio
             };
             text.row(&[&reveal(&place), &format!("│ {}", reveal(&one.value))]);
         }
+    }
+}
+
+/// A skill has this section only if it has something that runs.
+pub fn runs(text: &mut Text, kind: PackageKind, runs: &[Run], is_update: bool) {
+    if runs.is_empty() && kind.is_skill() {
+        return;
+    }
+    text.line("");
+    text.line(match runs {
+        [] => "Nothing in it runs by itself.",
+        _ => "What runs by itself:",
+    });
+    for run in runs {
+        let new = if is_update && run.new {
+            ", new or changed"
+        } else {
+            ""
+        };
+        let file = reveal(&run.file);
+        text.line(format!(
+            "  {} {} ({file}:{}{new})",
+            run.kind, run.name, run.line
+        ));
+        text.line(format!("    │ {}", run.command));
+        if let Some(what) = &run.unpinned {
+            text.line(format!("    It fetches unpinned code: {what}"));
+        }
+    }
+}
+
+pub fn inner_skills(text: &mut Text, skills: &[InnerSkill]) {
+    if !skills.is_empty() {
+        text.line("");
+        text.line("Its skills:");
+    }
+    for one in skills {
+        let item = one
+            .item
+            .zip(one.state)
+            .map(|(item, state)| format!("item {item}, {state}"));
+        let name = one.skill.as_deref().unwrap_or_default();
+        text.row(&[
+            &format!("  {}", reveal(&one.folder)),
+            &item.unwrap_or_default(),
+            &name,
+        ]);
     }
 }
 

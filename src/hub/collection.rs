@@ -120,6 +120,10 @@ fn show(text: &mut Text, detail: &CollectionDetail) {
     for skill in &detail.skills {
         text.row(&[&skill.pinned(), &excerpt(&skill.description)]);
     }
+    for plugin in &detail.plugins {
+        let description = format!("(a plugin) {}", excerpt(&plugin.description));
+        text.row(&[&plugin.pinned(), &description]);
+    }
     for slug in &detail.blocked {
         text.row(&[slug, &"blocked"]);
     }

@@ -12,6 +12,7 @@ pub mod login;
 pub mod mcp;
 pub mod pause;
 mod phrases;
+pub mod plugin;
 pub mod policy;
 mod process;
 pub mod request;

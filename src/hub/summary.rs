@@ -1,6 +1,8 @@
 //! A sync's report, for people.
 
-use headwater_protocol::api::{Outcome, SourceResult, SyncReport, SyncStatus, source_label};
+use headwater_protocol::api::{
+    Outcome, PackageKind, PackageResult, SourceResult, SyncReport, SyncStatus, source_label,
+};
 use itertools::Itertools;
 
 use super::phrases::NO_SOURCES;
@@ -60,12 +62,7 @@ fn describe_source(text: &mut Text, source: &SourceResult) {
         namespace, status, ..
     } = source;
     let name = source_label(&source.source, &source.reference);
-    let counts = source.packages.iter().counts_by(|package| package.outcome);
-    let counts = counts
-        .into_iter()
-        .sorted()
-        .map(|(outcome, number)| format!("{number} {outcome}"))
-        .join(", ");
+    let counts = counts_of(source, PackageKind::Skill);
     match (status, source.commit) {
         (SyncStatus::Complete | SyncStatus::Partial, Some(commit)) => {
             let counts = match &*counts {
@@ -82,21 +79,51 @@ fn describe_source(text: &mut Text, source: &SourceResult) {
         _ if counts.is_empty() => text.line(format!("{name}: {status}")),
         _ => text.line(format!("{name}: {status}; {counts}")),
     }
+    let plugins = Some(counts_of(source, PackageKind::Plugin)).filter(|counts| !counts.is_empty());
+    let unfollowed = source
+        .unfollowed_plugins
+        .map(|seen| format!("it has {seen}; --plugins mirrors them whole"));
+    text.field(
+        "  plugins",
+        plugins
+            .into_iter()
+            .chain(unfollowed)
+            .reduce(|a, b| format!("{a}; {b}")),
+    );
     text.field("  reason", source.reason.as_ref());
     text.field("  next try", source.retry_at);
     text.field("  note", source.note.as_ref());
     describe_packages(text, source);
 }
 
+/// As in `2 new, 1 failed`.
+fn counts_of(source: &SourceResult, kind: PackageKind) -> String {
+    let packages = source
+        .packages
+        .iter()
+        .filter(|package| package.kind == kind);
+    let counts = packages
+        .counts_by(|package| package.outcome)
+        .into_iter()
+        .sorted();
+    counts
+        .map(|(outcome, number)| format!("{number} {outcome}"))
+        .join(", ")
+}
+
 fn describe_packages(text: &mut Text, source: &SourceResult) {
     let notable = source.packages.iter().filter(|package| {
-        package.reason.is_some() && !matches!(package.outcome, Outcome::Skipped | Outcome::Deferred)
+        let is_quiet = matches!(package.outcome, Outcome::Skipped | Outcome::Deferred);
+        package.reason.is_some() && !is_quiet
     });
+    let is_a_skipped_plugin =
+        |one: &&PackageResult| one.kind.is_plugin() && one.outcome == Outcome::Skipped;
+    let notable = notable.chain(source.packages.iter().filter(is_a_skipped_plugin));
     for package in notable.clone().take(MOST_PATHS) {
         let reason = package.reason.as_deref().unwrap_or_default();
         text.row(&[
             &format!("  {}", package.outcome),
-            &format!("{}: {reason}", package.path),
+            &format!("{}: {reason}", package.label()),
         ]);
     }
     if notable.count() > MOST_PATHS

@@ -32,6 +32,16 @@ impl Client {
         self.get(&format!("/api/v1{}", skill.path())).await
     }
 
+    /// By its slug, or by the name that it has in marketplaces.
+    pub async fn plugin(&self, plugin: &SkillRef) -> Result<SkillDetail> {
+        let path = format!("/api/v1/plugins/{}/{}", plugin.namespace, plugin.slug);
+        let live: SkillDetail = self.get(&path).await?;
+        match plugin.version {
+            Some(_) => self.skill(&plugin.with_slug(&live.skill.slug)).await,
+            None => Ok(live),
+        }
+    }
+
     pub async fn versions(&self, skill: &SkillRef) -> Result<Vec<Skill>> {
         let path = format!("/api/v1/skills/{}/{}/versions", skill.namespace, skill.slug);
         self.get(&path).await

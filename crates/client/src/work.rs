@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use axum::http::Method;
 use bytes::Bytes;
+use headwater_core::Digest;
 use headwater_protocol::work::*;
 use headwater_protocol::{Error, ErrorKind, Result};
+use headwater_skill::plugin::MarketplaceFile;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -57,6 +59,16 @@ impl Client {
 
     pub async fn merge(&self, run: i64, merge: &Merge) -> Result<Next> {
         self.in_run(run, "merge", merge).await
+    }
+
+    pub async fn marketplaces(&self, run: i64) -> Result<Vec<MarketplaceFile>> {
+        self.in_run(run, "marketplaces", &()).await
+    }
+
+    /// It is not repeated, as the worker can do without it.
+    pub async fn earlier_archive(&self, run: i64, digest: Digest) -> Result<Bytes> {
+        let path = format!("/internal/v1/runs/{run}/archives/{digest}");
+        self.send(Method::GET, &path, Bytes::new()).await
     }
 
     pub async fn list(&self, run: i64, listing: &Listing) -> Result<Paths> {

@@ -4,6 +4,7 @@
 
 use headwater_core::git::ObjectId;
 use headwater_core::{Credentials, Digest, Reference, Time};
+use headwater_skill::plugin::{MarketplaceFile, Sighting};
 use headwater_skill::{IgnoreRules, Limits, Selection, Skipped, Surroundings};
 use serde::{Deserialize, Serialize};
 
@@ -154,6 +155,9 @@ pub struct Terms {
     pub ignore: IgnoreRules,
     #[serde(default)]
     pub only: Selection,
+    /// Whether the source yields its plugins too.
+    #[serde(default)]
+    pub plugins: bool,
 }
 
 /// What GitHub says the repository is, today.
@@ -219,6 +223,12 @@ pub struct Listing {
     pub unread: Vec<String>,
     /// Packages that reach into those subtrees.
     pub incomplete: Vec<String>,
+    /// The marketplace files that its plugins were found by.
+    #[serde(default)]
+    pub marketplaces: Vec<MarketplaceFile>,
+    /// What it has of plugins, if they are not followed.
+    #[serde(default)]
+    pub unfollowed: Option<Sighting>,
 }
 
 /// One package, as its tree shows it.
@@ -260,6 +270,9 @@ pub struct Admission {
     pub upload_id: String,
     /// A presigned address for a `PUT`. Without one, the upload goes to the hub.
     pub url: Option<headwater_core::Secret>,
+    /// For a plugin: archives of its source that the hub has, and that may hold some of its files.
+    #[serde(default)]
+    pub earlier: Vec<Digest>,
 }
 
 /// What became of the packages that a worker was admitted for.

@@ -25,12 +25,19 @@ pub struct Additions {
     /// How many are marked `new`, here and below.
     pub findings: usize,
     pub capabilities: usize,
+    /// How many of the things that run by themselves are new, changed or gone.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub runs: usize,
     /// The files that are added or changed, and are not prose.
     pub scripts: Vec<String>,
     /// Code in prose, and lines on risky matters.
     pub passages: Vec<Passage>,
     /// Whether its terms have changed.
     pub licence: bool,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Profile {
@@ -47,7 +54,15 @@ impl Profile {
         let is_a_script = |file: &&File| file.executable || !is_prose(&file.path);
         let scripts = self.files.iter().filter(is_a_script);
         let scripts = scripts.filter(|file| !old_files.contains(&key(file)));
+        let runs = &self.capabilities.runs;
+        let new_runs = runs.iter().filter(|run| run.new).count();
+        let lost_runs = base
+            .capabilities
+            .runs
+            .len()
+            .saturating_sub(runs.len() - new_runs);
         Additions {
+            runs: new_runs.max(lost_runs),
             findings: self.findings.iter().filter(|one| one.new).count(),
             capabilities: self.capabilities.all().filter(|one| one.new).count(),
             scripts: scripts.map(|file| file.path.clone()).collect(),
@@ -70,6 +85,7 @@ impl std::fmt::Display for Additions {
             return f.write_str("nothing");
         }
         let counts = [
+            (self.runs, "change to what runs", "changes to what runs"),
             (self.findings, "finding", "findings"),
             (self.capabilities, "capability", "capabilities"),
             (

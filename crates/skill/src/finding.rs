@@ -110,6 +110,12 @@ impl Finding {
         self.rule.starts_with("reference/")
     }
 
+    /// Whether it says that the skill names a file of a plugin. A path that only leads up out of its
+    /// folder is one if the skill `is_in_one`.
+    pub fn names_a_file_of_a_plugin(&self, is_in_one: bool) -> bool {
+        self.rule == "reference/plugin" || (is_in_one && self.rule == "reference/outside")
+    }
+
     /// Whether it comes from the operator's own scanner.
     pub fn is_external(&self) -> bool {
         self.rule.starts_with("external/")

@@ -57,8 +57,9 @@ impl IgnoreRules {
         Ok(place.map(|place| self.paths.remove(place)).is_ok())
     }
 
-    /// Why a package in `folder` is skipped, if it is.
-    pub fn reason_to_skip(&self, folder: &str) -> Option<String> {
+    /// Why a package at `place` is skipped, if it is.
+    pub fn reason_to_skip(&self, place: &str) -> Option<String> {
+        let folder = crate::place::folder(place);
         // Directly under `skills`, a folder has its skill's name, which may well be `build`.
         let judged = match folder.rsplit_once('/') {
             Some((above, _)) if path::name(above) == Some("skills") => above,

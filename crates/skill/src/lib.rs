@@ -1,4 +1,4 @@
-//! What a Skill package is. Pure: bytes and listings in, verdicts out.
+//! What a skill or a plugin is, as a package. Pure: bytes and listings in, verdicts out.
 
 mod additions;
 pub mod archive;
@@ -20,6 +20,8 @@ mod lint;
 mod manifest;
 mod markdown;
 mod package;
+pub mod place;
+pub mod plugin;
 mod problem;
 mod references;
 mod roots;
@@ -51,6 +53,7 @@ pub use limits::Limits;
 pub use lint::{Linted, Verdict, lint};
 pub use manifest::opens_as_manifest;
 pub use package::Package;
+pub use place::PackageKind;
 pub use problem::{LinkFault, Problem};
 pub use references::{InSibling, sibling_of};
 pub use safe_path::{are_portable, check_paths, is_git_folder, is_portable};

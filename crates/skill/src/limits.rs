@@ -2,17 +2,24 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Problem;
 use crate::problem::shown_path;
+use crate::{PackageKind, Problem};
 
 const MIB: u64 = 1 << 20;
 
 /// How large a package may be, unpacked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Limits {
     pub files: usize,
     pub file_size: u64,
     pub package_size: u64,
+    /// For a plugin, [`Self::at`] puts these in place of `files` and `package_size`.
+    pub plugin_files: usize,
+    pub plugin_size: u64,
+    /// Whose `files` and `package_size` they are.
+    #[serde(skip)]
+    pub kind: PackageKind,
 }
 
 impl Default for Limits {
@@ -21,6 +28,9 @@ impl Default for Limits {
             files: 100,
             file_size: 10 * MIB,
             package_size: 100 * MIB,
+            plugin_files: 2000,
+            plugin_size: 200 * MIB,
+            kind: PackageKind::Skill,
         }
     }
 }
@@ -31,7 +41,27 @@ impl Limits {
         files: 50_000,
         file_size: 1024 * MIB,
         package_size: 2048 * MIB,
+        plugin_files: 50_000,
+        plugin_size: 2048 * MIB,
+        kind: PackageKind::Skill,
     };
+
+    /// Those for the package at this place.
+    pub fn at(&self, place: &str) -> Self {
+        self.of(PackageKind::at(place))
+    }
+
+    pub fn of(&self, kind: PackageKind) -> Self {
+        match kind {
+            PackageKind::Skill => *self,
+            PackageKind::Plugin => Self {
+                files: self.plugin_files,
+                package_size: self.plugin_size,
+                kind,
+                ..*self
+            },
+        }
+    }
 
     /// Checks a package's files, in order. Give 0 for a size that is not known yet.
     pub fn check<'a>(
@@ -48,6 +78,7 @@ impl Limits {
                     file: file(),
                     count,
                     limit: self.files,
+                    kind: self.kind,
                 });
             } else if size > self.file_size {
                 return Err(Problem::FileTooLarge {
@@ -58,6 +89,7 @@ impl Limits {
                 return Err(Problem::PackageTooLarge {
                     file: file(),
                     limit: self.package_size,
+                    kind: self.kind,
                 });
             }
         }
@@ -85,6 +117,7 @@ mod tests {
             files: 3,
             file_size: 10,
             package_size: 25,
+            ..Limits::default()
         };
         limits.check(names.into_iter().zip(sizes.iter().copied()))
     }
@@ -103,7 +136,8 @@ mod tests {
             check(&[10, 10, 6]),
             Err(Problem::PackageTooLarge {
                 file: "c".into(),
-                limit: 25
+                limit: 25,
+                kind: PackageKind::Skill
             })
         );
         assert_eq!(
@@ -111,7 +145,8 @@ mod tests {
             Err(Problem::TooManyFiles {
                 file: "d".into(),
                 count: 4,
-                limit: 3
+                limit: 3,
+                kind: PackageKind::Skill
             })
         );
     }

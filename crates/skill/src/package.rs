@@ -5,15 +5,17 @@ use headwater_core::{Digest, path};
 
 use crate::problem::shown_path;
 use crate::surroundings::{Link, Surroundings};
-use crate::{LONGEST_PATH, Limits, Problem, identity, safe_path};
+use crate::{LONGEST_PATH, Limits, Problem, identity, place, safe_path};
 
-/// A folder with a `SKILL.md`, as a git tree lists it.
+/// A skill or a plugin, as a git tree lists it.
 #[derive(Clone, Debug)]
 pub struct Package {
-    /// Its folder in the repository; `.` for the root.
+    /// Its [place](crate::place) in the repository. The root is `.`.
     pub path: String,
     /// Sorted, with paths relative to the folder.
     pub files: Vec<Leaf>,
+    /// The content of its [`ENTRY`](crate::plugin::ENTRY), which no tree has.
+    pub entry: Option<Vec<u8>>,
     /// What the paths of its files begin with in the tree.
     pub(crate) prefix: Vec<u8>,
     /// The links that have been replaced among its files, sorted by path.
@@ -57,7 +59,7 @@ impl Package {
                 return format!("{}{rest}", self.links[place].target);
             }
         }
-        path::join(&self.path, &file)
+        path::join(place::folder(&self.path), &file)
     }
 
     /// Checks everything but sizes, which a git tree does not have.
@@ -88,7 +90,7 @@ impl Package {
         limits: &Limits,
         size: impl Fn(&Leaf) -> Option<u64>,
     ) -> Result<(), Problem> {
-        limits.check(
+        limits.at(&self.path).check(
             self.files
                 .iter()
                 .map(|file| (&file.path[..], size(file).unwrap_or(0))),

@@ -3,16 +3,17 @@
 use bytesize::ByteSize;
 use headwater_core::path;
 
-use crate::{LONGEST_FRONT_MATTER, LONGEST_PATH};
+use crate::{LONGEST_FRONT_MATTER, LONGEST_PATH, PackageKind};
 
 /// Why a package cannot be mirrored. It holds until the content or the limits change.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Problem {
-    #[error("{count} files, over the limit of {limit} from `{file}` on (setting `limits.files`)")]
+    #[error("{count} files, over the limit of {limit} from `{file}` on (setting `{}`)", files_setting(*kind))]
     TooManyFiles {
         file: String,
         count: usize,
         limit: usize,
+        kind: PackageKind,
     },
     #[error(
         "`{file}` is over the limit of {} a file (setting `limits.file_size`)",
@@ -20,10 +21,14 @@ pub enum Problem {
     )]
     FileTooLarge { file: String, limit: u64 },
     #[error(
-        "`{file}` takes the package over the limit of {} (setting `limits.package_size`)",
-        ByteSize(*limit)
+        "`{file}` takes the package over the limit of {} (setting `{}`)",
+        ByteSize(*limit), size_setting(*kind)
     )]
-    PackageTooLarge { file: String, limit: u64 },
+    PackageTooLarge {
+        file: String,
+        limit: u64,
+        kind: PackageKind,
+    },
     #[error(
         "the path of its folder is over the limit of {LONGEST_PATH} bytes; \
          move the package to a shorter one"
@@ -31,9 +36,13 @@ pub enum Problem {
     FolderPathTooLong,
     #[error(
         "its links take it over the limit of {limit} files from `{file}` on \
-         (setting `limits.files`)"
+         (setting `{}`)", files_setting(*kind)
     )]
-    TooManyLinkedFiles { file: String, limit: usize },
+    TooManyLinkedFiles {
+        file: String,
+        limit: usize,
+        kind: PackageKind,
+    },
     #[error("`{file}` is a symlink {fault}")]
     BadLink { file: String, fault: LinkFault },
     #[error("`{0}` is a symlink; a package holds only regular files")]
@@ -48,6 +57,10 @@ pub enum Problem {
     NestedPackage(String),
     #[error("there is no `SKILL.md` at the root of the package")]
     NoManifest,
+    #[error("it has no plugin manifest")]
+    NoPluginManifest,
+    #[error("`{file}` {why}; an agent could not load the plugin")]
+    BadPluginManifest { file: String, why: String },
     #[error(
         "`SKILL.md` has no front matter: \
          it must be UTF-8 and begin with a block between two `---` lines"
@@ -102,6 +115,20 @@ impl Problem {
             file: shown_path(path.as_ref()),
             why: why.into(),
         }
+    }
+}
+
+fn files_setting(kind: PackageKind) -> &'static str {
+    match kind {
+        PackageKind::Skill => "limits.files",
+        PackageKind::Plugin => "limits.plugin_files",
+    }
+}
+
+fn size_setting(kind: PackageKind) -> &'static str {
+    match kind {
+        PackageKind::Skill => "limits.package_size",
+        PackageKind::Plugin => "limits.plugin_size",
     }
 }
 

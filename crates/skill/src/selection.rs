@@ -122,8 +122,9 @@ impl Selection {
 }
 
 impl Selector {
-    /// Whether the package in `folder` is followed.
-    pub fn selects(&self, folder: &str) -> bool {
+    /// Whether the package at `place` is followed.
+    pub fn selects(&self, place: &str) -> bool {
+        let folder = crate::place::folder(place);
         let is_selected = |globs: &GlobSet| globs.is_match(path::join(folder, MANIFEST));
         self.0.as_ref().is_none_or(is_selected)
     }

@@ -1,6 +1,6 @@
 //! A skill's name in URLs and on disk. It must suit the strictest client, the discovery index.
 
-use headwater_core::{Digest, path};
+use headwater_core::Digest;
 
 const LONGEST: usize = 64;
 
@@ -28,7 +28,7 @@ pub fn plain(name: &str) -> String {
 
 /// The plain slug that the place of a package suggests. `source` is its repository's name.
 pub fn of_folder(source: &str, package: &str) -> String {
-    plain(path::name(package).unwrap_or_else(|| last_folder(source)))
+    plain(crate::place::name(package).unwrap_or_else(|| last_folder(source)))
 }
 
 /// The last part of a repository's address or path, without `.git`.

@@ -65,6 +65,7 @@ pub fn find_packages(leaves: &[Leaf], unread: &[Vec<u8>], ignore: &IgnoreRules) 
         found.packages.push(Package {
             path,
             files: root.files,
+            entry: None,
             prefix: root.prefix,
             links: Vec::new(),
             link_problem: None,

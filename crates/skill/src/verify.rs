@@ -1,11 +1,11 @@
 //! Judges an uploaded archive from its bytes alone, trusting nothing that its sender claims.
 
-use headwater_core::Digest;
 use headwater_core::git::{Leaf, Mode, ObjectFormat};
+use headwater_core::{Digest, path};
 
 use crate::archive::{self, Archive, Inflater, ReaderAt};
 use crate::examine::{Examination, Setting, Verified};
-use crate::{IgnoreRules, Limits, Problem, Surroundings, identity};
+use crate::{IgnoreRules, Limits, MANIFEST, Problem, Surroundings, identity, place};
 
 /// What an archive must turn out to be.
 pub struct Expected<'a> {
@@ -63,8 +63,12 @@ pub fn analyse_again(
     zip: &Archive<impl ReaderAt + Clone>,
 ) -> Result<Option<Verified>, archive::Error> {
     let members = zip.members(&Limits::HIGHEST)?;
+    let place = match members.iter().any(|member| member.path == MANIFEST) {
+        true => path::ROOT.into(),
+        false => place::of_plugin(path::ROOT, None),
+    };
     let setting = Setting {
-        path: headwater_core::path::ROOT,
+        path: &place,
         ignore: &IgnoreRules::everything(),
         licence: None,
         surroundings: &Surroundings::default(),

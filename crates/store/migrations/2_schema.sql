@@ -174,7 +174,9 @@ CREATE TABLE sources (
     git_ref TEXT NOT NULL DEFAULT 'HEAD',
     selection TEXT NOT NULL DEFAULT '[]',
     matched TEXT NOT NULL DEFAULT '[]',
-    unmatched TEXT NOT NULL DEFAULT '[]'
+    unmatched TEXT NOT NULL DEFAULT '[]',
+    plugins BOOLEAN NOT NULL DEFAULT FALSE,
+    unfollowed TEXT
 );
 CREATE INDEX sources_by_identity ON sources (identity, namespace);
 CREATE UNIQUE INDEX one_source_a_ref ON sources (identity, namespace, git_ref)
@@ -359,6 +361,15 @@ CREATE INDEX claiming_packages ON packages (claim)
     WHERE state IN ('wanted', 'admitted', 'received', 'retry', 'blocked', 'held');
 CREATE UNIQUE INDEX packages_by_upload ON packages (upload_id) WHERE upload_id IS NOT NULL;
 
+-- The last good marketplace files of each source that follows plugins.
+CREATE TABLE marketplace_files (
+    source_id BIGINT NOT NULL REFERENCES sources ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    blob TEXT NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (source_id, path)
+);
+
 -- Each commit that a source has seen a tag at.
 CREATE TABLE tags (
     source_id BIGINT NOT NULL REFERENCES sources ON DELETE CASCADE,
@@ -394,6 +405,17 @@ CREATE TABLE contents (
 );
 CREATE INDEX contents_with_bits ON contents (hash_without_bits) WHERE hash_without_bits IS NOT NULL;
 CREATE INDEX purged_contents ON contents (id) WHERE purged;
+
+-- The skills inside each content that is a plugin. One with execute bits has a second row, with
+-- the hash that it would have without them.
+CREATE TABLE parts (
+    content_id BIGINT NOT NULL REFERENCES contents,
+    folder TEXT NOT NULL,
+    hash TEXT NOT NULL,
+    is_exact BOOLEAN NOT NULL,
+    PRIMARY KEY (content_id, folder, hash)
+);
+CREATE INDEX parts_by_hash ON parts (hash);
 
 -- The keys of each content's sketch, on every shelf that the content has been put on.
 CREATE TABLE likeness (
@@ -537,6 +559,8 @@ CREATE INDEX requested_by_item ON requested (item_id);
 
 -- owner: crates/hub/src/catalogue
 
+-- Plugins too. Their paths have `//` in them. `plain_name` is the name of one whose own skill has
+-- that as its slug.
 CREATE TABLE skills (
     id {id},
     namespace TEXT NOT NULL REFERENCES namespaces,
@@ -545,10 +569,13 @@ CREATE TABLE skills (
     path TEXT NOT NULL,
     live_version TEXT,
     live_item BIGINT REFERENCES items,
+    plain_name TEXT,
     UNIQUE (namespace, slug),
     UNIQUE (source_id, path)
 );
 CREATE INDEX skills_by_slug ON skills (slug);
+CREATE INDEX plugins ON skills (namespace, slug) WHERE path LIKE '%//%';
+CREATE INDEX plain_names ON skills (plain_name) WHERE plain_name IS NOT NULL;
 
 -- Only ever appended to: a row for each time that a skill left or lost a slug.
 CREATE TABLE former_slugs (

@@ -4,7 +4,7 @@
 //! is running just now.
 
 /// The tables of a backup in the newest format.
-pub const TABLES: [&str; 46] = [
+pub const TABLES: [&str; 48] = [
     "platform",
     "actors",
     "namespaces",
@@ -26,9 +26,11 @@ pub const TABLES: [&str; 46] = [
     "tasks",
     "runs",
     "packages",
+    "marketplace_files",
     "tags",
     "licences",
     "contents",
+    "parts",
     "likeness",
     "items",
     "decisions",

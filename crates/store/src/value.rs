@@ -6,6 +6,7 @@ use headwater_protocol::api::{
     Action, Outcome, ReviewState, Role, RuleKind, RunStatus, Scope, SourceState,
 };
 use headwater_protocol::work::{FaultKind, Terms};
+use headwater_skill::plugin::Sighting;
 use headwater_skill::{
     Capabilities, IgnoreRules, LicenceOrigin, LicenceTerms, Passages, Selection, Sketch,
     Surroundings,
@@ -112,4 +113,4 @@ macro_rules! json_column {
 }
 
 json_column!(Vec<T> where T, Credentials, IgnoreRules, Selection, Surroundings, Terms);
-json_column!(Capabilities, Passages);
+json_column!(Capabilities, Passages, Sighting);

@@ -7,7 +7,9 @@ use bytesize::ByteSize;
 use headwater_core::git::{Leaf, Mode, ObjectId};
 use headwater_core::{Groups, path};
 use headwater_protocol::work::{Collected, Paths};
-use headwater_skill::{LONGEST_LICENCE, Limits, Package, Problem, is_licence_file};
+use headwater_skill::archive::AtHand;
+use headwater_skill::plugin::ENTRY;
+use headwater_skill::{LONGEST_LICENCE, Limits, Package, PackageKind, Problem, is_licence_file};
 use headwater_upstream::Error;
 use headwater_upstream::git::{Pack, Room, Tree};
 use itertools::Itertools;
@@ -16,10 +18,11 @@ use tokio::task::JoinSet;
 use crate::batch::{self, Admitted, Wanted};
 use crate::connect::{Origin, Repository};
 use crate::disk::{Holder, Reservation};
+use crate::earlier;
 use crate::send::Sender;
 use crate::stop::Stop;
 use crate::worker::Worker;
-use crate::zip::reported;
+use crate::zip::{Files, reported};
 
 /// The repository's side of collecting one commit.
 #[derive(Clone)]
@@ -132,13 +135,29 @@ impl Collector {
             return Ok(HashMap::new());
         };
         let mut files = Vec::new();
+        let mut of_entries = Vec::new();
         for package in packages {
-            files.extend(package.files.iter().map(|file| Leaf {
-                path: package.origin_of(file).into(),
-                ..*file
-            }));
+            let is_made = |file: &&Leaf| package.entry.is_some() && file.path == ENTRY.as_bytes();
+            let made = package
+                .files
+                .iter()
+                .find(is_made)
+                .zip(package.entry.as_ref());
+            of_entries.extend(made.map(|(file, text)| (file.id, text.len() as u64)));
+            files.extend(
+                package
+                    .files
+                    .iter()
+                    .filter(|file| !is_made(file))
+                    .map(|file| Leaf {
+                        path: package.origin_of(file).into(),
+                        ..*file
+                    }),
+            );
         }
-        Ok(api.sizes(name, tree, files.iter().collect()).await?)
+        let mut sizes = api.sizes(name, tree, files.iter().collect()).await?;
+        sizes.extend(of_entries);
+        Ok(sizes)
     }
 
     async fn collect_batch(self, batch: Vec<Wanted>) -> Result<(), Stop> {
@@ -174,14 +193,20 @@ impl Collector {
 
     async fn collect_group(&self, group: Vec<Admitted>) -> Result<Attempt, Stop> {
         if let Some(pack) = &self.whole {
-            self.sender.send(pack.clone(), group).await?;
+            let files = Files {
+                pack: Some(pack.clone()),
+                at_hand: earlier::entries_of(&self.sender, &group)?,
+            };
+            self.sender.send(files, group).await?;
             return Ok(Attempt::Settled);
         }
         let needs: Option<u64> = group.iter().map(|one| one.needs).sum();
+        let kinds = group.iter().map(|one| PackageKind::at(&one.package.path));
+        let limits = self.limits.of(kinds.max().unwrap_or_default());
         let most = match needs {
             Some(needs) => needs + 1024,
-            None if group.len() == 1 => self.limits.packed_size(),
-            None => self.limits.with_overhead(batch::MOST_BYTES),
+            None if group.len() == 1 => limits.packed_size(),
+            None => limits.with_overhead(batch::MOST_BYTES),
         };
         // The room and the turn are both held until the receipt.
         let reservation = self.reserve(needs.unwrap_or(1), most).await;
@@ -191,8 +216,9 @@ impl Collector {
         } else {
             None
         };
-        match self.fetch(&group, room).await {
-            Ok(pack) => self.sender.send(pack.into(), group).await?,
+        let at_hand = earlier::files_of(&self.sender, &group).await?;
+        match self.fetch(&group, at_hand, room).await {
+            Ok(files) => self.sender.send(files, group).await?,
             Err(error) if !error.may_be_one_objects_fault() => return Err(error.into()),
             Err(Error::NoSuchObject(_)) if self.is_commit_gone(room).await => {
                 return Err(Stop::CommitGone);
@@ -210,13 +236,26 @@ impl Collector {
         Ok(Attempt::Settled)
     }
 
-    async fn fetch(&self, group: &[Admitted], room: u64) -> Result<Pack, Error> {
+    async fn fetch(&self, group: &[Admitted], at_hand: AtHand, room: u64) -> Result<Files, Error> {
         if room == 0 {
             return Err(Error::TooLarge(0));
         }
         let files = group.iter().flat_map(|one| &one.package.files);
-        let blobs = files.map(|file| file.id).unique().collect_vec();
-        self.repository.remote.blobs(&blobs, self.room(room)).await
+        let lacking = files
+            .map(|file| file.id)
+            .filter(|id| at_hand.size(id).is_none());
+        let lacking = lacking.unique().collect_vec();
+        let mut pack = None;
+        if !lacking.is_empty() {
+            pack = Some(
+                self.repository
+                    .remote
+                    .blobs(&lacking, self.room(room))
+                    .await?
+                    .into(),
+            );
+        }
+        Ok(Files { pack, at_hand })
     }
 
     async fn is_commit_gone(&self, room: u64) -> bool {
@@ -276,7 +315,11 @@ impl Collector {
         }
         let remote = &self.repository.remote;
         let mut sizes = HashMap::new();
-        for file in &package.files {
+        for file in package
+            .files
+            .iter()
+            .filter(|file| file.path != ENTRY.as_bytes())
+        {
             let size = match remote.blobs(&[file.id], self.room(one_file)).await {
                 Err(Error::TooLarge(_)) => Some(u64::MAX),
                 pack => pack?.size(&file.id),

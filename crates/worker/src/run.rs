@@ -9,6 +9,7 @@ use headwater_core::git::ObjectId;
 use headwater_core::{Reference, one_line, path};
 use headwater_protocol::ErrorKind;
 use headwater_protocol::work::{Fault, FaultKind, Lease, Listed, Listing, Location, Next};
+use headwater_skill::plugin::{Sighting, find_plugins};
 use headwater_skill::{Candidates, Limits, find_packages};
 use headwater_upstream::Error;
 use headwater_upstream::git::{Room, Tree};
@@ -20,6 +21,7 @@ use crate::connect::Repository;
 use crate::discover::discover;
 use crate::disk::{Holder, Reservation};
 use crate::links::LinkReader;
+use crate::marketplaces::MarketplaceReader;
 use crate::relatives::look_for_relatives;
 use crate::send::Sender;
 use crate::slots::Slot;
@@ -162,7 +164,27 @@ async fn read_commit(
     // The pack is gone already, unless it holds the blobs too.
     let _kept = tree.blobs.is_some().then_some(reservation);
 
-    let mut found = find_packages(&tree.leaves, &tree.unread, &lease.terms.ignore);
+    let ignore = &lease.terms.ignore;
+    let mut found = find_packages(&tree.leaves, &tree.unread, ignore);
+    let mut marketplaces = Vec::new();
+    let mut unfollowed = None;
+    if lease.terms.plugins {
+        let reader = MarketplaceReader {
+            worker,
+            repository,
+            holder: &holder,
+        };
+        marketplaces = reader.read(&tree, &mut found).await?;
+        find_plugins(
+            &tree.leaves,
+            &tree.unread,
+            ignore,
+            &marketplaces,
+            &mut found,
+        );
+    } else {
+        unfollowed = Sighting::in_tree(&tree.leaves, ignore, &lease.terms.only);
+    }
     lease.terms.only.apply(&mut found);
     // Only now, so that no link is fetched for a package that is not followed.
     let links = LinkReader {
@@ -172,7 +194,11 @@ async fn read_commit(
         commit,
     };
     let found = links.resolve(found, &tree, limits).await?;
-    let listing = listing_of(commit, &tree, &found, &limits);
+    let listing = Listing {
+        marketplaces,
+        unfollowed,
+        ..listing_of(commit, &tree, &found, &limits)
+    };
     look_for_relatives(worker, lease, &repository.remote, &listing).await?;
     let wanted = worker.hub.list(lease.run, &listing).await?;
     let wanted: HashSet<_> = wanted.paths.into_iter().collect();
@@ -215,6 +241,8 @@ fn listing_of(commit: ObjectId, tree: &Tree, found: &Candidates, limits: &Limits
             .unique()
             .collect(),
         incomplete: found.incomplete.clone(),
+        marketplaces: Vec::new(),
+        unfollowed: None,
     }
 }
 

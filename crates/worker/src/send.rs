@@ -7,12 +7,11 @@ use headwater_core::blocking;
 use headwater_core::git::ObjectId;
 use headwater_protocol::work::{Report, Reported};
 use headwater_skill::Limits;
-use headwater_upstream::git::Pack;
 
 use crate::batch::{self, Admitted};
 use crate::stop::Stop;
 use crate::worker::Worker;
-use crate::zip::{Zipped, zip_some};
+use crate::zip::{Files, Zipped, zip_some};
 
 const UPLOADS_AT_ONCE: usize = 8;
 
@@ -28,14 +27,15 @@ pub(crate) struct Sender {
 }
 
 impl Sender {
-    /// Zips, uploads and reports `group`, whose files are in `pack`.
-    pub async fn send(&self, pack: Arc<Pack>, group: Vec<Admitted>) -> Result<(), Stop> {
+    /// Zips, uploads and reports `group`, whose files are among `files`.
+    pub async fn send(&self, files: Files, group: Vec<Admitted>) -> Result<(), Stop> {
+        let files = Arc::new(files);
         let is_large = |admitted: &Admitted| {
             let sizes = admitted
                 .package
                 .files
                 .iter()
-                .filter_map(|file| pack.size(&file.id));
+                .filter_map(|file| files.size(&file.id));
             sizes.fold(0, u64::saturating_add) > batch::MOST_BYTES
         };
         let _large_turn = if group.iter().any(is_large) {
@@ -47,10 +47,10 @@ impl Sender {
         let mut waiting = group.into_iter();
         while waiting.len() > 0 {
             let _turn = self.worker.zipping.acquire().await;
-            let pack = pack.clone();
+            let files = files.clone();
             let limits = self.limits;
             let (zipped, rest) =
-                blocking(move || (zip_some(&mut waiting, &pack, &limits), waiting)).await;
+                blocking(move || (zip_some(&mut waiting, &files, &limits), waiting)).await;
             waiting = rest;
             let uploaded: Vec<_> = stream::iter(zipped)
                 .map(|zipped| self.upload(zipped))

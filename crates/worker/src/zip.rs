@@ -1,9 +1,11 @@
 //! From a pack to one zip for each package.
 
+use std::sync::Arc;
+
 use headwater_core::Digest;
-use headwater_core::git::Mode;
+use headwater_core::git::{Mode, ObjectId};
 use headwater_protocol::work::{Admission, Collected, Reported};
-use headwater_skill::archive::{self, Entry};
+use headwater_skill::archive::{self, AtHand, Entry};
 use headwater_skill::{Limits, Package};
 use headwater_upstream::git::{Pack, Scratch};
 
@@ -11,6 +13,20 @@ use crate::batch::Admitted;
 
 /// How many bytes of zips are made before they are sent.
 const ZIPPED_AT_ONCE: usize = 4 << 20;
+
+/// The files of some packages.
+pub(crate) struct Files {
+    /// `None` if there was nothing to fetch.
+    pub pack: Option<Arc<Pack>>,
+    pub at_hand: AtHand,
+}
+
+impl Files {
+    pub fn size(&self, id: &ObjectId) -> Option<u64> {
+        let fetched = self.pack.as_ref().and_then(|pack| pack.size(id));
+        fetched.or_else(|| self.at_hand.size(id))
+    }
+}
 
 /// What became of one admitted package.
 pub(crate) struct Zipped {
@@ -30,7 +46,7 @@ pub(crate) fn reported(package: &Package, result: Collected) -> Reported {
 /// Zips the next few packages of `waiting`.
 pub(crate) fn zip_some(
     waiting: &mut impl Iterator<Item = Admitted>,
-    pack: &Pack,
+    files: &Files,
     limits: &Limits,
 ) -> Vec<Zipped> {
     let mut zipped = Vec::new();
@@ -39,7 +55,7 @@ pub(crate) fn zip_some(
     while bytes < ZIPPED_AT_ONCE
         && let Some(admitted) = waiting.next()
     {
-        let zip = zip(&admitted.package, pack, limits, &mut scratch);
+        let zip = zip(&admitted.package, files, limits, &mut scratch);
         let result = match &zip {
             Ok(zip) => Collected::Uploaded {
                 upload_id: admitted.admission.upload_id.clone(),
@@ -61,11 +77,11 @@ pub(crate) fn zip_some(
 
 fn zip(
     package: &Package,
-    pack: &Pack,
+    files: &Files,
     limits: &Limits,
     scratch: &mut Scratch,
 ) -> Result<Vec<u8>, Collected> {
-    let checked = package.check_sizes(limits, |file| pack.size(&file.id));
+    let checked = package.check_sizes(limits, |file| files.size(&file.id));
     checked.map_err(|problem| Collected::Refused {
         reason: problem.to_string(),
     })?;
@@ -76,15 +92,20 @@ fn zip(
         let absent = || Collected::Unavailable {
             reason: format!("the host did not send `{path}`"),
         };
-        let blob = pack.blob(&file.id, scratch).ok_or_else(absent)?;
         let executable = file.mode == Mode::Executable;
-        entries.push(Entry {
+        let fetched = files
+            .pack
+            .as_ref()
+            .and_then(|pack| pack.blob(&file.id, scratch));
+        let fetched = fetched.map(|blob| Entry {
             path,
             executable,
             size: blob.size,
             crc32: blob.crc32,
             deflated: blob.deflated,
         });
+        let entry = fetched.or_else(|| files.at_hand.entry(&file.id, path, executable));
+        entries.push(entry.ok_or_else(absent)?);
     }
     archive::write(&entries).map_err(|error| Collected::Unavailable {
         reason: error.to_string(),

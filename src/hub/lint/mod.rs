@@ -48,6 +48,7 @@ impl Args {
             files: self.files,
             file_size: self.file_size.0,
             package_size: self.package_size.0,
+            ..Limits::default()
         };
         let mut reports = Vec::new();
         for path in &self.paths {

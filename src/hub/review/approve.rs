@@ -27,6 +27,9 @@ pub struct Approve {
     /// With --all, those with a high finding or a refused copy too
     #[arg(long, conflicts_with = "ids")]
     include_flagged: bool,
+    /// With a plugin, the pending skills in it too, which you have read as part of it
+    #[arg(long, conflicts_with = "all")]
+    with_skills: bool,
 }
 
 impl Approve {
@@ -43,9 +46,20 @@ impl Approve {
             let id = only_item(&decision, "--expect-slug")?;
             decision.slugs.insert(id, slug);
         }
+        decision.with_skills = self.with_skills;
         let approved = client.approve(&decision).await?;
+        let mut plugins = Vec::new();
+        if chosen.is_empty() && !context.json {
+            for plugin in approved.iter().filter(|one| one.kind.is_plugin()) {
+                // The approval stands, whether or not this hint can be had.
+                plugins.extend(client.review_item(plugin.id).await);
+            }
+        }
         context.print(&approved, |text| {
-            describe::approved(text, &approved, &decision)
+            describe::approved(text, &approved, &decision);
+            for plugin in &plugins {
+                describe::offer_skills(text, plugin);
+            }
         })
     }
 

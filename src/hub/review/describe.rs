@@ -61,10 +61,24 @@ pub fn table(text: &mut Text, items: &[ReviewItem]) {
 pub fn item(text: &mut Text, detail: &ReviewDetail, whole: bool) {
     let item = &detail.item;
     let id = item.id;
+    let kind = if item.kind.is_plugin() {
+        "plugin, "
+    } else {
+        ""
+    };
     text.line(format!(
-        "{} (item {id}, for @{}), {}",
+        "{} ({kind}item {id}, for @{}), {}",
         item.name, item.namespace, item.state
     ));
+    if item.kind.is_plugin() || !item.capabilities.runs.is_empty() {
+        changes::runs(
+            text,
+            item.kind,
+            &item.capabilities.runs,
+            item.updates.is_some(),
+        );
+        text.line("");
+    }
     let origin = format!("{}, {}, at {}", item.origin(), item.path, item.commit);
     text.field("slug", item.slug.as_ref());
     text.field("name", detail.name_holder.as_ref());
@@ -106,6 +120,8 @@ pub fn item(text: &mut Text, detail: &ReviewDetail, whole: bool) {
     );
     standing(text, detail);
     additions(text, item);
+    changes::inner_skills(text, &detail.skills);
+    offer_skills(text, detail);
     changes::findings(text, &item.findings, item.updates.as_deref());
     changes::capabilities(
         text,
@@ -117,6 +133,17 @@ pub fn item(text: &mut Text, detail: &ReviewDetail, whole: bool) {
         text.line("");
         text.line("It may hold what was refused before. Automatic approval waits for a person.");
         changes::history(text, detail.refusals.iter());
+    }
+}
+
+/// Says how to approve the skills of a plugin that still await review.
+pub fn offer_skills(text: &mut Text, plugin: &ReviewDetail) {
+    if !plugin.with_skills.is_empty() {
+        text.line(format!(
+            "`headwater review approve {} --with-skills` also approves {} in it.",
+            plugin.item.id,
+            count(plugin.with_skills.len(), "pending skill"),
+        ));
     }
 }
 
@@ -204,7 +231,9 @@ pub fn approved(text: &mut Text, approved: &[Approved], decision: &NewDecision) 
     let name = |one: &Approved| format!("@{}/{}", one.namespace, one.slug);
     for one in approved {
         let is_named = decision.alone || decision.ids.contains(&one.id);
-        let why = if is_named {
+        let why = if one.kind.is_plugin() {
+            " (a plugin)".into()
+        } else if is_named || decision.with_skills {
             String::new()
         } else {
             format!(" (item {}, which is equal)", one.id)
@@ -215,10 +244,18 @@ pub fn approved(text: &mut Text, approved: &[Approved], decision: &NewDecision) 
         text.line(waiting);
     }
     text.line("");
-    text.line(format!(
-        "Next: `headwater install {} --agent claude-code`",
-        name(first)
-    ));
+    text.line(
+        match approved
+            .iter()
+            .find(|one| one.kind.is_plugin() && decision.ids.contains(&one.id))
+        {
+            Some(plugin) => format!("Next: `headwater plugin show {}`", name(plugin)),
+            None => format!(
+                "Next: `headwater install {} --agent claude-code`",
+                name(first)
+            ),
+        },
+    );
 }
 
 pub fn alerts(text: &mut Text, alerts: &[Alert]) {

@@ -1,7 +1,9 @@
 //! Skills and their versions, for a terminal.
 
 use bytesize::ByteSize;
-use headwater_protocol::api::{Fetches, Installs, Skill, SkillDetail, SkillFilter};
+use headwater_protocol::api::{
+    Fetches, Installs, Skill, SkillDetail, SkillFilter, marketplace_name, marketplace_path,
+};
 use itertools::Itertools;
 
 use crate::hub::changes;
@@ -10,10 +12,17 @@ use crate::output::{Text, excerpt};
 
 pub fn list(text: &mut Text, skills: &[Skill], filter: &SkillFilter) {
     let is_narrowed = filter.namespace.is_some() || filter.source.is_some();
+    let kind = filter.kind.to_string();
     if !skills.is_empty() {
-        text.headings(&["SKILL", "VERSION", "UPSTREAM", "DESCRIPTION"]);
+        text.headings(&[&kind.to_uppercase(), "VERSION", "UPSTREAM", "DESCRIPTION"]);
+    } else if filter.q.is_some() {
+        text.line(format!("No {kind} matches. Try other words."));
     } else if is_narrowed {
-        text.line(format!("No skill matches. {NAMES}"));
+        text.line(format!("No {kind} matches. {NAMES}"));
+    } else if filter.kind.is_plugin() {
+        text.line(
+            "No plugin is published. `headwater sync SOURCE --plugins` brings them for review.",
+        );
     } else {
         text.line("Nothing is published yet. `headwater review list` shows what awaits approval.");
     }
@@ -105,6 +114,23 @@ pub fn detail(text: &mut Text, detail: &SkillDetail) {
         &format!("{}, by {}", skill.published_at, skill.approved_by),
     ]);
     text.row(&[&"installs", &skill.installs]);
+    for outer in &detail.plugins {
+        text.row(&[&"in the plugin", &outer.plugin]);
+    }
+    text.field(
+        "note",
+        detail.lack_of_plugin().map(|lack| format!("it {lack}")),
+    );
+    if skill.kind.is_plugin() {
+        let name = detail.plain_name.as_ref().unwrap_or(&detail.lasting_slug);
+        let plugin = format!("{name}@{}", marketplace_name(&skill.namespace, None));
+        let path = marketplace_path(&skill.namespace, None);
+        text.row(&[&"marketplace", &format!("the hub's {path}")]);
+        let commands = format!("`claude plugin install {plugin}`, or `codex plugin add {plugin}`");
+        text.row(&[&"install", &commands]);
+    }
+    changes::runs(text, skill.kind, &detail.capabilities.runs, false);
+    changes::inner_skills(text, &detail.skills);
     changes::findings(text, &detail.findings, None);
     changes::capabilities(text, &detail.capabilities, None);
     text.line("");

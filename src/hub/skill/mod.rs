@@ -1,7 +1,7 @@
 //! `skill`: searches, publishes, renames, yanks and blocks skills.
 
 mod block;
-mod describe;
+pub(super) mod describe;
 mod publish;
 mod rename;
 mod rescan;
@@ -201,7 +201,7 @@ impl Command {
     }
 }
 
-async fn list(context: &Context, filter: SkillFilter) -> Result<Exit> {
+pub(super) async fn list(context: &Context, filter: SkillFilter) -> Result<Exit> {
     let skills = context.client().await?.skills(&filter).await?;
     context.print(&skills, |text| describe::list(text, &skills, &filter))
 }

@@ -38,6 +38,7 @@ impl Args {
             collection: self.collection,
             page: Some(self.page),
             limit: Some(self.limit),
+            ..SearchFilter::default()
         };
         let client = context.client().await?;
         // The JSON lists what can be installed, and nothing else.

@@ -26,6 +26,9 @@ pub struct Sources {
     /// Follow this folder or glob, and not the rest; give it again for more
     #[arg(long, value_name = "PATH", requires = "sources")]
     only: Vec<String>,
+    /// Mirror their plugins too: each whole, with its commands, agents, hooks and servers
+    #[arg(long, requires = "sources")]
+    plugins: bool,
 }
 
 /// The named sources, once the plain folders among them have been sent.
@@ -82,6 +85,7 @@ impl Sources {
             namespace: self.namespace.clone(),
             reference: self.reference.clone(),
             only: self.only.clone(),
+            plugins: self.plugins,
         };
         for source in sources {
             let pasted = Pasted::split(&source);
@@ -89,6 +93,9 @@ impl Sources {
             if path.is_absolute() && path.is_dir() && !LocalRepository::is_at(path) {
                 if pasted.reference.is_some() || self.reference.is_some() {
                     return Err(has_no_refs(path));
+                }
+                if self.plugins {
+                    return Err(has_no_plugins(path));
                 }
                 let zip = zip_folder(path).at(path)?;
                 let to = UploadTo {
@@ -114,6 +121,14 @@ fn has_no_refs(folder: &Path) -> Failure {
         "{shown} is not the top of a git repository, so it has no refs"
     ))
     .hint("Give the repository, and name a folder in it with --only")
+}
+
+fn has_no_plugins(folder: &Path) -> Failure {
+    let shown = folder.display();
+    Failure::usage(format!(
+        "{shown} is not the top of a git repository, and only one of those yields plugins"
+    ))
+    .hint("Commit it to one, and give that. Or leave out --plugins, to take only its skills")
 }
 
 /// Says where a source is not what the command may have meant.

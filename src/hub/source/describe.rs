@@ -31,8 +31,9 @@ pub fn changed(text: &mut Text, source: &Source, change: &SourceChange) {
         [] => String::new(),
         only => format!(", following `{}`", only.join("`, `")),
     };
+    let plugins = if source.plugins { ", with plugins" } else { "" };
     text.line(format!(
-        "{} is {}{following}{ignoring}. {consequence}",
+        "{} is {}{following}{plugins}{ignoring}. {consequence}",
         source.label(),
         source.state
     ));
@@ -82,6 +83,13 @@ pub fn detail(text: &mut Text, detail: &SourceDetail) {
     if !source.only.is_empty() {
         text.row(&[&"only", &source.only.join(", ")]);
     }
+    let unfollowed = source
+        .unfollowed_plugins
+        .map(|seen| format!("not followed; it has {seen}"));
+    text.field(
+        "plugins",
+        source.plugins.then(|| "followed".into()).or(unfollowed),
+    );
     if !source.ignore.is_empty() {
         text.row(&[&"ignores", &source.ignore.join(", ")]);
     }
@@ -107,7 +115,7 @@ fn packages(text: &mut Text, packages: &[PackageResult]) {
         if let Some(time) = package.retry_at {
             reason += &format!("; next try {time}");
         }
-        text.row(&[&package.path, &package.outcome, &reason]);
+        text.row(&[&package.label(), &package.outcome, &reason]);
     }
 }
 

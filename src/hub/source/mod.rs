@@ -24,7 +24,7 @@ pub enum Command {
     List,
     /// Show a source, the result for each of its paths, and its latest runs
     Show(Named),
-    /// Follow another ref, or other paths; its skills keep their names and versions
+    /// Follow another ref, other paths, or its plugins; its skills keep their names and versions
     #[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
     Set {
         #[command(flatten)]
@@ -35,6 +35,9 @@ pub enum Command {
         /// The folder or glob to follow from now on; give it again for more, or . for everything
         #[arg(long, value_name = "PATH", group = "what")]
         only: Vec<String>,
+        /// Whether to mirror its plugins too
+        #[arg(long, value_name = "BOOL", group = "what", num_args = 0..=1, default_missing_value = "true", value_parser = clap::builder::BoolishValueParser::new())]
+        plugins: Option<bool>,
     },
     /// Compare every path again, and try failed packages again
     Rescan {
@@ -124,9 +127,18 @@ impl Command {
                 source,
                 reference,
                 only,
+                plugins,
             } => {
                 let only = (!only.is_empty()).then_some(only);
-                change(source, SourceChange::Set { reference, only }).await
+                change(
+                    source,
+                    SourceChange::Set {
+                        reference,
+                        only,
+                        plugins,
+                    },
+                )
+                .await
             }
             Self::Rescan { source, paths, .. } if !paths.is_empty() => {
                 change(source, SourceChange::Retry { paths }).await

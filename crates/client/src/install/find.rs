@@ -223,7 +223,7 @@ impl Offer {
 async fn find_skill(hub: &Client, name: &SkillRef) -> Result<Offer, Error> {
     let skill = OfferedSkill {
         name: name.clone(),
-        version: hub.skill(name).await?.skill,
+        version: hub.skill(name).await?.skill.require_a_skill()?,
         was_named_by_slug: true,
     };
     Ok(Offer {
@@ -235,6 +235,11 @@ async fn find_skill(hub: &Client, name: &SkillRef) -> Result<Offer, Error> {
 async fn find_collection(hub: &Client, name: &SkillRef) -> Result<Offer, Error> {
     let detail = hub.collection(name).await?;
     let mut offer = Offer::default();
+    if !detail.plugins.is_empty() {
+        let warning =
+            format!("{name} holds plugins too, which only its marketplace gives; see its page");
+        offer.warnings.push(warning);
+    }
     if detail.skills.is_empty() {
         let warning = format!("{name} holds no skill yet; `headwater update` brings any that come");
         offer.warnings.push(warning);

@@ -30,7 +30,15 @@ pub(super) struct History {
     has_all_versions: bool,
     archives: HashMap<Digest, Bytes>,
     /// By version.
-    references: HashMap<Option<String>, Vec<Reference>>,
+    references: HashMap<Option<String>, Needs>,
+}
+
+/// What a version names and does not hold.
+#[derive(Clone, Default)]
+pub(super) struct Needs {
+    pub files: Vec<Reference>,
+    /// Goes on from the version's name, if some of them are its plugin's.
+    pub plugin: Option<String>,
 }
 
 /// The same for two histories of one skill on one hub.
@@ -119,19 +127,23 @@ impl History {
     }
 
     /// The files that a version names and does not hold.
-    pub async fn references(&mut self, wanted: &SkillRef) -> Result<Vec<Reference>> {
+    pub async fn references(&mut self, wanted: &SkillRef) -> Result<Needs> {
         let is_wanted = |one: &&Skill| wanted.version.as_ref() == Some(&one.version);
         let version = self.versions.iter().find(is_wanted);
         if version.is_some_and(|version| !version.has_references) {
-            return Ok(Vec::new());
+            return Ok(Needs::default());
         }
         if let Some(known) = self.references.get(&wanted.version) {
             return Ok(known.clone());
         }
-        let references = self.hub.clone()?.skill(wanted).await?.references;
+        let detail = self.hub.clone()?.skill(wanted).await?;
+        let needs = Needs {
+            plugin: detail.lack_of_plugin(),
+            files: detail.references,
+        };
         self.references
-            .insert(wanted.version.clone(), references.clone());
-        Ok(references)
+            .insert(wanted.version.clone(), needs.clone());
+        Ok(needs)
     }
 
     /// Checked, as it goes into an address and into the lock.

@@ -6,7 +6,7 @@ use headwater_protocol::api::{Reference, SkillRef};
 use headwater_skill::{sibling_of, slug};
 use itertools::Itertools;
 
-use super::history::History;
+use super::history::{History, Needs};
 
 /// How many warnings of one folder are printed, besides those that name a skill to install.
 const MOST_TOLD: usize = 5;
@@ -15,7 +15,7 @@ const MOST_TOLD: usize = 5;
 pub(super) struct Expectations {
     version: SkillRef,
     /// Or why the hub did not say.
-    references: Result<Vec<Reference>, String>,
+    references: Result<Needs, String>,
 }
 
 impl Expectations {
@@ -31,13 +31,14 @@ impl Expectations {
     /// Call it once every folder is written. `key` is what the lock calls `folder`.
     pub fn warnings(&self, key: &str, folder: &Path) -> Vec<String> {
         let version = &self.version;
-        let references = match &self.references {
-            Ok(references) => references,
+        let needs = match &self.references {
+            Ok(needs) => needs,
             Err(cause) => return vec![format!("cannot ask which files {version} needs: {cause}")],
         };
-        let mut warnings = Vec::new();
+        let mut warnings =
+            Vec::from_iter(needs.plugin.iter().map(|lack| format!("{version} {lack}")));
         let mut others = Vec::new();
-        let unmet = references.iter().filter(|one| !is_met(one, folder));
+        let unmet = needs.files.iter().filter(|one| !is_met(one, folder));
         // One skill to install answers all the references to it.
         let unmet = unmet.unique_by(|one| one.sibling.as_ref().map_or(&one.target, |it| &it.skill));
         for reference in unmet {

@@ -2,7 +2,7 @@
 
 use headwater_core::path;
 use headwater_protocol::{ErrorKind, Result};
-use headwater_skill::slug;
+use headwater_skill::{PackageKind, place, slug};
 use serde::Deserialize;
 
 use crate::sources::source::Kind;
@@ -38,6 +38,8 @@ pub(super) struct Name {
 pub(super) struct Rank {
     seniority: i64,
     source_id: i64,
+    /// A skill comes first, so that following plugins changes no skill's slug.
+    kind: PackageKind,
     is_in_another_folder: bool,
     depth: usize,
     /// A folder such as `.claude` mostly holds copies, made for one agent.
@@ -56,10 +58,12 @@ impl Applicant {
     }
 
     pub fn rank(&self) -> Rank {
-        let folders = self.path.split('/').filter(|_| self.path != path::ROOT);
+        let folder = place::folder(&self.path);
+        let folders = folder.split('/').filter(|_| folder != path::ROOT);
         Rank {
             seniority: self.seniority,
             source_id: self.source_id,
+            kind: PackageKind::at(&self.path),
             is_in_another_folder: slug::of_folder(&self.source, &self.path) != self.claim,
             depth: folders.clone().count(),
             is_hidden: folders.clone().any(|folder| folder.starts_with('.')),
@@ -68,13 +72,17 @@ impl Applicant {
     }
 
     /// First its plain name, then that with its owner, and then with a hash of where it comes from.
+    /// A plugin tries `NAME-plugin` before those two.
     pub fn choice(&self, attempt: usize) -> Result<Name> {
         let slug = match attempt.checked_sub(1) {
             None => Some(self.claim.clone()),
             Some(alternative) => {
                 let identity = self.identity.as_deref().unwrap_or_default();
                 let origin = format!("{identity}\0{}", self.path);
-                slug::alternatives(&self.claim, self.owner(), &origin).nth(alternative)
+                let as_a_plugin = Some(format!("{}-plugin", self.claim))
+                    .filter(|slug| PackageKind::at(&self.path).is_plugin() && slug::is_legal(slug));
+                let others = slug::alternatives(&self.claim, self.owner(), &origin);
+                as_a_plugin.into_iter().chain(others).nth(alternative)
             }
         };
         let none_left =

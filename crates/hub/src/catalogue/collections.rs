@@ -1,4 +1,4 @@
-//! A collection is a set of skills that a team curates, and installs as one.
+//! A collection is a set of skills and plugins that a team curates, and installs as one.
 
 use std::collections::BTreeMap;
 
@@ -81,6 +81,10 @@ pub async fn get(store: &Store, caller: &Caller, name: &SkillRef) -> Result<Coll
                        SELECT COUNT(*) FROM items i CROSS JOIN contents live CROSS JOIN blocked held
                        WHERE i.id = k.live_item AND live.id = i.content_id AND held.namespace = $2
                          AND held.key IN (live.hash, live.hash_without_bits, 'skill:' || k.id)
+                   ) + (
+                       SELECT COUNT(*) FROM items i CROSS JOIN parts p CROSS JOIN blocked held
+                       WHERE i.id = k.live_item AND p.content_id = i.content_id
+                         AND held.key = p.hash AND held.namespace = $2
                    )
                END > 0 AS is_blocked
         FROM collected c
@@ -97,16 +101,18 @@ pub async fn get(store: &Store, caller: &Caller, name: &SkillRef) -> Result<Coll
         true => Caller::member_of(&row.namespace),
         false => Caller::default(),
     };
-    let skills = visible::live(&mut db, &reader, &allowed).await?;
+    let live = visible::live(&mut db, &reader, &allowed).await?.into_iter();
+    let (skills, plugins): (Vec<_>, Vec<_>) = live.partition(|one| one.kind.is_skill());
     let renamed = members
         .into_iter()
         .filter_map(|member| Some((member.id, member.added_as?)));
-    let is_shown = |id: &i64| skills.iter().any(|skill| skill.id == *id);
+    let is_shown = |id: &i64| skills.iter().chain(&plugins).any(|one| one.id == *id);
     Ok(CollectionDetail {
         added_as: renamed.filter(|(id, _)| is_shown(id)).collect(),
         yanked: ids.into_iter().filter(|id| !is_shown(id)).collect(),
         blocked: blocked.into_iter().map(|member| member.slug).collect(),
         skills,
+        plugins,
         collection: row.into(),
     })
 }
@@ -137,10 +143,10 @@ pub async fn change(
     let mut added = BTreeMap::new();
     for typed in &change.add {
         let wanted = parse(typed)?;
-        added.insert(
-            addable_skill(store, caller, name, &wanted).await?,
-            wanted.slug,
-        );
+        let id = addable_skill(store, caller, name, &wanted).await?;
+        let plain_name = sql!("SELECT plain_name FROM skills WHERE id = $1", id);
+        let plain_name: Option<String> = store.db.read().await?.one(plain_name).await?;
+        added.insert(id, plain_name.unwrap_or(wanted.slug));
     }
 
     let mut tx = platform::begin_visible_change(&store.db).await?;

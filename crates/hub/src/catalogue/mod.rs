@@ -10,6 +10,8 @@ pub mod installs;
 pub mod marketplace;
 pub mod names;
 pub mod origin;
+pub(crate) mod plain_names;
+pub mod plugins;
 pub(crate) mod publish;
 mod references;
 pub mod rollout;

@@ -36,6 +36,8 @@ pub(crate) struct NewSkill<'a> {
     pub source_id: i64,
     pub path: &'a str,
     pub slug: &'a str,
+    /// For a plugin whose own skill has its name.
+    pub plain_name: Option<&'a str>,
 }
 
 /// A skill's path, and the one that it has moved to.
@@ -149,11 +151,12 @@ async fn create_skills(tx: &mut Tx, versions: &[NewVersion<'_>]) -> Result<HashM
             skill.path,
             version_name(0),
             version.item,
+            skill.plain_name,
         ]),
         Of::Existing(_) => None,
     });
     let insert = "
-        INSERT INTO skills (namespace, slug, source_id, path, live_version, live_item)
+        INSERT INTO skills (namespace, slug, source_id, path, live_version, live_item, plain_name)
         VALUES {rows}
         RETURNING id, live_item";
     let created: Vec<Created> = tx.all(sql!(insert).rows(rows)).await?;

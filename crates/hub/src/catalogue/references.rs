@@ -57,6 +57,7 @@ async fn siblings_in(
         CROSS JOIN items i
         CROSS JOIN contents c
         WHERE k.source_id = (SELECT source_id FROM skills WHERE id = $1) AND k.id <> $1
+          AND k.path NOT LIKE '%//%'
           AND k.namespace || '' = $2 AND i.id = k.live_item AND c.id = i.content_id
           AND (i.name IN (SELECT folder FROM wanted)
                OR k.path IN (SELECT $3 || folder FROM wanted))

@@ -63,7 +63,7 @@ async fn best_matches(
         caller,
         typed,
         shelf: Shelf::Live,
-        reach: Reach::of(&mut db, caller, namespace, source).await?,
+        reach: Reach::of(&mut db, caller, filter.kind, namespace, source).await?,
     };
     let mut after = None;
     if let Some((namespace, slug)) = filter

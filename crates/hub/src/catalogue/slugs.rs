@@ -8,12 +8,14 @@ use std::collections::{HashMap, HashSet};
 
 use headwater_protocol::Result;
 use headwater_protocol::api::NameHolder;
+use headwater_skill::{PackageKind, place};
 use headwater_store::{Connection, sql, unindexed};
 use itertools::Itertools;
 use serde::Deserialize;
 
 use super::applicant::{Applicant, Name, SENIORITY};
 use super::names::NAMED;
+use super::plain_names;
 use crate::review::item::OPEN;
 
 /// The states of a package that is listed, and still to be verified.
@@ -25,6 +27,8 @@ const ON_ITS_WAY: &str = "('wanted', 'admitted', 'received', 'retry', 'blocked',
 #[derive(Clone)]
 pub(crate) struct Proposal {
     pub slug: String,
+    /// For a plugin whose own skill has its name.
+    pub plain_name: Option<String>,
     /// An earlier source that is still to be read, and may have the better claim to that slug.
     pub unread_source: Option<String>,
 }
@@ -46,6 +50,16 @@ pub(crate) async fn propose(db: &mut Connection, items: &[i64]) -> Result<HashMa
     for namespace in namespaces {
         unread.insert(namespace, earliest_unread(db, namespace).await?);
     }
+    let mut yielding = HashSet::new();
+    for applicant in asking
+        .iter()
+        .filter(|one| PackageKind::at(&one.path).is_plugin())
+    {
+        let slug = applicant.item.and_then(|item| slugs.get(&item));
+        if slug != Some(&applicant.claim) && yields_to_its_skill(db, applicant).await? {
+            yielding.insert(applicant.item);
+        }
+    }
     let proposals = asking.iter().filter_map(|applicant| {
         let item = applicant.item?;
         let slug = slugs.remove(&item)?;
@@ -54,6 +68,9 @@ pub(crate) async fn propose(db: &mut Connection, items: &[i64]) -> Result<HashMa
             rival.filter(|one| slug == applicant.claim && one.named_order < applicant.seniority);
         let proposal = Proposal {
             slug,
+            plain_name: yielding
+                .contains(&applicant.item)
+                .then(|| applicant.claim.clone()),
             unread_source: rival.map(|one| one.name.clone()),
         };
         Some((item, proposal))
@@ -66,6 +83,25 @@ pub(crate) async fn holder_of_name(db: &mut Connection, item: i64) -> Result<Opt
     let Some(asking) = claims_of_items(db, &[item]).await?.pop() else {
         return Ok(None);
     };
+    let holder = holder_against(db, &asking).await?;
+    Ok(holder.map(|holder| NameHolder {
+        path: place::shown(&holder.path),
+        ..holder
+    }))
+}
+
+/// Whether it is a plugin whose name is held by a skill in it, and is no other plugin's.
+async fn yields_to_its_skill(db: &mut Connection, plugin: &Applicant) -> Result<bool> {
+    let holder = holder_against(db, plugin).await?;
+    let is_its_own = holder
+        .is_some_and(|one| one.source == plugin.source && place::holds(&plugin.path, &one.path));
+    Ok(is_its_own
+        && plain_names::slug_for(db, &plugin.namespace, &plugin.claim)
+            .await?
+            .is_none())
+}
+
+async fn holder_against(db: &mut Connection, asking: &Applicant) -> Result<Option<NameHolder>> {
     let published = format!(
         "SELECT CAST($2 AS TEXT) AS name, s.name AS source, k.path, k.slug AS skill,
                 CAST(NULL AS BIGINT) AS item
@@ -121,13 +157,18 @@ async fn assign(db: &mut Connection, asking: &[Applicant]) -> Result<HashMap<i64
         let asked = waiting.iter().filter(|one| is_asking(one));
         let asked: HashSet<Name> = asked.map(|one| one.choice(attempt)).try_collect()?;
         taken.extend(unavailable(db, &asked, attempt).await?);
+        let keepers =
+            plain_names::keepers(db, asked.iter().map(|name| &*name.slug).collect()).await?;
         for applicant in std::mem::take(&mut waiting) {
             let choice = applicant.choice(attempt)?;
             if !asked.contains(&choice) {
                 // It is a rival with another owner, and is in nobody's way from here on.
                 continue;
             }
-            if !taken.insert(choice.clone()) {
+            let keeper = keepers.get(&choice);
+            let is_kept =
+                keeper.is_some_and(|one| !one.admits(applicant.source_id, &applicant.path));
+            if is_kept || !taken.insert(choice.clone()) {
                 waiting.push(applicant);
             } else if let Some(item) = applicant.item {
                 slugs.insert(item, choice.slug);

@@ -4,6 +4,7 @@ use headwater_access::{Caller, teams};
 use headwater_protocol::api::{SkillRef, Unapproved, UnapprovedFilter};
 use headwater_protocol::{NextStep, Result};
 use headwater_search::Ranking;
+use headwater_skill::PackageKind;
 use headwater_store::{Connection, Store, sql, unindexed};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -46,7 +47,14 @@ pub async fn search(
         caller,
         typed: &filter.q,
         shelf: Shelf::Open,
-        reach: Reach::of(&mut store.db.read().await?, caller, namespace, source).await?,
+        reach: Reach::of(
+            &mut store.db.read().await?,
+            caller,
+            PackageKind::Skill,
+            namespace,
+            source,
+        )
+        .await?,
     };
     let take = |mut ranking: Ranking| {
         ranking.insist_on(LEAST_OF_THE_QUERY);
@@ -63,12 +71,13 @@ pub async fn search(
          CROSS JOIN contents c
          CROSS JOIN sources
          WHERE i.id IN ({{rows}}) AND {state} IN {OPEN} AND i.base IS NULL AND i.claim IS NOT NULL
-           AND c.id = i.content_id
+           AND c.id = i.content_id AND {is_a_skill}
            AND NOT EXISTS (
                SELECT 1 FROM blocked
                WHERE key IN (c.hash, c.hash_without_bits) AND namespace IN ('', i.namespace)
            )
            AND sources.id = i.source_id AND {may_see}",
+        is_a_skill = PackageKind::Skill.sql("i.path"),
         may_see = may_see_unapproved_sql(caller),
         state = unindexed("i.state"),
     );

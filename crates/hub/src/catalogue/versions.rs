@@ -12,7 +12,7 @@ use super::names::NAMED;
 use super::names::history::History;
 use super::publish::version_name;
 use super::visible::IS_OFFERED;
-use super::{references, skills};
+use super::{plugins, references, skills};
 use crate::contents::profile;
 use crate::contents::reading::Content;
 use crate::review::decisions;
@@ -73,7 +73,7 @@ pub async fn detail(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result
         history = History::of_skill(&mut db, skill.id).await?;
     }
     let aliases = history.aliases(skill.id, &skill.slug);
-    Ok(SkillDetail {
+    let mut detail = SkillDetail {
         aliases: aliases.into_iter().map(Into::into).collect(),
         lasting_slug: history.lasting_slug(skill.id, &skill.slug).into(),
         references: references::among(&mut db, &skill, &profile.findings).await?,
@@ -81,7 +81,13 @@ pub async fn detail(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result
         files: profile.files,
         findings: profile.findings,
         capabilities: profile.capabilities,
-    })
+        plain_name: None,
+        skills: Vec::new(),
+        plugins: Vec::new(),
+        needs_plugin: false,
+    };
+    plugins::describe(&mut db, caller, &mut detail).await?;
+    Ok(detail)
 }
 
 /// A version's files, with the version before it as their base. One that is not on offer is never

@@ -7,7 +7,7 @@ use headwater_core::git::ObjectId;
 use headwater_core::{Digest, Time};
 use headwater_protocol::Result;
 use headwater_protocol::api::{FoldedCopy, Role, Skill, SkillFilter, UNNAMED_SOURCE, Upstream};
-use headwater_skill::LicenceTerms;
+use headwater_skill::{LicenceTerms, PackageKind, place};
 use headwater_store::{Connection, Query, sql, unindexed};
 use serde::Deserialize;
 
@@ -41,11 +41,14 @@ struct VersionRow {
     upstream: Upstream,
 }
 
-/// A live skill, with all that goes into its plugin in a marketplace.
+/// A live skill or plugin, with all that goes into its plugin in a marketplace.
 #[derive(Clone, Deserialize)]
 pub(super) struct Plugin {
     pub skill_id: i64,
     pub slug: String,
+    /// Whether its archive is a plugin already.
+    pub is_whole: bool,
+    pub plain_name: Option<String>,
     pub version: String,
     pub description: String,
     pub archive: Digest,
@@ -160,7 +163,8 @@ pub(super) fn filter_sql(caller: &Caller, filter: &SkillFilter) -> String {
     };
     format!(
         "k.live_item IS NOT NULL AND ({is_member} OR {is_public})
-         AND {is_in_namespace} AND {is_from_source}"
+         AND {is_in_namespace} AND {is_from_source} AND {is_of_kind}",
+        is_of_kind = filter.kind.sql("k.path"),
     )
 }
 
@@ -204,6 +208,7 @@ pub(super) async fn live_names(
 pub(super) async fn plugins(db: &mut Connection, of: PluginsOf<'_>) -> Result<Vec<Plugin>> {
     let live = "
         SELECT k.id AS skill_id, k.slug, k.live_version AS version, c.description,
+               k.path LIKE '%//%' AS is_whole, k.plain_name,
                i.archive_digest AS archive, i.licence_text AS licence
         FROM skills k
         CROSS JOIN items i
@@ -224,12 +229,13 @@ pub(super) async fn plugins(db: &mut Connection, of: PluginsOf<'_>) -> Result<Ve
 pub(super) struct Retired {
     pub id: i64,
     pub slug: String,
+    pub plain_name: Option<String>,
 }
 
 /// The caller has checked that the namespace may be seen.
 pub(super) async fn retired(db: &mut Connection, namespace: &str) -> Result<Vec<Retired>> {
     let query = format!(
-        "SELECT DISTINCT k.id, k.slug FROM versions v
+        "SELECT DISTINCT k.id, k.slug, k.plain_name FROM versions v
          CROSS JOIN skills k
          WHERE v.block_id IS NOT NULL AND k.id = v.skill_id AND k.live_item IS NULL AND {} = $1",
         unindexed("k.namespace"),
@@ -241,6 +247,7 @@ impl From<VersionRow> for Skill {
     fn from(row: VersionRow) -> Self {
         Self {
             id: row.id,
+            kind: PackageKind::at(&row.path),
             item: row.item_id,
             namespace: row.namespace,
             slug: row.slug,
@@ -248,7 +255,7 @@ impl From<VersionRow> for Skill {
             name: row.name,
             description: row.description,
             source: row.source,
-            path: row.path,
+            path: place::shown(&row.path),
             commit: row.commit_id,
             tag: row.tag,
             upstream: row.upstream,

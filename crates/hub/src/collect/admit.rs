@@ -10,6 +10,7 @@ use headwater_store::{Store, UploadId, platform, sql};
 use itertools::Itertools;
 use serde::Deserialize;
 
+use super::earlier::Earlier;
 use super::leased::{LeasedRun, lease_lost};
 use super::package::{self, State};
 use super::run::Refusal;
@@ -42,6 +43,7 @@ pub async fn admit(store: &Store, run: i64, request: &Paths) -> Result<Vec<Admis
         package.upload_id = Some(UploadId::generate());
     }
     package::save(leased.tx, &wanted).await?;
+    let earlier = Earlier::load(leased.tx, leased.source.id, &paths).await?;
     leased.save().await?;
     tx.commit().await?;
 
@@ -49,6 +51,7 @@ pub async fn admit(store: &Store, run: i64, request: &Paths) -> Result<Vec<Admis
     for package in packages.into_iter().chain(wanted) {
         if let Some(id) = package.upload_id {
             admissions.push(Admission {
+                earlier: earlier.of(&package.path),
                 path: package.path,
                 upload_id: id.to_string(),
                 url: store.objects.upload_url(&id).await?.map(Into::into),
@@ -88,12 +91,13 @@ pub async fn upload<E: Display>(
     struct Leave {
         terms: Terms,
         state: Option<State>,
+        path: Option<String>,
     }
     // The `+` keeps SQLite on the index of upload ids.
     let query = "
         SELECT r.terms, (
             SELECT state FROM packages WHERE upload_id = $3 AND +source_id = r.source_id
-        ) AS state
+        ) AS state, (SELECT path FROM packages WHERE upload_id = $3) AS path
         FROM runs r
         JOIN tasks t ON t.source_id = r.source_id
         WHERE r.id = $1 AND r.status = 'running' AND t.due_at > $2";
@@ -103,6 +107,10 @@ pub async fn upload<E: Display>(
     if leave.state != Some(State::Admitted) {
         return Err(ErrorKind::NotFound.error(format!("run {run} has no admission {id}")));
     }
-    let most = leave.terms.limits.packed_size();
+    let most = leave
+        .terms
+        .limits
+        .at(&leave.path.unwrap_or_default())
+        .packed_size();
     Ok(store.objects.stage(id, body, most).await?)
 }

@@ -187,6 +187,7 @@ async fn next_run(tx: &mut Tx, source: &LockedSource, settings: &Settings) -> Re
             limits: settings.limits,
             ignore: source.ignored.clone(),
             only: source.selection.clone(),
+            plugins: source.plugins,
         },
         answers: None,
         pinned: None,

@@ -10,7 +10,7 @@ use headwater_store::{LONGEST_PATH, fit_path};
 use super::package::{Package, State, criteria};
 use crate::waiting::DAY;
 
-/// A path with a `SKILL.md`.
+/// The place of a skill or a plugin.
 pub(super) struct Seen {
     pub path: String,
     /// `None` if it is skipped.
@@ -122,7 +122,8 @@ impl Effects {
 
     fn unchanged(&mut self, mut package: Package, seen: Seen, given: &Circumstances) {
         let is_sound = seen.fingerprint.is_some() && seen.reason.is_none();
-        let was_judged = package.judged_under == Some(criteria(&given.terms.limits));
+        let was_judged =
+            package.judged_under == Some(criteria(&given.terms.limits.at(&package.path)));
         match package.state {
             State::Skipped if package.reason == seen.reason => {}
             State::Settled | State::Failed if was_judged => {}

@@ -91,6 +91,7 @@ async fn start<'t>(
             limits: delivery.limits,
             ignore: source.ignored.clone(),
             only: source.selection.clone(),
+            plugins: false,
         },
         answers: Some(source.task.request(tx.now())),
         pinned: Some(delivery.listing.commit),

@@ -131,6 +131,7 @@ async fn other_source_for(
     let named = Named::on_github(github, seen.name.clone());
     let mut namesake = add::create(leased.tx, &named, chosen.as_deref(), git_ref).await?;
     namesake.selection = leased.source.selection.clone();
+    namesake.plugins = leased.source.plugins;
     namesake.identity = Some(identity);
     namesake.namespace = namespace.into();
     Ok(Some(namesake))
@@ -172,6 +173,7 @@ pub(super) async fn pass_request_on(
     } else if !leased.source.selection.is_everything() {
         following::add_paths(other, &leased.source.selection)?;
     }
+    other.plugins |= leased.source.plugins;
     other.follow();
     let own = leased.source.require_repository()?;
     if own.namespace_chosen || !other.is_a_teams_own() {

@@ -13,7 +13,7 @@ use super::leased::LeasedRun;
 use super::package::{self, Package, State};
 use super::run::Refusal;
 use super::selected::{self, Outside};
-use super::{moves, tags};
+use super::{earlier, moves, tags};
 use crate::review::item;
 use crate::review::known::{self, Known};
 
@@ -51,6 +51,12 @@ pub(super) async fn record(leased: &mut LeasedRun<'_>, listing: Listing) -> Resu
     let ignore = &leased.run.terms.ignore;
     let mut seen = seen_in(&listing, |path| ignore.reason_to_skip(path));
     let known = package::all_of(leased.tx, source_id).await?;
+    if leased.run.terms.plugins {
+        earlier::keep_marketplaces(leased.tx, source_id, &listing.marketplaces).await?;
+    } else {
+        selected::leave_out_plugins(&mut seen, &known);
+    }
+    leased.source.unfollowed = listing.unfollowed;
     let is_complete = listing.unread.is_empty() && listing.incomplete.is_empty();
     let only = &leased.run.terms.only;
     if is_complete {
@@ -168,7 +174,7 @@ fn judge(leased: &LeasedRun<'_>, unjudged: Unjudged, known: &[Known]) -> Package
             .files
             .iter()
             .map(|file| (file.path.as_bytes(), file.size));
-        Some(limits.check(sizes).err()?.to_string())
+        Some(limits.at(&package.path).check(sizes).err()?.to_string())
     };
     if let Some(problem) = problem.or_else(over_a_limit) {
         package.fail(problem, limits);

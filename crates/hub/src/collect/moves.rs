@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use headwater_core::Digest;
 use headwater_protocol::Result;
+use headwater_skill::PackageKind;
 use headwater_store::Tx;
 use itertools::Itertools;
 
@@ -37,12 +38,12 @@ pub(super) async fn carry_over(
         return Ok(HashMap::new());
     }
     let known = known::at(tx, source, &package::paths_of(gone)).await?;
-    let mut gone_by_content: HashMap<Digest, Vec<&Package>> = HashMap::new();
+    let mut gone_by_content: HashMap<(PackageKind, Digest), Vec<&Package>> = HashMap::new();
     for package in gone.iter().filter(|one| !known.at(&one.path).is_empty()) {
         let reviewed = known.at(&package.path).iter().map(|one| one.fingerprint);
         for fingerprint in reviewed.chain(package.fingerprint).unique() {
             gone_by_content
-                .entry(fingerprint)
+                .entry((PackageKind::at(&package.path), fingerprint))
                 .or_default()
                 .push(package);
         }
@@ -51,11 +52,11 @@ pub(super) async fn carry_over(
     // An old path can match by each content that it has had, so its matches are counted over all.
     let mut matches = Vec::new();
     let mut matches_of_old: HashMap<&str, usize> = HashMap::new();
-    for (fingerprint, same) in newcomers
+    for (content, same) in newcomers
         .into_iter()
-        .into_group_map_by(|one| one.fingerprint)
+        .into_group_map_by(|one| Some((PackageKind::at(&one.path), one.fingerprint?)))
     {
-        let olds = fingerprint.and_then(|fingerprint| gone_by_content.get(&fingerprint));
+        let olds = content.and_then(|content| gone_by_content.get(&content));
         let olds = olds.map_or(&[][..], Vec::as_slice);
         for old in olds {
             *matches_of_old.entry(&old.path).or_default() += same.len();

@@ -13,7 +13,7 @@ use headwater_core::git::ObjectId;
 use headwater_core::{Digest, Time, Versioned};
 use headwater_protocol::Result;
 use headwater_protocol::api::{Outcome, PackageResult};
-use headwater_skill::{Limits, PARSER_VERSION, Surroundings};
+use headwater_skill::{Limits, PARSER_VERSION, PackageKind, Surroundings, place};
 use headwater_store::{Connection, Tx, UploadId, record, sql, text_column};
 use serde::Deserialize;
 
@@ -98,6 +98,7 @@ pub(super) fn criteria(limits: &Limits) -> Digest {
         files,
         file_size,
         package_size,
+        ..
     } = limits;
     Digest::of(format!(
         "{files} {file_size} {package_size} {PARSER_VERSION}"
@@ -237,7 +238,7 @@ impl Package {
         self.stands_alone = old.stands_alone;
         if self.state == State::Settled {
             self.outcome = Outcome::Moved;
-            self.reason = Some(format!("from `{}`", old.path));
+            self.reason = Some(format!("from `{}`", place::shown(&old.path)));
         }
     }
 
@@ -249,7 +250,7 @@ impl Package {
         ticket: i64,
     ) {
         self.enter(State::Settled, outcome, reason);
-        self.judged_under = Some(criteria(limits));
+        self.judged_under = Some(criteria(&limits.at(&self.path)));
         self.ever_verified = true;
         self.attempts = 0;
         self.ticket = ticket;
@@ -257,7 +258,7 @@ impl Package {
 
     pub fn fail(&mut self, reason: String, limits: &Limits) {
         self.enter(State::Failed, Outcome::Failed, Some(reason));
-        self.judged_under = Some(criteria(limits));
+        self.judged_under = Some(criteria(&limits.at(&self.path)));
         self.attempts = 0;
     }
 
@@ -285,7 +286,8 @@ impl Package {
 
     pub fn result(self) -> PackageResult {
         PackageResult {
-            path: self.path,
+            kind: PackageKind::at(&self.path),
+            path: place::shown(&self.path),
             outcome: self.outcome,
             reason: self.reason,
             retry_at: self.retry_at,

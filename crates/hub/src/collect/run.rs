@@ -7,6 +7,7 @@ use headwater_core::{Digest, Time};
 use headwater_protocol::Result;
 use headwater_protocol::api::RunStatus;
 use headwater_protocol::work::{Claim, Terms};
+use headwater_skill::PackageKind;
 use headwater_store::{Connection, Tracked, Tx, record, row, sql, text_column};
 use serde::Deserialize;
 
@@ -72,7 +73,10 @@ impl Run {
         let ignored = self.terms.ignore.paths().join("\0");
         let only = self.terms.only.patterns().iter();
         let only: String = only.map(|pattern| format!("\0\0{pattern}")).collect();
-        Digest::of(format!("{criteria}\0{ignored}{only}"))
+        let of_plugins = package::criteria(&self.terms.limits.of(PackageKind::Plugin));
+        let plugins = self.terms.plugins.then(|| format!("\0\0\0{of_plugins}"));
+        let plugins = plugins.unwrap_or_default();
+        Digest::of(format!("{criteria}\0{ignored}{only}{plugins}"))
     }
 
     /// A hash of its commit and its terms together.

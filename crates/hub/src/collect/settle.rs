@@ -7,7 +7,7 @@ use headwater_core::git::ObjectId;
 use headwater_core::{Digest, path};
 use headwater_protocol::Result;
 use headwater_protocol::api::Outcome;
-use headwater_skill::{IgnoreRules, LONGEST_NAME, Limits, Rejection, Surroundings, slug};
+use headwater_skill::{IgnoreRules, LONGEST_NAME, Limits, Rejection, Surroundings, place, slug};
 use headwater_store::{Store, Topic, Tx, UploadId};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -83,16 +83,19 @@ pub(super) async fn record(
 
 /// Their archives have just been stored again, so a job erases those.
 async fn turn_away_purged(tx: &mut Tx, judged: &mut [Judged]) -> Result<()> {
-    let hash_of = |one: &Judged| match &one.judgement {
-        Judgement::Passed(content) => Some(content.hash),
-        Judgement::Rejected(_) | Judgement::Purged => None,
+    let hashes_of = |one: &Judged| match &one.judgement {
+        Judgement::Passed(content) => {
+            let parts = content.parts.iter().map(|part| part.hash);
+            parts.chain([content.hash]).collect_vec()
+        }
+        Judgement::Rejected(_) | Judgement::Purged => Vec::new(),
     };
-    let purged = table::purged_among(tx, judged.iter().filter_map(hash_of).collect()).await?;
+    let purged = table::purged_among(tx, judged.iter().flat_map(hashes_of).collect()).await?;
     if purged.is_empty() {
         return Ok(());
     }
     for one in judged {
-        if hash_of(one).is_some_and(|hash| purged.contains(&hash)) {
+        if hashes_of(one).iter().any(|hash| purged.contains(hash)) {
             one.judgement = Judgement::Purged;
         }
     }
@@ -224,7 +227,7 @@ impl Upload {
         source: &LockedSource,
         package: &Package,
     ) -> Submission {
-        let folder = path::name(&self.path).or(path::name(&source.name));
+        let folder = place::name(&self.path).or(path::name(&source.name));
         let name = content.name.as_deref().or(folder).unwrap_or("skill");
         Submission {
             name: name[..name.floor_char_boundary(LONGEST_NAME)].into(),

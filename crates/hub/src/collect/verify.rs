@@ -56,7 +56,10 @@ pub(crate) async fn verify_and_keep(
             let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).pop();
             let mut results = Vec::new();
             while let Some((index, upload)) = next() {
-                results.push((index, verify_one(&store, &upload, &limits)?));
+                results.push((
+                    index,
+                    verify_one(&store, &upload, &limits.at(&upload.path))?,
+                ));
             }
             store.objects.flush_kept()?;
             Result::<_>::Ok(results)

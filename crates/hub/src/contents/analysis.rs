@@ -7,6 +7,7 @@ use std::sync::Arc;
 use headwater_core::{Digest, blocking};
 use headwater_protocol::Result;
 use headwater_skill::archive::Extent;
+use headwater_skill::plugin::Part;
 use headwater_skill::{
     Capabilities, File, Finding, Licence, Limits, Passages, Sketch, Verified, analyse_again,
 };
@@ -32,6 +33,8 @@ pub(crate) struct Analysed {
     pub capabilities: Capabilities,
     pub passages: Passages,
     pub sketch: Sketch,
+    /// The skills in it, if it is a plugin.
+    pub parts: Vec<Part>,
     /// `None` if no external scanner has judged it just now.
     pub external: Option<ExternalScan>,
     /// What is true only here and now: a name that is not its folder's, or a scan that failed.
@@ -93,6 +96,7 @@ impl Analysed {
             capabilities: verified.capabilities,
             passages: verified.passages,
             sketch: verified.sketch,
+            parts: verified.parts,
             external: None,
             own_findings,
             licence: verified.licence,

@@ -8,6 +8,7 @@ pub(crate) mod diff;
 mod external;
 pub(crate) mod licences;
 pub(crate) mod likeness;
+pub(crate) mod parts;
 pub(crate) mod profile;
 pub mod reading;
 mod sarif;

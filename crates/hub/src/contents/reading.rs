@@ -3,6 +3,7 @@
 use headwater_core::Digest;
 use headwater_protocol::api::FileDiff;
 use headwater_protocol::{ErrorKind, Result};
+use headwater_skill::plugin::README;
 use headwater_skill::{File, MANIFEST};
 use headwater_store::{Connection, Store, sql};
 use serde::Deserialize;
@@ -72,13 +73,14 @@ impl Content {
         archives::read_start(store, self.row.stored(), path, most).await
     }
 
-    /// The text of `SKILL.md`, which ends with a notice if it is cut. It is empty if the files
-    /// were purged or are withheld.
+    /// The text of `SKILL.md`, or else of a plugin's `README.md`. It ends with a notice if it is
+    /// cut, and is empty if there is none, or if the files were purged or are withheld.
     pub async fn manifest(&self, store: &Store) -> Result<String> {
-        if self.row.files.is_empty() {
+        let has = |path: &&str| self.row.files.iter().any(|file| file.path == *path);
+        let Some(path) = [MANIFEST, README].into_iter().find(has) else {
             return Ok(String::new());
-        }
-        let manifest = archives::read_text(store, self.row.stored(), MANIFEST).await?;
+        };
+        let manifest = archives::read_text(store, self.row.stored(), path).await?;
         Ok(manifest.with_notice())
     }
 

@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::analysis::{Analysed, merged};
 use super::likeness::{self, Shelf};
+use super::parts;
 
 /// A content that has its row.
 pub(crate) struct Kept {
@@ -74,9 +75,16 @@ pub(crate) async fn keep(tx: &mut Tx, contents: &[&Analysed]) -> Result<HashMap<
 
     let mut kept = HashMap::new();
     let mut arrived = Vec::new();
+    let mut inner = Vec::new();
     for Inserted { id, hash } in inserted {
         let content = contents.remove(&hash);
         arrived.extend(content.map(|one| (id, &one.sketch)));
+        inner.extend(
+            content
+                .iter()
+                .flat_map(|one| &one.parts)
+                .map(|part| (id, part)),
+        );
         let is_flagged = content.is_some_and(|one| has_high(&findings_of(one, Vec::new())));
         let new = Kept {
             id,
@@ -89,6 +97,7 @@ pub(crate) async fn keep(tx: &mut Tx, contents: &[&Analysed]) -> Result<HashMap<
         kept.insert(hash, new);
     }
     likeness::shelve(tx, Shelf::Arrived, arrived).await?;
+    parts::keep(tx, inner).await?;
     let known = "
         SELECT id, hash, analyser, external_scanner, findings FROM contents
         WHERE hash IN ({rows}) AND NOT purged
@@ -133,6 +142,11 @@ async fn revise(tx: &mut Tx, row: ContentRow, content: &Analysed) -> Result<Kept
         ))
         .await?;
         likeness::shelve(tx, Shelf::Arrived, [(row.id, sketch)]).await?;
+        parts::keep(
+            tx,
+            content.parts.iter().map(|part| (row.id, part)).collect(),
+        )
+        .await?;
     }
     Ok(Kept {
         id: row.id,

@@ -1,5 +1,7 @@
 //! What must always be true of the database.
 
+use crate::review::blocks::standing::block_of_version;
+
 /// One rule, as the query that finds the ids of what breaks it.
 pub(super) struct Invariant {
     /// What the ids are of.
@@ -122,15 +124,16 @@ pub(super) const INVARIANTS: &[Invariant] = &[
     Invariant {
         subject: "skill",
         complaint: "has a version that is not marked as the blocks of its bytes say",
-        sql: "SELECT k.id
+        sql: concat!(
+            "SELECT k.id
               FROM versions v
               JOIN skills k ON k.id = v.skill_id
               JOIN items i ON i.id = v.item_id
               JOIN contents c ON c.id = i.content_id
-              WHERE COALESCE(v.block_id, 0) <> (
-                  SELECT COALESCE(MAX(block_id), 0) FROM blocked
-                  WHERE key = c.hash AND namespace IN ('', k.namespace)
-              )",
+              WHERE COALESCE(v.block_id, 0) <> COALESCE(",
+            block_of_version!(),
+            ", 0)"
+        ),
     },
     Invariant {
         subject: "content",

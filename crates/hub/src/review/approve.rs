@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use headwater_access::{ActorId, Caller};
 use headwater_core::excerpt;
-use headwater_protocol::api::{Action, Approved, Doubt, NewDecision, ReviewState};
+use headwater_protocol::api::{Action, Approved, Doubt, NewDecision, PackageKind, ReviewState};
 use headwater_protocol::{ErrorKind, NextStep, Result};
 use headwater_store::{Connection, Store, Tx, platform, sql};
 use itertools::Itertools;
@@ -20,6 +20,7 @@ use crate::catalogue::slugs::Proposal;
 #[derive(Deserialize)]
 struct ApprovedRow {
     item_id: i64,
+    path: String,
     namespace: String,
     slug: String,
     version: String,
@@ -44,6 +45,10 @@ pub async fn approve(
     let by = Decider::new(caller, &request.reason)?;
     let mut tx = platform::begin_visible_change(&store.db).await?;
     let mut named = subject::lock_for(&mut tx, caller, &request.ids).await?;
+    let plugins = named
+        .iter()
+        .filter(|one| request.with_skills && PackageKind::at(&one.path).is_plugin());
+    let plugins = plugins.map(|one| one.id).collect_vec();
     named.retain(|subject| subject.state != ReviewState::Approved);
     for subject in &named {
         if subject.state != ReviewState::Pending {
@@ -52,7 +57,13 @@ pub async fn approve(
         check_base(subject, request)?;
     }
     let named = named.iter().map(|one| one.id).collect_vec();
-    let plan = Plan::make(&mut tx, caller, request, &named).await?;
+    let mut plan = Plan::make(&mut tx, caller, request, &named).await?;
+    // They are of the plugins' own sources, which are locked.
+    for skill in equal::inside(&mut tx, caller, &plugins).await? {
+        plan.add(&skill, caller.actor()?);
+        let doubt = skill.describe(caller).doubt();
+        plan.doubts.extend(doubt.map(|doubt| (skill.row.id, doubt)));
+    }
     if by.reason.is_none() {
         check_no_reason_is_needed(&plan.doubts)?;
     }
@@ -146,6 +157,7 @@ pub(super) async fn publish_all(
                 source_id: subject.source_id,
                 path: &subject.path,
                 slug: &proposal.slug,
+                plain_name: proposal.plain_name.as_deref(),
             }),
             (None, None) => return Err(ErrorKind::Unavailable.error("a new skill got no slug")),
         };
@@ -237,7 +249,7 @@ fn check_no_reason_is_needed(doubts: &[(i64, Doubt)]) -> Result<()> {
 async fn describe(db: &mut Connection, items: &[i64]) -> Result<Vec<Approved>> {
     // A rollback can make a later version of the same item.
     let query = "
-        SELECT v.item_id, k.namespace, k.slug, v.version
+        SELECT v.item_id, k.path, k.namespace, k.slug, v.version
         FROM versions v
         JOIN skills k ON k.id = v.skill_id
         WHERE v.item_id IN ({rows})
@@ -248,6 +260,7 @@ async fn describe(db: &mut Connection, items: &[i64]) -> Result<Vec<Approved>> {
         .unique_by(|row| row.item_id)
         .map(|row| Approved {
             id: row.item_id,
+            kind: PackageKind::at(&row.path),
             namespace: row.namespace,
             slug: row.slug,
             version: row.version,

@@ -2,6 +2,7 @@
 
 use headwater_protocol::Result;
 use headwater_protocol::api::Candidate;
+use headwater_skill::{PackageKind, place};
 use headwater_store::{Connection, sql};
 use serde::Deserialize;
 
@@ -44,12 +45,14 @@ impl Predecessors {
         Ok(Self(all))
     }
 
-    /// Those with a newcomer's name or its content.
-    pub fn like(&self, name: &str, content_id: i64) -> Vec<Candidate> {
-        let is_alike = |one: &&Predecessor| one.content_id == content_id || one.name == name;
+    /// Those of a newcomer's kind, with its name or its content.
+    pub fn like(&self, kind: PackageKind, name: &str, content_id: i64) -> Vec<Candidate> {
+        let is_alike = |one: &&Predecessor| {
+            PackageKind::at(&one.path) == kind && (one.content_id == content_id || one.name == name)
+        };
         let alike = self.0.iter().filter(is_alike).map(|one| Candidate {
             slug: one.slug.clone(),
-            path: one.path.clone(),
+            path: place::shown(&one.path),
         });
         alike.collect()
     }

@@ -7,6 +7,7 @@ use headwater_access::teams::PUBLIC_NAMESPACE;
 use headwater_access::{ActorId, ActorKind, Caller};
 use headwater_protocol::Result;
 use headwater_protocol::api::{ReviewState, Role, SimilarItem, UNNAMED_SOURCE, Verdict};
+use headwater_skill::place;
 use headwater_store::{Connection, Tx, sql, unindexed};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -258,7 +259,7 @@ impl Offer {
                 UNNAMED_SOURCE
             }
             .into(),
-            path: self.path.clone(),
+            path: place::shown(&self.path),
             state: if self.is_blocked {
                 ReviewState::Blocked
             } else {

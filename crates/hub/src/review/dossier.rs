@@ -5,7 +5,7 @@ use headwater_access::{ActorId, Caller};
 use headwater_core::{Digest, excerpt};
 use headwater_protocol::api::{Hold, PackageKind, ReviewItem, ReviewState, Ruling, Then};
 use headwater_protocol::{ErrorKind, NextStep, Result};
-use headwater_skill::{Additions, Profile};
+use headwater_skill::{Additions, Profile, place};
 use headwater_store::Connection;
 use itertools::Itertools;
 
@@ -76,7 +76,7 @@ pub(super) async fn load(db: &mut Connection, ids: &[i64]) -> Result<Vec<Dossier
             namespace: row.namespace.clone(),
             content: row.content_id,
             facts: row.facts(&profile, &additions, &copies),
-            hold: doubts.about(&row, &profile.findings, &copies, proposal.as_ref()),
+            hold: doubts.about(&row, &profile, &additions, &copies, proposal.as_ref()),
             auto_approve: row.auto_approve,
             was_reopened: row.was_reopened,
             arrived_at: row.created_at,
@@ -234,12 +234,12 @@ impl Dossier {
         };
         ReviewItem {
             id: row.id,
-            kind: PackageKind::Skill,
+            kind: PackageKind::at(&row.path),
             state: row.state,
             namespace: row.namespace,
             source: row.source,
             source_id: row.source_id,
-            path: row.path,
+            path: place::shown(&row.path),
             reference: row.git_ref,
             commit: row.commit_id,
             tag: row.tag,
@@ -256,7 +256,7 @@ impl Dossier {
             } else {
                 Vec::new()
             },
-            like_refused: is_open && self.copies.has_refused(Some(caller)),
+            like_refused: is_open && (row.holds_refused || self.copies.has_refused(Some(caller))),
             like_blocked: is_open && self.copies.is_near_blocked(),
             block_reason: row.block_reason,
             purged: row.purged,

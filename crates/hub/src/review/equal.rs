@@ -1,18 +1,19 @@
-//! Equal items are decided together, so that nothing is read twice.
+//! Equal items are decided together, and a plugin with its skills, so that nothing is read twice.
 //!
-//! They are the open items of one team with the same bytes and the same terms. One that differs in
+//! Equal ones are the open items of one team with the same bytes and the same terms. One that differs in
 //! anything else that a reviewer would weigh stays in the queue.
 
 use std::collections::HashSet;
 
 use headwater_access::Caller;
 use headwater_protocol::Result;
-use headwater_protocol::api::{LeftOut, ReviewItem};
+use headwater_protocol::api::{LeftOut, ReviewItem, ReviewState};
 use headwater_skill::{Finding, Severity};
 use headwater_store::Connection;
 use itertools::Itertools;
 
 use super::dossier::{self, Dossier};
+use crate::contents::parts;
 
 /// The items that a rejection of `named` takes along.
 pub(super) async fn to_reject(db: &mut Connection, named: &[Dossier]) -> Result<Vec<i64>> {
@@ -46,6 +47,27 @@ pub(super) async fn to_approve(
     Ok(twins)
 }
 
+/// The pending skills that the caller's approval of these plugins takes along, if they ask for it.
+pub(super) async fn inside(
+    db: &mut Connection,
+    caller: &Caller,
+    plugins: &[i64],
+) -> Result<Vec<Dossier>> {
+    let mut pending = Vec::new();
+    for &plugin in plugins {
+        let skills = parts::skills_in(db, plugin).await?.into_iter();
+        let skills = skills.filter(|one| one.state == Some(ReviewState::Pending));
+        pending.extend(skills.filter_map(|one| one.item));
+    }
+    let mut skills = dossier::load(db, &pending).await?;
+    skills.retain(|skill| {
+        let item = skill.describe(caller);
+        let is_in_doubt = item.like_refused || !skill.refusals.is_empty();
+        may_go_unopened(&item) && !is_in_doubt && !skill.is_beyond(caller)
+    });
+    Ok(skills)
+}
+
 /// A high finding is in the bytes, which the reviewer has seen.
 fn may_go_unopened(twin: &ReviewItem) -> bool {
     matches!(twin.left_out_of_all(), None | Some(LeftOut::Flagged))
@@ -70,7 +92,11 @@ async fn twins_of(
     twins.retain(|twin| {
         let same = by_content.get(&(twin.row.content_id, &twin.row.namespace));
         let mut same = same.into_iter().flatten();
-        same.any(|read| read.profile.licence == twin.profile.licence && goes_with(read, twin))
+        same.any(|read| {
+            read.row.kind() == twin.row.kind()
+                && read.profile.licence == twin.profile.licence
+                && goes_with(read, twin)
+        })
     });
     Ok(twins)
 }

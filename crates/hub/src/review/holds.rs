@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use headwater_core::Digest;
 use headwater_protocol::api::{Hold, ReviewState};
-use headwater_skill::{ANALYSER_VERSION, Finding, has_high};
+use headwater_skill::plugin::is_manifest;
+use headwater_skill::{ANALYSER_VERSION, Additions, Finding, Profile, has_high};
 
 use super::copies::Copies;
 use super::item_row::ItemRow;
@@ -32,10 +33,12 @@ impl Doubts {
     pub fn about(
         &self,
         row: &ItemRow,
-        findings: &[Finding],
+        profile: &Profile,
+        additions: &Additions,
         copies: &Copies,
         proposal: Option<&Proposal>,
     ) -> Option<Hold> {
+        let findings = &profile.findings;
         let is_scanned = row.analyser == ANALYSER_VERSION
             && self
                 .scanner
@@ -49,8 +52,13 @@ impl Doubts {
             Some(Hold::UnfinishedScan)
         } else if has_high(findings) {
             Some(Hold::HighFinding)
-        } else if self.refusals.contains_key(&row.id) || copies.has_refused(None) {
+        } else if self.refusals.contains_key(&row.id)
+            || copies.has_refused(None)
+            || row.holds_refused
+        {
             Some(Hold::Refusal)
+        } else if changes_what_runs(profile, additions) {
+            Some(Hold::Runs)
         } else if findings.iter().any(brings_unread) {
             Some(Hold::Unread)
         } else if row.live_name.as_ref().is_some_and(|live| *live != row.name) {
@@ -63,4 +71,10 @@ impl Doubts {
             None
         }
     }
+}
+
+/// Whatever runs can load any script of its plugin. What a manifest starts is among the runs.
+fn changes_what_runs(profile: &Profile, additions: &Additions) -> bool {
+    let changes_a_script = additions.scripts.iter().any(|path| !is_manifest(path));
+    additions.runs > 0 || (changes_a_script && !profile.capabilities.runs.is_empty())
 }

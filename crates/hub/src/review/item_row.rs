@@ -46,6 +46,8 @@ pub(super) struct ItemRow {
     pub base_changed: bool,
     pub was_yanked: bool,
     pub was_reopened: bool,
+    /// Whether it is a plugin with a skill in it that stands rejected or yanked in its team.
+    pub holds_refused: bool,
     pub auto_approve: bool,
     /// Whether its source is sent to the hub, so that there is no upstream to ask.
     pub is_sent: bool,
@@ -61,6 +63,10 @@ pub(super) struct ItemRow {
 }
 
 impl ItemRow {
+    pub fn kind(&self) -> PackageKind {
+        PackageKind::at(&self.path)
+    }
+
     pub fn as_original(&self) -> Original {
         Original {
             content: self.content_id,
@@ -74,7 +80,7 @@ impl ItemRow {
 
     pub fn facts(&self, profile: &Profile, additions: &Additions, copies: &Copies) -> Facts {
         Facts {
-            kind: PackageKind::Skill,
+            kind: self.kind(),
             source: self.source.clone(),
             licence: self.licence.clone(),
             terms: self.terms,
@@ -113,7 +119,12 @@ pub(super) async fn rows_of(db: &mut Connection, ids: &[i64]) -> Result<Vec<Item
                 (SELECT COUNT(*) FROM items earlier
                  WHERE earlier.source_id = i.source_id AND earlier.path = i.path
                    AND +earlier.content_id = i.content_id AND {earlier_state} = 'reopened'
-                ) > 0 AS was_reopened
+                ) > 0 AS was_reopened,
+                CASE WHEN {is_a_plugin} THEN (
+                    SELECT COUNT(*) FROM parts p CROSS JOIN contents part CROSS JOIN items alone
+                    WHERE p.content_id = c.id AND part.hash = p.hash AND alone.content_id = part.id
+                      AND {alone_state} IN ('rejected', 'yanked') AND {alone_team} = i.namespace
+                ) ELSE 0 END > 0 AS holds_refused
          FROM items i
          CROSS JOIN contents c
          CROSS JOIN sources s
@@ -121,6 +132,9 @@ pub(super) async fn rows_of(db: &mut Connection, ids: &[i64]) -> Result<Vec<Item
          WHERE i.id IN ({{rows}}) AND c.id = i.content_id AND s.id = i.source_id
          ORDER BY i.id",
         earlier_state = unindexed("earlier.state"),
+        is_a_plugin = PackageKind::Plugin.sql("i.path"),
+        alone_state = unindexed("alone.state"),
+        alone_team = unindexed("alone.namespace"),
     );
     let ids = ids.iter().copied().sorted().dedup().collect();
     Ok(db.all(sql!(query).page(ids)).await?)

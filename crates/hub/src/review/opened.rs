@@ -12,6 +12,7 @@ use super::requests::coverage;
 use super::{decisions, dossier, equal};
 use crate::catalogue::slugs;
 use crate::catalogue::visible::IS_OFFERED;
+use crate::contents::parts;
 use crate::contents::reading::{Base, Content};
 
 #[derive(Deserialize)]
@@ -31,6 +32,10 @@ pub async fn content(store: &Store, caller: &Caller, id: i64) -> Result<Content>
         SELECT i.namespace, EXISTS (
                    SELECT 1 FROM contents c CROSS JOIN blocked
                    WHERE c.id = i.content_id AND key IN (c.hash, c.hash_without_bits)
+                     AND namespace IN ('', i.namespace)
+               ) OR EXISTS (
+                   SELECT 1 FROM parts p CROSS JOIN blocked
+                   WHERE p.content_id = i.content_id AND key = p.hash
                      AND namespace IN ('', i.namespace)
                ) AS is_blocked
         FROM items i
@@ -108,8 +113,15 @@ pub async fn open(store: &Store, caller: &Caller, id: i64) -> Result<Opened> {
             refusals.push(refusal.decision);
         }
     }
+    let (mut skills, mut with_skills) = (Vec::new(), Vec::new());
+    if item.kind.is_plugin() {
+        skills = parts::skills_in(&mut db, id).await?;
+        with_skills = equal::inside(&mut db, caller, &[id]).await?;
+    }
     let detail = ReviewDetail {
         item,
+        skills,
+        with_skills: with_skills.iter().map(|skill| skill.row.id).collect(),
         wishes: coverage::wishes(&mut db, id).await?,
         equal: equal.iter().map(|twin| twin.row.id).collect(),
         name_holder: slugs::holder_of_name(&mut db, id).await?,

@@ -11,6 +11,7 @@ use headwater_store::{Store, Tx, platform};
 use super::{item, yank};
 use crate::catalogue::collections;
 use crate::catalogue::names::{change, holders};
+use crate::catalogue::plain_names;
 use crate::catalogue::publish::LockedSkill;
 
 /// The old slug goes on leading to the skill. Renaming it again to the same changes nothing.
@@ -29,6 +30,7 @@ pub async fn rename(
     let mut taken_from = None;
     let mut still_in = Vec::new();
     if old != new {
+        plain_names::require_open_to(&mut tx, &new, &skill).await?;
         let holders = holders::in_turn(&mut tx, caller, &new).await?;
         let mut action = "skill.rename";
         let mut subject = format!("{old} to {new}");

@@ -7,7 +7,7 @@ use headwater_core::Digest;
 use headwater_core::git::ObjectId;
 use headwater_protocol::api::ReviewState;
 use headwater_protocol::{ErrorKind, Result};
-use headwater_skill::{has_high, slug};
+use headwater_skill::{PackageKind, has_high, slug};
 use headwater_store::{Tx, row, sql};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -73,7 +73,7 @@ pub(crate) async fn submit(
         let content = content.ok_or_else(|| ErrorKind::Unavailable.error("a content was lost"))?;
         let mut candidates = Vec::new();
         if !new.stands_alone {
-            candidates = predecessors.like(&new.name, content.id);
+            candidates = predecessors.like(PackageKind::at(&new.path), &new.name, content.id);
         }
         let mut state = ReviewState::Pending;
         if !candidates.is_empty() {

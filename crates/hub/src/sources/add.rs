@@ -251,6 +251,9 @@ async fn follow(
     } else if wanted.only.is_some() || asked.purpose == Purpose::Add {
         notes.extend(following::widen(tx, caller, &mut source, wanted.only.as_ref()).await?);
     }
+    if wanted.plugins {
+        following::add_plugins(tx, caller, &mut source).await?;
+    }
     source.follow();
 
     // What only the caller could read must not reach a team that the caller did not name.

@@ -5,7 +5,7 @@ use headwater_access::{ActorId, Caller};
 use headwater_core::Reference;
 use headwater_protocol::api::{self, ReviewState, Role, SourceChange, SourceState, source_label};
 use headwater_protocol::{Error, ErrorKind, NextStep, Result};
-use headwater_skill::{InvalidIgnorePath, Selection};
+use headwater_skill::{InvalidIgnorePath, PackageKind, Selection, place};
 use headwater_store::{Store, Tx, platform, sql};
 use headwater_upstream::github::Github;
 use itertools::Itertools;
@@ -18,6 +18,7 @@ use super::source::{Kind, no_such_source};
 use super::{following, view, wanted};
 use crate::collect::interrupt;
 use crate::collect::package::{self, State};
+use crate::collect::selected::NO_PLUGINS;
 use crate::review::item;
 use crate::waiting::HOUR;
 
@@ -184,10 +185,14 @@ async fn apply(tx: &mut Tx, source: &mut LockedSource, change: &SourceChange) ->
             package::forget_verdicts(tx, source.id).await?;
         }
         SourceChange::AutoApprove { on } => source.auto_approve = *on,
-        SourceChange::Set { only: None, .. } => {}
-        SourceChange::Set {
-            only: Some(paths), ..
-        } => select(tx, source, paths).await?,
+        SourceChange::Set { only, plugins, .. } => {
+            if let Some(paths) = only {
+                select(tx, source, paths).await?;
+            }
+            if let Some(plugins) = plugins {
+                set_plugins(tx, source, *plugins).await?;
+            }
+        }
         SourceChange::Retry { paths } => retry(tx, source, paths).await?,
         SourceChange::Ignore { paths } => {
             for path in paths {
@@ -219,6 +224,23 @@ async fn select(tx: &mut Tx, source: &mut LockedSource, typed: &[String]) -> Res
     set_aside(tx, source.id, why).await
 }
 
+async fn set_plugins(tx: &mut Tx, source: &mut LockedSource, plugins: bool) -> Result<()> {
+    if plugins && source.repository.is_none() {
+        let message = format!(
+            "{} is not a git repository, and only one of those yields plugins",
+            source.name
+        );
+        return Err(ErrorKind::Invalid.error(message));
+    }
+    source.plugins = plugins;
+    source.listed_under = None;
+    let is_dropped = |path: &str| !plugins && PackageKind::at(path).is_plugin();
+    set_aside(tx, source.id, |path| {
+        is_dropped(path).then(|| NO_PLUGINS.into())
+    })
+    .await
+}
+
 /// The next run takes whichever repository and branch it finds.
 fn forget_history(source: &mut LockedSource) {
     source.listed_commit = None;
@@ -234,9 +256,10 @@ async fn retry(tx: &mut Tx, source: &LockedSource, typed: &[String]) -> Result<(
         .map(|path| path.trim_start_matches("./").trim_end_matches('/'))
         .unique()
         .collect();
-    let mut packages = package::at(tx, source.id, &paths).await?;
+    let mut packages = package::all_of(tx, source.id).await?;
     packages.retain(|one| matches!(one.state, State::Failed | State::Retry | State::Blocked));
-    let is_absent = |path: &&&str| packages.iter().all(|one| one.path != **path);
+    packages.retain(|one| paths.contains(&&*place::shown(&one.path)));
+    let is_absent = |path: &&&str| packages.iter().all(|one| place::shown(&one.path) != **path);
     if let Some(path) = paths.iter().find(is_absent) {
         return Err(lacks(source, &format!("has no failed package at `{path}`")));
     }

@@ -101,6 +101,24 @@ pub(super) async fn widen(
     }))
 }
 
+/// Makes the source yield its plugins too, if it does not.
+pub(super) async fn add_plugins(
+    tx: &mut Tx,
+    caller: &Caller,
+    source: &mut LockedSource,
+) -> Result<()> {
+    if source.plugins {
+        return Ok(());
+    }
+    source.plugins = true;
+    let reason = describe(source);
+    Event::new("source.set", source_label(&source.name, &source.git_ref))
+        .in_namespace(&*source.namespace)
+        .because(Some(&reason))
+        .record(tx, caller.actor()?)
+        .await
+}
+
 /// Says whether that changed anything.
 pub(crate) fn add_paths(source: &mut LockedSource, more: &Selection) -> Result<bool> {
     let wider = source.selection.widened(more, &source.unmatched);
@@ -113,7 +131,8 @@ pub(crate) fn add_paths(source: &mut LockedSource, more: &Selection) -> Result<b
 /// For the audit log.
 pub(super) fn describe(source: &LockedSource) -> String {
     let paths = describe_paths(&source.selection);
-    format!("it follows {paths} at `{}`", source.git_ref)
+    let plugins = if source.plugins { ", with plugins" } else { "" };
+    format!("it follows {paths} at `{}`{plugins}", source.git_ref)
 }
 
 fn describe_paths(selection: &Selection) -> String {

@@ -4,6 +4,7 @@ use headwater_core::git::ObjectId;
 use headwater_core::{Digest, Reference};
 use headwater_protocol::api::SourceState;
 use headwater_protocol::{Error, ErrorKind, NextStep, Result};
+use headwater_skill::plugin::Sighting;
 use headwater_skill::{IgnoreRules, Selection, Unmatched};
 use headwater_store::{Connection, LONGEST_PATH, Tracked, Tx, record, row, sql, text_column};
 use serde::Deserialize;
@@ -56,6 +57,10 @@ record! {
         matched: Vec<String>,
         /// The others, as of the listing.
         unmatched: Vec<Unmatched>,
+        /// Whether it yields its plugins too.
+        plugins: bool,
+        /// What its listing showed of plugins, if it does not.
+        unfollowed: Option<Sighting>,
     }
 }
 

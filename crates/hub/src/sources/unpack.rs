@@ -179,6 +179,8 @@ fn list_and_stage(
     }
     Ok(Unpacked {
         listing: Listing {
+            marketplaces: Vec::new(),
+            unfollowed: None,
             commit: stand_in_commit(&listed),
             packages: listed,
             skipped,

@@ -8,6 +8,7 @@ use headwater_protocol::api::{
     Health, Role, RunFilter, Source, SourceDetail, SourceFilter, SourceState,
 };
 use headwater_protocol::work::FaultKind;
+use headwater_skill::plugin::Sighting;
 use headwater_store::{Connection, Store, containing, sql};
 use serde::Deserialize;
 
@@ -19,7 +20,7 @@ use crate::schedule::{task, workers};
 
 const SOURCES: &str = "
     SELECT s.id, s.name, s.namespace, s.state, s.listed_commit, s.ignored, s.auto_approve,
-           s.git_ref, s.selection, s.unmatched <> '[]' AS has_unmatched,
+           s.git_ref, s.selection, s.plugins, s.unfollowed, s.unmatched <> '[]' AS has_unmatched,
            COALESCE(r.url, '') AS url, r.branch, r.tag,
            t.due_at, t.fault, t.reason, t.failed_packages, t.run_id IS NOT NULL AS is_leased,
            EXISTS (
@@ -41,6 +42,8 @@ struct SourceRow {
     url: String,
     git_ref: Reference,
     selection: Vec<String>,
+    plugins: bool,
+    unfollowed: Option<Sighting>,
     has_unmatched: bool,
     branch: Option<String>,
     tag: Option<String>,
@@ -144,6 +147,8 @@ impl SourceRow {
             state: self.state,
             reference: self.git_ref,
             only: self.selection,
+            plugins: self.plugins,
+            unfollowed_plugins: self.unfollowed.filter(|_| !self.plugins),
             branch: self.branch,
             tag: self.tag,
             commit: self.listed_commit,

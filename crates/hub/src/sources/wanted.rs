@@ -23,6 +23,7 @@ pub(crate) struct Wanted {
     /// `None` where the request is silent, here and below.
     pub reference: Option<Reference>,
     pub only: Option<Selection>,
+    pub plugins: bool,
 }
 
 /// An address that the caller may follow, and what was pasted with it.
@@ -91,6 +92,7 @@ impl Allowed {
             named,
             reference,
             only: only.transpose()?,
+            plugins: request.plugins,
         })
     }
 }

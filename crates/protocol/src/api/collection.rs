@@ -22,6 +22,9 @@ pub struct CollectionDetail {
     pub collection: Collection,
     /// Their live versions.
     pub skills: Vec<Skill>,
+    /// The live versions of its plugins. Only its marketplace gives these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub plugins: Vec<Skill>,
     /// The ids of the members that it offers no version of.
     #[serde(default)]
     pub yanked: Vec<i64>,
@@ -37,11 +40,20 @@ impl CollectionDetail {
     /// Its skills, under the slugs that they were added by. Clients that know a collection's skills
     /// only by those would take a rename for a removal.
     pub fn as_added(&self) -> Vec<Skill> {
+        self.under_added_slugs(&self.skills)
+    }
+
+    /// Its plugins, under the names that they have in its marketplace.
+    pub fn plugins_as_added(&self) -> Vec<Skill> {
+        self.under_added_slugs(&self.plugins)
+    }
+
+    fn under_added_slugs(&self, members: &[Skill]) -> Vec<Skill> {
         let as_added = |skill: &Skill| Skill {
             slug: self.added_as.get(&skill.id).unwrap_or(&skill.slug).clone(),
             ..skill.clone()
         };
-        self.skills.iter().map(as_added).collect()
+        members.iter().map(as_added).collect()
     }
 }
 
@@ -50,7 +62,7 @@ impl CollectionDetail {
 #[serde(default, deny_unknown_fields)]
 pub struct CollectionChange {
     pub description: Option<String>,
-    /// As `@namespace/slug`: the team's own skills, or public ones.
+    /// As `@namespace/slug`: the team's own skills and plugins, or public ones.
     pub add: Vec<String>,
     pub remove: Vec<String>,
     /// Refuse if there is a collection of that name already.

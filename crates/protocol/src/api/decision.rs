@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use headwater_core::Time;
+use headwater_skill::PackageKind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,9 @@ pub struct NewDecision {
     /// Leave the team's other pending items with the same bytes in the queue.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub alone: bool,
+    /// For an approval of plugins: also approve the pending skills that they hold.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub with_skills: bool,
     /// For a rejection: the items are only duplicates. They are dismissed alone, and nothing is
     /// flagged for being like them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -156,6 +160,9 @@ impl fmt::Display for Decision {
 pub struct Approved {
     /// The review item.
     pub id: i64,
+    /// Left out for a skill.
+    #[serde(default, skip_serializing_if = "PackageKind::is_skill")]
+    pub kind: PackageKind,
     pub namespace: String,
     pub slug: String,
     pub version: String,

@@ -36,6 +36,7 @@ pub use copy::*;
 pub use decision::*;
 pub use diff::*;
 pub use discovery::*;
+pub use headwater_skill::PackageKind;
 pub use installs::*;
 pub use key::*;
 pub use login::*;

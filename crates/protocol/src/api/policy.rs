@@ -109,6 +109,8 @@ pub enum Hold {
         to_string = "it brings code that the scanner cannot read, a hook, or a tag that was moved"
     )]
     Unread,
+    #[strum(to_string = "it brings or changes something that runs by itself")]
+    Runs,
     #[strum(to_string = "it is like something that was rejected, yanked, blocked or rolled back")]
     Refusal,
     #[strum(to_string = "it changes the skill's name, and may be another skill")]

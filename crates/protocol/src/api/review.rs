@@ -1,12 +1,14 @@
 use headwater_core::git::ObjectId;
 use headwater_core::{Digest, Reference, Time};
 use headwater_skill::{
-    Additions, Capabilities, File, Finding, LicenceOrigin, LicenceTerms, has_high,
+    Additions, Capabilities, File, Finding, LicenceOrigin, LicenceTerms, PackageKind, has_high,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Decision, NameHolder, ReviewState, Ruling, SimilarItem, SkillRef, Then, Wish};
+use super::{
+    Decision, InnerSkill, NameHolder, ReviewState, Ruling, SimilarItem, SkillRef, Then, Wish,
+};
 
 /// A content, offered at a source's path for review. Its id names that content for ever.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -72,14 +74,6 @@ pub struct ReviewItem {
     /// For a conflict, the published skills that it may be.
     pub candidates: Vec<Candidate>,
     pub created_at: Time,
-}
-
-/// What sort of package an item holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum PackageKind {
-    Skill,
-    Plugin,
 }
 
 /// A published skill that an item in conflict may be.
@@ -195,8 +189,10 @@ impl ReviewItem {
         if self.like_blocked {
             return Some("It is near something that is blocked");
         }
-        self.like_refused
-            .then_some("It is like something that was rejected or yanked")
+        self.like_refused.then_some(match self.kind {
+            PackageKind::Skill => "It is like something that was rejected or yanked",
+            PackageKind::Plugin => "It holds or is like something that was rejected or yanked",
+        })
     }
 
     pub fn licence_label(&self) -> &str {
@@ -219,7 +215,13 @@ impl ReviewItem {
             } => Some(format!("needs {people} people")),
             _ => None,
         });
-        [adds, self.likeness(), ruling]
+        let kind = match self.capabilities.runs.len() {
+            _ if self.kind.is_skill() => None,
+            0 => Some("plugin".into()),
+            1 => Some("plugin, in which 1 thing runs by itself".into()),
+            many => Some(format!("plugin, in which {many} things run by themselves")),
+        };
+        [kind, adds, self.likeness(), ruling]
             .into_iter()
             .flatten()
             .collect()
@@ -313,7 +315,7 @@ pub struct ReviewDetail {
     #[serde(flatten)]
     pub item: ReviewItem,
     pub files: Vec<File>,
-    /// The text of `SKILL.md`.
+    /// The text of `SKILL.md`, or else of a plugin's `README.md`.
     pub manifest: String,
     /// Every decision about this content at this path, oldest first.
     pub decisions: Vec<Decision>,
@@ -324,6 +326,12 @@ pub struct ReviewDetail {
     pub wishes: Vec<Wish>,
     /// The pending items that approving it would publish too.
     pub equal: Vec<i64>,
+    /// For a plugin: the skills in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<InnerSkill>,
+    /// The pending items among them that an approval `with_skills` would publish too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub with_skills: Vec<i64>,
     /// While it is open: why its slug is not its plain name.
     pub name_holder: Option<NameHolder>,
     /// The version that its diff is against. For a closed item, that is the one it had then.

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use headwater_skill::PackageKind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,9 @@ const COPIES_ON_A_LINE: usize = 3;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SearchFilter {
+    /// Skills, by default.
+    #[serde(skip_serializing_if = "PackageKind::is_skill")]
+    pub kind: PackageKind,
     /// A few words, a skill's name, or a whole description of a task.
     pub q: String,
     pub namespace: Option<String>,

@@ -3,20 +3,24 @@ use std::str::FromStr;
 
 use headwater_core::git::ObjectId;
 use headwater_core::{Digest, Time};
-use headwater_skill::{Capabilities, File, Finding, LicenceTerms, slug};
+use headwater_skill::{Capabilities, File, Finding, LicenceTerms, PackageKind, slug};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::decision::{Action, Decision};
 use super::remark::with_reason;
+use super::state::ReviewState;
 
 /// What stands for a path on the hub's machine, which only the source's team may know.
 pub const UNNAMED_SOURCE: &str = "local";
 
-/// A published version of a skill.
+/// A published version of a skill, or of a plugin.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Skill {
     pub id: i64,
+    /// Left out for a skill.
+    #[serde(default, skip_serializing_if = "PackageKind::is_skill")]
+    pub kind: PackageKind,
     /// The review item whose content this version offers.
     pub item: i64,
     pub namespace: String,
@@ -78,6 +82,50 @@ pub struct SkillDetail {
     /// The files that it names and does not hold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub references: Vec<Reference>,
+    /// For a plugin: the name that it has in marketplaces, if that is not its slug.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plain_name: Option<String>,
+    /// For a plugin: the skills in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<InnerSkill>,
+    /// For a skill: the live plugins of its source that it lies in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub plugins: Vec<OuterPlugin>,
+    /// Whether it is a skill that names files of its plugin, which it lacks if it is installed alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_plugin: bool,
+}
+
+/// A skill inside a plugin.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct InnerSkill {
+    /// From the plugin's folder.
+    pub folder: String,
+    /// The latest item of the same source that offers these very bytes as a skill. Only the team
+    /// is told of one that is not approved.
+    pub item: Option<i64>,
+    pub state: Option<ReviewState>,
+    /// `@namespace/slug`, if that item was published.
+    pub skill: Option<String>,
+}
+
+/// A plugin that a skill lies in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct OuterPlugin {
+    /// `@namespace/slug`.
+    pub plugin: String,
+    /// What marketplaces call it. If that is the skill's own slug, they give the whole plugin for it.
+    pub name: String,
+}
+
+impl SkillDetail {
+    /// A sentence for someone who has the skill alone, without its stop, if it needs its plugin.
+    pub fn lack_of_plugin(&self) -> Option<String> {
+        self.needs_plugin.then(|| match self.plugins.first() {
+            Some(one) => format!("needs its plugin {}, as it names files of that", one.plugin),
+            None => "needs its plugin, as it names files of that; the hub does not offer it".into(),
+        })
+    }
 }
 
 /// A file that a version names and does not hold. Each is one of its findings too.
@@ -107,6 +155,9 @@ pub struct Sibling {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SkillFilter {
+    /// Skills, by default.
+    #[serde(skip_serializing_if = "PackageKind::is_skill")]
+    pub kind: PackageKind,
     /// Words to search for. A search gives at most 200 at a time, and lists each copy for itself.
     pub q: Option<String>,
     pub namespace: Option<String>,
@@ -138,6 +189,21 @@ impl Skill {
             slug: self.slug.clone(),
             version: None,
         }
+    }
+
+    /// Refuses a plugin, for a client that could only unpack it where skills go.
+    pub fn require_a_skill(self) -> crate::Result<Self> {
+        if self.kind.is_skill() {
+            return Ok(self);
+        }
+        let name = self.name();
+        Err(crate::ErrorKind::Invalid
+            .error(format!(
+                "{name} is a plugin, which an agent installs from a marketplace"
+            ))
+            .hint(format!(
+                "Its page and `headwater plugin show {name}` say how"
+            )))
     }
 
     pub fn is_purged(&self) -> bool {

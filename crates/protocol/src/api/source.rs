@@ -1,5 +1,6 @@
 use headwater_core::git::ObjectId;
 use headwater_core::{Reference, Secret, Time};
+use headwater_skill::plugin::Sighting;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,9 @@ pub struct AddSources {
     /// Folders or globs to follow. A source that is there already gains them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub only: Vec<String>,
+    /// Follow their plugins too. A source that does so already goes on without this.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub plugins: bool,
 }
 
 /// Somewhere that skills come from: a repository, a folder, or a team's uploads.
@@ -34,6 +38,12 @@ pub struct Source {
     pub reference: Reference,
     /// The paths that it follows; all, if there are none.
     pub only: Vec<String>,
+    /// Whether it yields its plugins too.
+    #[serde(default)]
+    pub plugins: bool,
+    /// What it has of plugins, if it does not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfollowed_plugins: Option<Sighting>,
     /// The branch or the tag that its ref meant when it was last checked.
     pub branch: Option<String>,
     pub tag: Option<String>,
@@ -212,6 +222,9 @@ pub enum SourceChange {
         /// These take the place of its paths. None, or `.`, means all.
         #[serde(default)]
         only: Option<Vec<String>>,
+        /// Whether it is to yield its plugins too.
+        #[serde(default)]
+        plugins: Option<bool>,
     },
     /// Try these failed packages again, and no others.
     Retry {

@@ -1,5 +1,7 @@
 use headwater_core::git::ObjectId;
 use headwater_core::{Reference, Time};
+use headwater_skill::PackageKind;
+use headwater_skill::plugin::Sighting;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +54,9 @@ pub struct SourceResult {
     /// Worth knowing, though nothing went wrong.
     pub note: Option<String>,
     pub packages: Vec<PackageResult>,
+    /// What it has of plugins, if it does not follow them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfollowed_plugins: Option<Sighting>,
 }
 
 /// How a sync of one source ended.
@@ -68,10 +73,24 @@ pub enum SyncStatus {
 /// What became of one path of a source.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PackageResult {
+    /// Left out for a skill.
+    #[serde(default, skip_serializing_if = "PackageKind::is_skill")]
+    pub kind: PackageKind,
+    /// A plugin that an entry of a marketplace defines has `#NAME` after it.
     pub path: String,
     pub outcome: Outcome,
     pub reason: Option<String>,
     pub retry_at: Option<Time>,
+}
+
+impl PackageResult {
+    /// Its path, after its kind if it is not a skill.
+    pub fn label(&self) -> String {
+        match self.kind {
+            PackageKind::Skill => self.path.clone(),
+            PackageKind::Plugin => format!("plugin {}", self.path),
+        }
+    }
 }
 
 /// What became of a package, in a word.

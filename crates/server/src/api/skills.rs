@@ -1,10 +1,10 @@
 //! Published skills and their versions.
 
 use headwater_hub::catalogue::names::holders;
-use headwater_hub::catalogue::{origin, search, skills, versions};
+use headwater_hub::catalogue::{origin, plugins, search, skills, versions};
 use headwater_hub::review;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Reason, SkillDetail, SkillRef};
+use headwater_protocol::api::{PackageKind, Reason, SkillDetail, SkillFilter, SkillRef};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -28,6 +28,19 @@ pub(super) fn routes(routes: &mut Routes) {
         .get("/api/v1/skills", ANYONE)
         .about("List or search live versions")
         .list(async |call, filter| skills::list(&call.store, &call.who, &filter).await);
+    routes
+        .get("/api/v1/plugins", ANYONE)
+        .about("List or search the live versions of plugins")
+        .list(async |call, filter| {
+            let kind = PackageKind::Plugin;
+            skills::list(&call.store, &call.who, &SkillFilter { kind, ..filter }).await
+        });
+    routes
+        .get("/api/v1/plugins/{namespace}/{slug}", ANYONE)
+        .about(
+            "A plugin, by its slug or its name in marketplaces; all else of it is under `skills`",
+        )
+        .json(async |call, name| plugins::detail(&call.store, &call.who, &name).await);
     routes
         .get("/api/v1/search", ANYONE)
         .about("A page of a search, with copies folded and the reason for each hit")

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::body::Body;
+use headwater_core::Digest;
 use headwater_hub::collect;
 use headwater_protocol::Result;
 use headwater_protocol::work::{Checked, Listed};
@@ -21,7 +22,14 @@ struct UploadOfRun {
     upload: UploadId,
 }
 
+#[derive(Deserialize)]
+struct ArchiveOfRun {
+    id: i64,
+    digest: Digest,
+}
+
 in_path!(UploadOfRun);
+in_path!(ArchiveOfRun);
 
 pub(super) fn routes(routes: &mut Routes) {
     routes
@@ -77,6 +85,14 @@ pub(super) fn routes(routes: &mut Routes) {
         .about("Say which of them it is")
         .work(async |call, Id { id }, merge| collect::merge(&call.store, id, &merge).await);
     routes
+        .post("/internal/v1/runs/{id}/marketplaces", WorkerKey)
+        .about("Learn the source's last good marketplace files")
+        .work(async |call, Id { id }, _: IgnoredAny| collect::marketplaces(&call.store, id).await);
+    routes
+        .get("/internal/v1/runs/{id}/archives/{digest}", WorkerKey)
+        .about("Get an earlier archive of the source, to take a plugin's unchanged files from")
+        .raw(earlier_archive);
+    routes
         .post("/internal/v1/runs/{id}/list", WorkerKey)
         .about("Give each package's fingerprint, and learn which are wanted")
         .work(async |call, Id { id }, listing| collect::list(&call.store, id, listing).await);
@@ -108,6 +124,12 @@ async fn upload(call: Call, zip: Body) -> Result<Json<()>> {
     collect::upload(&call.store, id, &upload, zip)
         .await
         .map(Json)
+}
+
+async fn earlier_archive(call: Call, _: Body) -> Result<Body> {
+    let ArchiveOfRun { id, digest } = call.params()?;
+    let zip = collect::earlier_archive(&call.store, id, digest).await?;
+    Ok(Body::from_stream(zip.bytes))
 }
 
 impl Declaration<'_> {

@@ -80,7 +80,7 @@ async fn as_named(call: &PathCall, name: SkillRef) -> Result<Skill> {
     let skill = skills::get(&call.store, &call.who, &name).await?;
     Ok(Skill {
         slug: name.slug,
-        ..skill
+        ..skill.require_a_skill()?
     })
 }
 

@@ -40,7 +40,7 @@ impl Wanted {
         let skill = skills::get(&call.store, &call.who, &wanted).await?;
         Ok(Skill {
             slug: wanted.slug,
-            ..skill
+            ..skill.require_a_skill()?
         })
     }
 

@@ -105,13 +105,15 @@ fn card(collection: &Collection) -> Markup {
 
 async fn show(call: Call, name: SkillRef) -> Result<Response> {
     let detail = collections::get(&call.store, &call.who, &name).await?;
-    let as_added = detail.as_added();
+    let as_added = [detail.as_added(), detail.plugins_as_added()].concat();
     let CollectionDetail {
         collection,
         skills,
+        plugins,
         blocked,
         ..
     } = detail;
+    let skills = [skills, plugins].concat();
     let may_change = call.who.has(&name.namespace, Role::Reviewer);
     let rows = skills.iter().map(|skill| skill_row(skill, may_change));
     let content = html! {
@@ -165,6 +167,9 @@ fn skill_row(skill: &Skill, may_remove: bool) -> Markup {
         tr data-row {
             td.main {
                 a.title href=(skill.name().path()) { (skill.name()) }
+                @if skill.kind.is_plugin() {
+                    " " (badge("plugin"))
+                }
                 p.clamp.one { (beginning(&skill.description, 200)) }
             }
             td.tight { (skill.version) }

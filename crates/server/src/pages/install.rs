@@ -12,6 +12,7 @@ use super::parts::{badge, copyable, prose};
 use crate::http::Call;
 
 const LIVE_ONLY: &str = "A marketplace gives the live version.";
+const NO_PLUGINS: &str = "It installs the skills, and not the plugins.";
 const DROPS_BITS: &str = "It drops execute bits, which this skill has.";
 const LOOSE_YAML: &str =
     "The front matter is not strict YAML. If it repeats a key, the skill will not load.";
@@ -159,7 +160,28 @@ pub(super) fn skill_lines(call: &Call, detail: &SkillDetail, wanted: &SkillRef) 
     }
 }
 
+pub(super) fn plugin_lines(call: &Call, detail: &SkillDetail, wanted: &SkillRef) -> Markup {
+    let plugin = Skill {
+        slug: detail
+            .plain_name
+            .clone()
+            .unwrap_or(detail.lasting_slug.clone()),
+        ..detail.skill.clone()
+    };
+    let base = call.base_url();
+    let marketplace = Marketplace {
+        url: base.clone() + &marketplace_path(&plugin.namespace, None),
+        name: marketplace_name(&plugin.namespace, None),
+        skills: std::slice::from_ref(&plugin),
+    };
+    let clients = [marketplace.claude_code(), marketplace.codex()];
+    let clients = clients.map(|client| client.note_if(wanted.version.is_some(), LIVE_ONLY));
+    panel(&base, &clients, &wanted.path(), plugin.public)
+}
+
+/// `skills` are its skills and its plugins, under the names that they were added by.
 pub(super) fn collection_lines(call: &Call, collection: &Collection, skills: &[Skill]) -> Markup {
+    let has_plugins = skills.iter().any(|one| one.kind.is_plugin());
     let Collection {
         namespace, slug, ..
     } = collection;
@@ -176,8 +198,9 @@ pub(super) fn collection_lines(call: &Call, collection: &Collection, skills: &[S
     );
     let clients = [
         Client::new("headwater", headwater)
-            .note("Or `codex`, `cursor` or `openclaw`. `headwater update` follows its members."),
-        npx_skills(&base, &collection.path(), collection.public),
+            .note("Or `codex`, `cursor` or `openclaw`. `headwater update` follows its members.")
+            .note_if(has_plugins, NO_PLUGINS),
+        npx_skills(&base, &collection.path(), collection.public).note_if(has_plugins, NO_PLUGINS),
         marketplace.claude_code(),
         marketplace.codex(),
     ];

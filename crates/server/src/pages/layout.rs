@@ -138,6 +138,7 @@ fn tabs(call: &Call, awaiting_review: u64) -> Markup {
     html! {
         nav aria-label="Main" {
             (tab("/", "Skills"))
+            (tab("/plugins", "Plugins"))
             (tab("/collections", "Collections"))
             @if who.name().is_some() {
                 (tab("/requests", "Requests"))

@@ -20,6 +20,7 @@ mod markdown;
 mod next;
 mod overview;
 mod parts;
+mod plugins;
 mod policy;
 mod publish;
 mod refusal;
@@ -49,6 +50,7 @@ pub(crate) fn routes(routes: &mut Routes) {
     routes.asset("icon.svg", "image/svg+xml", include_str!("assets/icon.svg"));
     search::routes(routes);
     skill::routes(routes);
+    plugins::routes(routes);
     collections::routes(routes);
     publish::routes(routes);
     review::routes(routes);

@@ -86,7 +86,7 @@ async fn matches(call: &Call, typed: &str, wanted: &Wanted) -> Result<Markup> {
         source: wanted.source.clone(),
         page: wanted.page,
         limit: Some(HITS_ON_A_PAGE),
-        collection: None,
+        ..SearchFilter::default()
     };
     let awaiting_review = async {
         match UnapprovedFilter::beside(&filter).filter(|_| call.who.name().is_some()) {
@@ -177,7 +177,7 @@ fn search_form(filter: &Wanted, teams: &[Team]) -> Markup {
     }
 }
 
-fn card(skill: &Skill) -> Markup {
+pub(super) fn card(skill: &Skill) -> Markup {
     html! {
         a.title href=(skill.name().path()) {
             span.quiet { "@" (skill.namespace) "/" }

@@ -3,6 +3,7 @@
 //! Archives are written in one canonical layout, which the hub demands of a new upload. Reading
 //! demands nothing of the kind, so what is stored outlives the library that wrote it.
 
+mod at_hand;
 mod canonical;
 mod content;
 mod error;
@@ -12,6 +13,7 @@ mod tests;
 mod unpack;
 mod write;
 
+pub use at_hand::AtHand;
 pub use canonical::check_canonical;
 pub use content::{Content, Inflater};
 pub use error::Error;

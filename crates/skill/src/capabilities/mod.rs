@@ -3,7 +3,7 @@
 pub(crate) mod collect;
 pub(crate) mod commands;
 pub(crate) mod hosts;
-mod packages;
+pub(crate) mod packages;
 pub(crate) mod passages;
 mod shell;
 
@@ -15,10 +15,14 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use crate::MANIFEST;
+use crate::plugin::Run;
 
 /// What a package reaches for. Each thing is listed once, where it is first named.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Capabilities {
+    /// What of a plugin runs by itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<Run>,
     /// Hosts and mail addresses. A host that anyone can publish on comes with the account.
     pub hosts: Vec<Capability>,
     /// Commands that it runs or tells the agent to run, and tools that it is granted.
@@ -123,6 +127,9 @@ impl Capabilities {
 
     /// Marks those that `published` lacks, in whichever file they stand.
     pub fn mark_new(&mut self, published: &Self) {
+        for run in &mut self.runs {
+            run.new = published.runs.iter().all(|old| old.digest != run.digest);
+        }
         for &reach in Reach::VARIANTS {
             let old = published.of(reach).iter();
             let old: HashSet<_> = old.map(|one| (&one.value, one.digest)).collect();

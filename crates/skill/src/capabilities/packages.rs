@@ -28,7 +28,7 @@ const OPTIONS_WITH_VALUES: [&str; 12] = [
 const LARGEST_LIST: usize = 256 << 10;
 
 /// Each with its registry before it. `command` has single spaces.
-pub(super) fn installed_by(command: &str) -> Vec<String> {
+pub(crate) fn installed_by(command: &str) -> Vec<String> {
     let words: Vec<&str> = command.trim_start_matches("sudo ").split(' ').collect();
     let (registry, arguments, most) = match &words[..] {
         ["pip" | "pip3" | "pipx", "install", rest @ ..]

@@ -32,7 +32,7 @@ pub(super) enum Failure<'a> {
 /// One walk through a package.
 struct Walk<'a, 'b, 'c> {
     follower: &'c mut Follower<'a, 'b>,
-    most_files: usize,
+    limits: Limits,
     /// The files so far. What is left out or not yet known counts as one, so every walk is short.
     count: usize,
     /// The links to the folders that it is in, outermost first.
@@ -47,7 +47,7 @@ pub(super) fn expand<'a>(
 ) -> Result<Expanded<'a>, Failure<'a>> {
     let mut walk = Walk {
         follower,
-        most_files: limits.files,
+        limits: limits.at(&package.path),
         count: 0,
         entered: Vec::new(),
         expanded: Expanded::default(),
@@ -75,8 +75,9 @@ pub(super) fn expand<'a>(
 impl<'a> Walk<'a, '_, '_> {
     /// Puts a leaf of the tree at `path` in the package.
     fn add(&mut self, leaf: &'a Leaf, path: Vec<u8>) -> Result<(), Failure<'a>> {
-        // The package would otherwise hold another, whose folder is reviewed as no skill.
-        let is_left_out = is_linked_manifest(leaf) || manifest_folder(&path).is_some();
+        // A skill would otherwise hold another, whose folder is reviewed as no skill.
+        let is_a_manifest = is_linked_manifest(leaf) || manifest_folder(&path).is_some();
+        let is_left_out = is_a_manifest && self.limits.kind.is_skill();
         if leaf.mode == Mode::Symlink && !is_left_out {
             let hops = self.follower.passed.len();
             self.add_link(leaf, path)?;
@@ -147,10 +148,11 @@ impl<'a> Walk<'a, '_, '_> {
 
     fn count_one(&mut self, path: &[u8]) -> Result<(), Failure<'a>> {
         self.count += 1;
-        if self.count > self.most_files {
+        if self.count > self.limits.files {
             return Err(Failure::Problem(Problem::TooManyLinkedFiles {
                 file: shown_path(path),
-                limit: self.most_files,
+                limit: self.limits.files,
+                kind: self.limits.kind,
             }));
         }
         self.spend(path, 0)

@@ -4,6 +4,7 @@ mod git;
 mod offer;
 mod plugin;
 mod repository;
+mod whole;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -105,7 +106,8 @@ impl Scope {
         };
         let any_member = Caller::member_of(&self.namespace);
         let collection = collections::get(store, &any_member, name).await?;
-        let skills = PluginsOf::Skills(&collection.skills);
+        let members = [&collection.skills[..], &collection.plugins].concat();
+        let skills = PluginsOf::Skills(&members);
         let live = visible::plugins(&mut store.db.read().await?, skills).await?;
         let bundle = bundle_name(&name.namespace, &name.slug);
         Ok(Offer::of_collection(live, &collection, bundle))

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use headwater_protocol::api::CollectionDetail;
+use itertools::Itertools;
 
 use crate::catalogue::names::history::History;
 use crate::catalogue::visible::{Plugin, Retired};
@@ -27,7 +28,7 @@ impl Offer {
     pub fn of_namespace(live: Vec<Plugin>, retired: &[Retired], history: &History) -> Self {
         let mut offer = Self::default();
         let mut latest = HashMap::new();
-        for skill in &live {
+        for skill in live.iter().filter(|one| one.plain_name.is_none()) {
             let slugs = history.lasting(skill.skill_id, &skill.slug);
             let Some((&newest, older)) = slugs.split_first() else {
                 continue;
@@ -43,7 +44,7 @@ impl Offer {
                 ..skill.clone()
             }));
         }
-        for skill in retired {
+        for skill in retired.iter().filter(|one| one.plain_name.is_none()) {
             latest.insert(skill.id, None);
             for slug in history.lasting(skill.id, &skill.slug) {
                 offer.renames.insert(slug.into(), None);
@@ -54,7 +55,30 @@ impl Offer {
                 offer.renames.insert(slug.into(), successor.map(Into::into));
             }
         }
+        offer.give_plain_names(&live, retired);
         offer
+    }
+
+    /// A plugin takes the place of its own skill of the same name, for as long as it is live.
+    fn give_plain_names(&mut self, live: &[Plugin], retired: &[Retired]) {
+        let mut by_name = BTreeMap::new();
+        for plugin in live.iter().sorted_by_key(|one| one.skill_id) {
+            if let Some(name) = &plugin.plain_name {
+                by_name.entry(name).or_insert(plugin);
+            }
+        }
+        self.plugins.retain(|one| !by_name.contains_key(&one.slug));
+        self.renames.retain(|name, _| !by_name.contains_key(name));
+        self.plugins
+            .extend(by_name.into_iter().map(|(name, plugin)| Plugin {
+                slug: name.clone(),
+                ..plugin.clone()
+            }));
+        for name in retired.iter().filter_map(|one| one.plain_name.as_ref()) {
+            if self.plugins.iter().all(|one| one.slug != *name) {
+                self.renames.insert(name.clone(), None);
+            }
+        }
     }
 
     pub fn of_collection(
@@ -62,7 +86,10 @@ impl Offer {
         collection: &CollectionDetail,
         bundle: String,
     ) -> Self {
-        let as_added = collection.as_added().into_iter();
+        let as_added = collection
+            .as_added()
+            .into_iter()
+            .chain(collection.plugins_as_added());
         let mut slugs: HashMap<i64, String> = as_added.map(|one| (one.id, one.slug)).collect();
         for plugin in &mut live {
             if let Some(slug) = slugs.remove(&plugin.skill_id) {

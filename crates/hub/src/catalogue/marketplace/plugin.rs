@@ -18,7 +18,7 @@ const LONGEST_DESCRIPTION: usize = 1024;
 #[derive(Serialize)]
 struct Manifest<'a> {
     name: &'a str,
-    version: &'a str,
+    version: String,
     description: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<String>,
@@ -37,16 +37,32 @@ struct Index<'a> {
 impl Plugin {
     /// Changes whenever the plugin's files would.
     pub(super) fn stamp(&self) -> Digest {
-        let parts = json!([self.version, self.description, self.archive, self.licence]);
+        let parts = json!([
+            self.served_version(),
+            self.description,
+            self.archive,
+            self.licence
+        ]);
         Digest::of(parts.to_string())
     }
 
+    /// A whole plugin may have the name that its skill had, so their versions must never be equal.
+    pub(super) fn served_version(&self) -> String {
+        match self.is_whole {
+            true => format!("{}+plugin", self.version),
+            false => self.version.clone(),
+        }
+    }
+
+    pub(super) fn short_description(&self) -> &str {
+        &self.description[..self.description.floor_char_boundary(LONGEST_DESCRIPTION)]
+    }
+
     fn manifest(&self) -> Manifest<'_> {
-        let end = self.description.floor_char_boundary(LONGEST_DESCRIPTION);
         Manifest {
             name: &self.slug,
-            version: &self.version,
-            description: &self.description[..end],
+            version: self.served_version(),
+            description: self.short_description(),
             source: None,
         }
     }
@@ -54,10 +70,13 @@ impl Plugin {
     /// Where a file of the skill is in the repository.
     pub(super) fn path_of(&self, member: &Member) -> String {
         let slug = &self.slug;
-        format!("plugins/{slug}/skills/{slug}/{}", member.path)
+        match self.is_whole {
+            true => format!("plugins/{slug}/{}", member.path),
+            false => format!("plugins/{slug}/skills/{slug}/{}", member.path),
+        }
     }
 
-    /// A plugin's root can hold hooks and servers, so nothing of upstream's goes there.
+    /// A plugin's root can hold hooks and servers, so nothing of a skill's goes there.
     pub(super) fn write(
         &self,
         stream: &mut impl Write,
@@ -65,6 +84,9 @@ impl Plugin {
         members: &[Member],
         licence: Option<&String>,
     ) -> io::Result<()> {
+        if self.is_whole {
+            return self.write_whole(stream, zip, members, licence);
+        }
         let root = format!("plugins/{}", self.slug);
         let manifest = serde_json::to_string(&self.manifest())?;
         write_text(
@@ -75,16 +97,29 @@ impl Plugin {
         if let Some(text) = licence {
             write_text(stream, &format!("{root}/skills/LICENSE.txt"), text)?;
         }
-        for member in members {
-            let path = self.path_of(member);
-            let mode = if member.executable {
-                "100755"
-            } else {
-                "100644"
-            };
-            write_file(stream, &path, mode, member.size, Content::of(zip, member)?)?;
-        }
-        Ok(())
+        members
+            .iter()
+            .try_for_each(|member| self.write_member(stream, zip, member))
+    }
+
+    pub(super) fn write_member(
+        &self,
+        stream: &mut impl Write,
+        zip: &Archive<Object>,
+        member: &Member,
+    ) -> io::Result<()> {
+        let mode = if member.executable {
+            "100755"
+        } else {
+            "100644"
+        };
+        write_file(
+            stream,
+            &self.path_of(member),
+            mode,
+            member.size,
+            Content::of(zip, member)?,
+        )
     }
 }
 
@@ -101,10 +136,9 @@ pub(super) fn write_index(
         ..plugin.manifest()
     });
     let mut entries = Vec::from_iter(entries);
-    let version;
     if let Some(bundle) = bundle {
-        version = version_of_bundle(plugins);
-        entries.push(write_bundle(stream, bundle, &version, plugins)?);
+        let skills = Vec::from_iter(plugins.iter().copied().filter(|one| !one.is_whole));
+        entries.push(write_bundle(stream, bundle, &skills)?);
     }
     let index = Index {
         name,
@@ -129,7 +163,6 @@ fn version_of_bundle(plugins: &[&Plugin]) -> String {
 fn write_bundle<'a>(
     stream: &mut impl Write,
     name: &'a str,
-    version: &'a str,
     plugins: &[&Plugin],
 ) -> io::Result<Manifest<'a>> {
     writeln!(stream, "D collection")?;
@@ -147,7 +180,7 @@ fn write_bundle<'a>(
     }
     let mut manifest = Manifest {
         name,
-        version,
+        version: version_of_bundle(plugins),
         description: "All of this collection's skills. It follows the collection as that changes.",
         source: None,
     };
@@ -174,7 +207,7 @@ fn write_index_for_codex(stream: &mut impl Write, mut index: Index) -> io::Resul
     for slug in slugs {
         let mut manifest = Manifest {
             name: slug,
-            version: "0.0.0-blocked",
+            version: "0.0.0-blocked".into(),
             description: "Blocked on the hub. This plugin is empty.",
             source: None,
         };
@@ -187,7 +220,7 @@ fn write_index_for_codex(stream: &mut impl Write, mut index: Index) -> io::Resul
     write_text(stream, ".agents/plugins/marketplace.json", &text)
 }
 
-fn write_text(stream: &mut impl Write, path: &str, text: &str) -> io::Result<()> {
+pub(super) fn write_text(stream: &mut impl Write, path: &str, text: &str) -> io::Result<()> {
     write_file(stream, path, "100644", text.len() as u64, text.as_bytes())
 }
 

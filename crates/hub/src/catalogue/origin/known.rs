@@ -163,6 +163,7 @@ pub(super) async fn candidates(
         CROSS JOIN versions v
         CROSS JOIN items i
         WHERE k.source_id IN ({rows}) AND v.skill_id = k.id AND i.id = v.item_id
+          AND k.path NOT LIKE '%//%'
           AND v.version = COALESCE(
               k.live_version,
               (SELECT version FROM versions WHERE skill_id = k.id ORDER BY number DESC LIMIT 1)
@@ -175,7 +176,7 @@ pub(super) async fn candidates(
                 FALSE AS is_behind, CAST(NULL AS TEXT) AS reason
          FROM items i
          WHERE i.source_id IN ({{rows}}) AND {state} IN ('pending', 'conflict', 'rejected')
-           AND ({state} <> 'rejected' OR {is_member})
+           AND ({state} <> 'rejected' OR {is_member}) AND i.path NOT LIKE '%//%'
            AND NOT EXISTS (
                SELECT 1 FROM skills k
                WHERE k.source_id = i.source_id AND k.path = i.path AND k.live_item IS NOT NULL

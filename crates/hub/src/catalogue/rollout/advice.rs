@@ -28,6 +28,9 @@ pub(super) fn notes(agent: ManagedAgent, plan: &Plan) -> Vec<String> {
     if plan.enabled().next().is_none() {
         notes.push("No collection is chosen, so this installs nothing.".into());
     }
+    if plan.marketplaces.iter().any(|one| one.enabled.len() > 1) {
+        notes.push("Plugins are named one by one. Make the settings again when a collection gains or loses one.".into());
+    }
     if matches!(plan.allowed, Allowed::Listed(_)) {
         notes.push(
             "The hub has no host name to itself, so only the marketplaces named here are allowed. \

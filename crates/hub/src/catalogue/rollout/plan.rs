@@ -27,8 +27,8 @@ pub(super) struct Marketplace {
     pub team: String,
     collection: Option<String>,
     pub public: bool,
-    /// The plugin that everyone gets, as `PLUGIN@MARKETPLACE`.
-    pub enabled: Option<String>,
+    /// The plugins that everyone gets, each as `PLUGIN@MARKETPLACE`. The first has all the skills.
+    pub enabled: Vec<String>,
 }
 
 /// The marketplaces that people may use.
@@ -51,13 +51,14 @@ impl Plan {
             .map_err(|error| ErrorKind::Invalid.error(format!("`{hub}` is no address: {error}")))?;
         let mut marketplaces = Vec::new();
         for typed in &filter.collection {
-            let collection = collections::get_typed(store, caller, typed)
-                .await?
-                .collection;
+            let detail = collections::get_typed(store, caller, typed).await?;
+            let plugins = detail.plugins_as_added().into_iter().map(|one| one.slug);
+            let collection = detail.collection;
             let (team, slug) = (collection.namespace, collection.slug);
             let name = marketplace_name(&team, Some(&slug));
+            let enabled = [bundle_name(&team, &slug)].into_iter().chain(plugins);
             marketplaces.push(Marketplace {
-                enabled: Some(format!("{}@{name}", bundle_name(&team, &slug))),
+                enabled: enabled.map(|plugin| format!("{plugin}@{name}")).collect(),
                 url: format!("{hub}{}", marketplace_path(&team, Some(&slug))),
                 public: collection.public,
                 name,
@@ -79,7 +80,7 @@ impl Plan {
             team: team.name,
             collection: None,
             public: team.public,
-            enabled: None,
+            enabled: Vec::new(),
         }));
         let host = address.host_str().unwrap_or_default();
         let allowed = match address.domain().filter(|_| address.port().is_none()) {
@@ -103,9 +104,7 @@ impl Plan {
     }
 
     pub fn enabled(&self) -> impl Iterator<Item = &String> {
-        self.marketplaces
-            .iter()
-            .filter_map(|one| one.enabled.as_ref())
+        self.marketplaces.iter().flat_map(|one| &one.enabled)
     }
 }
 

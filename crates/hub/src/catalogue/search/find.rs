@@ -55,10 +55,23 @@ async fn reach_of(store: &Store, caller: &Caller, filter: &SearchFilter) -> Resu
         None => None,
     };
     let (namespace, source) = (namespace.as_deref(), filter.source.as_deref());
-    let mut reach = Reach::of(&mut store.db.read().await?, caller, namespace, source).await?;
+    let mut reach = Reach::of(
+        &mut store.db.read().await?,
+        caller,
+        filter.kind,
+        namespace,
+        source,
+    )
+    .await?;
     if let Some(typed) = &filter.collection {
         let collection = collections::get_typed(store, caller, typed).await?;
-        reach.narrow_to(collection.skills.iter().map(|skill| skill.id));
+        reach.narrow_to(
+            collection
+                .skills
+                .iter()
+                .chain(&collection.plugins)
+                .map(|skill| skill.id),
+        );
     }
     Ok(reach)
 }

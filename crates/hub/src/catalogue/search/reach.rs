@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use headwater_access::Caller;
 use headwater_protocol::Result;
-use headwater_protocol::api::{Role, namespace_name};
+use headwater_protocol::api::{PackageKind, Role, namespace_name};
 use headwater_search::{Entry, key_of};
 use headwater_store::{Connection, sql};
 use serde::Deserialize;
@@ -23,11 +23,20 @@ struct Team {
     public: bool,
 }
 
+/// Live plugins have a namespace of their own in the index, so they sway no search for skills.
+pub(super) fn indexed_under(namespace: &str, kind: PackageKind) -> String {
+    match kind {
+        PackageKind::Skill => namespace.into(),
+        PackageKind::Plugin => format!("{namespace}/plugins"),
+    }
+}
+
 impl Reach {
     /// What the caller may see of this namespace and of the sources with this name, or else of all.
     pub async fn of(
         db: &mut Connection,
         caller: &Caller,
+        kind: PackageKind,
         namespace: Option<&str>,
         source: Option<&str>,
     ) -> Result<Self> {
@@ -35,7 +44,8 @@ impl Reach {
         let teams: Vec<Team> = db.all(sql!(teams, namespace.map(namespace_name))).await?;
         let namespaces = teams.iter().filter_map(|team| {
             let is_member = caller.has(&team.name, Role::Member);
-            (is_member || team.public).then(|| (key_of(&team.name), is_member))
+            (is_member || team.public)
+                .then(|| (key_of(&indexed_under(&team.name, kind)), is_member))
         });
         let mut reach = Self {
             namespaces: namespaces.collect(),

@@ -4,12 +4,14 @@ use foldhash::HashSet;
 use headwater_core::Digest;
 use headwater_protocol::Result;
 use headwater_search::{Document, Snapshot, key_of};
-use headwater_skill::{MANIFEST, Sketch, archive};
+use headwater_skill::plugin::README;
+use headwater_skill::{MANIFEST, PackageKind, Sketch, archive};
 use headwater_store::{Connection, Store, sql, unindexed};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::changes;
+use super::reach::indexed_under;
 use crate::catalogue::visible::NEEDS_NO_CREDENTIALS;
 use crate::contents::archives::unreadable;
 use crate::review::item::OPEN;
@@ -43,6 +45,8 @@ pub(super) struct Row {
     id: i64,
     content: i64,
     namespace: String,
+    /// The place of a live version.
+    path: Option<String>,
     source_id: i64,
     is_confidential: bool,
     slug: String,
@@ -114,7 +118,7 @@ impl Shelf {
     pub(super) async fn rows(self, db: &mut Connection, ids: &[i64]) -> Result<Vec<Row>> {
         let query = match self {
             Self::Live => "
-                SELECT k.id, k.namespace, k.source_id, k.slug, FALSE AS is_confidential,
+                SELECT k.id, k.namespace, k.path, k.source_id, k.slug, FALSE AS is_confidential,
                        i.name, i.archive_digest AS archive, c.id AS content, c.description, c.sketch,
                        (SELECT string_agg(slug, ' ') FROM former_slugs WHERE skill_id = k.id)
                            AS former_slugs
@@ -127,7 +131,7 @@ impl Shelf {
                 "SELECT i.id, i.namespace, i.source_id, COALESCE(i.claim, '') AS slug,
                         NOT ({NEEDS_NO_CREDENTIALS}) AS is_confidential,
                         i.name, NULL AS archive, c.id AS content, c.description, '' AS sketch,
-                        NULL AS former_slugs
+                        NULL AS former_slugs, NULL AS path
                  FROM items i
                  CROSS JOIN sources
                  CROSS JOIN contents c
@@ -149,7 +153,10 @@ impl Row {
         Ok(Document {
             id: self.id,
             content: self.content,
-            namespace: self.namespace,
+            namespace: indexed_under(
+                &self.namespace,
+                PackageKind::at(&self.path.unwrap_or_default()),
+            ),
             source: self.source_id,
             is_confidential: self.is_confidential,
             slug: self.slug,
@@ -170,7 +177,12 @@ fn manifest_of(store: &Store, archive: Digest) -> Result<String> {
         opened => opened?,
     };
     let zip = object.as_archive();
-    match zip.and_then(|zip| zip.start_of(&zip.member(MANIFEST)?, MOST_BYTES)) {
+    match zip.and_then(|zip| {
+        zip.start_of(
+            &zip.member(MANIFEST).or_else(|_| zip.member(README))?,
+            MOST_BYTES,
+        )
+    }) {
         Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
         Err(error @ archive::Error::Io(_)) => Err(unreadable(error)),
         Err(_) => Ok(String::new()),

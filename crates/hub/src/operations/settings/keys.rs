@@ -50,12 +50,22 @@ pub(super) const KEYS: &[Key] = &[
     Key {
         name: "limits.files",
         default: "100",
-        about: "The most files in a package",
+        about: "The most files in a skill",
     },
     Key {
         name: "limits.package_size",
         default: "100 MiB",
-        about: "The largest package, unpacked",
+        about: "The largest skill, unpacked",
+    },
+    Key {
+        name: "limits.plugin_files",
+        default: "2000",
+        about: "The most files in a plugin",
+    },
+    Key {
+        name: "limits.plugin_size",
+        default: "200 MiB",
+        about: "The largest plugin, unpacked",
     },
     Key {
         name: "notify.webhook",

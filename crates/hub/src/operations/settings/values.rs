@@ -82,6 +82,11 @@ impl Settings {
                 file_size: typed.read("limits.file_size", |text| size(text, most.file_size))?,
                 package_size: typed
                     .read("limits.package_size", |text| size(text, most.package_size))?,
+                plugin_files: typed
+                    .read("limits.plugin_files", |text| count(text, 1..=most.files))?,
+                plugin_size: typed
+                    .read("limits.plugin_size", |text| size(text, most.package_size))?,
+                ..Limits::default()
             },
             lease: typed.read("lease.duration", |text| duration(text, SECOND..=DAY))?,
             namespace_backlog: Marks {

@@ -9,7 +9,9 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::aim::Aim;
+use super::standing::block_of_version;
 use crate::catalogue::publish::{self, Blocking};
+use crate::contents::parts;
 use crate::jobs::news::{self, Topic, inert};
 use crate::review::decisions::{self, Decider, Entry};
 use crate::review::item;
@@ -44,16 +46,15 @@ pub(super) async fn carry_out(
     by: Decider<'_>,
     contents: &[Digest],
 ) -> Result<Vec<Turned>> {
-    let query = "
+    let contents = parts::with_holders(tx, contents).await?;
+    let query = concat!("
         SELECT v.skill_id, k.source_id, k.namespace, k.slug, v.version, v.item_id, k.live_version,
-               v.block_id AS old_block,
-               (SELECT MAX(block_id) FROM blocked
-                WHERE key = c.hash AND namespace IN ('', k.namespace)) AS new_block
+               v.block_id AS old_block, ", block_of_version!(), " AS new_block
         FROM contents c
         CROSS JOIN items i
         CROSS JOIN versions v
         CROSS JOIN skills k
-        WHERE c.hash IN ({rows}) AND i.content_id = c.id AND v.item_id = i.id AND k.id = v.skill_id";
+        WHERE c.hash IN ({rows}) AND i.content_id = c.id AND v.item_id = i.id AND k.id = v.skill_id");
     let mut versions: Vec<Turned> = tx.all(sql!(query).list(contents)).await?;
     versions.retain(|one| one.old_block != one.new_block);
     versions.sort_by_cached_key(Turned::name);

@@ -4,6 +4,8 @@
 //! skill or a source also keeps whatever arrives there later from being approved. It does not take
 //! in those later bytes, or a blocked source could block any skill by copying it.
 //!
+//! A plugin is held by each block that holds a skill in it.
+//!
 //! A purge is a block of the whole hub whose bytes are erased, so that it cannot be lifted.
 
 mod aim;

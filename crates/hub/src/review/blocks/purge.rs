@@ -4,6 +4,7 @@ use headwater_access::Caller;
 use headwater_core::Digest;
 use headwater_protocol::api::{Action, BlockReach, ReachedItem, ReviewState, TakeBack};
 use headwater_protocol::{ErrorKind, Result};
+use headwater_skill::place;
 use headwater_store::{Connection, Store, Tx, platform, sql};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -14,7 +15,7 @@ use super::effect::Deed;
 use super::{erase, near, reach};
 use crate::catalogue::search::vectors;
 use crate::contents::likeness::{self, Shelf};
-use crate::contents::{licences, table};
+use crate::contents::{licences, parts, table};
 use crate::jobs::attempt::attempt;
 use crate::jobs::queue::{self, Job};
 use crate::review::decisions::{self, Decider, Entry};
@@ -52,6 +53,8 @@ pub async fn purge(store: &Store, caller: &Caller, request: &TakeBack) -> Result
     let mut tx = platform::begin_visible_change(&store.db).await?;
     let mut reach = reach::of(&mut tx, &aim).await?;
     check_is_as_shown(&reach, request)?;
+    // A plugin has the secret too.
+    reach.contents = parts::with_holders(&mut tx, &reach.contents).await?;
     let sources = holders_of(&mut tx, &reach.contents).await?.into_iter();
     let sources = sources.map(|one| one.source_id).sorted().dedup();
     tx.lock("sources", &sources.collect_vec()).await?;
@@ -152,5 +155,8 @@ async fn add_look_alikes(db: &mut Connection, hash: Digest, reach: &mut BlockRea
         WHERE c.id IN ({rows}) AND NOT c.purged AND i.content_id = c.id";
     reach.related = db.all::<ReachedItem>(sql!(items).list(others)).await?;
     reach.related.sort_by_key(|item| item.id);
+    for item in &mut reach.related {
+        item.path = place::shown(&item.path);
+    }
     near::fill_in(db, reach).await
 }

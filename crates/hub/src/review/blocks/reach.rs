@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use headwater_core::Digest;
 use headwater_protocol::Result;
 use headwater_protocol::api::{BlockReach, ReachedItem, ReachedVersion};
+use headwater_skill::place;
 use headwater_store::{Connection, sql, unindexed};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -12,6 +13,7 @@ use serde_json::json;
 
 use super::aim::Aim;
 use crate::catalogue::visible::IS_OFFERED;
+use crate::contents::parts;
 use crate::review::item::OPEN;
 
 #[derive(Deserialize)]
@@ -36,15 +38,16 @@ struct OfferedRow {
 /// It has no near copies yet, as looking for those must not hold up a block.
 pub(super) async fn of(db: &mut Connection, aim: &Aim) -> Result<BlockReach> {
     let contents = aim.contents(db).await?;
-    let versions = versions_with(db, aim, &contents).await?;
-    let items = open_items_with(db, aim, &contents).await?;
+    let held = parts::with_holders(db, &contents).await?;
+    let versions = versions_with(db, aim, &held).await?;
+    let items = open_items_with(db, aim, &held).await?;
     let names = versions.iter().map(|one| &one.skill).collect_vec();
     let ids = items.iter().map(|one| one.id).collect_vec();
     Ok(BlockReach {
         digest: Digest::of(json!([aim.namespace, contents, names, ids]).to_string()),
         subject: aim.subject.clone(),
         namespace: aim.namespace.clone(),
-        collections: collections_with(db, aim, &contents).await?,
+        collections: collections_with(db, aim, &held).await?,
         is_standing: !aim.places().is_empty(),
         is_foreign: aim.is_foreign,
         near: Vec::new(),
@@ -120,6 +123,9 @@ async fn open_items_with(
     );
     let mut items: Vec<ReachedItem> = db.all(sql!(query, aim.scope()).list(contents)).await?;
     items.sort_by_key(|item| item.id);
+    for item in &mut items {
+        item.path = place::shown(&item.path);
+    }
     Ok(items)
 }
 

@@ -8,7 +8,7 @@ use headwater_store::{Connection, Store, sql};
 /// SQL: why the item `i`, of the content `c` and the source `s`, cannot be approved. It is null
 /// unless it is blocked. `k` is the skill that it would update.
 pub(crate) const REASON_AGAINST_ITEM: &str = "(
-    SELECT reason FROM blocks WHERE id = (
+    SELECT reason FROM blocks WHERE id = COALESCE((
         SELECT MAX(block_id) FROM blocked
         WHERE key IN (
                 c.hash, c.hash_without_bits,
@@ -16,8 +16,34 @@ pub(crate) const REASON_AGAINST_ITEM: &str = "(
               )
           AND namespace IN ('', i.namespace)
           AND (key NOT LIKE '%:%' OR i.state IN ('pending', 'conflict'))
-    )
+    ), CASE WHEN i.path LIKE '%//%' THEN (
+        SELECT MAX(block_id) FROM blocked
+        WHERE namespace IN ('', i.namespace) AND key IN (
+            SELECT hash FROM parts WHERE content_id = c.id
+            UNION ALL
+            SELECT 'skill:' || held.id
+            FROM parts p CROSS JOIN contents part CROSS JOIN items alone CROSS JOIN skills held
+            WHERE p.content_id = c.id AND part.hash = p.hash AND alone.content_id = part.id
+              AND +alone.source_id = i.source_id AND i.state IN ('pending', 'conflict')
+              AND held.source_id = alone.source_id AND held.path = alone.path
+        )
+    ) END)
 )";
+
+/// SQL for the block that holds a version of the skill `k` with the content `c`, if one does. A
+/// block of those very bytes comes before one of a skill in them.
+macro_rules! block_of_version {
+    () => {
+        "COALESCE((
+            SELECT MAX(block_id) FROM blocked WHERE key = c.hash AND namespace IN ('', k.namespace)
+        ), CASE WHEN k.path LIKE '%//%' THEN (
+            SELECT MAX(block_id) FROM parts p CROSS JOIN blocked
+            WHERE p.content_id = c.id AND key = p.hash AND namespace IN ('', k.namespace)
+        ) END)"
+    };
+}
+
+pub(crate) use block_of_version;
 
 /// SQL for the rows of [`Block`]s, from `blocks b`. Go on with `WHERE`.
 pub(super) const BLOCKS: &str = r#"

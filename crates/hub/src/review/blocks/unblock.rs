@@ -10,6 +10,7 @@ use itertools::Itertools;
 use super::aim::{Aim, Thing};
 use super::effect::{self, Deed, Turned};
 use super::standing::BLOCKS;
+use crate::contents::parts;
 use crate::review::decisions::Decider;
 
 /// Lifts the blocks that were made of this target. For a skill, those of its versions go too.
@@ -27,7 +28,8 @@ pub async fn unblock(store: &Store, caller: &Caller, request: &TakeBack) -> Resu
         released.extend(take_out(&mut tx, &aim, &contents).await?);
     }
 
-    let remaining = holding(&mut tx, caller, &aim, &contents).await?;
+    let with_skills = parts::with_parts(&mut tx, &contents).await?;
+    let remaining = holding(&mut tx, caller, &aim, &with_skills).await?;
     if released.is_empty()
         && let Some(obstacle) = remaining.first()
     {

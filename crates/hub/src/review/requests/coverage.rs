@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use headwater_protocol::Result;
 use headwater_protocol::api::{ReviewState, Wish};
+use headwater_skill::PackageKind;
 use headwater_store::{Connection, Tx, row, sql, unindexed};
 use headwater_upstream::Pasted;
 use itertools::Itertools;
@@ -23,6 +24,13 @@ pub(super) struct Offered {
     state: ReviewState,
 }
 
+impl Offered {
+    /// A request is for skills, and never for a plugin.
+    fn is_covered_by(&self, part: &Part) -> bool {
+        PackageKind::at(&self.path).is_skill() && part.covers(&self.path, &self.name)
+    }
+}
+
 /// For each path that `part` names: its live version, or else its latest item.
 pub(super) async fn offered(db: &mut Connection, source: i64, part: &Part) -> Result<Vec<Offered>> {
     let query = format!(
@@ -37,7 +45,7 @@ pub(super) async fn offered(db: &mut Connection, source: i64, part: &Part) -> Re
         state = unindexed("state"),
     );
     let mut all: Vec<Offered> = db.all(sql!(query, source)).await?;
-    all.retain(|one| part.covers(&one.path, &one.name));
+    all.retain(|one| one.is_covered_by(part));
     all.sort_by_key(|one| (one.state != ReviewState::Approved, -one.id));
     Ok(all.into_iter().unique_by(|one| one.path.clone()).collect())
 }
@@ -99,7 +107,7 @@ pub(crate) async fn take_in(tx: &mut Tx, source: &Source, paths: &[&str]) -> Res
     for request in requests {
         let mut wanted = new
             .iter()
-            .filter(|one| request.part.covers(&one.path, &one.name))
+            .filter(|one| one.is_covered_by(&request.part))
             .collect_vec();
         if wanted.is_empty() {
             continue;

@@ -69,6 +69,7 @@ fn result(source: Standing, packages: Vec<Package>) -> SourceResult {
         status,
         reason,
         note: source.note,
+        unfollowed_plugins: source.unfollowed.filter(|_| was_read),
         packages: packages.into_iter().map(Package::result).collect(),
     }
 }

@@ -6,6 +6,7 @@ use headwater_core::{Reference, Time};
 use headwater_protocol::Result;
 use headwater_protocol::api::{Role, SourceState};
 use headwater_protocol::work::{FaultKind, WorkerInfo};
+use headwater_skill::plugin::Sighting;
 use headwater_store::{Connection, sql};
 use serde::Deserialize;
 
@@ -28,6 +29,7 @@ pub(super) struct Standing {
     pub tag: Option<String>,
     pub listed_commit: Option<ObjectId>,
     pub note: Option<String>,
+    pub unfollowed: Option<Sighting>,
     pub ticket: i64,
     /// The only packages that the sync is about.
     pub paths: Option<Vec<String>>,
@@ -82,7 +84,7 @@ pub(super) async fn all(db: &mut Connection, caller: &Caller, sync: &str) -> Res
     // One statement, so that a package passing from one pair of hands to the next is never missed.
     let query = format!(
         "SELECT s.id, s.name, s.namespace, s.state, s.listed_commit, y.ticket, y.paths,
-                s.git_ref, r.tag, r.lead, r.note, COALESCE(r.on_trial, FALSE) AS on_trial,
+                s.git_ref, s.unfollowed, r.tag, r.lead, r.note, COALESCE(r.on_trial, FALSE) AS on_trial,
                 t.answered, t.work, t.is_platform, t.due_at, t.waiting_in, t.needs_room,
                 t.fault, t.reason,
                 COALESCE(t.due_at <= $2, FALSE) AS is_due,

@@ -25,8 +25,9 @@ pub async fn start(
     };
     let namespace = request.namespace.as_deref();
     if request.sources.is_empty() {
-        if request.reference.is_some() || !request.only.is_empty() {
-            let error = ErrorKind::Invalid.error("a ref or a path is given, but no source");
+        if request.reference.is_some() || !request.only.is_empty() || request.plugins {
+            let error =
+                ErrorKind::Invalid.error("a ref, a path or `plugins` is given, but no source");
             return Err(error.hint("Name the repository that it is in"));
         }
         let mut tx = platform::begin(&store.db).await?;

@@ -74,7 +74,7 @@ impl<'a> Offer<'a> {
     pub async fn get(&self, wanted: &SkillRef) -> Result<Skill> {
         let skill = skills::get(&self.call.store, &self.call.who, wanted).await?;
         if self.includes(&skill) {
-            return Ok(skill);
+            return skill.require_a_skill();
         }
         Err(ErrorKind::NotFound.error(format!(
             "this connection is narrowed to {}, which does not offer {wanted}",

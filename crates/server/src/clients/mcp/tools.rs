@@ -9,7 +9,7 @@ use headwater_hub::catalogue::installs::Fetched;
 use headwater_hub::catalogue::{search, versions};
 use headwater_protocol::api::{SearchFilter, Skill, SkillDetail};
 use headwater_protocol::{ErrorKind, Result};
-use headwater_skill::{File, MANIFEST};
+use headwater_skill::{File, MANIFEST, PackageKind};
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -135,6 +135,7 @@ async fn search_skills(offer: &Offer<'_>, arguments: Value) -> Result<Answer> {
         return some_skills(offer, page).await;
     }
     let filter = SearchFilter {
+        kind: PackageKind::Skill,
         q: query,
         namespace: offer.filter.namespace.clone(),
         collection: offer.filter.collection.clone(),

@@ -36,6 +36,8 @@ struct DecisionForm {
     copy: Vec<String>,
     #[serde(default)]
     with_equal: bool,
+    #[serde(default)]
+    with_skills: bool,
     reason: Option<String>,
 }
 
@@ -95,6 +97,7 @@ async fn decide(call: &Call, form: DecisionForm) -> Result<String> {
         slugs: parse_shown(&form.slug, |slug| Some(slug.into()))?,
         copies: parse_shown(&form.copy, |item| item.parse().ok())?,
         alone: !form.with_equal,
+        with_skills: form.with_skills,
         duplicate: form.verdict == Verdict::Dismiss,
         ids: form.ids,
         reason: form.reason,

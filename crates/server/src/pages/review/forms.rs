@@ -92,6 +92,12 @@ fn approve_or_reject(detail: &ReviewDetail, copy: Option<i64>) -> Markup {
         @if !detail.equal.is_empty() {
             (with_equal(html! { "With its equals, " (items(&detail.equal)) }))
         }
+        @if !detail.with_skills.is_empty() {
+            label.tick {
+                input type="checkbox" name="with_skills" value="true" checked;
+                " Also approve the skills in it: " (items(&detail.with_skills))
+            }
+        }
         @if let Some(doubt) = item.doubt() {
             p.quiet { "Approving needs a reason, as it has " (doubt) "." }
             (reason_field(Reason::Required))

@@ -15,8 +15,8 @@ use crate::http::{Call, InItem, MEMBER, Routes};
 use crate::pages::blocks::{block_button, purge_button};
 use crate::pages::changes::{self, Links, Targets};
 use crate::pages::large::SLOT;
-use crate::pages::parts::{fact, licence, short_hash, text};
-use crate::pages::{capabilities, history};
+use crate::pages::parts::{badge, fact, licence, short_hash, text};
+use crate::pages::{capabilities, history, plugins};
 
 /// A longer list of files starts folded.
 const FEW_FILES: usize = 12;
@@ -41,13 +41,19 @@ async fn show(call: Call, InItem { id, options }: InItem) -> Result<Response> {
     };
     let page = html! {
         .heading {
-            h1 { (name(item)) " " (state(item)) }
+            h1 {
+                (name(item)) " " (state(item))
+                @if item.kind.is_plugin() {
+                    " " (badge("plugin"))
+                }
+            }
             p.actions { (ways_on(&call, id).await?) }
         }
         p.lead { (text(&item.description)) }
         .columns {
             div {
                 (warnings(item))
+                (plugins::runs(item.kind, &item.capabilities.runs, item.updates.is_some(), &|one| targets.link(&one.file, one.line)))
                 (wishes(&detail))
                 (refusals(&call, &detail.refusals))
                 (copies::panel(item))
@@ -56,6 +62,7 @@ async fn show(call: Call, InItem { id, options }: InItem) -> Result<Response> {
                 }
                 (findings(item, &targets))
                 (capabilities::panel(&item.capabilities, item.updates.is_some(), &to_line))
+                (plugins::skills_inside(&detail.skills))
                 (copies::comparison(item, &options, diffs.is_empty()))
                 (SLOT)
             }
@@ -100,6 +107,12 @@ fn places(item: &ReviewItem) -> impl Iterator<Item = (&str, usize)> {
     let passages = item.adds.iter().flat_map(|adds| &adds.passages);
     findings
         .chain(capabilities)
+        .chain(
+            item.capabilities
+                .runs
+                .iter()
+                .map(|one| (&*one.file, one.line)),
+        )
         .chain(passages.map(|one| (&*one.file, one.line)))
 }
 

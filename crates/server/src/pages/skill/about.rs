@@ -4,7 +4,9 @@ use axum::response::Response;
 use headwater_hub::catalogue::versions;
 use headwater_hub::contents::reading::Content;
 use headwater_protocol::Result;
-use headwater_protocol::api::{SkillDetail, SkillFilter, SkillRef, UNNAMED_SOURCE, Upstream};
+use headwater_protocol::api::{
+    PackageKind, SkillDetail, SkillFilter, SkillRef, UNNAMED_SOURCE, Upstream,
+};
 use headwater_skill::Severity;
 use maud::{Markup, html};
 
@@ -13,7 +15,7 @@ use super::heading::{Tab, heading};
 use crate::http::Call;
 use crate::pages::large::SLOT;
 use crate::pages::parts::{badge, encoded, fact, licence, link, short_hash, text, with_query};
-use crate::pages::{capabilities, changes, install, markdown};
+use crate::pages::{capabilities, changes, install, markdown, plugins};
 
 const MOST_FINDINGS: usize = 5;
 
@@ -28,13 +30,20 @@ pub(super) async fn show(call: Call, wanted: SkillRef) -> Result<Response> {
     let skill = &detail.skill;
     let content = versions::content(&call.store, skill).await?;
     let files = format!("/api/v1{}/files", skill.pinned().path());
+    let manifest = content.manifest(&call.store).await?;
     let page = html! {
         (heading(&call, skill, Tab::About))
         .columns {
             div {
                 (high_findings(&detail))
-                (install::skill_lines(&call, &detail, &wanted))
-                article.panel.markdown { (SLOT) }
+                (plugins::around(&detail))
+                @match skill.kind {
+                    PackageKind::Skill => (install::skill_lines(&call, &detail, &wanted)),
+                    PackageKind::Plugin => (install::plugin_lines(&call, &detail, &wanted)),
+                }
+                (plugins::runs(skill.kind, &detail.capabilities.runs, false, &|one| format!("{files}/{}", encoded(&one.file))))
+                (plugins::skills_inside(&detail.skills))
+                article.panel.markdown hidden[manifest.is_empty()] { (SLOT) }
                 (capabilities::panel(&detail.capabilities, false, &|one| format!("{files}/{}", encoded(&one.file))))
             }
             aside {
@@ -46,7 +55,6 @@ pub(super) async fn show(call: Call, wanted: SkillRef) -> Result<Response> {
             }
         }
     };
-    let manifest = content.manifest(&call.store).await?;
     let manifest = markdown::manifest(manifest, files);
     call.page_around(&wanted.to_string(), page, manifest).await
 }

@@ -32,6 +32,9 @@ pub(super) fn heading(call: &Call, skill: &Skill, current: Tab) -> Markup {
                 }
             }
             " "
+            @if skill.kind.is_plugin() {
+                (badge("plugin")) " "
+            }
             @if !skill.public {
                 (badge("members only"))
             }

@@ -21,6 +21,8 @@ pub(super) struct FollowingForm {
     /// One a line.
     #[serde(default)]
     only: String,
+    #[serde(default)]
+    plugins: bool,
     /// What the page showed, so that a stale one undoes nobody's change.
     shown: String,
 }
@@ -33,7 +35,7 @@ pub(super) async fn set(call: Call, Id { id }: Id, form: FollowingForm) -> Resul
     let only = lines.filter(|line| !line.is_empty());
     let only = only.map(String::from).sorted().collect_vec();
     let has_new_ref = reference.trim() != source.reference.to_string();
-    if has_new_ref || only != source.only {
+    if has_new_ref || only != source.only || form.plugins != source.plugins {
         if form.shown != shown(&source) {
             return Err(ErrorKind::Conflict
                 .error("what this source follows has changed since the page was shown")
@@ -42,6 +44,7 @@ pub(super) async fn set(call: Call, Id { id }: Id, form: FollowingForm) -> Resul
         let change = SourceChange::Set {
             reference: has_new_ref.then_some(reference),
             only: Some(only),
+            plugins: Some(form.plugins),
         };
         sources::change(&call.store, &call.github, &call.who, id, &change).await?;
     }
@@ -49,7 +52,7 @@ pub(super) async fn set(call: Call, Id { id }: Id, form: FollowingForm) -> Resul
 }
 
 fn shown(source: &Source) -> String {
-    let state = serde_json::json!([source.reference, source.only]);
+    let state = serde_json::json!([source.reference, source.only, source.plugins]);
     Digest::of(state.to_string()).to_string()
 }
 
@@ -83,6 +86,15 @@ fn form(source: &Source) -> Markup {
                 "Folders or globs, one a line"
                 textarea name="only" rows="3" placeholder="Every path" { (source.only.join("\n")) }
             }
+            @if is_a_repository {
+                label.tick {
+                    input type="checkbox" name="plugins" value="true" checked[source.plugins];
+                    " Its plugins too"
+                    @if let Some(seen) = source.unfollowed_plugins {
+                        ". It has " (seen)
+                    }
+                }
+            }
             button { "Save" }
         }
     }
@@ -98,6 +110,9 @@ fn summary(source: &Source) -> Markup {
         }
         @if source.only.is_empty() {
             p.quiet { "Every path." }
+        }
+        @if source.plugins {
+            p { "Its plugins too." }
         }
     }
 }

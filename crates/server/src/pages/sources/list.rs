@@ -21,6 +21,8 @@ pub(super) struct AddForm {
     #[serde(rename = "ref")]
     reference: Option<String>,
     only: Option<String>,
+    #[serde(default)]
+    plugins: bool,
 }
 
 pub(super) async fn add(call: Call, _: Nothing, form: AddForm) -> Result<Response> {
@@ -34,6 +36,7 @@ pub(super) async fn add(call: Call, _: Nothing, form: AddForm) -> Result<Respons
         namespace: form.namespace,
         reference: form.reference,
         only: Vec::from_iter(form.only),
+        plugins: form.plugins,
     };
     match &sources::add(&call.store, &call.github, &call.who, &request).await?[..] {
         [one] => {
@@ -98,6 +101,10 @@ fn add_form(call: &Call, teams: &[Team]) -> Markup {
             input name="ref" placeholder="Ref, such as v*" aria-label="Ref" autocomplete="off";
             input name="only" placeholder="Only this folder or glob" aria-label="Only"
                 autocomplete="off";
+            label.tick {
+                input type="checkbox" name="plugins" value="true";
+                " Plugins too"
+            }
             (team)
             button.primary { "Add source" }
         }

@@ -40,7 +40,7 @@ fn row(call: &Call, package: &PackageResult, source_page: Option<&str>) -> Marku
     let has_failed = package.outcome == Outcome::Failed;
     html! {
         tr {
-            td { (text(&package.path)) }
+            td { (text(&package.label())) }
             td.tight { (badge(package.outcome)) }
             td {
                 (prose(package.reason.as_deref().unwrap_or_default()))
@@ -53,7 +53,9 @@ fn row(call: &Call, package: &PackageResult, source_page: Option<&str>) -> Marku
                     form.inline method="post" action=(action) {
                         (hidden_field("path", &package.path))
                         (Action::Retry.button("Retry"))
-                        (Action::Ignore.button("Ignore"))
+                        @if package.kind.is_skill() {
+                            (Action::Ignore.button("Ignore"))
+                        }
                     }
                 }
             }

@@ -1,0 +1,102 @@
+//! Whether a command fetches code that can change after the review.
+
+use itertools::Itertools;
+
+use crate::capabilities::packages::installed_by;
+
+/// Only a line that has one of these words can fetch anything that is known here.
+const FETCHERS: [&str; 21] = [
+    "bun", "bunx", "cargo", "curl", "deno", "docker", "gem", "git", "go", "npm", "npx", "pip",
+    "pip3", "pipx", "pnpm", "podman", "python", "python3", "uv", "uvx", "wget",
+];
+const INTERPRETERS: [&str; 7] = ["sh", "bash", "zsh", "python", "python3", "node", "iex"];
+const MOST_WORDS: usize = 200;
+
+/// What the first such line of a command or a script fetches.
+pub(super) fn fetched_by(text: &str) -> Option<String> {
+    let is_a_comment = |line: &&str| line.starts_with('#') || line.starts_with("//");
+    let lines = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !is_a_comment(line));
+    lines.into_iter().find_map(fetched_by_line)
+}
+
+fn fetched_by_line(line: &str) -> Option<String> {
+    let is_a_gap = |c: char| c.is_whitespace() || "\"'`,[]()".contains(c);
+    let commands = line.split([';', '&', '|']).map(|command| {
+        let words = command.split(is_a_gap).filter(|word| !word.is_empty());
+        words.take(MOST_WORDS).collect_vec()
+    });
+    let mut downloaded = None;
+    for words in commands {
+        let is_interpreted = words.iter().any(|word| INTERPRETERS.contains(word));
+        if downloaded.is_some() && is_interpreted {
+            return downloaded;
+        }
+        for start in words.iter().positions(|word| FETCHERS.contains(word)) {
+            let command = &words[start..];
+            if matches!(command[0], "curl" | "wget") {
+                let address = command.iter().find(|word| word.contains("://"));
+                downloaded = Some(address.map_or("a download", |word| word).to_owned());
+                if words[..start]
+                    .iter()
+                    .any(|word| INTERPRETERS.contains(word))
+                {
+                    return downloaded;
+                }
+            } else if let Some(what) = fetched_by_command(command) {
+                return Some(what);
+            }
+        }
+    }
+    None
+}
+
+fn fetched_by_command(words: &[&str]) -> Option<String> {
+    let unless_pinned =
+        |what: &str| (!words.iter().any(|word| is_pinned(word))).then(|| what.into());
+    match words {
+        ["docker" | "podman", "run", ..] => {
+            let has_a_digest = words.iter().any(|word| word.contains("@sha256:"));
+            (!has_a_digest).then(|| "a container image with no digest".into())
+        }
+        ["git", "clone" | "pull", ..] => unless_pinned("a git repository"),
+        ["deno" | "go", "run", rest @ ..] => {
+            let is_remote = |word: &&&str| word.contains([':', '@']) && !word.starts_with('-');
+            unless_pinned(rest.iter().find(is_remote)?)
+        }
+        ["uv", "run", rest @ ..] => {
+            let mut extras = rest
+                .iter()
+                .tuple_windows()
+                .filter(|(option, _)| **option == "--with");
+            extras
+                .find(|(_, name)| !is_pinned(name))
+                .map(|(_, name)| format!("pypi {name}"))
+        }
+        ["npm" | "pnpm" | "bun", "install" | "i", rest @ ..]
+            if rest.iter().all(|word| word.starts_with(['-', '>', '2'])) =>
+        {
+            let is_frozen = rest.contains(&"--frozen-lockfile");
+            (!is_frozen).then(|| "the npm packages that it depends on".into())
+        }
+        _ => installed_by(&words.join(" "))
+            .into_iter()
+            .find(|name| !is_pinned(name)),
+    }
+}
+
+/// Whether it names one version exactly, or a commit.
+fn is_pinned(name: &str) -> bool {
+    let Some((_, version)) = name.rsplit_once(['@', '#']).or(name.rsplit_once("==")) else {
+        return false;
+    };
+    let is_a_commit = version.len() >= 40 && version.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let release = version.trim_start_matches('v').split(['-', '+']).next();
+    let numbers = release.unwrap_or_default().split('.').collect_vec();
+    let is_a_number = |part: &&str| part.starts_with(|c: char| c.is_ascii_digit());
+    // To npm, `1.2` is a range.
+    let is_whole = numbers.len() >= 3 || name.contains("==");
+    is_a_commit || (is_whole && numbers.iter().all(is_a_number))
+}
