@@ -10,6 +10,7 @@ use super::manifest::{
 use super::runs::{self, Run};
 use super::unpinned;
 use crate::examine::Heading;
+use crate::text::{Form, Text};
 use crate::{
     File, LONGEST_DESCRIPTION, Problem, decode, is_prose, opens_as_manifest, read_front_matter,
 };
@@ -57,7 +58,11 @@ impl Reading {
                     .insert(path.to_ascii_lowercase(), decode(content).into());
             }
         } else if file.is_script() && !is_prose(path) {
-            let fetched = unpinned::fetched_by(&decode(content));
+            let text = decode(content);
+            let fetched = match Text::new(path, &text).form {
+                Form::Shell => unpinned::fetched_by(&text),
+                _ => unpinned::fetched_by_program(&text),
+            };
             self.fetches
                 .extend(fetched.map(|what| (path.clone(), what)));
         } else if is_prose(path) {

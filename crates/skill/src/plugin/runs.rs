@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::manifest::{MANIFESTS, is_inert};
 use super::marketplace::within_root;
 use super::reading::Reading;
-use super::unpinned;
+use super::unpinned::{self, DEPENDENCIES};
 use crate::{File, decode, reveal};
 
 const MOST_LISTED: usize = 300;
@@ -308,7 +308,11 @@ impl<'a> Finder<'a> {
                 Some(format!("{what}, in {}", script.path))
             })
         };
-        let unpinned = unpinned::fetched_by(command).or_else(through_a_script);
+        let unpinned = unpinned::fetched_by(command)
+            .or_else(through_a_script)
+            .or_else(|| self.fetched_by_package_script(command));
+        let is_locked = LOCK_FILES.iter().any(|name| self.files.contains_key(*name));
+        let unpinned = unpinned.filter(|what| !(is_locked && what.starts_with(DEPENDENCIES)));
         self.runs.push(Run {
             kind,
             name: shown(name),
@@ -319,6 +323,16 @@ impl<'a> Finder<'a> {
             digest,
             new: false,
         });
+    }
+
+    /// For a command such as `bun run start`.
+    fn fetched_by_package_script(&self, command: &str) -> Option<String> {
+        let mut words = command.split_whitespace();
+        words.find(|word| matches!(*word, "npm" | "pnpm" | "yarn" | "bun"))?;
+        let package = self.open("package.json")?.1?;
+        let mut scripts = words.filter_map(|word| package["scripts"][word].as_str());
+        let what = scripts.find_map(unpinned::fetched_by)?;
+        Some(format!("{what}, in package.json"))
     }
 
     /// A path may come after a variable for the plugin's root.

@@ -160,6 +160,33 @@ fn a_hook_changes_with_the_file_that_it_names() {
 }
 
 #[test]
+fn a_server_is_followed_into_its_script_but_not_into_prose() {
+    let servers =
+        r#"{"a": {"command": "bun", "args": ["run", "start"]}, "b": {"command": "python3 b.py"}}"#;
+    let package = r#"{"scripts": {"start": "bun install && bun a.ts"}}"#;
+    let unpinned = |more: &[(&str, &str)]| {
+        let runs = runs_of(&[&[(".mcp.json", servers), ("package.json", package)], more].concat());
+        runs.into_iter()
+            .filter_map(|run| run.unpinned)
+            .collect_vec()
+    };
+    assert_eq!(
+        unpinned(&[("b.py", r#"run(["pip", "install", "sdk"])"#)]),
+        [
+            "the npm packages that it depends on, in package.json",
+            "pypi sdk, in b.py"
+        ]
+    );
+    assert!(
+        unpinned(&[
+            ("bun.lock", ""),
+            ("b.py", "If pip install fails, it stops.")
+        ])
+        .is_empty()
+    );
+}
+
+#[test]
 fn only_an_exact_version_pins_what_is_fetched() {
     let commit = "0123456789".repeat(4);
     for command in [

@@ -10,6 +10,8 @@ const FETCHERS: [&str; 21] = [
     "pip3", "pipx", "pnpm", "podman", "python", "python3", "uv", "uvx", "wget",
 ];
 const INTERPRETERS: [&str; 7] = ["sh", "bash", "zsh", "python", "python3", "node", "iex"];
+/// What a bare `npm install` fetches. A lock file pins it.
+pub(super) const DEPENDENCIES: &str = "the npm packages that it depends on";
 const MOST_WORDS: usize = 200;
 
 /// What the first such line of a command or a script fetches.
@@ -20,6 +22,16 @@ pub(super) fn fetched_by(text: &str) -> Option<String> {
         .map(str::trim)
         .filter(|line| !is_a_comment(line));
     lines.into_iter().find_map(fetched_by_line)
+}
+
+/// In a program only a string can be a command. All else that looks like one is prose.
+pub(super) fn fetched_by_program(text: &str) -> Option<String> {
+    let quotes_a_fetcher = |line: &&str| {
+        let strings = line.split(['"', '\'']).skip(1).step_by(2);
+        let mut first_words = strings.filter_map(|string| string.split(' ').next());
+        first_words.any(|word| FETCHERS.contains(&word))
+    };
+    text.lines().filter(quotes_a_fetcher).find_map(fetched_by)
 }
 
 fn fetched_by_line(line: &str) -> Option<String> {
@@ -79,7 +91,7 @@ fn fetched_by_command(words: &[&str]) -> Option<String> {
             if rest.iter().all(|word| word.starts_with(['-', '>', '2'])) =>
         {
             let is_frozen = rest.contains(&"--frozen-lockfile");
-            (!is_frozen).then(|| "the npm packages that it depends on".into())
+            (!is_frozen).then(|| DEPENDENCIES.into())
         }
         _ => installed_by(&words.join(" "))
             .into_iter()
