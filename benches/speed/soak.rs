@@ -99,6 +99,8 @@ async fn one_run(Estate { client, .. }: &Estate, round: u64) -> [f64; 3] {
         .list(
             run,
             &Listing {
+                marketplaces: Vec::new(),
+                unfollowed: None,
                 commit,
                 packages,
                 skipped: vec![],

@@ -54,7 +54,7 @@ impl<'a> Fleet<'a> {
         for line in [
             "config set lease.duration 2s",
             "config set backlog.namespace.high 20000",
-            "source add acme/r0 acme/r1 acme/r2 acme/r3 acme/r4 acme/r5",
+            "source add acme/r0 acme/r1 acme/r2 acme/r3 acme/r4 acme/r5 --plugins",
         ] {
             desk.shell.ok(line);
         }
@@ -77,10 +77,21 @@ impl<'a> Fleet<'a> {
             env::var("HEADWATER_TEST_KILLS").map_or(24, |kills| kills.parse().unwrap());
         for kill in 0..kills {
             let number = self.rng.usize(..self.repos.len());
-            for _ in 0..8 {
+            // A plugin, which holds half of the new skills.
+            self.packages += 1;
+            let manifest = serde_json::json!({ "name": format!("p{kill}"), "license": "MIT" });
+            self.repos[number].file(
+                format!("p{kill}/.claude-plugin/plugin.json"),
+                manifest.to_string(),
+            );
+            for folder in [format!("p{kill}/skills"), "skills".into()]
+                .iter()
+                .cycle()
+                .take(8)
+            {
                 self.packages += 1;
                 self.repos[number].skill(
-                    &format!("skills/s{}", self.packages),
+                    &format!("{folder}/s{}", self.packages),
                     &self.packages.to_string(),
                 );
             }

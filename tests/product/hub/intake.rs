@@ -198,6 +198,8 @@ async fn an_upload_is_capped_while_it_streams_and_needs_an_admission() {
 
     let commit = "1".repeat(40).parse().unwrap();
     let elsewhere = Listing {
+        marketplaces: Vec::new(),
+        unfollowed: None,
         commit,
         packages: vec![],
         skipped: vec![],

@@ -101,6 +101,7 @@ async fn an_expired_lease_can_write_nothing() {
                 .upload(
                     run.id,
                     &headwater_protocol::work::Admission {
+                        earlier: Vec::new(),
                         path: String::new(),
                         upload_id: upload.clone(),
                         url: None,

@@ -49,6 +49,7 @@ mod packages;
 mod pages;
 mod pause;
 mod permissions;
+mod plugins;
 mod policy;
 mod privacy;
 mod quotas;

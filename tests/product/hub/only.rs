@@ -19,6 +19,7 @@ async fn sync_only(world: &World, only: &[&str]) -> SourceResult {
 
 async fn set_only(world: &World, only: &[&str]) {
     let change = SourceChange::Set {
+        plugins: None,
         reference: None,
         only: Some(only.iter().map(|&path| path.into()).collect()),
     };

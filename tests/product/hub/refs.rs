@@ -30,6 +30,7 @@ async fn manifest(world: &World) -> String {
 
 async fn set_ref(world: &World, reference: &str) {
     let change = SourceChange::Set {
+        plugins: None,
         reference: Some(reference.into()),
         only: None,
     };
@@ -202,6 +203,7 @@ async fn several_refs_are_several_sources_and_one_branch_is_never_two() {
     assert_eq!(report.sources.len(), 2);
 
     let onto_the_other = SourceChange::Set {
+        plugins: None,
         reference: Some("v1".into()),
         only: None,
     };

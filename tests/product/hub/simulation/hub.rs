@@ -62,6 +62,7 @@ impl Simulation {
             let request = AddSources {
                 sources: vec![upstream.name.clone().into()],
                 namespace: Some(namespace.into()),
+                plugins: true,
                 ..Default::default()
             };
             operator.add_sources(&request).await.unwrap();

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use super::Simulation;
 use super::collecting::Sabotage;
-use super::upstream::{PATHS, Upstream, fingerprint};
+use super::upstream::{PATHS, Upstream, fingerprint, is_valid};
 use super::worker::{Call, Message, Reply, Worker};
 
 pub const LEASE: Duration = Duration::from_secs(300);
@@ -233,9 +233,9 @@ impl Simulation {
         let decided: Vec<Decided> = self.rows(sql!(decided, source)).await;
         let present = "
             SELECT source_id, path, state FROM packages
-            WHERE source_id = $1 AND state <> 'missing'
-            ORDER BY path";
-        let present: Vec<Package> = self.rows(sql!(present, source)).await;
+            WHERE source_id = $1 AND state <> 'missing'";
+        let mut present: Vec<Package> = self.rows(sql!(present, source)).await;
+        present.sort_by(|a, b| a.path.cmp(&b.path));
         let packages = &upstream.head().packages;
         assert!(
             present.iter().map(|one| &one.path).eq(packages.keys()),
@@ -243,7 +243,7 @@ impl Simulation {
         );
         for package in present {
             let manifest = &packages[&package.path];
-            let has_arrived = if manifest.starts_with("---") {
+            let has_arrived = if is_valid(&package.path, manifest) {
                 decided.contains(&Decided {
                     path: package.path.clone(),
                     fingerprint: fingerprint(manifest),

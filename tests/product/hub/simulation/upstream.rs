@@ -7,13 +7,16 @@ use headwater_core::Digest;
 use headwater_core::git::{Leaf, Mode, ObjectFormat, ObjectId};
 use headwater_protocol::work::{FaultKind, Listed, Listing};
 use headwater_skill::archive::{self, Entry};
+use headwater_skill::plugin::{CLAUDE_MANIFEST, find_plugins};
 use headwater_skill::{IgnoreRules, bundle, find_packages};
 use headwater_testkit::skill_md;
+use serde_json::json;
 
 /// Few, so that changes are taken back, and paths are used again.
-pub const PATHS: [&str; 7] = ["a", "b", "c", "d", "e", "f", "g"];
+/// Those that end in `//` are plugins, and one of them shares a skill's folder and name.
+pub const PATHS: [&str; 9] = ["a", "a//", "b", "c", "d", "e", "f", "g", "p//"];
 
-/// Each package's `SKILL.md`, by its path.
+/// Each package's one file, by its path. That is a `SKILL.md`, or a plugin's manifest.
 pub type Packages = BTreeMap<String, String>;
 
 pub struct Commit {
@@ -33,16 +36,41 @@ pub struct Upstream {
 
 pub fn fingerprint(manifest: &str) -> Digest {
     let file = Leaf {
-        path: "SKILL.md".into(),
+        path: file_name(manifest).into(),
         mode: Mode::File,
         id: ObjectFormat::Sha1.id_of(b"blob", manifest.as_bytes()),
     };
-    find_packages(&[file], &[], &IgnoreRules::default()).packages[0].fingerprint()
+    let (leaves, ignore) = ([file], IgnoreRules::default());
+    let mut found = find_packages(&leaves, &[], &ignore);
+    find_plugins(&leaves, &[], &ignore, &[], &mut found);
+    found.packages[0].fingerprint()
+}
+
+fn file_name(manifest: &str) -> &'static str {
+    if manifest.starts_with('{') {
+        CLAUDE_MANIFEST
+    } else {
+        "SKILL.md"
+    }
+}
+
+fn manifest_at(path: &str, edition: u8) -> String {
+    match path.strip_suffix("//") {
+        Some(name) => {
+            json!({ "name": name, "mcpServers": { "a": { "command": edition } } }).to_string()
+        }
+        None => skill_md(path, &edition.to_string()),
+    }
+}
+
+/// A package that has moved may be of the wrong kind for its path.
+pub fn is_valid(path: &str, manifest: &str) -> bool {
+    manifest.starts_with(if path.ends_with("//") { "{" } else { "---" })
 }
 
 pub fn zip(manifest: &str) -> Vec<u8> {
     let manifest = Entry {
-        path: "SKILL.md",
+        path: file_name(manifest),
         executable: false,
         size: manifest.len() as u64,
         crc32: crc32fast::hash(manifest.as_bytes()),
@@ -61,7 +89,7 @@ impl Upstream {
             unread: None,
         };
         let paths = PATHS[..rng.usize(2..6)].iter();
-        let packages = paths.map(|path| (path.to_string(), skill_md(path, "0")));
+        let packages = paths.map(|path| (path.to_string(), manifest_at(path, 0)));
         upstream.commit(packages.collect(), rng);
         upstream
     }
@@ -92,7 +120,7 @@ impl Upstream {
         self.heal();
         match rng.u8(..16) {
             0..6 => {
-                packages.insert(path.into(), skill_md(path, &rng.u8(..3).to_string()));
+                packages.insert(path.into(), manifest_at(path, rng.u8(..3)));
             }
             6 => {
                 packages.insert(path.into(), "no front matter".into());
@@ -142,6 +170,8 @@ impl Upstream {
             skipped: Vec::new(),
             unread: self.unread.iter().cloned().collect(),
             incomplete: Vec::new(),
+            marketplaces: Vec::new(),
+            unfollowed: None,
         })
     }
 }

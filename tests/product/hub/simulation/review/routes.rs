@@ -108,7 +108,8 @@ pub fn doors() -> Vec<Door> {
 
 /// Any other route changes something for a caller who has signed in.
 fn can_give(route: &Route) -> bool {
-    route.method == Method::GET || route.needs == Needs::Anyone
+    let is_for_workers = route.needs == Needs::WorkerKey;
+    !is_for_workers && (route.method == Method::GET || route.needs == Needs::Anyone)
 }
 
 fn classify(path: &str) -> Option<Gives> {
@@ -179,7 +180,7 @@ fn classify_clawhub(rest: &str) -> Option<Gives> {
     })
 }
 
-/// Pages, and the API's routes without `/api/v1`.
+/// Pages, and the API's routes without `/api/v1`. Plugins have a simulation of their own.
 const WITHOUT_CONTENT: &[&str] = &[
     "/.well-known/clawhub.json",
     "/account",
@@ -192,6 +193,8 @@ const WITHOUT_CONTENT: &[&str] = &[
     "/blocks/new",
     "/collections",
     "/discovery",
+    "/plugins",
+    "/plugins/{namespace}/{slug}",
     "/policy",
     "/requests",
     "/unapproved",
