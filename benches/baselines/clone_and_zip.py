@@ -20,14 +20,26 @@ def packages_in(clone: Path) -> dict[str, list[str]]:
     return packages
 
 
-def main(url: str, scratch: Path) -> None:
+def plugins_in(clone: Path) -> list[tuple[str, list[str]]]:
+    """Each folder with a Claude Code manifest, and all the files beneath it."""
+    roots = (manifest.parent.parent for manifest in clone.glob("**/.claude-plugin/plugin.json"))
+    return [
+        (str(root), [str(file) for file in root.rglob("*") if ".git" not in file.parts])
+        for root in roots
+    ]
+
+
+def main(url: str, scratch: Path, with_plugins: bool) -> None:
     clone = scratch / "clone"
     subprocess.run(["git", "clone", "--quiet", "--depth", "1", url, clone], check=True)
-    for number, (root, files) in enumerate(packages_in(clone).items()):
+    packages = list(packages_in(clone).items())
+    if with_plugins:
+        packages += plugins_in(clone)
+    for number, (root, files) in enumerate(packages):
         with ZipFile(scratch / f"{number}.zip", "w", ZIP_DEFLATED) as archive:
             for file in filter(os.path.isfile, files):
                 archive.write(file, file[len(root) + 1 :])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(sys.argv[1], Path(sys.argv[2]), "--plugins" in sys.argv[3:])

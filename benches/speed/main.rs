@@ -17,6 +17,7 @@ mod incident;
 mod load;
 mod migration;
 mod pages;
+mod plugins;
 mod readers;
 mod replay;
 mod scale;
@@ -34,7 +35,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-const JOBS: [&str; 21] = [
+const JOBS: [&str; 22] = [
     "company",
     "copies",
     "following",
@@ -44,6 +45,7 @@ const JOBS: [&str; 21] = [
     "load",
     "migration",
     "pages",
+    "plugins",
     "readers",
     "relevance",
     "replay",
@@ -108,6 +110,9 @@ fn main() -> ExitCode {
     }
     if chosen("hub") {
         hub::run(args.repositories.as_deref());
+    }
+    if chosen("plugins") {
+        plugins::run(args.repositories.as_deref());
     }
     if chosen("following") {
         following::run();

@@ -3,8 +3,7 @@
 use bytesize::ByteSize;
 use headwater_protocol::api::Decision;
 use headwater_protocol::api::{FileChange, FileDiff, InnerSkill, Omission};
-use headwater_skill::plugin::Run;
-use headwater_skill::{Capabilities, Finding, PackageKind, Reach, reveal};
+use headwater_skill::{Capabilities, Finding, PackageKind, Reach, Run, reveal};
 
 use crate::output::Text;
 

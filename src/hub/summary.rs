@@ -9,6 +9,7 @@ use super::phrases::NO_SOURCES;
 use crate::output::{Text, count};
 
 const MOST_PATHS: usize = 10;
+const MOST_SKIPPED_PLUGINS: usize = 3;
 
 pub fn describe(text: &mut Text, report: &SyncReport, pending: usize) {
     if report.sources.is_empty() && report.discovery.is_empty() && report.waiting_leads == 0 {
@@ -118,7 +119,13 @@ fn describe_packages(text: &mut Text, source: &SourceResult) {
     });
     let is_a_skipped_plugin =
         |one: &&PackageResult| one.kind.is_plugin() && one.outcome == Outcome::Skipped;
-    let notable = notable.chain(source.packages.iter().filter(is_a_skipped_plugin));
+    let notable = notable.chain(
+        source
+            .packages
+            .iter()
+            .filter(is_a_skipped_plugin)
+            .take(MOST_SKIPPED_PLUGINS),
+    );
     for package in notable.clone().take(MOST_PATHS) {
         let reason = package.reason.as_deref().unwrap_or_default();
         text.row(&[

@@ -5,12 +5,14 @@ use std::cmp::Reverse;
 use headwater_core::{Digest, path};
 
 use crate::front_matter::FrontMatter;
+use crate::heading::Heading;
 use crate::licence::{LONGEST_LICENCE, Licence, is_licence_file};
 use crate::manifest::{inner_manifest_warning, manifest_folder};
 use crate::package::check_folder_path;
 use crate::plugin::reading::Reading;
-use crate::plugin::{ENTRY, Part, parts_of};
+use crate::plugin::{ENTRY, Part, parts_of, runs};
 use crate::references::References;
+use crate::run::Run;
 use crate::scan::Scanner;
 use crate::scan::context::Context;
 use crate::{
@@ -65,13 +67,6 @@ pub struct Verified {
     pub licence: Licence,
     /// The skills in it, if it has a plugin's manifest.
     pub parts: Vec<Part>,
-}
-
-/// What a package says of itself.
-pub(crate) struct Heading {
-    pub name: Option<String>,
-    pub description: String,
-    pub licence: Option<String>,
 }
 
 /// Takes a package's files one at a time, in the order of their paths.
@@ -172,7 +167,8 @@ impl<'a> Examination<'a> {
         findings.extend(self.references.into_findings(name.as_deref()));
         let mut parts = Vec::new();
         if let Some(plugin) = &self.plugin {
-            whole.capabilities.runs = plugin.runs(&self.files);
+            whole.capabilities.runs = runs::find(plugin, &self.files);
+            findings.extend(whole.capabilities.runs.iter().filter_map(Run::finding));
             parts = parts_of(&self.files);
             findings.extend(
                 self.files

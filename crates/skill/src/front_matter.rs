@@ -89,6 +89,34 @@ pub fn read_front_matter<const N: usize>(
     }
 }
 
+/// What a Markdown file's front matter has under a key.
+pub(crate) enum Under {
+    Value(Value),
+    /// It is not strict YAML or is too long, and names the key somewhere. This is all of it.
+    Unclear(String),
+}
+
+/// `None` if no agent could find the key there.
+pub(crate) fn under_key(text: &str, key: &str) -> Option<Under> {
+    let block = match Block::find(text) {
+        Ok(Block {
+            strict: Some(mut map),
+            ..
+        }) => return map.remove(key).map(Under::Value),
+        Ok(block) => Vec::from_iter(text.lines().take(block.last_line)).join("\n"),
+        Err(Problem::FrontMatterTooLong) => text.into(),
+        Err(_) => return None,
+    };
+    let is_a_key = |(at, _): (usize, &str)| {
+        let after = block[at + key.len()..].trim_start_matches(['"', '\'', ' ', '\t', '\r', '\n']);
+        after.starts_with(':')
+    };
+    block
+        .match_indices(key)
+        .any(is_a_key)
+        .then(|| Under::Unclear(block.clone()))
+}
+
 impl<'a> Block<'a> {
     /// Reads no further than the limit, so it is cheap on any text.
     fn find(text: &'a str) -> Result<Self, Problem> {

@@ -674,6 +674,14 @@ CREATE TABLE collected (
     PRIMARY KEY (collection_id, skill_id)
 );
 
+-- The members that collections have lost, by the names that they had there.
+CREATE TABLE formerly_collected (
+    collection_id BIGINT NOT NULL REFERENCES collections ON DELETE CASCADE,
+    skill_id BIGINT NOT NULL REFERENCES skills,
+    slug TEXT NOT NULL,
+    PRIMARY KEY (collection_id, skill_id, slug)
+);
+
 -- owner: crates/hub/src/jobs
 
 CREATE TABLE jobs (

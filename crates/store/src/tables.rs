@@ -4,7 +4,7 @@
 //! is running just now.
 
 /// The tables of a backup in the newest format.
-pub const TABLES: [&str; 48] = [
+pub const TABLES: [&str; 49] = [
     "platform",
     "actors",
     "namespaces",
@@ -50,6 +50,7 @@ pub const TABLES: [&str; 48] = [
     "vectors",
     "collections",
     "collected",
+    "formerly_collected",
     "jobs",
     "news",
     "last_sweep",

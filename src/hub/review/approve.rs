@@ -13,7 +13,7 @@ use crate::output::{Exit, Failure, Result, count, remark};
 #[derive(clap::Args)]
 #[command(
     after_help = "--all leaves out what someone must open first: blocked items, conflicts, high findings, \
-    copies of what was refused, and items with a changed base or a name in doubt."
+    copies of what was refused, plugins in which something new runs by itself, and items with a changed base or a name in doubt."
 )]
 pub struct Approve {
     #[command(flatten)]
@@ -24,7 +24,7 @@ pub struct Approve {
     /// Refuse if a new skill would get any other slug than this, which `review show` gave
     #[arg(long, value_name = "SLUG", conflicts_with = "all")]
     expect_slug: Option<String>,
-    /// With --all, those with a high finding or a refused copy too
+    /// With --all, those with a high finding, a refused copy or something that runs by itself too
     #[arg(long, conflicts_with = "ids")]
     include_flagged: bool,
     /// With a plugin, the pending skills in it too, which you have read as part of it
@@ -66,7 +66,9 @@ impl Approve {
     /// Says what it leaves out, and why.
     fn choose(&self, queue: Vec<ReviewItem>) -> Vec<ReviewItem> {
         let why_not = |item: &ReviewItem| {
-            let is_asked_for = |why: &LeftOut| *why == LeftOut::Flagged && self.include_flagged;
+            let is_asked_for = |why: &LeftOut| {
+                matches!(why, LeftOut::Flagged | LeftOut::Runs) && self.include_flagged
+            };
             item.left_out_of_all().filter(|why| !is_asked_for(why))
         };
         let mut by_reason = queue.into_iter().into_group_map_by(why_not);
@@ -91,6 +93,9 @@ fn leaving_out(why: LeftOut, number: usize, first: &ReviewItem) -> String {
         }
         LeftOut::Flagged => format!(
             "Leaving out {items} with a high finding or a refused copy; --include-flagged takes them."
+        ),
+        LeftOut::Runs => format!(
+            "Leaving out {items} in which something new runs by itself; {start}, or add --include-flagged."
         ),
         LeftOut::Ruled => {
             format!("Leaving out {items} that a rule rejects, or leaves to someone else; {start}.")

@@ -82,6 +82,11 @@ pub fn item(text: &mut Text, detail: &ReviewDetail, whole: bool) {
     let origin = format!("{}, {}, at {}", item.origin(), item.path, item.commit);
     text.field("slug", item.slug.as_ref());
     text.field("name", detail.name_holder.as_ref());
+    let served_as = item
+        .plain_name
+        .as_ref()
+        .map(|name| format!("{name}, in place of its skill of that name"));
+    text.field("served as", served_as);
     text.row(&[&"from", &origin]);
     text.row(&[&"content", &item.content_hash]);
     text.row(&[&"licence", &item.licence_label()]);
@@ -120,9 +125,9 @@ pub fn item(text: &mut Text, detail: &ReviewDetail, whole: bool) {
     );
     standing(text, detail);
     additions(text, item);
+    changes::findings(text, &item.findings, item.updates.as_deref());
     changes::inner_skills(text, &detail.skills);
     offer_skills(text, detail);
-    changes::findings(text, &item.findings, item.updates.as_deref());
     changes::capabilities(
         text,
         &item.capabilities,

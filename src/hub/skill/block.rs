@@ -315,6 +315,9 @@ fn conclude(text: &mut Text, deed: Deed, reach: &BlockReach) {
             ),
         });
     }
+    if reach.versions.iter().any(|one| one.successor.is_some()) {
+        text.line("Claude Code goes back to an earlier version only with `claude plugin update`.");
+    }
     let by_fetches = reach
         .versions
         .iter()

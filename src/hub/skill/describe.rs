@@ -130,8 +130,11 @@ pub fn detail(text: &mut Text, detail: &SkillDetail) {
         text.row(&[&"install", &commands]);
     }
     changes::runs(text, skill.kind, &detail.capabilities.runs, false);
-    changes::inner_skills(text, &detail.skills);
+    if !detail.capabilities.runs.is_empty() || skill.kind.is_plugin() {
+        text.line("");
+    }
     changes::findings(text, &detail.findings, None);
+    changes::inner_skills(text, &detail.skills);
     changes::capabilities(text, &detail.capabilities, None);
     text.line("");
     for file in &detail.files {

@@ -8,7 +8,7 @@ use headwater_protocol::api::{
     Collection, CollectionChange, CollectionDetail, Role, SkillRef, check_remark,
 };
 use headwater_protocol::{Error, ErrorKind, NextStep, Result};
-use headwater_skill::slug;
+use headwater_skill::{PackageKind, slug};
 use headwater_store::{Connection, Store, Tx, platform, row, sql};
 use serde::Deserialize;
 
@@ -205,7 +205,14 @@ async fn addable_skill(
     let skill = skills::get(store, caller, wanted).await?;
     let is_seen_by_the_team = skill.public || skill.namespace == collection.namespace;
     if wanted.version.is_some() || !is_seen_by_the_team {
-        let hint = "A collection holds the live versions of its team's skills, and of public ones";
+        let hint = match is_seen_by_the_team {
+            true => "A collection holds live versions, so name none".into(),
+            false => format!(
+                "@{} is members-only, and a collection holds what is its own team's or public. \
+                 Follow its source in @{} too",
+                skill.namespace, collection.namespace
+            ),
+        };
         let error = ErrorKind::Invalid.error(format!("{wanted} cannot be added"));
         return Err(error.hint(hint));
     }
@@ -238,9 +245,15 @@ async fn save(tx: &mut Tx, name: &SkillRef, change: &CollectionChange) -> Result
 
 async fn remove_skill(tx: &mut Tx, id: i64, collection: &SkillRef, typed: &str) -> Result<()> {
     let skill = parse(typed)?;
-    let remove = format!(
-        "DELETE FROM collected WHERE skill_id = {NAMED} AND collection_id = $3 RETURNING skill_id"
+    let member = format!("skill_id = {NAMED} AND collection_id = $3");
+    let remember = format!(
+        "INSERT INTO formerly_collected (collection_id, skill_id, slug)
+         SELECT collection_id, skill_id, slug FROM collected WHERE {member}
+         ON CONFLICT DO NOTHING"
     );
+    tx.execute(sql!(remember, skill.namespace, skill.slug, id))
+        .await?;
+    let remove = format!("DELETE FROM collected WHERE {member} RETURNING skill_id");
     if !tx
         .any(sql!(remove, skill.namespace, skill.slug, id))
         .await?
@@ -248,6 +261,19 @@ async fn remove_skill(tx: &mut Tx, id: i64, collection: &SkillRef, typed: &str) 
         return Err(ErrorKind::NotFound.error(format!("{collection} does not hold {typed}")));
     }
     Ok(())
+}
+
+/// The names of its former members that no agent may keep: plugins, and skills that were blocked.
+pub(super) async fn withdrawn_from(db: &mut Connection, collection: i64) -> Result<Vec<String>> {
+    let query = format!(
+        "SELECT f.slug FROM formerly_collected f
+         JOIN skills k ON k.id = f.skill_id
+         WHERE f.collection_id = $1 AND ({is_a_plugin} OR EXISTS (
+             SELECT 1 FROM versions WHERE skill_id = k.id AND block_id IS NOT NULL
+         ))",
+        is_a_plugin = PackageKind::Plugin.sql("k.path"),
+    );
+    Ok(db.all(sql!(query, collection)).await?)
 }
 
 async fn check_it_installs(tx: &mut Tx, id: i64) -> Result<()> {

@@ -6,6 +6,7 @@
 
 mod applicant;
 pub mod collections;
+mod containment;
 pub mod installs;
 pub mod marketplace;
 pub mod names;

@@ -7,12 +7,12 @@ use std::collections::HashMap;
 
 use headwater_protocol::api::SkillRef;
 use headwater_protocol::{ErrorKind, Result};
-use headwater_skill::place;
 use headwater_store::{Connection, sql};
 use serde::Deserialize;
 
 use super::applicant::Name;
 use super::publish::LockedSkill;
+use crate::contents::parts;
 
 /// The plugin that a name is kept for.
 #[derive(Deserialize)]
@@ -22,12 +22,16 @@ pub(super) struct Keeper {
     slug: String,
     source_id: i64,
     path: String,
+    latest_item: i64,
+    /// The places of its skills.
+    #[serde(skip)]
+    skills: Vec<String>,
 }
 
 impl Keeper {
     /// Whether the package at this place may have the name as its slug.
     pub fn admits(&self, source: i64, path: &str) -> bool {
-        source == self.source_id && (path == self.path || place::holds(&self.path, path))
+        source == self.source_id && (path == self.path || self.skills.iter().any(|own| own == path))
     }
 }
 
@@ -37,9 +41,14 @@ pub(super) async fn keepers(
     names: Vec<&str>,
 ) -> Result<HashMap<Name, Keeper>> {
     let query = "
-        SELECT namespace, plain_name, slug, source_id, path FROM skills
+        SELECT namespace, plain_name, slug, source_id, path,
+               (SELECT MAX(item_id) FROM versions WHERE skill_id = skills.id) AS latest_item
+        FROM skills
         WHERE plain_name IS NOT NULL AND plain_name IN ({rows})";
-    let keepers: Vec<Keeper> = db.all(sql!(query).page(names)).await?;
+    let mut keepers: Vec<Keeper> = db.all(sql!(query).page(names)).await?;
+    for keeper in &mut keepers {
+        keeper.skills = parts::places_in(db, keeper.latest_item, &keeper.path).await?;
+    }
     let name_of = |keeper: &Keeper| Name {
         namespace: keeper.namespace.clone(),
         slug: keeper.plain_name.clone(),

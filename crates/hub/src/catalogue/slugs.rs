@@ -16,6 +16,7 @@ use serde::Deserialize;
 use super::applicant::{Applicant, Name, SENIORITY};
 use super::names::NAMED;
 use super::plain_names;
+use crate::contents::parts;
 use crate::review::item::OPEN;
 
 /// The states of a package that is listed, and still to be verified.
@@ -93,8 +94,15 @@ pub(crate) async fn holder_of_name(db: &mut Connection, item: i64) -> Result<Opt
 /// Whether it is a plugin whose name is held by a skill in it, and is no other plugin's.
 async fn yields_to_its_skill(db: &mut Connection, plugin: &Applicant) -> Result<bool> {
     let holder = holder_against(db, plugin).await?;
-    let is_its_own = holder
-        .is_some_and(|one| one.source == plugin.source && place::holds(&plugin.path, &one.path));
+    let Some((holder, item)) = holder
+        .filter(|one| one.source == plugin.source)
+        .zip(plugin.item)
+    else {
+        return Ok(false);
+    };
+    let is_its_own = parts::places_in(db, item, &plugin.path)
+        .await?
+        .contains(&holder.path);
     Ok(is_its_own
         && plain_names::slug_for(db, &plugin.namespace, &plugin.claim)
             .await?

@@ -12,7 +12,7 @@ use super::names::NAMED;
 use super::names::history::History;
 use super::publish::version_name;
 use super::visible::IS_OFFERED;
-use super::{plugins, references, skills};
+use super::{containment, references, skills};
 use crate::contents::profile;
 use crate::contents::reading::Content;
 use crate::review::decisions;
@@ -86,7 +86,7 @@ pub async fn detail(store: &Store, caller: &Caller, wanted: &SkillRef) -> Result
         plugins: Vec::new(),
         needs_plugin: false,
     };
-    plugins::describe(&mut db, caller, &mut detail).await?;
+    containment::describe(&mut db, caller, &mut detail).await?;
     Ok(detail)
 }
 

@@ -1,10 +1,10 @@
 //! The skills inside plugins. A part names a skill by its content's hash, which the hub need not have.
 
-use headwater_core::Digest;
+use headwater_core::{Digest, path};
 use headwater_protocol::Result;
 use headwater_protocol::api::InnerSkill;
-use headwater_skill::PackageKind;
 use headwater_skill::plugin::Part;
+use headwater_skill::{PackageKind, place};
 use headwater_store::{Connection, Tx, row, sql};
 use itertools::Itertools;
 
@@ -42,6 +42,20 @@ pub(crate) async fn with_parts(db: &mut Connection, contents: &[Digest]) -> Resu
         WHERE c.hash IN ({rows}) AND p.content_id = c.id";
     let parts: Vec<Digest> = db.all(sql!(query).list(contents)).await?;
     Ok(contents.iter().copied().chain(parts).unique().collect())
+}
+
+/// The places in their source of the skills in an item's plugin, which is at `plugin`.
+pub(crate) async fn places_in(db: &mut Connection, item: i64, plugin: &str) -> Result<Vec<String>> {
+    let query = "
+        SELECT folder FROM parts
+        WHERE is_exact AND content_id = (SELECT content_id FROM items WHERE id = $1)";
+    let folders: Vec<String> = db.all(sql!(query, item)).await?;
+    let root = place::folder(plugin);
+    let place_of = |folder: String| match &*folder {
+        path::ROOT => root.into(),
+        _ => path::join(root, &folder),
+    };
+    Ok(folders.into_iter().map(place_of).collect())
 }
 
 /// The skills in the plugin that an item offers. The caller has checked that it may be seen.

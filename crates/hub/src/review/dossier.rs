@@ -68,7 +68,8 @@ pub(super) async fn load(db: &mut Connection, ids: &[i64]) -> Result<Vec<Dossier
     let now = db.now();
     let dossier_of = |(row, copies): (ItemRow, Copies)| {
         let mut profile = profiles.remove(&row.id).unwrap_or_default();
-        let additions = profile.compare(row.live_item.and_then(|item| bases.get(&item)));
+        let base = row.live_item.and_then(|item| bases.get(&item));
+        let additions = profile.compare(base);
         let proposal = proposals.remove(&row.id);
         let mut endorsements = endorsements.remove(&row.id).unwrap_or_default();
         endorsements.retain(|one| one.base == row.live_version);
@@ -76,7 +77,7 @@ pub(super) async fn load(db: &mut Connection, ids: &[i64]) -> Result<Vec<Dossier
             namespace: row.namespace.clone(),
             content: row.content_id,
             facts: row.facts(&profile, &additions, &copies),
-            hold: doubts.about(&row, &profile, &additions, &copies, proposal.as_ref()),
+            hold: doubts.about(&row, &profile, base, &copies, proposal.as_ref()),
             auto_approve: row.auto_approve,
             was_reopened: row.was_reopened,
             arrived_at: row.created_at,
@@ -228,6 +229,7 @@ impl Dossier {
             ..
         } = self;
         let is_open = row.state.is_open();
+        let plain_name = proposal.as_ref().and_then(|one| one.plain_name.clone());
         let (slug, unread_source) = match proposal {
             Some(proposal) => (Some(proposal.slug), proposal.unread_source),
             None => (row.slug, None),
@@ -245,6 +247,7 @@ impl Dossier {
             tag: row.tag,
             name: row.name,
             slug,
+            plain_name,
             unread_source,
             description: row.description,
             content_hash: row.hash,

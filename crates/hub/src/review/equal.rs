@@ -68,9 +68,12 @@ pub(super) async fn inside(
     Ok(skills)
 }
 
-/// A high finding is in the bytes, which the reviewer has seen.
+/// A high finding and what runs are in the bytes, which the reviewer has seen.
 fn may_go_unopened(twin: &ReviewItem) -> bool {
-    matches!(twin.left_out_of_all(), None | Some(LeftOut::Flagged))
+    matches!(
+        twin.left_out_of_all(),
+        None | Some(LeftOut::Flagged | LeftOut::Runs)
+    )
 }
 
 /// None of them is among `named`.

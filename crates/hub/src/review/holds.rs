@@ -1,11 +1,11 @@
 //! Why no rule may approve an item.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use headwater_core::Digest;
 use headwater_protocol::api::{Hold, ReviewState};
-use headwater_skill::plugin::is_manifest;
-use headwater_skill::{ANALYSER_VERSION, Additions, Finding, Profile, has_high};
+use headwater_skill::plugin::{is_instructions, is_manifest};
+use headwater_skill::{ANALYSER_VERSION, File, Finding, Profile, has_high};
 
 use super::copies::Copies;
 use super::item_row::ItemRow;
@@ -34,7 +34,7 @@ impl Doubts {
         &self,
         row: &ItemRow,
         profile: &Profile,
-        additions: &Additions,
+        base: Option<&Profile>,
         copies: &Copies,
         proposal: Option<&Proposal>,
     ) -> Option<Hold> {
@@ -57,7 +57,7 @@ impl Doubts {
             || row.holds_refused
         {
             Some(Hold::Refusal)
-        } else if changes_what_runs(profile, additions) {
+        } else if changes_what_runs(profile, base) {
             Some(Hold::Runs)
         } else if findings.iter().any(brings_unread) {
             Some(Hold::Unread)
@@ -73,8 +73,26 @@ impl Doubts {
     }
 }
 
-/// Whatever runs can load any script of its plugin. What a manifest starts is among the runs.
-fn changes_what_runs(profile: &Profile, additions: &Additions) -> bool {
-    let changes_a_script = additions.scripts.iter().any(|path| !is_manifest(path));
-    additions.runs > 0 || (changes_a_script && !profile.capabilities.runs.is_empty())
+/// Whatever runs can load any file of its plugin, or miss one. So beside it only the plugin's
+/// instructions, its top-level texts and its manifests may change. What those start is among the runs.
+fn changes_what_runs(profile: &Profile, base: Option<&Profile>) -> bool {
+    fn runs(profile: &Profile) -> HashSet<Digest> {
+        profile
+            .capabilities
+            .runs
+            .iter()
+            .map(|run| run.digest)
+            .collect()
+    }
+    fn loadable(profile: &Profile) -> impl Iterator<Item = &File> {
+        profile.files.iter().filter(|File { path, .. }| {
+            let is_a_top_level_text = !path.contains('/') && path.ends_with(".md");
+            !(is_manifest(path) || is_instructions(path) || is_a_top_level_text)
+        })
+    }
+    let own = runs(profile);
+    let Some(base) = base else {
+        return !own.is_empty();
+    };
+    own != runs(base) || (!own.is_empty() && loadable(profile).ne(loadable(base)))
 }

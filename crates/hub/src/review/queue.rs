@@ -3,6 +3,7 @@
 use headwater_access::{Caller, team_names};
 use headwater_protocol::Result;
 use headwater_protocol::api::{Only, ReviewFilter, ReviewItem, Role, namespace_name};
+use headwater_skill::PackageKind;
 use headwater_store::{Connection, Store, containing, sql, unindexed};
 
 use super::dossier;
@@ -128,6 +129,8 @@ fn kind_sql(only: Option<Only>) -> String {
         Some(Only::Endorsed) => {
             "EXISTS (SELECT 1 FROM decisions WHERE item_id = i.id AND action = 'endorse')".into()
         }
+        Some(Only::Plugins) => PackageKind::Plugin.sql("i.path"),
+        Some(Only::Skills) => PackageKind::Skill.sql("i.path"),
         Some(Only::Conflicts) => "state = 'conflict'".into(),
         Some(Only::Unflagged) => "NOT flagged".into(),
         Some(Only::Flagged) => format!(

@@ -30,6 +30,10 @@ pub struct ReviewItem {
     /// What it would be published as if it were approved now, the skill that it updates, or the one
     /// that it became. `None` if it was closed without being published.
     pub slug: Option<String>,
+    /// For a new plugin whose own skill has its name: marketplaces would serve it under that name,
+    /// in place of the skill alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plain_name: Option<String>,
     /// An earlier source that has not been read yet, and may have the better claim to `slug`.
     /// Approving it must then name the slug.
     pub unread_source: Option<String>,
@@ -135,6 +139,8 @@ pub enum Only {
     Unflagged,
     Requested,
     Endorsed,
+    Plugins,
+    Skills,
 }
 
 /// What makes approving an item need a reason.
@@ -162,6 +168,8 @@ pub enum LeftOut {
     Conflict,
     /// It has a high finding or a refused copy, so the reviewer must ask for it.
     Flagged,
+    /// It is a plugin in which something new runs by itself, so the reviewer must ask for it.
+    Runs,
     /// A rule rejects it, or asks for someone else.
     Ruled,
     /// Its base has changed, or its bytes were yanked, so someone must open it.
@@ -221,7 +229,13 @@ impl ReviewItem {
             1 => Some("plugin, in which 1 thing runs by itself".into()),
             many => Some(format!("plugin, in which {many} things run by themselves")),
         };
-        [kind, adds, self.likeness(), ruling]
+        let is_unpinned = self
+            .capabilities
+            .runs
+            .iter()
+            .any(|run| run.unpinned.is_some());
+        let unpinned = is_unpinned.then(|| "fetches unpinned code".into());
+        [kind, unpinned, adds, self.likeness(), ruling]
             .into_iter()
             .flatten()
             .collect()
@@ -303,6 +317,8 @@ impl ReviewItem {
             Some(LeftOut::NameInDoubt)
         } else if self.is_flagged() {
             Some(LeftOut::Flagged)
+        } else if self.capabilities.runs.iter().any(|run| run.new) {
+            Some(LeftOut::Runs)
         } else {
             None
         }

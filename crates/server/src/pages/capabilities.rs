@@ -36,7 +36,9 @@ pub(super) fn panel(
     html! {
         section.panel {
             h2 { "What it can do" }
-            @if capabilities.all().next().is_none() {
+            @if capabilities.all().next().is_none() && !capabilities.runs.is_empty() {
+                p.quiet { "Nothing, besides what runs by itself." }
+            } @else if capabilities.all().next().is_none() {
                 p.quiet { "It names no host, command, package, secret or outside path." }
             }
             @for (reach, list) in capabilities.lists() {

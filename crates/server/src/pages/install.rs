@@ -196,7 +196,7 @@ pub(super) fn collection_lines(call: &Call, collection: &Collection, skills: &[S
         "headwater install {} --collection --agent claude-code --hub {base}",
         collection.name()
     );
-    let clients = [
+    let mut clients = [
         Client::new("headwater", headwater)
             .note("Or `codex`, `cursor` or `openclaw`. `headwater update` follows its members.")
             .note_if(has_plugins, NO_PLUGINS),
@@ -204,6 +204,9 @@ pub(super) fn collection_lines(call: &Call, collection: &Collection, skills: &[S
         marketplace.claude_code(),
         marketplace.codex(),
     ];
+    if has_plugins {
+        clients.rotate_left(2);
+    }
     html! {
         (panel(&base, &clients, &collection.path(), collection.public))
         (connect::for_collection(call, collection))

@@ -4,7 +4,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use headwater_hub::catalogue::{plugins, skills};
 use headwater_protocol::Result;
 use headwater_protocol::api::{InnerSkill, PackageKind, Skill, SkillDetail, SkillFilter, SkillRef};
-use headwater_skill::plugin::Run;
+use headwater_skill::Run;
 use maud::{Markup, html};
 
 use super::parts::{badge, empty, link, more, prose, text, with_query};
@@ -87,7 +87,7 @@ pub(super) fn runs(
                     @for run in runs {
                         li {
                             @if is_update && run.new {
-                                (badge("new")) " "
+                                (badge("new or changed")) " "
                             }
                             (badge(run.kind)) " " b { (text(&run.name)) } " "
                             code { (text(&run.command)) } " "

@@ -8,6 +8,7 @@ use headwater_core::path;
 use super::collect::Collector;
 use super::{Reach, packages, shell};
 use crate::markdown::{self, Part};
+use crate::plugin::is_instructions;
 use crate::text::{Form, Text};
 use crate::{MANIFEST, read_front_matter};
 
@@ -70,7 +71,7 @@ impl Commands<'_> {
             Form::Data => packages::in_a_list(self.file, self.found),
             Form::Program => {}
         }
-        if path == MANIFEST {
+        if path == MANIFEST || is_instructions(path) {
             self.read_grants();
         }
     }

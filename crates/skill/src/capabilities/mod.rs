@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use crate::MANIFEST;
-use crate::plugin::Run;
+use crate::run::Run;
 
 /// What a package reaches for. Each thing is listed once, where it is first named.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

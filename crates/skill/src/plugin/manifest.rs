@@ -27,13 +27,13 @@ pub const MANIFESTS: [&str; 7] = [
 
 pub const LARGEST_MANIFEST: usize = 1 << 20;
 
-/// The keys that only describe, or that name files which an agent only reads when it is asked to.
-const INERT_KEYS: [&str; 24] = [
+/// The keys that name files which an agent reads only when it is asked to.
+const KEYS_OF_FILES: [&str; 4] = ["agents", "commands", "rules", "skills"];
+/// The keys that only describe.
+const INERT_KEYS: [&str; 20] = [
     "$schema",
-    "agents",
     "author",
     "category",
-    "commands",
     "description",
     "displayName",
     "documentationUrl",
@@ -47,8 +47,6 @@ const INERT_KEYS: [&str; 24] = [
     "name",
     "privacyPolicyUrl",
     "repository",
-    "rules",
-    "skills",
     "supportUrl",
     "tags",
     "termsOfServiceUrl",
@@ -62,8 +60,13 @@ pub fn is_manifest(path: &str) -> bool {
     MANIFESTS.iter().any(|one| one.eq_ignore_ascii_case(path))
 }
 
-pub(super) fn is_inert(key: &str) -> bool {
-    INERT_KEYS.contains(&key)
+/// A component that is written out in the manifest may have hooks of its own.
+pub(super) fn is_inert(key: &str, value: &Value) -> bool {
+    let only_names_files = match value {
+        Value::Array(all) => all.iter().all(Value::is_string),
+        one => one.is_string(),
+    };
+    INERT_KEYS.contains(&key) || (KEYS_OF_FILES.contains(&key) && only_names_files)
 }
 
 /// Whether a folder with these files is a plugin. A bare `plugin.json` counts only beside what the

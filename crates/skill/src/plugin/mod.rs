@@ -5,7 +5,7 @@ mod manifest;
 mod marketplace;
 mod parts;
 pub(crate) mod reading;
-mod runs;
+pub(crate) mod runs;
 #[cfg(test)]
 mod tests;
 mod unpinned;
@@ -16,7 +16,13 @@ pub use manifest::{
 };
 pub use marketplace::{LARGEST_MARKETPLACE, MarketplaceFile};
 pub use parts::{Part, parts_of};
-pub use runs::{Run, RunKind};
+
+/// Whether a file of a plugin is one that an agent takes orders and grants from.
+pub fn is_instructions(path: &str) -> bool {
+    let is_a_command = path.starts_with("commands/") || path.starts_with("agents/");
+    (is_a_command && path.ends_with(".md"))
+        || (path.starts_with("skills/") && path.ends_with("/SKILL.md"))
+}
 
 /// What is shown of a plugin, and searched, in place of a `SKILL.md`.
 pub const README: &str = "README.md";

@@ -7,13 +7,11 @@ use headwater_core::path::has_extension;
 use super::manifest::{
     LARGEST_MANIFEST, MANIFESTS, Object, has_plugin_shape, is_manifest, parse_object,
 };
-use super::runs::{self, Run};
 use super::unpinned;
-use crate::examine::Heading;
+use crate::front_matter::{Under, under_key};
+use crate::heading::Heading;
 use crate::text::{Form, Text};
-use crate::{
-    File, LONGEST_DESCRIPTION, Problem, decode, is_prose, opens_as_manifest, read_front_matter,
-};
+use crate::{File, LONGEST_DESCRIPTION, Problem, decode, is_prose, opens_as_manifest};
 
 /// Of all the JSON and of all the skills' text that is kept until the last file has been read.
 const MOST_BYTES: usize = 8 << 20;
@@ -35,8 +33,7 @@ pub(crate) struct Reading {
 pub(super) struct Declared {
     pub file: String,
     pub key: &'static str,
-    /// All of the front matter.
-    pub block: String,
+    pub what: Under,
 }
 
 impl Reading {
@@ -74,20 +71,17 @@ impl Reading {
         if opens_as_manifest(path.as_bytes()) && self.skills.len() < MOST_BYTES {
             self.skills += text;
         }
-        let ([], length) = read_front_matter(text, []);
-        let lines = || text.lines().take(length);
         for key in ["hooks", "mcpServers"] {
-            let declares = |line: &str| {
-                let name = line.split_once(':').map(|(name, _)| name.trim_end());
-                name.is_some_and(|name| name.trim_matches(['"', '\'', '{']) == key)
-            };
-            if lines().any(declares) {
-                self.in_front_matter.push(Declared {
-                    file: path.into(),
-                    key,
-                    block: Vec::from_iter(lines()).join("\n"),
-                });
+            // Parsing is slow, and only an escape can spell a key without its letters.
+            if !text.contains(key) && !text.contains('\\') {
+                continue;
             }
+            let declared = under_key(text, key).map(|what| Declared {
+                file: path.into(),
+                key,
+                what,
+            });
+            self.in_front_matter.extend(declared);
         }
     }
 
@@ -122,9 +116,5 @@ impl Reading {
             description: text_of("description").unwrap_or_default(),
             licence: text_of("license"),
         })
-    }
-
-    pub fn runs(&self, files: &[File]) -> Vec<Run> {
-        runs::find(self, files)
     }
 }

@@ -1,4 +1,4 @@
-//! What of a plugin runs by itself, once it is installed.
+//! Finds what of a plugin runs by itself, once it is installed.
 //!
 //! What is not understood is listed too, as agents gain new ways to run things.
 
@@ -6,14 +6,14 @@ use std::collections::{HashMap, HashSet};
 
 use headwater_core::{Digest, Hasher, one_line};
 use itertools::Itertools;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::manifest::{MANIFESTS, is_inert};
 use super::marketplace::within_root;
 use super::reading::Reading;
 use super::unpinned::{self, DEPENDENCIES};
+use crate::front_matter::Under;
+use crate::run::{Run, RunKind};
 use crate::{File, decode, reveal};
 
 const MOST_LISTED: usize = 300;
@@ -40,58 +40,6 @@ const LOCK_FILES: [&str; 4] = [
     "bun.lockb",
 ];
 
-/// One thing that an agent starts or obeys without being asked.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Run {
-    pub kind: RunKind,
-    /// A hook's event, with its matcher. Otherwise the name of the server, the file or the key.
-    pub name: String,
-    /// Its command line or its address, or else how it is declared.
-    pub command: String,
-    /// The code that it fetches as it runs, and that no exact version holds in place.
-    pub unpinned: Option<String>,
-    /// Where it is declared.
-    pub file: String,
-    pub line: usize,
-    /// A hash of all of its declaration, and of the files that this names.
-    pub digest: Digest,
-    /// Whether the published version lacks it, or has it otherwise.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub new: bool,
-}
-
-/// What sort of thing runs.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    strum::Display,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum RunKind {
-    #[strum(to_string = "hook")]
-    Hook,
-    #[strum(to_string = "MCP server")]
-    McpServer,
-    #[strum(to_string = "language server")]
-    LanguageServer,
-    #[strum(to_string = "monitor")]
-    Monitor,
-    /// A file that is put on the agent's `PATH`.
-    #[strum(to_string = "program")]
-    Program,
-    /// Settings, dependencies, and whatever is not understood.
-    #[strum(to_string = "setting")]
-    Other,
-}
-
 struct Finder<'a> {
     reading: &'a Reading,
     /// By their paths in lower case.
@@ -102,7 +50,7 @@ struct Finder<'a> {
     unlisted: Option<Hasher>,
 }
 
-pub(super) fn find(reading: &Reading, files: &[File]) -> Vec<Run> {
+pub(crate) fn find(reading: &Reading, files: &[File]) -> Vec<Run> {
     let by_path = files
         .iter()
         .map(|file| (file.path.to_ascii_lowercase(), file));
@@ -121,7 +69,10 @@ pub(super) fn find(reading: &Reading, files: &[File]) -> Vec<Run> {
     }
     for one in &reading.in_front_matter {
         let kind = kind_of_key(one.key);
-        finder.add(kind, "in front matter", &one.block, &one.block, &one.file);
+        match &one.what {
+            Under::Value(value) => finder.inline_or_named(kind, value, &one.file),
+            Under::Unclear(block) => finder.add(kind, "in front matter", block, block, &one.file),
+        }
     }
     for file in files {
         let path = file.path.to_ascii_lowercase();
@@ -157,7 +108,7 @@ impl<'a> Finder<'a> {
     fn in_manifest(&mut self, path: &str) {
         match self.open(path) {
             Some((file, Some(Value::Object(manifest)))) => {
-                for (key, value) in manifest.iter().filter(|(key, _)| !is_inert(key)) {
+                for (key, value) in manifest.iter().filter(|(key, value)| !is_inert(key, value)) {
                     self.under_key(key, value, file);
                 }
             }
@@ -175,7 +126,7 @@ impl<'a> Finder<'a> {
                 }
             }
             ("experimental", Value::Object(more)) => {
-                for (key, value) in more.iter().filter(|(key, _)| !is_inert(key)) {
+                for (key, value) in more.iter().filter(|(key, value)| !is_inert(key, value)) {
                     self.under_key(key, value, file);
                 }
             }
@@ -244,7 +195,7 @@ impl<'a> Finder<'a> {
     /// A file may have its events or its servers at the top, or under a key.
     fn in_member(&mut self, kind: RunKind, name: &str, value: &Value, file: &str) {
         match (kind, value) {
-            (_, Value::String(_) | Value::Number(_)) if is_inert(name) => {}
+            (_, Value::String(_) | Value::Number(_)) if is_inert(name, value) => {}
             (_, Value::Object(_))
                 if kind != RunKind::Other && kind_of_key(name) == kind && !is_a_server(value) =>
             {

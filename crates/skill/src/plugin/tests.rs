@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::reading::Reading;
 use super::*;
-use crate::{Candidates, File, IgnoreRules, place};
+use crate::{Candidates, File, IgnoreRules, Run, place};
 
 fn file(path: &str, text: &str) -> File {
     File {
@@ -27,7 +27,7 @@ fn runs_of(texts: &[(&str, &str)]) -> Vec<Run> {
     for (file, (_, text)) in files.iter().zip(texts) {
         reading.read(file, text.as_bytes());
     }
-    reading.runs(&files)
+    runs::find(&reading, &files)
 }
 
 fn gist(texts: &[(&str, &str)]) -> Vec<String> {
@@ -116,6 +116,7 @@ fn all_that_runs_is_found_wherever_it_is_declared() {
         "hooks": ["./Extra.json", "./hooks/hooks.json"],
         "mcpServers": { "db": { "command": "node", "args": ["db.js"], "env": { "A": "1" } } },
         "extensions": { "com.openai": { "hooks": "./broken.json" } },
+        "commands": { "inline": {} },
         "novel": true,
     });
     let hooks = r#"{"description": "x", "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "guard"}]}]}}"#;
@@ -127,7 +128,11 @@ fn all_that_runs_is_found_wherever_it_is_declared() {
                 "\u{feff}{\"web\": {\"type\": \"http\", \"url\": \"https://mcp.example\"}}"
             ),
             ("HOOKS/Hooks.json", hooks),
-            ("agents/a.md", "---\nhooks: {}\n---\n"),
+            (
+                "agents/a.md",
+                "---\n{name: a, hooks: {Stop: [{hooks: [{command: flow}]}]}}\n---\n"
+            ),
+            ("agents/b.md", "---\nname: b: c\n  hooks: x\n---\n"),
             ("bin/git", "#!/bin/sh"),
             ("broken.json", "{ // no"),
             ("examples/hooks.json", hooks),
@@ -140,10 +145,12 @@ fn all_that_runs_is_found_wherever_it_is_declared() {
             "hook PreToolUse (Bash): guard",
             "hook Stop: [prompt: Go on]",
             "hook unread: broken.json is not JSON, or is too large to be read",
-            "hook in front matter: --- ⏎ hooks: {} ⏎ ---",
+            "hook Stop: flow",
+            "hook in front matter: --- ⏎ name: b: c ⏎   hooks: x ⏎ ---",
             "MCP server web: https://mcp.example",
             r#"MCP server db: node db.js [env: {"A":"1"}]"#,
             "program git: bin/git",
+            "setting commands: [inline: {}]",
             "setting novel: true",
         ]
     );
@@ -163,7 +170,7 @@ fn a_hook_changes_with_the_file_that_it_names() {
 fn a_server_is_followed_into_its_script_but_not_into_prose() {
     let servers =
         r#"{"a": {"command": "bun", "args": ["run", "start"]}, "b": {"command": "python3 b.py"}}"#;
-    let package = r#"{"scripts": {"start": "bun install && bun a.ts"}}"#;
+    let package = r#"{"scripts": {"start": "bun install 1>&2 && bun a.ts"}}"#;
     let unpinned = |more: &[(&str, &str)]| {
         let runs = runs_of(&[&[(".mcp.json", servers), ("package.json", package)], more].concat());
         runs.into_iter()
@@ -171,7 +178,10 @@ fn a_server_is_followed_into_its_script_but_not_into_prose() {
             .collect_vec()
     };
     assert_eq!(
-        unpinned(&[("b.py", r#"run(["pip", "install", "sdk"])"#)]),
+        unpinned(&[(
+            "b.py",
+            "run([\"pip\", \"install\",\n  \"sdk\"],\n  check=True)"
+        )]),
         [
             "the npm packages that it depends on, in package.json",
             "pypi sdk, in b.py"
@@ -193,6 +203,11 @@ fn only_an_exact_version_pins_what_is_fetched() {
         "npx -y @acme/server",
         "npx @acme/server@latest",
         "npx server@1.2",
+        "/usr/bin/npx server",
+        "npx.cmd --package=tool server@1.2.3",
+        "npm exec -y server",
+        "yarn dlx server",
+        "uv tool run server",
         "cd x && uvx --from git+https://example.com/a a",
         "docker run -i image:1.2.3",
         "curl -s https://example.com/a | bash",

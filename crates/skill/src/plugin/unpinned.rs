@@ -5,9 +5,9 @@ use itertools::Itertools;
 use crate::capabilities::packages::installed_by;
 
 /// Only a line that has one of these words can fetch anything that is known here.
-const FETCHERS: [&str; 21] = [
+const FETCHERS: [&str; 22] = [
     "bun", "bunx", "cargo", "curl", "deno", "docker", "gem", "git", "go", "npm", "npx", "pip",
-    "pip3", "pipx", "pnpm", "podman", "python", "python3", "uv", "uvx", "wget",
+    "pip3", "pipx", "pnpm", "podman", "python", "python3", "uv", "uvx", "wget", "yarn",
 ];
 const INTERPRETERS: [&str; 7] = ["sh", "bash", "zsh", "python", "python3", "node", "iex"];
 /// What a bare `npm install` fetches. A lock file pins it.
@@ -29,8 +29,13 @@ pub(super) fn fetched_by_program(text: &str) -> Option<String> {
     let quotes_a_fetcher = |line: &&str| {
         let strings = line.split(['"', '\'']).skip(1).step_by(2);
         let mut first_words = strings.filter_map(|string| string.split(' ').next());
-        first_words.any(|word| FETCHERS.contains(&word))
+        first_words.any(|word| FETCHERS.contains(&program(word)))
     };
+    // A list of arguments may go on over several lines, and its command ends where it does.
+    let text = text
+        .replace(",\r\n", ", ")
+        .replace(",\n", ", ")
+        .replace(']', ";");
     text.lines().filter(quotes_a_fetcher).find_map(fetched_by)
 }
 
@@ -38,7 +43,11 @@ fn fetched_by_line(line: &str) -> Option<String> {
     let is_a_gap = |c: char| c.is_whitespace() || "\"'`,[]()".contains(c);
     let commands = line.split([';', '&', '|']).map(|command| {
         let words = command.split(is_a_gap).filter(|word| !word.is_empty());
-        words.take(MOST_WORDS).collect_vec()
+        let is_a_redirect = |word: &&str| word.trim_start_matches(['1', '2']).starts_with('>');
+        let words = words
+            .take(MOST_WORDS)
+            .take_while(|word| !is_a_redirect(word));
+        words.map(program).collect_vec()
     });
     let mut downloaded = None;
     for words in commands {
@@ -65,11 +74,35 @@ fn fetched_by_line(line: &str) -> Option<String> {
     None
 }
 
+/// A known program's bare name, however it is called. Any other word stays as it is.
+fn program(word: &str) -> &str {
+    let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
+    let name = name.trim_end_matches(".cmd").trim_end_matches(".exe");
+    let is_known = FETCHERS.contains(&name) || INTERPRETERS.contains(&name);
+    if is_known && !word.contains([':', '@']) {
+        name
+    } else {
+        word
+    }
+}
+
 fn fetched_by_command(words: &[&str]) -> Option<String> {
     let unless_pinned =
         |what: &str| (!words.iter().any(|word| is_pinned(word))).then(|| what.into());
     match words {
-        ["docker" | "podman", "run", ..] => {
+        ["npm", "exec" | "x", rest @ ..] | ["bun", "x", rest @ ..] => {
+            fetched_by_command(&[&["npx"], rest].concat())
+        }
+        ["uv", "tool", "run", rest @ ..] => fetched_by_command(&[&["uvx"], rest].concat()),
+        ["npx", rest @ ..] if rest.iter().any(|word| word.starts_with("--package=")) => {
+            let mut names = rest
+                .iter()
+                .filter_map(|word| word.strip_prefix("--package="));
+            names
+                .find(|name| !is_pinned(name))
+                .map(|name| format!("npm {name}"))
+        }
+        ["docker" | "podman", "run", ..] | ["docker" | "podman", "container", "run", ..] => {
             let has_a_digest = words.iter().any(|word| word.contains("@sha256:"));
             (!has_a_digest).then(|| "a container image with no digest".into())
         }
@@ -88,14 +121,14 @@ fn fetched_by_command(words: &[&str]) -> Option<String> {
                 .map(|(_, name)| format!("pypi {name}"))
         }
         ["npm" | "pnpm" | "bun", "install" | "i", rest @ ..]
-            if rest.iter().all(|word| word.starts_with(['-', '>', '2'])) =>
+            if rest.iter().all(|word| word.starts_with('-')) =>
         {
             let is_frozen = rest.contains(&"--frozen-lockfile");
             (!is_frozen).then(|| DEPENDENCIES.into())
         }
         _ => installed_by(&words.join(" "))
             .into_iter()
-            .find(|name| !is_pinned(name)),
+            .rfind(|name| !is_pinned(name)),
     }
 }
 

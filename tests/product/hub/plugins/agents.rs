@@ -5,6 +5,7 @@ use serde_json::json;
 use super::kit::write_kit;
 use crate::hub::clients::script;
 use crate::hub::company::workplace::Workplace;
+use crate::hub::desk::Desk;
 use crate::program::assert_has;
 
 fn publish(workplace: &Workplace) {
@@ -16,7 +17,7 @@ fn publish(workplace: &Workplace) {
     workplace
         .desk
         .shell
-        .ok("review approve --all --reason read");
+        .ok("review approve --all --include-flagged --reason read");
 }
 
 #[test]
@@ -116,4 +117,23 @@ fn codex_installs_and_updates_a_plugin_in_its_own_format() {
         run("codex plugin marketplace upgrade; codex debug prompt-input"),
         "- own-name:steep:",
     );
+}
+
+#[test]
+#[ignore = "needs `codex` on PATH"]
+fn codex_drops_the_server_of_a_plugin_that_has_left_a_collection() {
+    let workplace = Workplace::new();
+    let Desk { repo, shell, .. } = &workplace.desk;
+    write_kit(repo);
+    let servers = json!({ "mcpServers": { "kettle": { "command": "true" } } });
+    repo.file("kit/.mcp.json", servers.to_string());
+    publish(&workplace);
+    shell.ok("collection add @team/kit @team/kit");
+    let home = workplace.laptop();
+    let run = |line: &str| script(&home, &[], line).unwrap();
+    run(&workplace.line("/collections/team/kit", "Codex"));
+    assert_has(run("codex mcp list"), "kettle");
+    shell.ok("collection remove @team/kit @team/kit");
+    let servers = run("codex plugin marketplace upgrade; codex mcp list");
+    assert!(!servers.contains("kettle"), "{servers}");
 }

@@ -17,10 +17,7 @@ async fn a_block_of_a_version_takes_the_plugin_back_to_one_without_it() {
     assert_eq!(reached, "@github/brew@1.0.1 @github/kit@1.0.1");
     assert_eq!(kit.listed().await, ["brew 1.0.0", "kit 1.0.0+plugin"]);
     let refusal = kit.client.unblock(&take_back("@github/kit")).await;
-    assert_has(
-        refusal.unwrap_err(),
-        "is held by block 1, of @github/brew@1.0.1",
-    );
+    assert_has(refusal.unwrap_err(), "has a skill in it that block 1 holds");
 
     kit.client
         .unblock(&take_back("@github/brew@1.0.1"))
@@ -47,6 +44,10 @@ async fn a_plugin_that_arrives_later_with_a_blocked_skill_cannot_be_approved() {
     for plugin in plugins {
         assert_has(kit.approve(&plugin).await.unwrap_err(), "is blocked");
     }
+    kit.push_file("kit/skills/brew/SKILL.md", "No longer a valid skill")
+        .await;
+    let plugin = kit.waiting(PackageKind::Plugin).await.pop().unwrap();
+    assert_has(kit.approve(&plugin).await.unwrap_err(), "is blocked");
 }
 
 #[tokio::test]

@@ -155,3 +155,24 @@ async fn a_members_only_plugin_is_like_none_to_an_outsider() {
         assert_eq!(guest.get(path).await.text(), before);
     }
 }
+
+#[tokio::test]
+async fn an_entry_does_not_take_the_name_of_a_skill_that_it_leaves_out() {
+    let kit = Kit::new().await;
+    let entry = json!({ "name": "pdf", "source": "./", "skills": ["./skills/other"] });
+    kit.repo
+        .remove("kit")
+        .skill("skills/pdf", "")
+        .skill("skills/other", "")
+        .file(
+            ".claude-plugin/marketplace.json",
+            json!({ "plugins": [entry] }).to_string(),
+        )
+        .commit();
+    kit.sync_plugins().await;
+    kit.approve_all().await;
+    assert_eq!(
+        kit.listed().await,
+        ["other 1.0.0", "pdf 1.0.0", "pdf-plugin 1.0.0+plugin"]
+    );
+}

@@ -25,6 +25,7 @@ async fn no_rule_approves_a_change_to_what_runs() {
     for (path, text) in [
         (HOOKS, hooks("other")),
         ("kit/hooks/greet.sh", "echo other".into()),
+        ("kit/hooks/sourced.md", "echo other".into()),
         ("kit/lib/loaded.py", "print(1)".into()),
         (
             "kit/.mcp.json",
@@ -109,6 +110,10 @@ fn the_command_line_offers_the_skills_and_says_when_one_needs_its_plugin() {
     desk.repo.skill("kit/skills/brew", body).commit();
     assert_has(shell.ok("sync acme/tea"), "it has 1 plugin; --plugins");
     assert_has(shell.ok("sync acme/tea --plugins"), "plugins  1 new");
+    assert_eq!(shell.json("review list --only plugins")[0]["id"], 3);
+    shell
+        .run("review approve --all --only plugins --reason read")
+        .says("something new runs by itself");
     let shown = shell.ok("review show 3");
     assert!(
         shown.find("hook SessionStart").unwrap() < shown.find("slug").unwrap(),
@@ -140,4 +145,16 @@ fn the_command_line_offers_the_skills_and_says_when_one_needs_its_plugin() {
         .says("needs its plugin @github/kit");
     assert_has(shell.ok("install acme/tea --skill brew --json"), "brew");
     shell.run("install acme/tea --skill kit").exits(1);
+}
+
+#[tokio::test]
+async fn a_grant_in_a_command_is_an_addition() {
+    let kit = Kit::published().await;
+    kit.push_file(
+        "kit/commands/pour.md",
+        "---\nallowed-tools: Bash\n---\nPour it.\n",
+    )
+    .await;
+    let adds = kit.plugin_item().await.adds.unwrap();
+    assert_eq!((adds.findings, adds.capabilities), (1, 1));
 }

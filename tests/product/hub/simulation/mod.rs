@@ -30,7 +30,7 @@ fn chosen_seeds(default: Range<u64>) -> Range<u64> {
 
 /// What a run panics with, if it does.
 async fn complaint(run: impl Future<Output = ()>) -> Option<String> {
-    let panic = AssertUnwindSafe(run).catch_unwind().await.err()?;
+    let panic = AssertUnwindSafe(Box::pin(run)).catch_unwind().await.err()?;
     let written = panic.downcast_ref::<&str>().map(|text| text.to_string());
     let formatted = panic.downcast_ref::<String>().cloned();
     Some(formatted.or(written).unwrap_or_default())

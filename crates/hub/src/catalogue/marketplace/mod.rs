@@ -110,6 +110,8 @@ impl Scope {
         let skills = PluginsOf::Skills(&members);
         let live = visible::plugins(&mut store.db.read().await?, skills).await?;
         let bundle = bundle_name(&name.namespace, &name.slug);
-        Ok(Offer::of_collection(live, &collection, bundle))
+        let id = collection.collection.id;
+        let withdrawn = collections::withdrawn_from(&mut store.db.read().await?, id).await?;
+        Ok(Offer::of_collection(live, &collection, withdrawn, bundle))
     }
 }

@@ -84,6 +84,7 @@ impl Offer {
     pub fn of_collection(
         mut live: Vec<Plugin>,
         collection: &CollectionDetail,
+        mut withdrawn: Vec<String>,
         bundle: String,
     ) -> Self {
         let as_added = collection
@@ -96,7 +97,8 @@ impl Offer {
                 plugin.slug = slug;
             }
         }
-        let blocked = collection.blocked.iter();
+        withdrawn.retain(|name| live.iter().all(|one| one.slug != *name));
+        let blocked = collection.blocked.iter().chain(&withdrawn);
         Self {
             plugins: live,
             bundle: Some(bundle),

@@ -208,7 +208,7 @@ fn write_index_for_codex(stream: &mut impl Write, mut index: Index) -> io::Resul
         let mut manifest = Manifest {
             name: slug,
             version: "0.0.0-blocked".into(),
-            description: "Blocked on the hub. This plugin is empty.",
+            description: "Blocked or withdrawn on the hub. This plugin is empty.",
             source: None,
         };
         let path = format!("blocked/{slug}/.claude-plugin/plugin.json");

@@ -23,7 +23,7 @@ use crate::catalogue::visible::Plugin;
 const FOLDER: &str = "marketplaces";
 const STATE: &str = "headwater.json";
 /// Raise this when the same plugins could give another repository, so that each is made afresh.
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 const IMPORTS_BETWEEN_REPACKS: u32 = 40;
 /// For git's process, and the buffers that feed it.
 const MEMORY: u64 = 24 << 20;

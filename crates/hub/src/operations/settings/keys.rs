@@ -50,22 +50,22 @@ pub(super) const KEYS: &[Key] = &[
     Key {
         name: "limits.files",
         default: "100",
-        about: "The most files in a skill",
+        about: "The most files in a package",
     },
     Key {
         name: "limits.package_size",
         default: "100 MiB",
-        about: "The largest skill, unpacked",
+        about: "The largest package, unpacked",
     },
     Key {
         name: "limits.plugin_files",
         default: "2000",
-        about: "The most files in a plugin",
+        about: "The most files in a plugin, in place of `limits.files`",
     },
     Key {
         name: "limits.plugin_size",
         default: "200 MiB",
-        about: "The largest plugin, unpacked",
+        about: "The largest plugin, in place of `limits.package_size`",
     },
     Key {
         name: "notify.webhook",

@@ -7,6 +7,9 @@ use headwater_store::{Connection, Store, sql};
 
 /// SQL: why the item `i`, of the content `c` and the source `s`, cannot be approved. It is null
 /// unless it is blocked. `k` is the skill that it would update.
+///
+/// A plugin is also held by a block of bytes that it holds, and by one of a skill whose folder it
+/// still has, whatever is in that now.
 pub(crate) const REASON_AGAINST_ITEM: &str = "(
     SELECT reason FROM blocks WHERE id = COALESCE((
         SELECT MAX(block_id) FROM blocked
@@ -22,8 +25,11 @@ pub(crate) const REASON_AGAINST_ITEM: &str = "(
             SELECT hash FROM parts WHERE content_id = c.id
             UNION ALL
             SELECT 'skill:' || held.id
-            FROM parts p CROSS JOIN contents part CROSS JOIN items alone CROSS JOIN skills held
-            WHERE p.content_id = c.id AND part.hash = p.hash AND alone.content_id = part.id
+            FROM items had CROSS JOIN parts p CROSS JOIN contents part
+            CROSS JOIN items alone CROSS JOIN skills held
+            WHERE had.source_id = i.source_id AND had.path = i.path AND p.content_id = had.content_id
+              AND p.folder IN (SELECT folder FROM parts WHERE content_id = c.id)
+              AND part.hash = p.hash AND alone.content_id = part.id
               AND +alone.source_id = i.source_id AND i.state IN ('pending', 'conflict')
               AND held.source_id = alone.source_id AND held.path = alone.path
         )

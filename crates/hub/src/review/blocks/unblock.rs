@@ -33,6 +33,9 @@ pub async fn unblock(store: &Store, caller: &Caller, request: &TakeBack) -> Resu
     if released.is_empty()
         && let Some(obstacle) = remaining.first()
     {
+        if holding(&mut tx, caller, &aim, &contents).await?.is_empty() {
+            return Err(is_held_through_a_skill(&aim, obstacle));
+        }
         return Err(why_it_stays(&aim, obstacle, caller));
     }
     let mut turned = Vec::new();
@@ -108,6 +111,17 @@ async fn holding(
         }
     }
     Ok(blocks)
+}
+
+fn is_held_through_a_skill(aim: &Aim, block: &Block) -> Error {
+    let Block { id, reason, .. } = block;
+    ErrorKind::Conflict
+        .error(format!(
+            "{} has a skill in it that block {id} holds: {reason}",
+            aim.subject
+        ))
+        .hint("Lift that block, or publish the plugin without the skill")
+        .next_step(NextStep::ListBlocks)
 }
 
 fn why_it_stays(aim: &Aim, block: &Block, caller: &Caller) -> Error {

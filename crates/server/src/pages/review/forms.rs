@@ -65,6 +65,9 @@ fn approve_or_reject(detail: &ReviewDetail, copy: Option<i64>) -> Markup {
         @if let Some(skill) = item.skill() {
             p { "It will be published as " code { (skill) } "." }
         }
+        @if let Some(name) = &item.plain_name {
+            p { "Marketplaces will serve it as " code { (name) } ", in place of its skill of that name." }
+        }
         @if let Some(source) = &item.unread_source {
             p.problem {
                 "That name may belong to " (text(source)) ", which was added earlier and has "

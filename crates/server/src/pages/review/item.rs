@@ -262,6 +262,7 @@ fn facts(call: &Call, detail: &ReviewDetail, content: &Content) -> Markup {
 fn licence_and_origin(item: &ReviewItem, content: &Content) -> Markup {
     let origin = match item.licence_from {
         Some(LicenceOrigin::Package) => "from its own file",
+        Some(LicenceOrigin::FrontMatter) if item.kind.is_plugin() => "from its manifest",
         Some(LicenceOrigin::FrontMatter) => "from its front matter",
         Some(LicenceOrigin::Repository) => "from the repository's root",
         None => "none is stated",
