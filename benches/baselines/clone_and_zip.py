@@ -24,8 +24,7 @@ def plugins_in(clone: Path) -> list[tuple[str, list[str]]]:
     """Each folder with a Claude Code manifest, and all the files beneath it."""
     roots = (manifest.parent.parent for manifest in clone.glob("**/.claude-plugin/plugin.json"))
     return [
-        (str(root), [str(file) for file in root.rglob("*") if ".git" not in file.parts])
-        for root in roots
+        (str(root), [str(file) for file in root.rglob("*") if ".git" not in file.parts]) for root in roots
     ]
 
 
