@@ -118,13 +118,17 @@ pub async fn open(store: &Store, caller: &Caller, id: i64) -> Result<Opened> {
         skills = parts::skills_in(&mut db, id).await?;
         with_skills = equal::inside(&mut db, caller, &[id]).await?;
     }
+    // A plugin that is served under its plain name has lost that to nobody.
+    let name_holder = slugs::holder_of_name(&mut db, id)
+        .await?
+        .filter(|_| item.plain_name.is_none());
     let detail = ReviewDetail {
         item,
         skills,
         with_skills: with_skills.iter().map(|skill| skill.row.id).collect(),
         wishes: coverage::wishes(&mut db, id).await?,
         equal: equal.iter().map(|twin| twin.row.id).collect(),
-        name_holder: slugs::holder_of_name(&mut db, id).await?,
+        name_holder,
         base: content.base().map(Into::into),
         refusals: decisions::with_ids(&mut db, &refusals).await?,
         files: content.files().to_vec(),

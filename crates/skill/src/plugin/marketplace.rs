@@ -61,6 +61,15 @@ impl MarketplaceFile {
         if !object.get("plugins").is_some_and(Value::is_array) {
             return Err("has no list of `plugins`".into());
         }
+        let is_named = |entry: &Value| {
+            entry["name"]
+                .as_str()
+                .is_some_and(|name| !name.trim().is_empty())
+        };
+        let mut entries = object["plugins"].as_array().into_iter().flatten();
+        if let Some(index) = entries.position(|entry| !is_named(entry)) {
+            return Err(format!("has no `name` in its entry number {}", index + 1));
+        }
         Ok(Self {
             path: path.into(),
             blob,

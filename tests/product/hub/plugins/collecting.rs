@@ -107,6 +107,13 @@ async fn an_entry_is_a_plugin_and_a_slip_in_the_list_deletes_none() {
     let broken = kit.push_file(LIST, "{ \"plugins\": [").await;
     assert_has(&broken.packages[0].reason, "is not valid JSON");
     assert!(outcomes(&broken).contains(&"plugin kit/agents#lsp unchanged".into()));
+    let nameless = kit
+        .push_file(LIST, r#"{ "plugins": [{ "source": "./kit/agents" }] }"#)
+        .await;
+    assert_has(
+        &nameless.packages[0].reason,
+        "no `name` in its entry number 1",
+    );
     let emptied = kit.push_file(LIST, "{ \"plugins\": [] }").await;
     assert!(outcomes(&emptied).contains(&"plugin kit/agents#lsp missing".into()));
 }
